@@ -1,0 +1,1 @@
+"""aucmon tells a team when its production classifier has stopped working."""

@@ -1,0 +1,51 @@
+"""What all sections of the config share."""
+
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
+
+
+class KeyProblemError(ValueError):
+    """A problem that a section's validator finds with one of its keys, so that the message can point at that line."""
+
+    def __init__(self, key: str, problem: str) -> None:
+        super().__init__(problem)
+        self.key = key
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, validate_default=True, allow_inf_nan=False, hide_input_in_errors=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return {} if given is None else given
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        values = {}
+        for key, value in given.items():
+            name = key.strip().lower()
+            if name not in known:
+                raise KeyProblemError(key, f"is not a known key: {suggestion(name, known)}")
+            if name in values:
+                raise KeyProblemError(key, "is given twice: remove one")
+            values[name] = value
+        return values
+
+
+def as_typed(default: object) -> Any:
+    """A default, spelled as in the file: it goes through the same validation."""
+    return default
+
+
+def suggestion(wrong: str, choices: list[str]) -> str:
+    by_lower_case = {choice.lower(): choice for choice in choices}
+    close = get_close_matches(wrong.lower(), by_lower_case, n=1)
+    return f"did you mean {by_lower_case[close[0]]}?" if close else f"use one of {', '.join(choices[:40])}"
+
+
+def config_folder(info: ValidationInfo) -> Path:
+    """Where relative paths start."""
+    return Path((info.context or {}).get("folder", "")).absolute()

@@ -1,0 +1,100 @@
+"""Where a model's predictions and labels are."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
+
+from monitor.settings.section import KeyProblemError, Section, as_typed, config_folder
+from monitor.settings.urls import DatabaseUrl
+from monitor.settings.values import AnyCase, Duration, Name, OneOrMany, PositiveDuration, Sql, Zone, normal_label
+
+MAX_CLASSES = 50
+
+
+def _url(value: object, info: ValidationInfo) -> DatabaseUrl:
+    return value if isinstance(value, DatabaseUrl) else DatabaseUrl.parse(str(value), config_folder(info))
+
+
+Url = Annotated[DatabaseUrl, PlainValidator(_url)]
+IdColumns = Annotated[tuple[Name, ...], OneOrMany, Field(min_length=1, max_length=8)]
+
+
+class Relation(Section):
+    """A table or a query in some database."""
+
+    url_file: Path | None = None
+    url: Url | None = None
+    table: Name | None = None
+    query: Sql | None = None
+    where: Sql | None = None
+
+    @field_validator("url", mode="before")
+    @classmethod
+    def _from_file(cls, given: Any, info: ValidationInfo) -> Any:
+        if (path := info.data.get("url_file")) is None:
+            return given
+        if given is not None:
+            raise ValueError("cannot stand beside url_file: keep one")
+        try:
+            return (config_folder(info) / path).read_text("utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            raise ValueError(f"url_file cannot be read: {error}") from None
+
+    @model_validator(mode="after")
+    def _one_relation(self) -> Self:
+        if (self.table is None) == (self.query is None):
+            raise ValueError("needs either table or query, and not both")
+        return self
+
+
+class Source(Relation):
+    url: Url = as_typed(None)
+    mode: Annotated[Literal["rows", "aggregate"], AnyCase] = "rows"
+    period: PositiveDuration = as_typed("1h")
+    timezone: Zone = as_typed("UTC")
+    lookback: Duration = as_typed("10m")
+    timeout: PositiveDuration = as_typed("1m")
+    audit_interval: PositiveDuration = as_typed("1h")
+
+    @field_validator("url", mode="before")
+    @classmethod
+    def _from_file(cls, given: Any, info: ValidationInfo) -> Any:
+        if (url := super()._from_file(given, info)) is None:
+            raise ValueError("is missing: give the database's URL here, or a file that holds it as url_file")
+        return url
+
+
+class Columns(Section):
+    id: IdColumns = ("id",)
+    score: Name | dict[Name, Name] = "score"
+    label: Name | None = "label"
+    predicted_at: Name = "predicted_at"
+    labeled_at: Name | None = "labeled_at"
+    updated_at: Name | None = None
+    weight: Name | None = None
+    version: Name | None = None
+
+    @model_validator(mode="after")
+    def _distinct_classes(self) -> Self:
+        if isinstance(self.score, dict):
+            if not 2 <= len(self.score) <= MAX_CLASSES:
+                raise KeyProblemError(
+                    "score", f"must be one column, or map 2 to {MAX_CLASSES} classes to their columns"
+                )
+            if len({normal_label(name) for name in self.score}) < len(self.score):
+                raise KeyProblemError("score", "names a class twice: labels are compared in any letter case")
+        return self
+
+
+class LabelColumns(Section):
+    id: IdColumns = ("id",)
+    label: Name | None = "label"
+    labeled_at: Name | None = "labeled_at"
+    updated_at: Name | None = None
+
+
+class LabelSource(Relation):
+    timezone: Zone | None = None
+    """The source's, unless given."""
+    columns: LabelColumns = LabelColumns()

@@ -1,0 +1,75 @@
+"""Database URLs as people write them, and keeping their secrets out of messages."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, quote_plus
+
+from sqlalchemy import URL, make_url
+from sqlalchemy.exc import ArgumentError
+
+_DRIVERS = {
+    "postgres": "postgresql+psycopg",
+    "postgresql": "postgresql+psycopg",
+    "mysql": "mysql+pymysql",
+    "mariadb": "mariadb+pymysql",
+    "clickhouse": "clickhousedb",
+}
+# The password runs to the first @ that only a host, a path and options follow, so a bare @ or / in it is kept.
+_CREDENTIALS = re.compile(
+    r"(?P<head>[\w+]+://[^:/?]*:)(?P<password>.*?)(?P<tail>@[\w.\-:,\[\]]*(?:/[^@?]*)?(?:\?\w+=.*)?)", re.DOTALL
+)
+_HOST_THEN_OPTIONS = re.compile(r"[\w+]+://(?:[^@/?]*@)?[\w.\-]*(?::\d+)?/[^@?]*\?\w+=.*")
+_PERCENT_ENCODED = re.compile(r"(?:[^%@/?#\s]|%[0-9A-Fa-f]{2})*")
+_SECRET_OPTION = re.compile("pass|pwd|secret|token|key|credential|odbc_connect", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class DatabaseUrl:
+    """A URL that cannot be printed by accident."""
+
+    url: URL = field(repr=False)
+
+    @classmethod
+    def parse(cls, text: str, folder: Path) -> "DatabaseUrl":
+        """A relative SQLite path is taken from `folder`."""
+        try:
+            url = make_url(_with_encoded_password(text.strip()))
+        except (ArgumentError, ValueError):
+            raise ValueError(
+                "is not a database URL: write it like postgresql://user:password@host/database or sqlite:///file.db"
+            ) from None
+        url = url.set(drivername=_DRIVERS.get(url.drivername.lower(), url.drivername.lower()))
+        if url.get_backend_name() == "sqlite":
+            path = (url.database or "").removeprefix("file:")
+            if url.host or path in ("", ":memory:"):
+                raise ValueError("names no SQLite file: write sqlite:///relative.db or sqlite:////absolute/path.db")
+            url = url.set(database=str(folder / Path(path).expanduser()))
+        return cls(url)
+
+    @property
+    def backend(self) -> str:
+        return self.url.get_backend_name()
+
+    def redact(self, message: str) -> str:
+        """The message without any of this URL's secrets, in any of their spellings."""
+        options = self.url.normalized_query
+        secrets = [value for name in options if _SECRET_OPTION.search(name) for value in options[name]]
+        spellings = {
+            spelling
+            for secret in filter(None, [self.url.password, *secrets])
+            for spelling in (secret, quote(secret, safe=""), quote_plus(secret), repr(secret)[1:-1])
+        }
+        for spelling in sorted(spellings, key=len, reverse=True):
+            message = message.replace(spelling, "***")
+        return message
+
+
+def _with_encoded_password(text: str) -> str:
+    """A password that is not valid percent-encoding can only have been meant literally."""
+    parts = _CREDENTIALS.fullmatch(text)
+    if parts is None or _PERCENT_ENCODED.fullmatch(parts["password"]):
+        return text
+    if "?" in parts["password"] and _HOST_THEN_OPTIONS.fullmatch(text):
+        return text
+    return parts["head"] + quote(parts["password"], safe="") + parts["tail"]

@@ -48,7 +48,7 @@ def load_config(path: Path, environment: Mapping[str, str] = os.environ) -> Conf
 
 
 class _Document:
-    """Keeps scalars as typed, because YAML's own typing turns the label `no` into False and the version 1.10 into 1.1."""
+    """Keeps scalars as typed: YAML's own typing turns the label `no` into False and the version 1.10 into 1.1."""
 
     def __init__(self, path: Path, environment: Mapping[str, str]) -> None:
         self._path = path

@@ -38,6 +38,7 @@ _USUAL_LABELS = {
 }
 
 Labels = Annotated[tuple[Annotated[Name, AfterValidator(normal_label)], ...], OneOrMany, Field(max_length=50)]
+Windows = Annotated[tuple[WindowValue, ...], OneOrMany, Field(min_length=1, max_length=16)]
 ConfigPath = Annotated[Path, AfterValidator(lambda path, info: config_folder(info) / path)]
 
 
@@ -82,7 +83,7 @@ class Model(Section):
     higher_score_means: Annotated[Literal["positive", "negative"], AnyCase] = "positive"
     thresholds: Annotated[tuple[Threshold, ...], OneOrMany, Field(max_length=50)] | None = None
     max_fpr: Annotated[tuple[Rate, ...], OneOrMany, Field(max_length=20)] = as_typed(("0.01", "0.1"))
-    windows: Annotated[tuple[WindowValue, ...], OneOrMany, Field(min_length=1, max_length=16)] = as_typed(
+    windows: Windows = as_typed(
         ("1h", "1d", "7d", "30d")
     )
     segments: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=8)] = ()

@@ -1,0 +1,211 @@
+# Needs Prometheus 2.42 or later, a scrape job whose name starts with "aucmon", and model names that are unique
+# among the daemons it scrapes. severity="critical" pages; severity="warning" can wait for the morning.
+#
+# A page carries no label but `model` or `job`, so that it stays one alert whichever windows, versions, segments,
+# classes or replicas show the trouble. The rules are one group because each reads what those above it record.
+groups:
+  - name: aucmon
+    rules:
+      - record: model_alert:aucmon_firing:max
+        expr: max by (model, alert) (aucmon_alert or aucmon_segment_alert or aucmon_class_alert)
+
+      # The kinds that are measured on labels and say that the model has got worse. Every other kind warns.
+      - record: model_alert:aucmon_quality_loss:max
+        expr: |
+          model_alert:aucmon_firing:max{alert=~"auc_drop|auc_floor|ks_drop|precision_drop|version_regression|inverted"} == 1
+
+      # The staleness alerts, which have no window, say nothing of the model's quality.
+      - record: model:aucmon_ready:max
+        expr: |
+          max by (model) (aucmon_alert_ready{window!=""} or aucmon_class_alert_ready or 0 * aucmon_source_up)
+
+      # Remembers the models of an unreachable target until a replica takes them over.
+      - record: instance_model:aucmon_watched:group
+        expr: |
+          group by (job, instance, model) (aucmon_source_up)
+          or (
+            instance_model:aucmon_watched:group
+            and on (job, instance) up == 0
+            unless on (model) aucmon_source_up
+          )
+
+      # A job with no writer; a writer lost from a job of several daemons; or no target at all.
+      - record: job:aucmon_down:group
+        expr: |
+          group by (job) (
+            (up{job=~"aucmon.*"} unless on (job) aucmon_active == 1)
+            or (instance_model:aucmon_watched:group unless on (model) aucmon_source_up)
+            or label_replace(absent(up{job=~"aucmon.*"}), "job", "aucmon", "", "")
+          )
+
+      # A series that vanishes resolves its alert, so the pages of a daemon that has gone are held until it is back.
+      # A model that was removed from a running daemon is not held.
+      - record: alertname_model:aucmon_held:group
+        expr: |
+          group by (alertname, model) (ALERTS{alertname=~"Aucmon.+", alertstate="firing", severity="critical", model!=""})
+          unless on (model) aucmon_source_up
+          and on () job:aucmon_down:group
+
+      - alert: AucmonQualityLoss
+        # The last term waits for a daemon that is back to see the source again before it believes in a recovery.
+        expr: |
+          group by (model) (
+            model_alert:aucmon_quality_loss:max
+            or alertname_model:aucmon_held:group{alertname="AucmonQualityLoss"}
+            or (
+              ALERTS{alertname="AucmonQualityLoss", alertstate="firing"}
+              and on (model) (aucmon_source_up == 0 or aucmon_backfill_progress_ratio < 1)
+            )
+          )
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Model {{ $labels.model }} has got worse.
+          description: >-
+            {{ with printf "model_alert:aucmon_quality_loss:max{model=%q}" $labels.model | query | sortByLabel "alert" -}}
+            Firing:{{ range . }} {{ .Labels.alert }}{{ end }}. The daemon's page has the evidence.
+            {{- else -}}
+            Held until aucmon confirms a recovery.
+            {{- end }}
+          runbook: docs/runbook.md#aucmonqualityloss
+
+      - alert: AucmonDown
+        expr: job:aucmon_down:group
+        for: 5m
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: aucmon is down.
+          description: Job {{ $labels.job }} has lost its active daemon and no standby took over. Its models are unwatched.
+          runbook: docs/runbook.md#aucmondown
+
+      - alert: AucmonStateDown
+        expr: group by (model) (aucmon_state_up == 0 or alertname_model:aucmon_held:group{alertname="AucmonStateDown"})
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: aucmon cannot use its state for model {{ $labels.model }}.
+          description: The figures stand still until the state can be read and written. The daemon's log has the cause.
+          runbook: docs/runbook.md#aucmonstatedown
+
+      - alert: AucmonSourceDown
+        # A failing state fails the polls too, and has its own page.
+        expr: |
+          group by (model) (
+            (aucmon_source_up == 0 unless on (model) aucmon_state_up == 0)
+            or alertname_model:aucmon_held:group{alertname="AucmonSourceDown"}
+          )
+        for: 10m
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: aucmon cannot read the source of model {{ $labels.model }}.
+          description: The figures stand still until a poll succeeds. The daemon's log has the cause.
+          runbook: docs/runbook.md#aucmonsourcedown
+
+      - alert: AucmonPollsStalled
+        # A first load may take hours, and is not stalled while it reads rows.
+        expr: |
+          group by (model) (
+            (
+              time() - aucmon_last_success_timestamp_seconds > 3 * aucmon_poll_interval_seconds + 900
+              unless on (model) (aucmon_source_up == 0 or aucmon_state_up == 0 or rate(aucmon_rows_read_total[10m]) > 0)
+            )
+            or alertname_model:aucmon_held:group{alertname="AucmonPollsStalled"}
+          )
+        for: 15m
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: The polls of model {{ $labels.model }} have stopped.
+          description: No poll has finished or failed for a long time, so the figures being served are old.
+          runbook: docs/runbook.md#aucmonpollsstalled
+
+      - alert: AucmonNothingReady
+        # The day is a range and not `for`, which every restart of the daemon would set back.
+        expr: |
+          group by (model) (
+            (
+              max_over_time(model:aucmon_ready:max[1d]) == 0
+              and last_over_time(model:aucmon_ready:max[1d] offset 1d)
+              and on (model) aucmon_source_up == 1
+              unless on (model) ALERTS{alertname=~"AucmonStateDown|AucmonPollsStalled"}
+            )
+            or alertname_model:aucmon_held:group{alertname="AucmonNothingReady"}
+          )
+        for: 15m
+        keep_firing_for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: aucmon has been unable to judge model {{ $labels.model }} for a day.
+          description: Polls succeed but no alert has the data it needs, so silence does not mean that the model is well.
+          runbook: docs/runbook.md#aucmonnothingready
+
+      - alert: AucmonModelWarning
+        expr: model_alert:aucmon_firing:max == 1 unless model_alert:aucmon_quality_loss:max
+        keep_firing_for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Model {{ $labels.model }} shows {{ $labels.alert }}.
+          description: Its scores, labels or traffic have changed. The daemon's page has the evidence.
+          runbook: docs/runbook.md#aucmonmodelwarning
+
+      - alert: AucmonRowsRejected
+        expr: max by (model) (aucmon_rejected_ratio) > 0.01
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: aucmon cannot use some rows of model {{ $labels.model }}.
+          description: '{{ $value | humanizePercentage }} of the rows are left out. aucmon_rejected_rows gives the reasons.'
+          runbook: docs/runbook.md#aucmonrowsrejected
+
+      - alert: AucmonAuditRefused
+        expr: max by (model) (aucmon_audit_refused) == 1
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: The source of model {{ $labels.model }} has lost most of its rows.
+          description: The audit would drop more than half of what is counted, and has stopped instead.
+          runbook: docs/runbook.md#aucmonauditrefused
+
+      - alert: AucmonAuditOverdue
+        expr: |
+          time() - max by (model) (aucmon_last_audit_timestamp_seconds) > 86400
+          unless on (model) (aucmon_source_up == 0 or aucmon_audit_refused == 1)
+        for: 6h
+        labels:
+          severity: warning
+        annotations:
+          summary: The audits of model {{ $labels.model }} are not finishing.
+          description: Deletes, silent edits and late commits in the source are missing from the figures.
+          runbook: docs/runbook.md#aucmonauditoverdue
+
+      - alert: AucmonConfigReloadFailed
+        expr: min by (job) (aucmon_config_last_reload_successful) == 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: aucmon refused its new config.
+          description: A daemon of job {{ $labels.job }} runs on its old config, and would not start on the new one.
+          runbook: docs/runbook.md#aucmonconfigreloadfailed
+
+      - alert: AucmonReplicaDown
+        expr: up{job=~"aucmon.*"} == 0 unless on (job) job:aucmon_down:group
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: An aucmon replica is down.
+          description: '{{ $labels.instance }} cannot be scraped. Another replica is active.'
+          runbook: docs/runbook.md#aucmonreplicadown

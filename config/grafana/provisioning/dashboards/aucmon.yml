@@ -1,0 +1,7 @@
+apiVersion: 1
+providers:
+  - name: aucmon
+    type: file
+    folder: aucmon
+    options:
+      path: /etc/grafana/dashboards

@@ -23,3 +23,7 @@ class StateError(AucmonError):
 
 class AuditRefusedError(AucmonError):
     """The source has lost so many rows that following it would more likely be a mistake than a repair."""
+
+
+class LockLostError(StateError):
+    """Another process may have become the state's writer."""

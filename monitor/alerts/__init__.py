@@ -1,0 +1,1 @@
+"""Figures in, alert states out. No I/O."""

@@ -1,0 +1,63 @@
+"""Whether a feed has been silent far longer than is usual for it."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.times import DAY, WEEK
+
+_FACTOR = 3
+_SILENCES_TO_LEARN = 96
+
+
+class Silence(NamedTuple):
+    newest: int | None
+    ready: bool = False
+    length: int = 0
+    usual: int = 0
+    """The longest gap of the week before the newest arrival."""
+    limit: int = 0
+
+    @property
+    def stale(self) -> bool:
+        return self.ready and self.length > self.limit
+
+
+class Arrivals:
+    """The times at which rows came, kept as bursts: gaps too short to matter are closed."""
+
+    def __init__(self, min_silence: int) -> None:
+        self._min_silence = min_silence
+        self._starts = self._ends = np.empty(0, np.int64)
+
+    def add(self, ordered_times: NDArray[np.int64]) -> None:
+        if not len(ordered_times):
+            return
+        starts, ends = self._bursts(ordered_times, ordered_times)
+        starts, ends = np.append(self._starts, starts), np.append(self._ends, ends)
+        order = starts.argsort(kind="stable")
+        self._starts, self._ends = self._bursts(starts[order], np.maximum.accumulate(ends[order]))
+
+    def forget_before(self, instant: int) -> None:
+        """Keeps a week more than asked, and one burst before that for the gap that follows it."""
+        first = max(0, int(self._ends.searchsorted(instant - WEEK)) - 2)
+        self._starts, self._ends = self._starts[first:], self._ends[first:]
+
+    def silence(self, now: int, longest_wait: int = 0) -> Silence:
+        """`longest_wait` is a silence known to have ended well, as when rows are loaded long after their times."""
+        begun = int(self._starts.searchsorted(now, "right"))
+        if not begun:
+            return Silence(None)
+        newest = min(now, int(self._ends[begun - 1]))
+        starts, ends = self._starts[1:begun], self._ends[: begun - 1]
+        usual = max(longest_wait, int((starts - ends)[starts >= newest - WEEK].max(initial=0)))
+        # Before a day has passed, a quiet night cannot be told from an outage.
+        ready = newest - int(self._starts[0]) >= min(DAY, _SILENCES_TO_LEARN * self._min_silence)
+        return Silence(newest, ready, now - newest, usual, max(self._min_silence, _FACTOR * usual))
+
+    def _bursts(
+        self, starts: NDArray[np.int64], ends: NDArray[np.int64]
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        gaps = np.flatnonzero(starts[1:] - ends[:-1] > self._min_silence // _FACTOR)
+        return starts[np.append(0, gaps + 1)], ends[np.append(gaps, -1)]

@@ -1,0 +1,100 @@
+"""When an alert starts and stops firing.
+
+It starts when a change is both real and large, now and a little earlier. It stops only on evidence of recovery, well
+inside the line that started it. Between the two, and wherever the data cannot tell, it stays as it is.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from statistics import NormalDist
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.alerts.comparison import Finding
+from monitor.stats.arrays import Flags, Floats, allowing_nan
+from monitor.times import MINUTE
+
+RUN_LENGTHS = (2, 4, 8)
+"""A drop too small for one short window to show is looked for in runs of this many, each ending now."""
+
+_PERSISTENCE = 10 * MINUTE
+_RUNS_FIT = 12
+
+
+class Look(NamedTuple):
+    """What one look at the data says, by group."""
+
+    ready: Flags
+    bad: Flags
+    recovered: Flags
+
+
+def persistence(window: int | None) -> int:
+    """How long before now a change must have shown already."""
+    return _PERSISTENCE if window is None else min(_PERSISTENCE, window // 6)
+
+
+def run_lengths(window: int | None, windows: Sequence[int | None]) -> tuple[int, ...]:
+    """Runs fill the gap between a window and a much longer next one."""
+    longer = [length for length in windows if window and length and length > window]
+    return RUN_LENGTHS if window and longer and min(longer) >= _RUNS_FIT * window else ()
+
+
+@cache
+def raised_bar(bar: float, series: int) -> float:
+    """The bar at which this many series together give false alerts no more often than one does."""
+    return -NormalDist().inv_cdf(NormalDist().cdf(-bar) / max(1, series))
+
+
+def judged(finding: Finding) -> Flags:
+    ready: Flags = finding.ready & ~np.isnan(finding.change) & ~np.isnan(finding.error)
+    return ready
+
+
+def breached(finding: Finding, bar: Floats | float) -> Flags:
+    real = finding.change >= (bar - finding.spare_bar) * finding.error
+    bad: Flags = judged(finding) & (finding.change >= finding.least) & (finding.change > 0) & real
+    return bad
+
+
+@allowing_nan
+def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ()) -> Look:
+    """Any of the findings can fire the alert. `runs` repeat the only finding over ever longer runs of windows."""
+    ready, bad, lingering = np.zeros((3, len(bar)), bool)
+    for finding in findings:
+        ready |= judged(finding)
+        bad |= breached(finding, bar)
+        lingering |= judged(finding) & ~_small(finding)
+    if not runs or not findings:
+        return Look(ready, bad, ready & ~lingering)
+
+    # One window is too noisy to rule out a drop that took several to see. Recovery needs a run that does rule it
+    # out, or else the longest run, and every shorter one must agree.
+    agreed = ready & ~lingering
+    recovered = agreed & _rules_out(findings[0])
+    for run in runs:
+        bad |= breached(run, bar) & lingering
+        agreed &= ~judged(run) | _small(run)
+        recovered |= agreed & judged(run) & _rules_out(run)
+    return Look(ready, bad, recovered | agreed)
+
+
+def next_state(firing: Flags, now: Look, earlier: Callable[[], Look], may_resolve: Flags | bool = True) -> Flags:
+    """`earlier` looks at the window as it was `persistence` ago; it is costly, and called only before a change."""
+    starting, stopping = ~firing & now.bad, firing & now.recovered & may_resolve
+    if not (starting | stopping).any():
+        return firing
+    before = earlier()
+    state: Flags = firing ^ (starting & (before.bad | ~before.ready)) ^ (stopping & (before.recovered | ~before.ready))
+    return state
+
+
+def _small(finding: Finding) -> Flags:
+    small: Flags = finding.change <= finding.least / 2
+    return small
+
+
+def _rules_out(finding: Finding) -> Flags:
+    ruled_out: Flags = finding.change + 2 * finding.error < finding.least
+    return ruled_out

@@ -1,0 +1,1 @@
+"""What aucmon remembers between runs: the ledger of counted predictions, and a few documents per model."""

@@ -1,0 +1,80 @@
+"""A model's small state beside its ledger: named JSON documents, and the history of its alerts."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import sqlalchemy as sa
+
+from monitor.errors import StateError
+from monitor.state.shelf import discard_generations
+from monitor.state.store import IF_CORRUPT, Store
+from monitor.state.tables import documents, events
+
+Json: TypeAlias = dict[str, Any]
+
+KEPT_EVENTS = 1000
+
+_THE_DOCUMENT = (documents.c.model == sa.bindparam("of")) & (documents.c.name == sa.bindparam("named"))
+_UPDATE = documents.update().where(_THE_DOCUMENT)
+
+
+class Documents:
+    """After a failed write the copy in memory cannot be trusted: open the documents again."""
+
+    def __init__(self, store: Store, model: str) -> None:
+        self._store = store
+        self._model = model
+        with store.reading() as connection:
+            rows = connection.execute(sa.select(documents.c.name, documents.c.body).filter_by(model=model)).all()
+        self._bodies: dict[str, str] = {name: body for name, body in rows}  # noqa: C416 - rows are not typed as pairs
+
+    def get(self, name: str) -> Json:
+        return _decoded(self._bodies.get(name, "{}"))
+
+    def differ(self, named: Mapping[str, Json]) -> bool:
+        return any(json.dumps(document) != self._bodies.get(name, "{}") for name, document in named.items())
+
+    def save(self, connection: sa.Connection, named: Mapping[str, Json]) -> None:
+        for name, document in named.items():
+            body = json.dumps(document)
+            if name not in self._bodies:
+                connection.execute(documents.insert(), {"model": self._model, "name": name, "body": body})
+            elif body != self._bodies[name]:
+                connection.execute(_UPDATE, {"of": self._model, "named": name, "body": body})
+            self._bodies[name] = body
+
+    def events(self) -> list[Json]:
+        """Oldest first."""
+        with self._store.reading() as connection:
+            bodies = connection.scalars(sa.select(events.c.body).filter_by(model=self._model).order_by(events.c.id))
+            return [_decoded(body) for body in bodies]
+
+    def add_events(self, connection: sa.Connection, added: Sequence[Json]) -> None:
+        if not added:
+            return
+        rows = [{"model": self._model, "at": event["at"], "body": json.dumps(event)} for event in added]
+        connection.execute(events.insert(), rows)
+        newest_first = sa.select(events.c.id).filter_by(model=self._model).order_by(events.c.id.desc())
+        too_old = newest_first.offset(KEPT_EVENTS).limit(1).scalar_subquery()
+        connection.execute(events.delete().where(events.c.model == self._model, events.c.id <= too_old))
+
+
+def known_models(store: Store) -> list[str]:
+    with store.reading() as connection:
+        return sorted(connection.scalars(sa.select(documents.c.model).distinct()))
+
+
+def forget_model(store: Store, model: str) -> None:
+    with store.writing() as connection:
+        connection.execute(documents.delete().filter_by(model=model))
+        connection.execute(events.delete().filter_by(model=model))
+    discard_generations(store, model, keep=None)
+
+
+def _decoded(body: str) -> Json:
+    try:
+        document: Json = json.loads(body)
+    except ValueError:
+        raise StateError(f"the state is corrupt: one of its documents is not JSON, and {IF_CORRUPT}") from None
+    return document

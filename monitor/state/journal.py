@@ -1,0 +1,78 @@
+"""Recent changes to the ledger, which lie over its pages until they are merged."""
+
+from functools import cached_property
+
+import numpy as np
+
+from monitor.records import Ints, Records, among, distinct, join, pick
+from monitor.state.ordering import BY_ID, BY_TIME
+from monitor.state.pages import Keys
+
+PLACE = np.dtype([("id", "<i8"), ("time", "<i8")])
+"""Where a record is."""
+
+
+def places(records: Records) -> Records:
+    found = np.empty(len(records), PLACE)
+    found["id"], found["time"] = records["id"], records["time"]
+    return found
+
+
+def encode_entry(old: Records, new: Records) -> bytes:
+    return len(old).to_bytes(8, "little") + places(old).tobytes() + new.tobytes()
+
+
+def decode_entry(entry: bytes, dtype: np.dtype[np.void]) -> tuple[Records, Records]:
+    old = np.frombuffer(entry, PLACE, int.from_bytes(entry[:8], "little"), offset=8)
+    return old, np.frombuffer(entry[8 + old.nbytes :], dtype)
+
+
+class Journal:
+    """Immutable. For each id that it has touched it holds all current records, and the pages' are void."""
+
+    def __init__(self, records: Records, visited: Records | None = None, moved: Ints | None = None) -> None:
+        self.records = records
+        """In order of id."""
+        self.visited = np.empty(0, PLACE) if visited is None else visited
+        """Every place that a touched id has had, in order of id: a merge that was cut short may have written any."""
+        self.moved = np.empty(0, np.int64) if moved is None else moved
+        """The ids whose places have changed."""
+
+    def with_entry(self, old: Records, new: Records) -> "Journal":
+        """`old` and `new` are all the records of some ids, before and after, in order of id."""
+        before, after = places(old), places(new)
+        stayed = _same_places(before, after)
+        changed = distinct(np.concatenate([before["id"], after["id"]]))
+        untouched = pick(self.records, ~among(self.records["id"], changed))
+        moved = changed[~among(changed, stayed)]
+        return Journal(
+            BY_ID.sort(join([untouched, new])),
+            BY_ID.sort(join([self.visited, before, pick(after, among(after["id"], moved))])),
+            distinct(np.concatenate([self.moved, moved])),
+        )
+
+    @cached_property
+    def touched(self) -> Ints:
+        return np.ascontiguousarray(self.visited["id"])
+
+    @cached_property
+    def void(self) -> Keys:
+        return Keys(self.visited, BY_TIME)
+
+    @cached_property
+    def by_time(self) -> Records:
+        return BY_TIME.sort(self.records)
+
+    @cached_property
+    def times(self) -> Ints:
+        return np.ascontiguousarray(self.by_time["time"])
+
+
+def _same_places(before: Records, after: Records) -> Ints:
+    """Ids that have the same times before and after. It may miss one with several records, which costs only work."""
+    before = pick(before, among(before["id"], np.ascontiguousarray(after["id"])))
+    after = pick(after, among(after["id"], np.ascontiguousarray(before["id"])))
+    if not np.array_equal(before["id"], after["id"]):
+        return np.empty(0, np.int64)
+    ids: Ints = before["id"][~among(before["id"], before["id"][before["time"] != after["time"]])]
+    return ids

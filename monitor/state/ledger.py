@@ -1,0 +1,89 @@
+"""What has been counted for each prediction, so that a row can be read twice, or corrected, and still count once."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import sqlalchemy as sa
+
+from monitor.records import Ints, Records, among, join, pick
+from monitor.state.journal import PLACE, Journal, decode_entry, encode_entry, places
+from monitor.state.ordering import BY_ID, BY_TIME
+from monitor.state.pages import Pages
+from monitor.state.shelf import Blob, Shelf
+from monitor.state.spill import Spill
+from monitor.state.store import Store
+from monitor.times import Span
+
+_SAMPLE_PAGES = 256
+
+
+class Ledger:
+    """After a failed write the mirrors in memory cannot be trusted: open the ledger again."""
+
+    def __init__(self, store: Store, model: str, generation: int, dtype: np.dtype[np.void]) -> None:
+        self.dtype = dtype
+        self._store = store
+        self._by_time = Pages(Shelf(store, model, generation, "time"), dtype, BY_TIME)
+        self._locator = Pages(Shelf(store, model, generation, "id"), PLACE, BY_ID)
+        self._journal_shelf = Shelf(store, model, generation, "journal")
+        self._entries: list[int] = self._journal_shelf.directory()[:, 0].tolist()
+        self._journal = Journal(np.empty(0, dtype))
+        for entry in self._journal_shelf.read(self._entries):
+            self._journal = self._journal.with_entry(*decode_entry(entry, dtype))
+
+    @property
+    def unmerged_rows(self) -> int:
+        return len(self._journal.visited)
+
+    @property
+    def unmerged_entries(self) -> int:
+        return len(self._entries)
+
+    def fill(self, chunks: Iterable[Records]) -> None:
+        """Load an empty ledger from chunks that follow each other in order of id."""
+        with Spill(self.dtype, BY_TIME) as by_time:
+            for chunk in chunks:
+                self._locator.append(places(chunk))
+                by_time.add(chunk)
+            for chunk in by_time:
+                self._by_time.append(chunk)
+
+    def lookup(self, ids: Ints) -> Records:
+        """All records of some distinct, ordered ids, in order of id."""
+        journal = self._journal
+        recent = pick(journal.records, among(journal.records["id"], ids))
+        settled = ids[~among(ids, journal.touched)]
+        keys = np.zeros(len(settled), PLACE)
+        keys["id"] = settled
+        return BY_ID.sort(join([recent, self._by_time.find(self._locator.find(keys))]))
+
+    def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
+        """The records in a span, or an even sample of them. Each chunk is in order of time."""
+        journal = self._journal
+        for records in self._by_time.scan(*span, _SAMPLE_PAGES if sample else None):
+            if len(live := pick(records, journal.void.absent_from(records))):
+                yield live
+        start, end = journal.times.searchsorted(span)
+        if start < end:
+            yield journal.by_time[start:end]
+
+    def replace(self, connection: sa.Connection, old: Records, new: Records) -> None:
+        """Within the caller's transaction, swap what `lookup` gave for some ids for their new records."""
+        blob_id = self._store.new_blob_id()
+        self._journal_shelf.write(connection, [Blob(blob_id, blob_id, 0, encode_entry(old, new))])
+        self._entries.append(blob_id)
+        self._journal = self._journal.with_entry(old, new)
+
+    def merge(self) -> None:
+        """Move the journal into the pages. It stays valid over them until the end, so a crash loses nothing."""
+        journal = self._journal
+        if not self._entries:
+            return
+        self._by_time.edit(journal.visited, journal.records)
+        self._locator.edit(
+            pick(journal.visited, among(journal.touched, journal.moved)),
+            places(pick(journal.records, among(journal.records["id"], journal.moved))),
+        )
+        with self._store.writing() as connection:
+            self._journal_shelf.write(connection, removed=self._entries)
+        self._entries, self._journal = [], Journal(np.empty(0, self.dtype))

@@ -1,0 +1,147 @@
+"""Records in order, cut into small blobs whose directory is in memory.
+
+Reading or rewriting a record costs one page however many there are, and a scan moves whole pages into NumPy.
+"""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.records import Ints, Mask, Records, among, distinct, join, pick
+from monitor.state.ordering import Order, sortable
+from monitor.state.shelf import Blob, Shelf
+
+PAGE_BYTES = 16_000
+_PAGES_AT_ONCE = 256
+_CACHED_PAGES = 24
+_LOWEST = np.iinfo(np.int64).min
+
+
+class Pages:
+    def __init__(self, shelf: Shelf, dtype: np.dtype[np.void], order: Order) -> None:
+        self._shelf = shelf
+        self._dtype = dtype
+        self._order = order
+        self._capacity = max(8, PAGE_BYTES // dtype.itemsize)
+        self._set_directory(shelf.directory())
+        # Each poll moves every window's edges a little way through the same few pages.
+        self._recent: dict[int, bytes] = {}
+
+    def scan(self, start: int, end: int, most_pages: int | None = None) -> Iterator[Records]:
+        """The records whose major key is in [start, end), in order; or a sample of them, from evenly spaced pages."""
+        majors = self._majors
+        pages = np.arange(max(0, int(majors.searchsorted(start)) - 1), int(majors.searchsorted(end)))
+        if most_pages and len(pages) > most_pages:
+            pages = pages[np.linspace(0, len(pages) - 1, most_pages).astype(int)]
+        for first in range(0, len(pages), _PAGES_AT_ONCE):
+            records = self._read(pages[first : first + _PAGES_AT_ONCE])
+            low, high = (self._order.position(records, major, _LOWEST) for major in (start, end))
+            if low < high:
+                yield records[low:high]
+
+    def find(self, keys: Records) -> Records:
+        """The records of the keys' ids, in the pages where the keys belong."""
+        found = [np.empty(0, self._dtype)]
+        if len(keys) and len(self._directory):
+            pages, wanted = distinct(self._pages_of(keys)), Keys(keys, self._order)
+            for first in range(0, len(pages), _PAGES_AT_ONCE):
+                records = self._read(pages[first : first + _PAGES_AT_ONCE])
+                found.append(pick(records, wanted.positions_in(records)))
+        return join(found)
+
+    def append(self, ordered: Records) -> None:
+        """Add records whose keys come after all that are here."""
+        self._rewrite(np.empty(0, np.intp), self._cut(ordered))
+
+    def edit(self, removed: Records, added: Records) -> None:
+        """Remove what `find(removed)` gives, then add. A few pages go in each transaction, so this is not atomic."""
+        added = self._order.sort(added)
+        if not len(self._directory):
+            self.append(added)
+            return
+        unwanted, homes = Keys(removed, self._order), self._pages_of(added)
+        pages = distinct(np.concatenate([self._pages_of(removed), homes]))
+        # Last pages first, so that the positions of those still to come stay as they are.
+        for first in reversed(range(0, len(pages), _PAGES_AT_ONCE)):
+            some = pages[first : first + _PAGES_AT_ONCE]
+            held = self._read(some)
+            arriving = added[homes.searchsorted(some[0]) : homes.searchsorted(some[-1], "right")]
+            records = self._order.sort(join([pick(held, unwanted.absent_from(held)), arriving]))
+            fences = [self._order.position(records, *key) for key in self._directory[some[1:], 1:].tolist()]
+            pieces = [records[start:end] for start, end in pairwise([0, *fences, len(records)])]
+            self._rewrite(some, [page for piece in pieces for page in self._cut(piece)])
+
+    def _cut(self, ordered: Records) -> list[Records]:
+        # A page may grow past its size before it splits, so that scattered inserts leave no slivers.
+        if len(ordered) <= 1.5 * self._capacity:
+            return [ordered] if len(ordered) else []
+        size = -(-len(ordered) // -(-len(ordered) // self._capacity))
+        return [ordered[start:end] for start, end in pairwise([*self._order.cut_points(ordered, size), len(ordered)])]
+
+    def _rewrite(self, old_pages: NDArray[np.intp], new_pages: list[Records]) -> None:
+        major, minor = self._order
+        store = self._shelf.store
+        written = [
+            Blob(
+                store.new_blob_id(), int(page[major][0]), int(page[minor][0]) if minor else 0, page.view(np.uint8).data
+            )
+            for page in new_pages
+        ]
+        with store.writing() as connection:
+            self._shelf.write(connection, written, self._directory[old_pages, 0].tolist())
+        entries = np.array([blob[:3] for blob in written], np.int64).reshape(-1, 3)
+        remaining = np.delete(self._fences, old_pages)
+        places = remaining.searchsorted(sortable(entries[:, 1], entries[:, 2]))
+        self._set_directory(np.insert(np.delete(self._directory, old_pages, axis=0), places, entries, axis=0))
+
+    def _set_directory(self, directory: Ints) -> None:
+        self._directory = directory
+        self._majors = np.ascontiguousarray(directory[:, 1])
+        self._fences = sortable(directory[:, 1], directory[:, 2])
+
+    def _pages_of(self, keys: Records) -> NDArray[np.intp]:
+        majors, minors = self._order.keys(keys)
+        pages = (self._majors.searchsorted(majors, "right") - 1).clip(0)
+        if self._order.minor and (tied := self._majors[pages] == majors).any():
+            pages[tied] = (self._fences.searchsorted(sortable(majors[tied], minors[tied]), "right") - 1).clip(0)
+        return pages
+
+    def _read(self, pages: NDArray[np.intp]) -> Records:
+        ids = self._directory[pages, 0].tolist()
+        if len(ids) > 2:
+            return np.frombuffer(b"".join(self._shelf.read(ids)), self._dtype)
+        for blob_id in ids:
+            self._recent[blob_id] = self._recent.pop(blob_id, None) or self._shelf.read([blob_id])[0]
+        while len(self._recent) > _CACHED_PAGES:
+            del self._recent[next(iter(self._recent))]
+        return np.frombuffer(b"".join(self._recent[blob_id] for blob_id in ids), self._dtype)
+
+
+class Keys:
+    """Finds a few ids among many ordered records, looking only where their major keys are."""
+
+    def __init__(self, keys: Records, order: Order) -> None:
+        self._major = order.major
+        self._majors = distinct(keys[order.major])
+        self._ids = distinct(keys["id"]) if order.minor else None
+
+    def positions_in(self, ordered: Records) -> NDArray[np.intp]:
+        if not len(ordered):
+            return np.empty(0, np.intp)
+        majors = ordered[self._major]
+        near = self._majors[self._majors.searchsorted(majors[0]) : self._majors.searchsorted(majors[-1], "right")]
+        if not len(near):
+            return np.empty(0, np.intp)
+        majors = np.ascontiguousarray(majors)
+        starts = majors.searchsorted(near)
+        lengths = majors.searchsorted(near, "right") - starts
+        positions = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+        return positions if self._ids is None else positions[among(ordered["id"][positions], self._ids)]
+
+    def absent_from(self, ordered: Records) -> Mask:
+        """Which of the records have none of these keys."""
+        absent = np.ones(len(ordered), bool)
+        absent[self.positions_in(ordered)] = False
+        return absent

@@ -1,0 +1,70 @@
+"""Checksummed blobs, each filed under a pair of integers."""
+
+import zlib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+
+from monitor.errors import StateError
+from monitor.records import Ints
+from monitor.state.store import IF_CORRUPT, Store
+from monitor.state.tables import blobs
+
+_SELECT = sa.select(blobs.c.id, blobs.c.checksum, blobs.c.data).where(
+    blobs.c.id.in_(sa.bindparam("ids", expanding=True))
+)
+_DELETE = blobs.delete().where(blobs.c.id.in_(sa.bindparam("ids", expanding=True)))
+_PER_STATEMENT = 1024
+
+
+class Blob(NamedTuple):
+    id: int
+    major: int
+    minor: int
+    data: bytes | memoryview
+
+
+class Shelf:
+    """One kind of blob, of one generation of one model's ledger."""
+
+    def __init__(self, store: Store, model: str, generation: int, name: str) -> None:
+        self.store = store
+        self._place = {"model": model, "generation": generation, "shelf": name}
+
+    def directory(self) -> Ints:
+        """Rows of id, major and minor, in order of the last two."""
+        listing = sa.select(blobs.c.id, blobs.c.major, blobs.c.minor).filter_by(**self._place)
+        with self.store.reading() as connection:
+            rows = connection.execute(listing.order_by(blobs.c.major, blobs.c.minor)).all()
+        return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 3)
+
+    def read(self, ids: Sequence[int]) -> list[bytes]:
+        found = {}
+        with self.store.reading() as connection:
+            for start in range(0, len(ids), _PER_STATEMENT):
+                rows = connection.execute(_SELECT, {"ids": ids[start : start + _PER_STATEMENT]}).all()
+                found |= {blob_id: data for blob_id, checksum, data in rows if zlib.crc32(data) == checksum}
+        if len(found) < len(ids):
+            raise StateError(f"the state is corrupt: part of the ledger is missing or altered, and {IF_CORRUPT}")
+        return [found[blob_id] for blob_id in ids]
+
+    def write(self, connection: sa.Connection, added: Sequence[Blob] = (), removed: Sequence[int] = ()) -> None:
+        for start in range(0, len(removed), _PER_STATEMENT):
+            connection.execute(_DELETE, {"ids": removed[start : start + _PER_STATEMENT]})
+        if added:
+            rows = [self._place | blob._asdict() | {"checksum": zlib.crc32(blob.data)} for blob in added]
+            connection.execute(blobs.insert(), rows)
+
+
+def discard_generations(store: Store, model: str, keep: int | None) -> None:
+    """Delete the model's other generations, in short transactions so that other models can write in between."""
+    others = sa.select(blobs.c.id).where(blobs.c.model == model)
+    if keep is not None:
+        others = others.where(blobs.c.generation != keep)
+    with store.reading() as connection:
+        ids = connection.scalars(others).all()
+    for start in range(0, len(ids), _PER_STATEMENT):
+        with store.writing() as connection:
+            connection.execute(_DELETE, {"ids": ids[start : start + _PER_STATEMENT]})

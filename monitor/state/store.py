@@ -1,0 +1,152 @@
+"""The connection to the state: who may write, transactions, and failures in the user's terms."""
+
+import itertools
+import sqlite3
+import tempfile
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Self
+
+import sqlalchemy as sa
+
+from monitor.errors import LockLostError, StateError
+from monitor.settings.urls import DatabaseUrl
+from monitor.state import tables
+from monitor.state.backend import Backend
+from monitor.state.migration import REVISIONS, migrate, revision_of
+from monitor.state.postgresql import PostgresqlBackend
+from monitor.state.sqlite import SqliteBackend
+
+IF_CORRUPT = "it was left as it is: restore a backup, or move it aside to count again from the source"
+_REMEDIES = {
+    ("not a database", "malformed"): f"the state is corrupt, or not aucmon's, and {IF_CORRUPT}",
+    ("disk is full", "no space", "disk i/o"): "free some space on its disk, or check the disk",
+    ("readonly", "read-only", "permission denied", "unable to open"): "let aucmon's user write to it and its folder",
+    ("locked", "lock timeout"): "end the other program's transaction on it",
+}
+
+
+class Store:
+    def __init__(self, url: DatabaseUrl, *, durable: bool = True) -> None:
+        self._url = url
+        self._backend: Backend = (
+            SqliteBackend(Path(url.url.database or ""), durable=durable)
+            if url.backend == "sqlite"
+            else PostgresqlBackend(url.url)
+        )
+        self._token: str | None = None
+        self._blob_ids = itertools.count()
+        self._snapshot: sa.Connection | None = None
+        # SQLite has one writer at a time, and waiting here is fair and prompt where its own busy loop is neither.
+        self._turn = threading.RLock()
+
+    @classmethod
+    @contextmanager
+    def scratch(cls) -> Iterator[Self]:
+        """A state that lasts as long as the block, for work that must leave the real one alone."""
+        with tempfile.TemporaryDirectory(prefix="aucmon-") as folder:
+            store = cls(DatabaseUrl.parse("sqlite:///scratch.db", Path(folder)), durable=False)
+            try:
+                store.become_writer()
+                yield store
+            finally:
+                store.close()
+
+    def become_writer(self) -> bool:
+        """Take the lock and migrate, or return False if another process is the writer."""
+        with self._explained():
+            if not self._backend.try_lock():
+                return False
+            try:
+                self._take_over()
+            except BaseException:
+                self._backend.unlock()
+                raise
+        return True
+
+    def confirm_writer(self) -> None:
+        with self.reading() as connection:
+            self._confirm(connection)
+
+    def resign(self) -> None:
+        self._token = None
+        self._backend.unlock()
+
+    def close(self) -> None:
+        self.resign()
+        self._backend.engine.dispose()
+
+    def is_current(self) -> bool:
+        """Whether there is a state in this release's format. Creates nothing."""
+        if not self._backend.exists():
+            return False
+        with self.reading() as connection:
+            return revision_of(connection) == REVISIONS[-1]
+
+    def new_blob_id(self) -> int:
+        return next(self._blob_ids)
+
+    @contextmanager
+    def reading(self) -> Iterator[sa.Connection]:
+        with self._explained():
+            if self._snapshot is not None:
+                yield self._snapshot
+                return
+            with self._backend.engine.connect() as connection:
+                yield connection
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """Within the block, reads see the state as it is now, whatever the writer does meanwhile."""
+        with self.reading() as connection:
+            self._backend.begin_snapshot(connection)
+            self._snapshot = connection
+            try:
+                yield
+            finally:
+                self._snapshot = None
+
+    @contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        """A transaction that commits only while this process is the writer."""
+        with self.transaction() as connection:
+            yield connection
+            self._confirm(connection)
+
+    @contextmanager
+    def transaction(self) -> Iterator[sa.Connection]:
+        """For the one table that any process may write: requests to the writer."""
+        with self._explained(), self._turn, self._backend.engine.begin() as connection:
+            self._backend.begin_write(connection)
+            yield connection
+
+    def _take_over(self) -> None:
+        with self._backend.engine.connect() as connection:
+            revision_of(connection)  # refuses a newer format before anything is written
+            self._backend.prepare(connection)
+        token = uuid.uuid4().hex
+        with self.transaction() as connection:
+            migrate(connection)
+            connection.execute(tables.writer.delete())
+            connection.execute(tables.writer.insert().values(token=token))
+            self._blob_ids = itertools.count((connection.scalar(sa.func.max(tables.blobs.c.id).select()) or 0) + 1)
+        self._token = token
+
+    def _confirm(self, connection: sa.Connection) -> None:
+        # The shared row lock makes a takeover wait until this transaction has ended.
+        token = connection.scalar(sa.select(tables.writer.c.token).with_for_update(read=True))
+        if token is None or token != self._token or not self._backend.holds_lock(connection):
+            raise LockLostError("this process has lost the state's lock, and commits nothing until it has it again")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
+            said = " ".join(self._url.redact(str(getattr(error, "orig", None) or error)).split())[:300]
+            remedies = (remedy for signs, remedy in _REMEDIES.items() if any(sign in said.lower() for sign in signs))
+            remedy = next(remedies, "check the `state` setting and that its database is up")
+            raise StateError(f"the state cannot be used ({said}): {remedy}") from None

@@ -1,0 +1,1 @@
+"""Score histograms and the figures that follow from them. NumPy only: no I/O and no clock."""

@@ -1,0 +1,94 @@
+"""Learns a grid from the scores themselves: quantiles of each class, and a point for each often-repeated score."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from monitor.stats.arrays import Floats, Indices
+from monitor.stats.grid import Grid
+from monitor.stats.tally import KINDS, MAX_POINTS, NEGATIVE, POSITIVE
+
+_CUTS_PER_CLASS = 1024
+_CUTS_FOR_THE_REST = 64
+_SKETCH_SIZE = 16_384
+
+
+class Sketch:
+    """One distribution in bounded memory: its distinct values and their mass, or evenly spaced quantiles."""
+
+    def __init__(self) -> None:
+        self._values = [np.empty(0)]
+        self._masses = [np.empty(0)]
+        self.whole = True
+        """Whether every distinct value is still here."""
+
+    def add(self, values: Floats, masses: Floats) -> None:
+        self._values.append(values)
+        self._masses.append(masses)
+        if sum(map(len, self._values)) > 4 * _SKETCH_SIZE:
+            values, masses = self.distribution()
+            if len(values) > _SKETCH_SIZE:
+                self._values = [values[_quantiles(masses, _SKETCH_SIZE)]]
+                self._masses = [np.full(_SKETCH_SIZE, masses.sum() / _SKETCH_SIZE)]
+                self.whole = False
+
+    def distribution(self) -> tuple[Floats, Floats]:
+        """The distinct values in order, and the mass of each."""
+        values, which = np.unique(np.concatenate(self._values), return_inverse=True)
+        masses = np.bincount(which, np.concatenate(self._masses)).astype(float)
+        self._values, self._masses = [values], [masses]
+        return values, masses
+
+
+class Learner:
+    """Gathers the scores of all rows, and those of the groups that need bins of their own."""
+
+    def __init__(self, demanding: Iterable[int] = ()) -> None:
+        self._by_kind = [Sketch() for _ in range(KINDS)]
+        self._by_group = {group: {NEGATIVE: Sketch(), POSITIVE: Sketch()} for group in demanding}
+
+    def add(self, values: Floats, masses: Floats, kinds: Indices, groups: Indices | None = None) -> None:
+        for kind, sketch in enumerate(self._by_kind):
+            chosen = np.flatnonzero(kinds == kind)
+            sketch.add(values[chosen], masses[chosen])
+        if groups is None:
+            return
+        for group, sketches in self._by_group.items():
+            members = np.flatnonzero((groups == group).any(axis=0))
+            for kind, sketch in sketches.items():
+                chosen = members[kinds[members] == kind]
+                sketch.add(values[chosen], masses[chosen])
+
+    def grid(self, thresholds: Floats, cuts_per_group: int = 0) -> tuple[Grid, bool]:
+        """The grid, and whether every score seen has a point of its own in it."""
+        distributions = [sketch.distribution() for sketch in self._by_kind]
+        if all(sketch.whole for sketch in self._by_kind):
+            seen = np.unique(np.concatenate([values for values, _ in distributions]))
+            if len(seen) <= MAX_POINTS:
+                return Grid([thresholds], [seen]), True
+        parts = [
+            _cuts_and_points(*distribution, _CUTS_PER_CLASS if kind in (NEGATIVE, POSITIVE) else _CUTS_FOR_THE_REST)
+            for kind, distribution in enumerate(distributions)
+        ]
+        parts += [_cuts_and_points(*_balanced(both.values()), cuts_per_group) for both in self._by_group.values()]
+        return Grid([thresholds, *(cuts for cuts, _ in parts)], [points for _, points in parts]), False
+
+
+def _balanced(sketches: Iterable[Sketch]) -> tuple[Floats, Floats]:
+    """The classes mixed in equal parts. With q quantiles of that as bins, the AUC bound is about 1 / (2q)."""
+    mixture = Sketch()
+    for sketch in sketches:
+        values, masses = sketch.distribution()
+        mixture.add(values, masses / (masses.sum() or 1))
+    return mixture.distribution()
+
+
+def _cuts_and_points(values: Floats, masses: Floats, count: int) -> tuple[Floats, Floats]:
+    if not (total := masses.sum()):
+        return values[:0], values[:0]
+    return values[_quantiles(masses, count)], values[masses >= total / count / 2]
+
+
+def _quantiles(masses: Floats, count: int) -> Indices:
+    running = masses.cumsum()
+    return np.searchsorted(running, np.linspace(0.5, count - 0.5, count) * float(running[-1] / count))

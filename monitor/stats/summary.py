@@ -1,0 +1,172 @@
+"""The figures that every group of a tally has, computed for all groups at once. NaN means undefined."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.stats.arrays import Flags, Floats, allowing_nan, dot
+from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED, Sum, Tally
+
+
+class Summary(NamedTuple):
+    """Each field is indexed by [group], or from `tp` on by [group, threshold]."""
+
+    positives: Floats
+    negatives: Floats
+    unlabeled: Floats
+    predictions: Floats
+    rarest: Floats
+    """Rows of the rarer class."""
+    effective_rarest: Floats
+    """The same as a sample size, which unequal weights reduce."""
+    effective_labeled: Floats
+    coverage: Floats
+    positive_ratio: Floats
+    auc: Floats
+    auc_bound: Floats
+    auc_variance: Floats
+    ks: Floats
+    ks_bound: Floats
+    ks_variance: Floats
+    ks_threshold: Floats
+    gap: Floats
+    gap_variance: Floats
+    mean_score: Floats
+    improbable: Floats
+    brier: Floats
+    log_loss: Floats
+    log_loss_of_positives: Floats
+    tp: Floats
+    fp: Floats
+    fn: Floats
+    tn: Floats
+    effective_flagged: Floats
+    precision: Floats
+    recall: Floats
+    false_positive_rate: Floats
+    f1: Floats
+    flagged_ratio: Floats
+
+    def where(self, keep: Flags, other: "Summary") -> "Summary":
+        """This summary for the groups in `keep`, the other one for the rest."""
+        if keep.all() or not keep.any():
+            return self if keep.all() else other
+        return Summary(*(np.where(keep, own.T, theirs.T).T for own, theirs in zip(self, other, strict=True)))
+
+
+@allowing_nan
+def summarize(tally: Tally) -> Summary:
+    rows, mass, squares = tally.totals()
+    used, weights, squared_weights = tally.layers()
+    negative_mass, positive_mass = mass[:, NEGATIVE], mass[:, POSITIVE]
+    labeled_mass, labeled_rows = negative_mass + positive_mass, rows[:, NEGATIVE] + rows[:, POSITIVE]
+    effective = mass**2 / squares
+
+    flagged = (used[:, None] >= tally.grid.locate(tally.thresholds)).astype(float)
+    above, below = weights @ flagged, weights[:, :2] @ (1 - flagged)
+    tp, fp, fn, tn = above[:, POSITIVE], above[:, NEGATIVE], below[:, POSITIVE], below[:, NEGATIVE]
+    flagged_squares = (squared_weights[:, :2] @ flagged).sum(axis=1) if tally.weighted else tp + fp
+
+    sums = np.full((len(Sum), *rows.shape), np.nan)
+    sums[: len(tally.sums)] = tally.sums
+    means = sums[Sum.SCORE] / np.where(mass > 0, mass, np.nan)
+    mean_variances = (sums[Sum.SQUARED_SCORE] / mass - means**2).clip(0) / effective
+    per_label = sums[:, :, :2] / np.where(labeled_mass > 0, labeled_mass, np.nan)[:, None]
+
+    return Summary(
+        positives=rows[:, POSITIVE].copy(),
+        negatives=rows[:, NEGATIVE].copy(),
+        unlabeled=rows[:, UNLABELED].copy(),
+        predictions=rows.sum(axis=1),
+        rarest=rows[:, :2].min(axis=1),
+        effective_rarest=effective[:, :2].min(axis=1),
+        effective_labeled=labeled_mass**2 / squares[:, :2].sum(axis=1),
+        coverage=labeled_rows / (labeled_rows + rows[:, UNLABELED]),
+        positive_ratio=positive_mass / labeled_mass,
+        **_ranking(tally, used, weights, squared_weights),
+        gap=means[:, POSITIVE] - means[:, NEGATIVE],
+        gap_variance=mean_variances[:, :2].sum(axis=1),
+        mean_score=sums[Sum.SCORE].sum(axis=1) / mass.sum(axis=1),
+        improbable=sums[Sum.IMPROBABLE].sum(axis=1),
+        brier=per_label[Sum.SQUARED_ERROR].sum(axis=1).clip(0),
+        log_loss=per_label[Sum.LOG_LOSS].sum(axis=1).clip(0),
+        log_loss_of_positives=per_label[Sum.LOG_LOSS, :, POSITIVE],
+        tp=tp,
+        fp=fp,
+        fn=fn,
+        tn=tn,
+        effective_flagged=(tp + fp) ** 2 / flagged_squares,
+        precision=tp / (tp + fp),
+        recall=tp / (tp + fn),
+        false_positive_rate=fp / (fp + tn),
+        f1=2 * tp / (2 * tp + fp + fn),
+        flagged_ratio=above.sum(axis=1) / weights.sum(axis=(1, 2))[:, None],
+    )
+
+
+def _ranking(tally: Tally, used: np.typing.NDArray[np.intp], weights: Floats, squares: Floats) -> dict[str, Floats]:
+    """AUC and KS, each with its variance and with how far rows that share a wide bin could move it."""
+    names = "auc", "auc_bound", "auc_variance", "ks", "ks_bound", "ks_variance", "ks_threshold"
+    if not len(used):
+        return dict.fromkeys(names, np.full(len(weights), np.nan))
+    wide = (~tally.grid.is_point[used]).astype(float)
+    running = weights[:, :2].cumsum(axis=-1)
+    totals = running[..., -1:]
+    shares = weights[:, :2] / totals
+    below = running / totals - shares
+    negative, positive = shares[:, NEGATIVE], shares[:, POSITIVE]
+
+    # DeLong's placements: the share of the other class that a row outranks, ties counting one half.
+    outranked = below + shares / 2
+    auc = dot(positive, outranked[:, NEGATIVE]).clip(0, 1)
+    squared_shares = squares[:, :2].sum(axis=-1) / totals[..., 0] ** 2
+    spread = np.stack(
+        [
+            dot(squares[:, NEGATIVE], (outranked[:, POSITIVE] - (1 - auc[:, None])) ** 2),
+            dot(squares[:, POSITIVE], (outranked[:, NEGATIVE] - auc[:, None]) ** 2),
+        ],
+        axis=1,
+    )
+    degrees = np.where(squared_shares < 1 - 1e-12, 1 - squared_shares, np.nan)
+    auc_variance = (spread / totals[..., 0] ** 2 / degrees).sum(axis=1)
+
+    gaps = below[:, NEGATIVE] - below[:, POSITIVE]
+    sizes = np.abs(gaps)
+    ks = sizes.max(axis=1)
+    # Of equally good thresholds take the highest that a labeled row sits on, and don't let rounding choose.
+    best = (sizes >= ks[:, None] - 1e-13) & (negative + positive > 0)
+    at = len(used) - 1 - best[:, ::-1].argmax(axis=1)
+    rates = below[np.arange(len(at)), :, at]
+    reachable = (np.maximum(gaps + negative, positive - gaps) * wide).max(axis=1)
+    figures = (
+        auc,
+        dot(positive * wide, negative) / 2,
+        auc_variance,
+        ks,
+        (reachable - ks).clip(0),
+        (rates * (1 - rates) * squared_shares).sum(axis=1),
+        np.where(np.isnan(ks), np.nan, tally.grid.lower[used[at]]),
+    )
+    return dict(zip(names, figures, strict=True))
+
+
+@allowing_nan
+def across_classes(classes: Sequence[Summary]) -> Summary:
+    """A multiclass model's groups as one-vs-rest means, followed by one group for each class's total."""
+    if len(classes) == 1:
+        return classes[0]
+    each = Summary(*map(np.array, zip(*classes, strict=True)))
+    mean = Summary(*(figure.mean(axis=0) for figure in each))
+    summed = ("positives", "negatives", "tp", "fp", "fn", "tn", "improbable", "brier")
+    meaningless = ("positive_ratio", "ks_threshold", "mean_score", "flagged_ratio")
+    macro = mean._replace(
+        **{name: getattr(each, name).sum(axis=0) for name in summed},
+        **{name: getattr(mean, name) * np.nan for name in meaningless},
+        # Histograms do not hold the covariance between classes, so assume the worst: that they move together.
+        **{name: np.sqrt(getattr(each, name)).mean(axis=0) ** 2 for name in Summary._fields if "variance" in name},
+        rarest=each.rarest.min(axis=0),
+        effective_rarest=each.effective_rarest.min(axis=0),
+        log_loss=each.log_loss_of_positives.sum(axis=0),
+    )
+    return Summary(*(np.concatenate([whole, parts[:, 0]]) for whole, parts in zip(macro, each, strict=True)))

@@ -1,0 +1,166 @@
+"""Per-class score histograms that rows can enter and leave in any order."""
+
+from copy import copy
+from dataclasses import dataclass, field
+from enum import IntEnum
+
+import numpy as np
+
+from monitor.stats.arrays import Floats, Indices, allowing_nan
+from monitor.stats.grid import Grid
+
+NEGATIVE, POSITIVE, UNLABELED, IGNORED = range(4)
+KINDS = 4
+
+MAX_POINTS = 2048
+"""Up to this many distinct scores each get a bin of their own, and every figure is exact."""
+
+# Subtracting a float leaves about 1e-16 of it behind, which must stay negligible beside what remains. This is for
+# sums of squares; the plain sums shrink by its root.
+_TOLERABLE_SHRINKAGE = 1e9
+_EPSILON = float(np.finfo(float).eps)
+
+
+class Sum(IntEnum):
+    """The running sums kept beside the bins. A tally may keep the first few only."""
+
+    SCORE = 0
+    SQUARED_SCORE = 1
+    SQUARED_ERROR = 2
+    LOG_LOSS = 3
+    IMPROBABLE = 4
+    """Rows whose score lies outside [0, 1]."""
+
+
+@allowing_nan
+def row_sums(scores: Floats, probabilities: Floats, positive: np.typing.NDArray[np.bool_]) -> Floats:
+    """What each row adds to each `Sum`, before its weight."""
+    sums = np.empty((len(Sum), len(scores)))
+    clipped = probabilities.clip(0, 1)
+    of_the_truth = np.abs(clipped - ~positive)
+    sums[Sum.SCORE] = scores
+    np.square(scores, out=sums[Sum.SQUARED_SCORE])
+    np.square(1 - of_the_truth, out=sums[Sum.SQUARED_ERROR])
+    np.negative(np.log(of_the_truth.clip(_EPSILON, 1 - _EPSILON)), out=sums[Sum.LOG_LOSS])
+    sums[Sum.IMPROBABLE] = clipped != probabilities
+    return sums
+
+
+@dataclass
+class Scores:
+    """A batch of scores, higher meaning positive. An entry may stand for several rows, or take rows away."""
+
+    values: Floats
+    sums: Floats
+    """[Sum, entry]"""
+    rows: Floats | None = None
+    """None where each entry adds one row."""
+    weights: Floats | None = None
+    squared_weights: Floats | None = None
+    _bins: dict[Grid, Indices] = field(default_factory=dict)
+
+    def bins(self, grid: Grid) -> Indices:
+        if grid not in self._bins:
+            self._bins[grid] = grid.locate(self.values)
+        return self._bins[grid]
+
+    def mass(self, part: slice) -> Floats:
+        mass = self.rows if self.weights is None else self.weights
+        return np.ones(len(self.values[part])) if mass is None else mass[part]
+
+
+class Tally:
+    """Histograms indexed by [group, kind, bin]. A row may be in several groups, such as the total and its segment."""
+
+    def __init__(
+        self, grid: Grid, thresholds: Floats, *, groups: int = 1, weighted: bool = False, sums: int = 2, exact: bool
+    ) -> None:
+        """An `exact` tally gives each new score a bin of its own, until there are too many."""
+        self.grid = grid
+        self.thresholds = thresholds
+        self.exact = exact
+        # Rows, then weights and squared weights. Floats count exactly up to 2**53.
+        self._layers = np.zeros((3 if weighted else 1, groups, KINDS, len(grid)))
+        self.sums = np.zeros((sums, groups, KINDS))
+        self._totals = np.zeros((len(self._layers), groups, KINDS))
+        self._peaks = np.zeros((2, groups, KINDS))
+
+    @property
+    def weighted(self) -> bool:
+        return len(self._layers) > 1
+
+    @property
+    def rows(self) -> Floats:
+        rows: Floats = self._layers[0]
+        return rows
+
+    def totals(self) -> tuple[Floats, Floats, Floats]:
+        """Rows, weights and squared weights by [group, kind]."""
+        return _spread_layers(self._totals)
+
+    def layers(self, groups: slice = slice(None), kinds: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
+        """The bins in use, and their weights and squared weights by [group, kind, bin in use]."""
+        chosen = self._layers[:, groups, kinds]
+        used = np.flatnonzero(chosen[0].any(axis=(0, 1)))
+        _, weights, squared_weights = _spread_layers(chosen.take(used, axis=-1))
+        return used, weights, squared_weights
+
+    @allowing_nan
+    def add(self, scores: Scores, part: slice, kinds: Indices, groups: Indices | None = None) -> None:
+        """Count `part` of a batch. `groups` is [membership, entry]; without it every entry is in group 0."""
+        bins = scores.bins(self.grid)[part]
+        if self.exact and not (on_point := self.grid.is_point[bins]).all():
+            self._single_out(np.unique(scores.values[part][~on_point]))
+            bins = scores.bins(self.grid)[part]
+        amounts = [scores.rows, scores.weights, scores.squared_weights][: len(self._layers)]
+        for cells in [kinds] if groups is None else groups * KINDS + kinds:
+            slots = cells * len(self.grid) + bins
+            for layer, total, amount in zip(self._layers, self._totals, amounts, strict=True):
+                np.add.at(layer.reshape(-1), slots, 1.0 if amount is None else amount[part])
+                total += _sum_by_cell(cells, None if amount is None else amount[part], total)
+            for total, amount in zip(self.sums, scores.sums, strict=False):
+                total += _sum_by_cell(cells, amount[part], total)
+        empty = self._totals[0] == 0
+        self.sums[:, empty] = self._totals[:, empty] = self._peaks[:, empty] = 0
+        np.fmax(self._peaks, self._magnitudes(), out=self._peaks)
+
+    @allowing_nan
+    def lost_precision(self) -> bool:
+        """Whether values that have left were so much larger than the rest that the sums must be counted afresh."""
+        return not (self._peaks <= _TOLERABLE_SHRINKAGE * self._magnitudes()).all()
+
+    def copy(self) -> "Tally":
+        twin = copy(self)
+        twin._layers, twin.sums = self._layers.copy(), self.sums.copy()
+        twin._totals, twin._peaks = self._totals.copy(), self._peaks.copy()
+        return twin
+
+    def _magnitudes(self) -> Floats:
+        magnitudes = np.array([self._totals[-1], self._totals[-1]])
+        magnitudes[0] = self.sums[Sum.SQUARED_SCORE].sum(axis=1, keepdims=True)
+        return magnitudes
+
+    def _single_out(self, scores: Floats) -> None:
+        """Only points are occupied, so the grid can change without a recount."""
+        used = np.flatnonzero(self.rows.any(axis=(0, 1)))
+        if len(used) + len(scores) > MAX_POINTS:
+            self.exact = False
+            return
+        points = self.grid.lower[used]
+        self.grid = Grid([self.thresholds], [points, scores])
+        layers = np.zeros((*self._layers.shape[:-1], len(self.grid)))
+        layers[..., self.grid.locate(points)] = self._layers[..., used]
+        self._layers = layers
+
+
+def _sum_by_cell(cells: Indices, amounts: Floats | None, like: Floats) -> Floats:
+    return np.bincount(cells, amounts, like.size).reshape(like.shape).astype(float, copy=False)
+
+
+def _spread_layers(layers: Floats) -> tuple[Floats, Floats, Floats]:
+    rows = layers[0]
+    if len(layers) == 1:
+        return rows, rows, rows
+    # Where every row has left, so has its weight, whatever rounding left behind.
+    weights, squared_weights = np.where(rows > 0, layers[1:].clip(0), 0)
+    return rows, weights, squared_weights

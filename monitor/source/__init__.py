@@ -1,0 +1,1 @@
+"""Rows in: reads a source database and turns its rows into records."""

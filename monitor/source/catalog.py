@@ -1,0 +1,97 @@
+"""Finds the tables and columns that the config names: exactly, or else in any letter case."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from sqlalchemy import inspect
+
+from monitor.errors import SourceError
+from monitor.settings import sources
+from monitor.settings.section import suggestion
+from monitor.source.database import Database
+from monitor.source.failures import SchemaError, SourceTimeoutError
+from monitor.source.relation import Column, Relation
+from monitor.source.session import Session
+
+_NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^]]+)]|([^.]+)')
+_OPTIONAL_ROLES = ("labeled_at", "updated_at", "weight", "version")
+
+
+def describe(database: Database, named: sources.Relation) -> Relation:
+    """The table or query with all its columns."""
+    table = _name_parts(named.table or "")
+    with database.session() as session:
+        try:
+            return _describe(session, named, table)
+        except SourceError as error:
+            if not table or isinstance(error, SourceTimeoutError):
+                raise
+            failure = error
+    # A failed statement may have ended the first transaction.
+    with database.session() as session:
+        found = _find_table(session, table, certainly_missing=isinstance(failure, SchemaError))
+        if found is None:
+            raise failure from None
+        return _describe(session, named, found)
+
+
+def find_columns(relation: Relation, keys: Mapping[str, str]) -> dict[str, Column]:
+    """The column for each name. `keys` has the config key that gave the name, for the message."""
+    columns = {column.name: column for column in relation.columns}
+    found = {}
+    for name, key in keys.items():
+        match = _match(name, columns) or _match(".".join(_name_parts(name)), columns)
+        if match is None:
+            holder = f"the table {'.'.join(relation.table)}" if relation.table else "the query"
+            role = key.rpartition(".")[2]
+            otherwise = f" (if there is none, set {role}: null)" if role in _OPTIONAL_ROLES else ""
+            raise SchemaError(f"{holder} has no column {name}, for {key}{otherwise}: {suggestion(name, list(columns))}")
+        found[name] = columns[match]
+    return found
+
+
+def table_names(session: Session, schema: str | None = None) -> list[str]:
+    """The tables and views in a schema, or in the default one."""
+    with session.deadline():
+        inspector = inspect(session.connection)
+        return sorted(inspector.get_table_names(schema) + inspector.get_view_names(schema))
+
+
+def _describe(session: Session, named: sources.Relation, table: tuple[str, ...]) -> Relation:
+    dialect = session.dialect
+    # The line break ends a comment that the query may close with.
+    from_sql = ".".join(map(dialect.quote, table)) or f"({named.query}\n) source_rows"
+    relation = Relation(from_sql, table=table)
+    description = session.describe(relation.select("*", "1 = 0"))
+    kinds = zip((field[0] for field in description), dialect.kinds(session, relation, description), strict=True)
+    columns = tuple(Column(name, dialect.quote(name), kind) for name, kind in kinds)
+    return replace(relation, columns=columns, where=named.where)
+
+
+def _find_table(session: Session, parts: Sequence[str], certainly_missing: bool) -> tuple[str, ...] | None:
+    """The name as the database spells it, if that is another spelling."""
+    *qualifiers, name = parts
+    if qualifiers:
+        with session.deadline():
+            schemas = inspect(session.connection).get_schema_names()
+        if (schema := _match(qualifiers[-1], schemas)) is None:
+            raise SchemaError(f"the source has no schema {qualifiers[-1]}: {suggestion(qualifiers[-1], schemas)}")
+        qualifiers[-1] = schema
+    tables = table_names(session, qualifiers[-1] if qualifiers else None)
+    if match := _match(name, tables):
+        return None if [*qualifiers, match] == list(parts) else (*qualifiers, match)
+    if not certainly_missing:
+        return None
+    remedy = suggestion(name, tables) if tables else "it shows no tables at all, so check the url and the user's grants"
+    raise SchemaError(f"the source has no table {'.'.join(parts)}: {remedy}")
+
+
+def _name_parts(name: str) -> tuple[str, ...]:
+    return tuple("".join(spellings).replace('""', '"') for spellings in _NAME_PART.findall(name))
+
+
+def _match(name: str, choices: Collection[str]) -> str | None:
+    if name in choices:
+        return name
+    return next((choice for choice in choices if choice.casefold() == name.casefold()), None)

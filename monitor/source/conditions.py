@@ -1,0 +1,121 @@
+"""SQL that selects the rows whose time may lie in some spans: never fewer, few more, and through an index."""
+
+from collections.abc import Sequence
+from datetime import date
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+from monitor.source.dialect import Dialect
+from monitor.source.instants import EARLIEST, EPOCH_END, EPOCH_UNITS, MAX_OFFSET, UNREADABLE
+from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Selection
+from monitor.source.zones import wall_clock_bounds
+from monitor.times import DAY, FOREVER, SECOND, Span, to_datetime, union
+
+_MAX_SPANS = 50
+"""Beyond this the nearest are joined: planners give up on long lists of ranges."""
+_TEN_DIGITS = Span(10**9, 10**10)
+
+
+def select_spans(
+    dialect: Dialect, column: Column, spans: Sequence[Span], zone: ZoneInfo, epoch_text_end: int = FOREVER
+) -> Selection:
+    """A span that starts at NO_TIME selects the rows without a readable time too.
+
+    Epoch digits in a text column sort among ISO dates from 2033 on, so a range of them that has no end walks the
+    whole index. `epoch_text_end` gives it one.
+    """
+    spans = union(spans)
+    undated = bool(spans) and spans[0].start < UNREADABLE
+    dated = [Span(min(max(start, EARLIEST), EPOCH_END - DAY), end) for start, end in spans if end > EARLIEST]
+    if undated and dated and dated[0].start == EARLIEST and dated[0].end >= EPOCH_END:
+        return Selection.everything(column)
+    ranges = [each for span in _fewer(dated) for each in _ranges(dialect, column, span, zone, epoch_text_end)]
+    if undated:
+        if (unreadable := _unreadable(dialect, column)) is None:
+            return Selection.everything(column)
+        ranges += unreadable
+    return Selection(column, tuple(ranges), nulls=undated)
+
+
+def grain(column: Column) -> int:
+    """The least step past a value that takes it out of a selection."""
+    return 1 if column.kind in TIME_KINDS or column.kind is Kind.INTEGER else 3000
+
+
+def _fewer(spans: list[Span]) -> list[Span]:
+    gaps = sorted((Span(left.end, right.start) for left, right in pairwise(spans)), key=lambda gap: gap.length)
+    return union(spans + gaps[: max(0, len(spans) - _MAX_SPANS)])
+
+
+def _ranges(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo, epoch_text_end: int) -> list[str]:
+    if column.kind in TIME_KINDS:
+        return [_calendar_range(dialect, column, span, zone)]
+    ranges = []
+    if column.kind in NUMBER_KINDS or column.kind is Kind.ANY:
+        ranges += [_epoch_range(column, span, unit) for unit in EPOCH_UNITS]
+    if column.kind not in NUMBER_KINDS:
+        ranges.append(_iso_range(dialect, column, span, zone))
+        ranges += _epoch_text_ranges(dialect, column, Span(span.start, min(span.end, epoch_text_end)))
+    return ranges
+
+
+def _calendar_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> str:
+    def bound(instant: int, side: int) -> str:
+        reading = instant if column.kind is Kind.INSTANT else wall_clock_bounds(instant, zone)[side]
+        return _calendar_literal(dialect, column, reading)
+
+    lower = f"{column.sql} >= {bound(span.start, 0)}"
+    return lower if span.end >= EPOCH_END else f"{lower} AND {column.sql} < {bound(span.end, 1)}"
+
+
+def _calendar_literal(dialect: Dialect, column: Column, reading: int) -> str:
+    if column.kind is Kind.DATE:
+        return dialect.time_literal(_day(reading + DAY - 1))
+    moment = to_datetime(reading)
+    return dialect.time_literal(moment if column.kind is Kind.INSTANT else moment.replace(tzinfo=None))
+
+
+def _epoch_range(column: Column, span: Span, unit: int) -> str:
+    if column.kind is Kind.INTEGER:
+        return _between(column.sql, -(-span.start // unit), -(-min(span.end, EPOCH_END) // unit))
+    # A fraction is rounded when it is read. A four-byte float is good to a few minutes only.
+    slack = span.start // 2**22 if column.kind is Kind.REAL else 100
+    return _between(column.sql, (span.start - slack) / unit, (min(span.end, EPOCH_END) + slack) / unit)
+
+
+def _iso_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> str:
+    """Text with an offset, or with T in place of a space, is in order only by its date."""
+    end = _day(span.end + MAX_OFFSET + DAY) if span.end < EPOCH_END else "9999-99"
+    days = _between(dialect.as_text(column), f"'{_day(span.start - MAX_OFFSET)}'", f"'{end}'")
+    closer = dialect.iso_text_within(column, span, zone)
+    return f"{days} AND ({closer})" if closer else days
+
+
+def _epoch_text_ranges(dialect: Dialect, column: Column, span: Span) -> list[str]:
+    """Seconds and milliseconds share their first ten digits, so one range of text holds both."""
+    seconds = Span(span.start // SECOND, span.end // SECOND + 1).within(_TEN_DIGITS)
+    if not seconds.length:
+        return []
+    end = seconds.end if seconds.end < _TEN_DIGITS.end else "9" * 14
+    digits = _between(dialect.as_text(column), f"'{seconds.start}'", f"'{end}'")
+    fifth = dialect.fifth_letter(column)
+    return [f"{digits} AND {fifth} <> '-'" if fifth else digits]
+
+
+def _unreadable(dialect: Dialect, column: Column) -> list[str] | None:
+    """None if only reading every row can tell."""
+    if column.kind in TIME_KINDS:
+        first, last = (_calendar_literal(dialect, column, reading) for reading in (EARLIEST + DAY, EPOCH_END))
+        return [f"{column.sql} < {first}", f"{column.sql} >= {last}"]
+    if column.kind in NUMBER_KINDS:
+        return [f"{column.sql} < {EARLIEST // max(EPOCH_UNITS)}", f"{column.sql} >= {EPOCH_END // min(EPOCH_UNITS)}"]
+    readable = dialect.surely_readable(column)
+    return [f"CASE WHEN {readable} THEN 0 ELSE 1 END = 1"] if readable else None
+
+
+def _between(expression: str, start: object, end: object) -> str:
+    return f"{expression} >= {start} AND {expression} < {end}"
+
+
+def _day(reading: int) -> date:
+    return to_datetime(reading).date()

@@ -1,0 +1,72 @@
+"""Source databases: one pool of connections for each, shared by the models that read it."""
+
+import threading
+from contextlib import AbstractContextManager
+
+from sqlalchemy import Engine, QueuePool, create_engine, event
+
+from monitor.settings.urls import DatabaseUrl
+from monitor.source.dialect import Dialect
+from monitor.source.failures import explain
+from monitor.source.mysql import MySQL
+from monitor.source.postgresql import PostgreSQL
+from monitor.source.session import CANCEL_SECONDS, Session, adopt_connection, open_sessions
+from monitor.source.sqlite import SQLite
+
+DIALECTS: dict[str, type[Dialect]] = {"postgresql": PostgreSQL, "mysql": MySQL, "mariadb": MySQL, "sqlite": SQLite}
+"""By SQLAlchemy's name for the backend. Any other is read with `Dialect` itself."""
+
+# Overflow has no limit, so that a model whose query hangs keeps no other from a connection.
+_POOLING = {"poolclass": QueuePool, "pool_size": 4, "max_overflow": -1, "pool_use_lifo": True}
+
+_lock = threading.Lock()
+_engines: dict[tuple[DatabaseUrl, int], tuple[Engine, Dialect, set["Database"]]] = {}
+
+
+class Database:
+    """One user's hold on a source. It connects when first asked for a session."""
+
+    def __init__(self, url: DatabaseUrl, timeout: int) -> None:
+        self._url = url
+        self._timeout = timeout
+
+    def session(self) -> AbstractContextManager[Session]:
+        key = self._url, self._timeout
+        with _lock:
+            if key not in _engines:
+                _engines[key] = *self._create_engine(), set()
+            engine, dialect, users = _engines[key]
+            users.add(self)
+        return Session(self._url, engine, dialect, self._timeout).opened()
+
+    def close(self) -> None:
+        """The last user to leave closes the connections."""
+        key = self._url, self._timeout
+        with _lock:
+            if key in _engines:
+                engine, _, users = _engines[key]
+                users.discard(self)
+                if not users:
+                    del _engines[key]
+                    engine.dispose()
+
+    def _create_engine(self) -> tuple[Engine, Dialect]:
+        dialect = DIALECTS.get(self._url.backend, Dialect)
+        try:
+            options = dialect.engine_options(self._url.url, self._timeout)
+            if "poolclass" not in options:
+                options |= _POOLING
+            engine = create_engine(self._url.url, pool_reset_on_return=None, **options)
+        except Exception as error:
+            raise explain(error, self._url, self._timeout) from None
+        event.listen(engine, "connect", adopt_connection, insert=True)
+        return engine, dialect(engine.dialect)
+
+
+def abort_queries() -> None:
+    """Ends every query that is running now, as far as that can be done within a second."""
+    requests = [threading.Thread(target=session.interrupt, daemon=True) for session in open_sessions()]
+    for request in requests:
+        request.start()
+    for request in requests:
+        request.join(2 * CANCEL_SECONDS)

@@ -1,0 +1,166 @@
+"""Turns pages of a relation's rows into records."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from monitor.records import (
+    NO_LABEL,
+    ROW_PRESENT,
+    UNDATED_LABEL,
+    UNKNOWN_LABEL,
+    Flaw,
+    Ints,
+    Layout,
+    Mask,
+    Records,
+    pick,
+    text_code,
+)
+from monitor.settings.values import MAX_TEXT, normal_label
+from monitor.source.cells import Cells, Floats
+from monitor.source.ids import hash_records, read_ids
+from monitor.source.instants import UNREADABLE, read_instants
+from monitor.times import NO_TIME
+
+
+@dataclass(frozen=True)
+class Batch:
+    records: Records
+    """In any order, and perhaps with rows that other batches hold too."""
+    names: dict[str, dict[int, str]] = field(default_factory=dict)
+    """For "version" and each "segment:<column>", the text of each code."""
+    examples: dict[str, list[str]] = field(default_factory=dict)
+    """A few unusable values for each of "label", "score", "time" and "weight"."""
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Which column plays which part, by the names in the config. A label table has no `predicted_at`."""
+
+    ids: tuple[str, ...]
+    label: str | None = None
+    labeled_at: str | None = None
+    updated_at: str | None = None
+    predicted_at: str | None = None
+    scores: tuple[str, ...] = ()
+    weight: str | None = None
+    version: str | None = None
+    segments: tuple[str, ...] = ()
+
+    @property
+    def times(self) -> tuple[str, ...]:
+        """The columns that show a change. The first gives a record its `time`."""
+        return tuple(dict.fromkeys(filter(None, (self.predicted_at, self.labeled_at, self.updated_at))))
+
+    @property
+    def keys(self) -> dict[str, str]:
+        """Each column, and a config key that names it."""
+        section = "columns" if self.predicted_at else "label_source.columns"
+        single = ("version", "weight", "updated_at", "labeled_at", "label", "predicted_at")
+        return (
+            dict.fromkeys(self.segments, "segments")
+            | {name: f"{section}.{role}" for role in single if (name := getattr(self, role))}
+            | dict.fromkeys(self.scores, f"{section}.score")
+            | dict.fromkeys(self.ids, f"{section}.id")
+        )
+
+
+class Decoder:
+    def __init__(self, roles: Roles, layout: Layout, zone: ZoneInfo) -> None:
+        self._roles = roles
+        self._layout = layout
+        self._zone = zone
+        self._label_codes = {"": NO_LABEL} | {text: code for code, text in enumerate(layout.spellings, 1)}
+
+    def decode(self, page: Mapping[str, Cells]) -> tuple[Batch, dict[str, Ints]]:
+        """The page's records, and the instants in each of its time columns."""
+        roles = self._roles
+        instants = {name: read_instants(page[name], self._zone) for name in roles.times}
+        ids, without_id = read_ids([page[name] for name in roles.ids])
+        batch = Batch(self._layout.zeros(len(ids)))
+        records = batch.records
+        records["id"] = ids
+        self._read_labels(batch, page, instants)
+        if roles.predicted_at is None:
+            records["time"], records["flaw"] = records["labeled_at"], Flaw.LABEL_ONLY
+            return Batch(pick(records, ~without_id), examples=batch.examples), instants
+        self._read_names(batch, page)
+        # A row keeps the flaw that is written last.
+        if roles.weight:
+            weights = page[roles.weight].numbers()
+            unusable = ~(np.isfinite(weights) & (weights >= 0))
+            records["weight"] = _usable(weights, unusable)
+            _reject(batch, Flaw.WEIGHT, unusable, page[roles.weight])
+        for index, name in enumerate(roles.scores):
+            scores = page[name].numbers()
+            unusable = ~np.isfinite(scores)
+            records["score"][:, index] = _usable(scores, unusable)
+            _reject(batch, Flaw.SCORE, unusable, page[name])
+        times = instants[roles.predicted_at]
+        records["time"] = _or_no_time(times)
+        _reject(batch, Flaw.TIME, times <= UNREADABLE, page[roles.predicted_at])
+        if without_id.any():
+            records["flaw"][without_id] = Flaw.ID
+            records["id"][without_id] = hash_records(records[without_id])
+        return batch, instants
+
+    def _read_labels(self, batch: Batch, page: Mapping[str, Cells], instants: Mapping[str, Ints]) -> None:
+        roles, records = self._roles, batch.records
+        if roles.label:
+            records["label"] = labels = page[roles.label].coded(self._label_code)
+            _note_examples(batch, "label", labels == UNKNOWN_LABEL, page[roles.label])
+        elif roles.predicted_at is None:
+            records["label"] = ROW_PRESENT
+        changed_at = roles.labeled_at or roles.updated_at
+        records["labeled_at"] = _or_no_time(instants[changed_at]) if changed_at else NO_TIME
+        if roles.labeled_at:
+            undated = instants[roles.labeled_at] == UNREADABLE
+            records["label"][undated] = UNDATED_LABEL
+            _note_examples(batch, "time", undated, page[roles.labeled_at])
+
+    def _label_code(self, text: str) -> int:
+        return self._label_codes.get(normal_label(text), UNKNOWN_LABEL)
+
+    def _read_names(self, batch: Batch, page: Mapping[str, Cells]) -> None:
+        def codes(key: str, name: str) -> Ints:
+            return page[name].coded(partial(_name_code, batch.names.setdefault(key, {})))
+
+        if self._roles.version:
+            batch.records["version"] = codes("version", self._roles.version)
+        for index, name in enumerate(self._roles.segments):
+            batch.records["segment"][:, index] = codes(f"segment:{name}", name)
+
+
+def _name_code(names: dict[int, str], text: str) -> int:
+    if len(text) > MAX_TEXT:
+        ending = f"~{text_code(text) % 2**64:016x}"
+        text = text[: MAX_TEXT - len(ending)] + ending
+    code = text_code(text)
+    if text:
+        names[code] = text
+    return code
+
+
+def _usable(numbers: Floats, unusable: Mask) -> Floats:
+    numbers[unusable] = 0
+    numbers += 0.0  # turns -0.0 into 0.0
+    return numbers
+
+
+def _or_no_time(instants: Ints) -> Ints:
+    unreadable = instants == UNREADABLE
+    return np.where(unreadable, NO_TIME, instants) if unreadable.any() else instants
+
+
+def _reject(batch: Batch, flaw: Flaw, rows: Mask, cells: Cells) -> None:
+    batch.records["flaw"][rows] = flaw
+    _note_examples(batch, flaw.name.lower(), rows, cells)
+
+
+def _note_examples(batch: Batch, reason: str, rows: Mask, cells: Cells) -> None:
+    if rows.any():
+        batch.examples[reason] = cells.examples(rows)

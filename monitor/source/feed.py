@@ -1,0 +1,179 @@
+"""A model's predictions, or its labels, as batches of records: by spans of time, or whatever has changed."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from monitor.records import Ints, Layout, pick
+from monitor.settings import sources
+from monitor.settings.schema import Model
+from monitor.source.conditions import grain
+from monitor.source.cursors import Cursors, Mark
+from monitor.source.database import Database
+from monitor.source.decoder import Batch, Decoder, Roles
+from monitor.source.instants import EARLIEST
+from monitor.source.reader import Reader, View
+from monitor.source.relation import Selection, any_of
+from monitor.source.tallies import CROWDED
+from monitor.times import FOREVER, NO_TIME, WEEK, Span, union
+
+__all__ = ["Batch", "Feed", "label_feed", "oldest_in_table", "prediction_feed"]
+
+MAX_UNTIMED_ROWS = 100_000
+"""Up to this size a label table without any time is read whole by each poll."""
+
+
+@dataclass
+class _Sighting:
+    """The latest time up to `ceiling` among the rows read, and about how many lie within `lookback` of it."""
+
+    ceiling: int
+    lookback: int
+    high: int | None = None
+    crowd: int = 0
+
+    def add(self, instants: Ints) -> None:
+        high = int(instants.max())
+        if high > self.ceiling:
+            high = int(instants.max(initial=NO_TIME, where=instants <= self.ceiling))
+        if high < EARLIEST:
+            return
+        if self.high is None or high > self.high + self.lookback:
+            self.crowd = 0
+        self.high = max(high, self.high or high)
+        self.crowd += int(np.count_nonzero(instants >= self.high - self.lookback))
+
+
+class Feed:
+    def __init__(self, model: Model, named: sources.Relation, roles: Roles, layout: Layout, zone: ZoneInfo) -> None:
+        database = Database(named.url or model.source.url, model.source.timeout)
+        self._reader = Reader(database, named, roles.keys, roles.times, zone)
+        self._decoder = Decoder(roles, layout, zone)
+        self._roles = roles
+        self._lookback = model.source.lookback
+
+    def read(self, spans: Sequence[Span], cursors: Cursors | None = None, now: int = 0) -> Iterator[Batch]:
+        """Every row whose time lies in one of the spans, from one snapshot.
+
+        With `cursors` it is a load that began at `now`, and sets them so that `changes` carries on from there.
+        """
+        spans, times = union(spans), self._roles.times
+        edges = np.array(spans, np.int64).ravel()
+        marks = {name: cursors.marks.get(name, Mark(None, now)) for name in times} if cursors else {}
+        sightings = {name: _Sighting(mark.advanced_at, self._lookback) for name, mark in marks.items()}
+        with self._reader.view(afresh=True) as view:
+            if times or (spans and spans[0].start <= NO_TIME):
+                selection = view.select(times[0], spans) if times else self._everything(view)
+                yield from self._batches(view, selection, sightings, edges)
+            if cursors:
+                for name, seen in sightings.items():
+                    marks[name] = marks[name].after_load(seen.high)
+                    if name not in cursors.marks:
+                        marks[name] = replace(marks[name], memo=self._first_memo(view, name, seen))
+                cursors.marks |= marks
+
+    def changes(self, cursors: Cursors, now: int, floor: int) -> Iterator[Batch]:
+        """The rows that are new or changed since the cursors, and some that are not. New cursors start at `floor`."""
+        marks = {name: cursors.marks.get(name, Mark(None, now)) for name in self._roles.times}
+        sightings = {name: _Sighting(now, self._lookback) for name in marks}
+        with self._reader.view() as view:
+            if not marks and view.session.rows(view.relation.select(["count(*)"]))[0][0] <= MAX_UNTIMED_ROWS:
+                yield from self._batches(view, self._everything(view), {})
+            memos: dict[str, object] = {}
+            done: list[str] = []
+            for name, mark in marks.items():
+                selection, memos[name] = self._since(view, name, mark, now, floor)
+                # A new row is new in every time column, and once is enough.
+                others = f"CASE WHEN {any_of(done)} THEN 1 ELSE 0 END <> 1" if done else None
+                yield from self._batches(view, replace(selection, only=others), sightings)
+                done.append(selection.sql)
+            for name, seen in sightings.items():
+                marks[name] = marks[name].after_poll(seen.high, now, memos[name] or self._first_memo(view, name, seen))
+        cursors.marks |= marks
+
+    def oldest(self) -> int | None:
+        """The oldest readable time in the table, whatever `where` says."""
+        if not self._roles.times:
+            return None
+        with self._reader.view() as view:
+            return view.oldest(self._roles.times[0])
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _since(self, view: View, name: str, mark: Mark, now: int, floor: int) -> tuple[Selection, object]:
+        """What a poll reads of one column, and the memo for the next."""
+        start = mark.start(now, floor, self._lookback, view.zone, grain(view.columns[name]))
+        if mark.memo is None or mark.high is None or not start <= mark.high <= now:
+            return view.select(name, [Span(start, FOREVER)], now + WEEK), None
+        edge = mark.high + grain(view.columns[name])
+        future = max(edge, now + 1)
+        unseen, memo = view.unseen(name, Span(start, edge), Span(edge, future), mark.memo)
+        # Rows from the future are always read, so that they move the mark when their time comes.
+        return unseen | view.select(name, [Span(future, FOREVER)], now + WEEK), memo
+
+    def _first_memo(self, view: View, name: str, seen: _Sighting) -> object:
+        if seen.high is None or seen.crowd <= CROWDED:
+            return None
+        edge = seen.high + grain(view.columns[name])
+        return view.unseen(name, Span(seen.high - self._lookback, edge), Span(edge, edge), None)[1]
+
+    def _everything(self, view: View) -> Selection:
+        return Selection.everything(view.columns[self._roles.ids[0]])
+
+    def _batches(
+        self, view: View, selection: Selection, sightings: Mapping[str, _Sighting], edges: Ints | None = None
+    ) -> Iterator[Batch]:
+        """`edges` are the starts and ends, in order, of the spans that a record's time must lie in."""
+        with closing(view.pages(selection)) as pages:
+            for page in pages:
+                batch, instants = self._decoder.decode(page)
+                for name, sighting in sightings.items():
+                    sighting.add(instants[name])
+                if edges is not None and len(batch.records):
+                    batch = _within(batch, edges)
+                if len(batch.records):
+                    yield batch
+
+
+def _within(batch: Batch, edges: Ints) -> Batch:
+    times = batch.records["time"]
+    first, last = edges.searchsorted([times.min(), times.max()], "right")
+    if first == last and first % 2:
+        return batch
+    return replace(batch, records=pick(batch.records, edges.searchsorted(times, "right") % 2 == 1))
+
+
+def prediction_feed(model: Model, layout: Layout) -> Feed:
+    columns, has_labels = model.columns, model.label_source is None
+    roles = Roles(
+        ids=columns.id,
+        label=columns.label if has_labels else None,
+        labeled_at=columns.labeled_at if has_labels else None,
+        updated_at=columns.updated_at,
+        predicted_at=columns.predicted_at,
+        scores=tuple(model.score_columns[name] for name in layout.scores),
+        weight=columns.weight,
+        version=columns.version,
+        segments=layout.segments,
+    )
+    return Feed(model, model.source, roles, layout, model.source.timezone)
+
+
+def label_feed(model: Model, layout: Layout) -> Feed:
+    labels = model.label_source
+    assert labels is not None
+    roles = Roles(labels.columns.id, labels.columns.label, labels.columns.labeled_at, labels.columns.updated_at)
+    return Feed(model, labels, roles, layout, labels.timezone or model.source.timezone)
+
+
+def oldest_in_table(model: Model, table: str, column: str) -> int | None:
+    """`Feed.oldest` for another table in the model's source."""
+    source = model.source
+    database, named = Database(source.url, source.timeout), sources.Relation(table=table)
+    reader = Reader(database, named, {column: "columns.predicted_at"}, [column], source.timezone)
+    with closing(reader), reader.view() as view:
+        return view.oldest(column)

@@ -1,0 +1,125 @@
+"""Reads times: native ones, ISO 8601 text, and epoch seconds or milliseconds."""
+
+import re
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.records import Ints
+from monitor.source.cells import ALL, Cells, Floats, Rows
+from monitor.source.relation import NUMBER_KINDS, Kind
+from monitor.source.zones import from_wall_clock
+from monitor.times import DAY, HOUR, MINUTE, NO_TIME, SECOND
+
+UNREADABLE = NO_TIME + 1
+"""Something is there, but it is no time. NO_TIME means that nothing is."""
+
+EARLIEST = 10**8 * SECOND
+"""March 1973. An earlier date is a stand-in for none, such as a zero date or the epoch."""
+EPOCH_END = 1000 * EARLIEST
+"""Epoch numbers end in the year 5138, so that no number could be both seconds and milliseconds."""
+EPOCH_UNITS = (SECOND, SECOND // 1000)
+MAX_OFFSET = 15 * HOUR
+
+_CALENDAR_END = int(np.datetime64("10000-01-01", "us").astype(np.int64))
+_MAX_LENGTH = 48
+_UTC = ZoneInfo("UTC")
+
+# These match a text's shape, in which every digit is a zero.
+_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
+_EPOCH = re.compile(rb"(0{10}|0{13})(\.0*)?\s*")
+_BLANK = re.compile(rb"\s*")
+_ISO = re.compile(
+    rb"""(?P<year>0000)-(?P<month>00)-(?P<day>00)
+    (?:[\sT]+(?P<hour>00):(?P<minute>00)(?::(?P<second>00)(?:[.,](?P<fraction>0{1,6})0*)?)?
+       \s*(?P<zone>Z|UTC|(?P<sign>[+-])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)?)?\s*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+def read_instants(cells: Cells, zone: ZoneInfo) -> Ints:
+    """Each value as an instant, NO_TIME or UNREADABLE. Times without an offset are in `zone`."""
+    if cells.kind in NUMBER_KINDS:
+        return _from_epoch(cells.numbers())
+    zone = _UTC if cells.kind is Kind.INSTANT else zone
+    instants = np.full(cells.size, NO_TIME)
+    for rows, values in cells.parts:
+        if not isinstance(values, np.ndarray):
+            instants[rows] = _from_texts(values, zone)
+        elif values.dtype.kind == "M":
+            instants[rows] = _from_calendar(values.view(np.int64), zone)
+        else:
+            instants[rows] = _from_epoch(values.astype(np.float64)) if values.dtype.kind in "if" else UNREADABLE
+    return instants
+
+
+def _from_epoch(numbers: Floats) -> Ints:
+    instants = np.where(numbers > 0, UNREADABLE, NO_TIME)
+    for unit in EPOCH_UNITS:
+        rows = (numbers >= EARLIEST // unit) & (numbers < EPOCH_END // unit)
+        instants[rows] = np.rint(numbers[rows] * unit)
+    return instants
+
+
+def _from_calendar(readings: Ints, zone: ZoneInfo) -> Ints:
+    if not len(readings) or (readings.min() >= EARLIEST + DAY and readings.max() < _CALENDAR_END):
+        return from_wall_clock(readings, zone)
+    instants = from_wall_clock(readings.clip(0, _CALENDAR_END - 1), zone)
+    return np.select([instants < EARLIEST, readings >= _CALENDAR_END], [NO_TIME, UNREADABLE], instants)
+
+
+def _from_texts(texts: Sequence[str], zone: ZoneInfo) -> Ints:
+    """A column has few shapes of text, and within one shape every field is in a fixed place."""
+    width = min(max(map(len, texts), default=0), _MAX_LENGTH) + 1
+    try:
+        padded = np.array(texts, f"S{width}")
+    except UnicodeEncodeError:
+        padded = np.array([text.encode("ascii", "replace") for text in texts], f"S{width}")
+    instants = np.full(len(texts), UNREADABLE)
+    for shape, rows in _by_shape(padded):
+        if _BLANK.fullmatch(shape) or shape == b"-infinity":
+            instants[rows] = NO_TIME
+        elif len(shape) > _MAX_LENGTH:
+            continue
+        elif fields := _ISO.fullmatch(shape):
+            instants[rows] = _from_iso(padded[rows].view(np.uint8).reshape(-1, width), fields, zone)
+        elif _EPOCH.fullmatch(shape):
+            unpadded = ~np.strings.startswith(padded[rows], b"0")
+            instants[rows] = np.where(unpadded, _from_epoch(padded[rows].astype(np.float64)), UNREADABLE)
+        elif shape == b"0":
+            instants[rows] = np.where(padded[rows] == b"0", NO_TIME, UNREADABLE)
+    return instants
+
+
+def _by_shape(padded: NDArray[np.bytes_]) -> list[tuple[bytes, Rows]]:
+    joined = padded.tobytes().translate(_SHAPE)
+    shapes = np.frombuffer(joined, padded.dtype)
+    if joined == joined[: padded.itemsize] * len(padded):
+        return [(shape, ALL) for shape in shapes[:1].tolist()]
+    listed = shapes.tolist()
+    numbers = {shape: number for number, shape in enumerate(set(listed))}
+    which = np.fromiter(map(numbers.__getitem__, listed), np.intp, len(listed))
+    return list(zip(numbers, np.split(which.argsort(kind="stable"), np.bincount(which).cumsum()[:-1]), strict=True))
+
+
+def _from_iso(letters: NDArray[np.uint8], fields: re.Match[bytes], zone: ZoneInfo) -> Ints:
+    def field(name: str) -> Ints:
+        number = np.zeros(len(letters), np.int32)
+        for place in range(*fields.span(name)):
+            number = number * np.int32(10) + (letters[:, place] - np.uint8(ord("0")))
+        return number.astype(np.int64)
+
+    year, month, day, hour, minute, second = map(field, ("year", "month", "day", "hour", "minute", "second"))
+    months = (year - 1970) * 12 + month - 1
+    first_days = np.arange(months.min(), months.max() + 2).astype("M8[M]").astype("M8[D]").view(np.int64)
+    months -= months.min()
+    days = first_days.take(months) + day - 1
+    offset = field("zone_hour") * HOUR + field("zone_minute") * MINUTE
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (days < first_days.take(months + 1))
+    valid &= (hour < 24) & (minute < 60) & (second < 60) & (offset <= MAX_OFFSET)
+    readings = days * DAY + hour * HOUR + minute * MINUTE + second * SECOND
+    readings += field("fraction") * 10 ** (6 - len(fields["fraction"] or b""))
+    readings += offset if fields["sign"] == b"-" else -offset
+    return np.where(valid | (year == 0), _from_calendar(readings, _UTC if fields["zone"] else zone), UNREADABLE)

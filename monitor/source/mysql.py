@@ -1,0 +1,143 @@
+"""MariaDB and MySQL. Values cross the wire as text, with a zero byte after each."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from datetime import date, datetime
+from importlib import import_module
+from math import ceil
+from typing import Any
+
+import sqlalchemy as sa
+
+from monitor.source.cells import Cells, Page
+from monitor.source.dialect import shut_down_socket, unless_in_url
+from monitor.source.packing import PAGE_ROWS, PackingDialect, Reading
+from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation
+from monitor.source.session import Row, Session
+from monitor.source.tallies import Buckets
+from monitor.times import SECOND
+
+_KINDS_BY_TYPE_CODE = {
+    **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), Kind.INTEGER),  # with YEAR and BIT
+    **dict.fromkeys((0, 246), Kind.DECIMAL),
+    **dict.fromkeys((10, 14), Kind.DATE),
+    4: Kind.REAL,
+    5: Kind.DOUBLE,
+    7: Kind.INSTANT,
+    12: Kind.LOCAL_TIME,
+}
+_MAX_PACKED_BYTES = 64 * 2**20
+_MAX_SECONDS = 365 * 86_400
+_PATIENCE_SECONDS = 3600
+"""How long the server waits for us to take more of a stream."""
+
+
+class MySQL(PackingDialect):
+    @classmethod
+    def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
+        seconds = min(ceil(timeout / SECOND), _MAX_SECONDS - 2)
+        # The read timeout is for a server that accepts a connection and never greets it.
+        return {"connect_args": unless_in_url(url, connect_timeout=seconds, read_timeout=seconds + 2)}
+
+    def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
+        with closing(connection.cursor()) as cursor:
+            cursor.execute(
+                f"SET SESSION time_zone = '+00:00', group_concat_max_len = {_MAX_PACKED_BYTES}, "
+                f"net_write_timeout = {_PATIENCE_SECONDS}, {self._time_limit(timeout)}"
+            )
+            # For the session, because a statement that commits would escape a read-only transaction.
+            cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            cursor.execute("START TRANSACTION")
+
+    def cursor(self, connection: Any, streaming: bool = False) -> Any:
+        if streaming and self.sqlalchemy.supports_server_side_cursors and self.sqlalchemy.driver != "mariadbconnector":
+            return connection.cursor(import_module(f"{self.sqlalchemy.loaded_dbapi.__name__}.cursors").SSCursor)
+        return connection.cursor()
+
+    def close_stream(self, cursor: Any) -> None:
+        # PyMySQL would go on reading a broken stream, here and again when it is collected.
+        if (result := getattr(cursor, "_result", None)) is not None and hasattr(result, "unbuffered_active"):
+            result.unbuffered_active = False
+        cursor.close()
+
+    def cancel(self, engine: sa.Engine, connection: Any) -> None:
+        with closing(engine.raw_connection()) as other:
+            try:
+                other.cursor().execute(f"KILL {connection.thread_id():d}")
+            finally:
+                other.invalidate()
+
+    def sever(self, connection: Any) -> None:
+        shut_down_socket(getattr(connection, "_sock", connection).fileno())
+
+    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+        """The description does not tell bytes from text, but the character set does, even of no rows."""
+        names = [self.quote(field[0]) for field in description]
+        [charsets] = session.rows(relation.select([f"charset(max({name}))" for name in names], "1 = 0"))
+        return [
+            _KINDS_BY_TYPE_CODE.get(field[1], Kind.BYTES if charset == "binary" else Kind.TEXT)
+            for field, charset in zip(description, charsets, strict=True)
+        ]
+
+    def time_literal(self, moment: date) -> str:
+        return f"'{moment.replace(tzinfo=None) if isinstance(moment, datetime) else moment}'"
+
+    def fifth_letter(self, column: Column) -> str:
+        return f"substr({column.sql}, 5, 1)"
+
+    def literal_of(self, expression: str) -> str:
+        # How quotes are escaped depends on sql_mode, and hexadecimal needs none.
+        return f"concat('_utf8mb4 0x', hex(convert({expression} USING utf8mb4)))"
+
+    def packed(self, columns: Sequence[Column]) -> list[str]:
+        return [f"group_concat({_row(columns)} SEPARATOR '')"]
+
+    def unpack(self, columns: Sequence[Column], count: int, packed: Row) -> Page | None:
+        texts = str(packed[0] or b"", "utf-8", "backslashreplace").split("\0")
+        if len(texts) - 1 != count * len(columns):
+            return None
+        return [Cells.of_texts(texts[at : -1 : len(columns)], column.kind) for at, column in enumerate(columns)]
+
+    def streamed(self, reading: Reading, condition: str) -> Generator[Page]:
+        session, columns = reading.session, reading.columns
+        # The server's limit would count the whole stream, so the session's own deadline has to do.
+        session.rows(f"SET SESSION {self._time_limit(0)}")
+        for rows in session.stream(reading.relation.select([_row(columns)], condition), PAGE_ROWS):
+            if page := self.unpack(columns, len(rows), [b"".join([row[0] for row in rows])]):
+                yield page
+        session.rows(f"SET SESSION {self._time_limit(session.timeout)}")
+
+    def is_in_index_order(self, session: Session, sql: str) -> bool:
+        plan = session.rows(f"EXPLAIN {sql}")
+        return not any("filesort" in str(step[-1]) or "DERIVED" in str(step[1]) for step in plan)
+
+    def buckets(self, column: Column) -> Buckets:
+        name = column.sql
+        if column.kind in TIME_KINDS:
+            return Buckets(f"to_seconds({name})", f"microsecond({name})", self.literal_of)
+        key = f"floor({name} / if({name} < 1e11, 1, 1000))" if column.kind in NUMBER_KINDS else f"left({name}, 19)"
+        return Buckets(key, f"crc32({name})", self.literal_of)
+
+    def _time_limit(self, timeout: int) -> str:
+        if getattr(self.sqlalchemy, "is_mariadb", False):
+            return f"max_statement_time = {min(timeout / SECOND, _MAX_SECONDS)}"
+        return f"max_execution_time = {min(ceil(timeout / 1000), 2**32 - 1)}"
+
+
+def _row(columns: Sequence[Column]) -> str:
+    """An expression for one row's bytes."""
+    texts = ", ".join(f"ifnull({_text(column)}, '')" for column in columns)
+    return f"concat_ws(_binary 0x00, {texts}, '')"
+
+
+def _text(column: Column) -> str:
+    match column.kind:
+        case Kind.INTEGER:
+            return f"{column.sql} + 0"  # a BIT as a number, and no ZEROFILL
+        case Kind.REAL:
+            return f"{column.sql} + 0e0"  # a FLOAT's own text has only six digits
+        case Kind.BYTES:
+            return f"hex({column.sql})"
+        case Kind.TEXT:
+            return f"replace(convert({column.sql} USING utf8mb4), _utf8mb4 0x00, '')"
+    return column.sql

@@ -1,0 +1,188 @@
+"""PostgreSQL. Every setting lasts for one transaction, so that a pooler in between does no harm."""
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from datetime import date
+from math import ceil
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+
+from monitor.errors import SourceError
+from monitor.source import postgresql_wire as wire
+from monitor.source.cells import Page
+from monitor.source.dialect import shut_down_socket, unless_in_url
+from monitor.source.packing import PAGE_ROWS, PackingDialect, Reading
+from monitor.source.prefetch import prefetched
+from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
+from monitor.source.session import Row, Session
+from monitor.source.tallies import Buckets
+from monitor.times import SECOND
+
+_MAX_ROWS_IN_BLOCK = 291
+_BLOCKS_IN_PAGE = 448
+_SHARE_WORTH_A_SCAN = 0.2
+_FIRST_VERSION_WITH_BLOCK_RANGES = (14,)
+
+
+class _Heap(NamedTuple):
+    """An ordinary table as one snapshot finds it."""
+
+    file: int
+    blocks: int
+    estimated_rows: float
+    oldest_open_transaction: int
+
+    def follows(self, earlier: "_Heap") -> bool:
+        """Whether this is the same table, with transaction numbers that can be compared."""
+        return self.file == earlier.file and 0 <= self.oldest_open_transaction - earlier.oldest_open_transaction < 2**30
+
+
+class PostgreSQL(PackingDialect):
+    @classmethod
+    def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
+        arguments = unless_in_url(url, connect_timeout=ceil(timeout / SECOND), application_name="aucmon")
+        if url.get_driver_name() == "psycopg":
+            arguments["prepare_threshold"] = None
+        return {"connect_args": arguments | {"client_encoding": "utf8"}, "use_native_hstore": False}
+
+    def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
+        settings = {
+            "statement_timeout": min(ceil(timeout / 1000), 2**31 - 1),
+            "jit": "off",  # compiling takes longer than a page does
+            "datestyle": "ISO",
+            "extra_float_digits": 3,
+            "cursor_tuple_fraction": 1,
+        }
+        statements = [
+            "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+            *first_statements,
+            *(f"SET LOCAL {name} = {value}" for name, value in settings.items()),
+        ]
+        connection.cursor().execute("; ".join(statements))
+
+    def cursor(self, connection: Any, streaming: bool = False) -> Any:
+        options = {"binary": True} if self.sqlalchemy.driver == "psycopg" else {}
+        return connection.cursor("aucmon_rows", **options) if streaming else connection.cursor(**options)
+
+    def cancel(self, engine: sa.Engine, connection: Any) -> None:
+        if self.sqlalchemy.driver == "psycopg":
+            connection.cancel_safe(timeout=5)
+        else:
+            super().cancel(engine, connection)
+
+    def sever(self, connection: Any) -> None:
+        shut_down_socket(connection.fileno())
+
+    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+        return [wire.KINDS_BY_TYPE_OID.get(field[1], Kind.TEXT) for field in description]
+
+    def time_literal(self, moment: date) -> str:
+        return f"'{moment}'"
+
+    def as_text(self, column: Column) -> str:
+        return f"{column.sql}::text"
+
+    def fifth_letter(self, column: Column) -> str:
+        return f"substr({self.as_text(column)}, 5, 1)"
+
+    def literal_of(self, expression: str) -> str:
+        return f"quote_literal({expression})"
+
+    def packed(self, columns: Sequence[Column]) -> list[str]:
+        return [wire.packed(column) for column in columns]
+
+    def unpack(self, columns: Sequence[Column], count: int, packed: Row) -> Page:
+        return [wire.unpack(column, joined) for column, joined in zip(columns, packed, strict=True)]
+
+    def streamed(self, reading: Reading, condition: str) -> Generator[Page]:
+        session, columns = reading.session, reading.columns
+        for rows in session.stream(reading.relation.select(map(wire.sent, columns), condition), PAGE_ROWS):
+            packed = [wire.separator(column).join([row[at] for row in rows]) for at, column in enumerate(columns)]
+            yield self.unpack(columns, len(rows), packed)
+
+    def is_in_index_order(self, session: Session, sql: str) -> bool:
+        steps = {step["Node Type"] for step in _steps(_plan(session, sql))}
+        return "Sort" not in steps and any(step.startswith("Index") for step in steps)
+
+    def many_pages(self, reading: Reading, selection: Selection) -> Generator[Page]:
+        session, relation = reading.session, reading.relation
+        heap = self._heap(session, relation)
+        # A table too small for the rows that it gave keeps them elsewhere, as distributed ones do.
+        if heap and heap.blocks * _MAX_ROWS_IN_BLOCK >= PAGE_ROWS:
+            plan = _plan(session, relation.select("*", selection.sql))
+            scans = any(step["Node Type"] == "Seq Scan" for step in _steps(plan))
+            if scans or plan["Plan Rows"] > _SHARE_WORTH_A_SCAN * heap.estimated_rows:
+                return self._by_blocks(reading, selection.sql, heap.blocks)
+        return super().many_pages(reading, selection)
+
+    def buckets(self, column: Column) -> Buckets:
+        name = column.sql
+        if column.kind in TIME_KINDS:
+            key, fraction = f"date_trunc('second', {name})", f"date_part('microseconds', {name} + interval '0')"
+        elif column.kind in NUMBER_KINDS:
+            key, fraction = f"floor({name} / CASE WHEN {name} < 1e11 THEN 1 ELSE 1000 END)", f"hashfloat8({name})"
+        else:
+            key, fraction = f"left({name}::text, 19)", f"hashtext({name}::text)"
+        return Buckets(key, fraction, self.literal_of)
+
+    def unseen(
+        self, session: Session, relation: Relation, older: Selection, newer: Selection, memo: object
+    ) -> tuple[Selection, object]:
+        """A table's rows say which transaction wrote them. Unlike a tally, that is not upset by rows that left."""
+        depends_on_other_tables = "select" in (relation.where or "").lower()
+        if depends_on_other_tables or (heap := self._heap(session, relation)) is None:
+            return super().unseen(session, relation, older, newer, memo)
+        if isinstance(memo, _Heap) and heap.follows(memo):
+            written_since = f"age(xmin) <= age('{memo.oldest_open_transaction % 2**32}'::xid)"
+            older = replace(older, ranges=tuple(f"{each} AND {written_since}" for each in older.ranges))
+        return older | newer, heap
+
+    def _heap(self, session: Session, relation: Relation) -> _Heap | None:
+        if not relation.table or (self.sqlalchemy.server_version_info or ()) < _FIRST_VERSION_WITH_BLOCK_RANGES:
+            return None
+        name = relation.from_sql.encode().hex()
+        rows = session.rows(
+            f"""SELECT pg_relation_filenode(c.oid)::int8, pg_relation_size(c.oid) / current_setting('block_size')::int,
+                       reltuples, txid_snapshot_xmin(txid_current_snapshot())
+                FROM pg_class c JOIN pg_am a ON a.oid = relam
+                WHERE c.oid = convert_from(decode('{name}', 'hex'), 'UTF8')::regclass
+                  AND amname = 'heap' AND NOT relhassubclass AND has_table_privilege(c.oid, 'SELECT')"""
+        )
+        return _Heap(*rows[0]) if rows else None
+
+    def _by_blocks(self, reading: Reading, condition: str, blocks: int) -> Generator[Page]:
+        """Scans the table on two connections that share one snapshot, each taking the next range of blocks."""
+        starts = iter(range(0, blocks, _BLOCKS_IN_PAGE))
+        figures = ["count(*)", *self.packed(reading.columns)]
+
+        def scan(session: Session) -> Generator[Page]:
+            for start in starts:
+                in_range = f"ctid >= '({start},0)' AND ctid < '({start + _BLOCKS_IN_PAGE},0)'"
+                # IS TRUE keeps the planner from walking an index once for every range.
+                [[count, *packed]] = session.rows(reading.relation.select(figures, in_range, f"({condition}) IS TRUE"))
+                if count:
+                    yield self.unpack(reading.columns, count, packed)
+
+        with ExitStack() as stack:
+            sessions = [reading.session]
+            if blocks > 2 * _BLOCKS_IN_PAGE:
+                [[snapshot]] = reading.session.rows("SELECT pg_export_snapshot()")
+                with suppress(SourceError):  # a role that may connect only once reads on that one connection
+                    second = reading.session.sibling().opened(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
+                    sessions.append(stack.enter_context(second))
+            yield from prefetched([scan(session) for session in sessions], sessions)
+
+
+def _plan(session: Session, sql: str) -> dict[str, Any]:
+    plan: dict[str, Any] = session.rows(f"EXPLAIN (FORMAT JSON) {sql}")[0][0][0]["Plan"]
+    return plan
+
+
+def _steps(plan: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The plan's steps, without those of subqueries in conditions."""
+    yield plan
+    for child in plan.get("Plans", ()):
+        if child["Parent Relationship"] not in ("InitPlan", "SubPlan"):
+            yield from _steps(child)

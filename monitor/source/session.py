@@ -1,0 +1,179 @@
+"""One read-only transaction on a source, in which no wait outlasts the timeout."""
+
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from sqlalchemy import Connection, Engine
+
+from monitor.errors import SourceError
+from monitor.settings.urls import DatabaseUrl
+from monitor.source.failures import SourceTimeoutError, explain, timed_out
+from monitor.times import SECOND
+
+if TYPE_CHECKING:
+    from monitor.source.dialect import Dialect
+
+Row: TypeAlias = Sequence[Any]
+
+CANCEL_SECONDS = 0.5
+"""How long a server gets to end a query before the connection is cut."""
+_GRACE_SECONDS = 0.25
+"""Lets the server's own timeout come first, which keeps the connection."""
+
+_open: set["Session"] = set()
+_connecting: ContextVar["Session"] = ContextVar("connecting")
+
+
+def open_sessions() -> list["Session"]:
+    return list(_open.copy())
+
+
+def adopt_connection(driver_connection: Any, _: object) -> None:
+    """Puts a new connection under its session's deadline before SQLAlchemy's own first queries run on it."""
+    if session := _connecting.get(None):
+        session.driver_connection = driver_connection
+
+
+class Session:
+    """Statements are sent as written, with no parameters. Every failure is a SourceError."""
+
+    connection: Connection
+
+    def __init__(self, url: DatabaseUrl, engine: Engine, dialect: "Dialect", timeout: int) -> None:
+        self.url = url
+        self.engine = engine
+        self.dialect = dialect
+        self.timeout = timeout
+        self.driver_connection: Any = None
+        self._interruption: SourceError | None = None
+        self._releasing = threading.Lock()
+
+    @contextmanager
+    def opened(self, *first_statements: str) -> Iterator["Session"]:
+        _open.add(self)
+        try:
+            self._begin(first_statements)
+            yield self
+        finally:
+            self._release()
+            _open.discard(self)
+
+    def sibling(self) -> "Session":
+        """Another session on the same source, not yet opened."""
+        return Session(self.url, self.engine, self.dialect, self.timeout)
+
+    def rows(self, sql: str) -> list[Row]:
+        with self._executed(sql) as cursor:
+            return list(cursor.fetchall()) if cursor.description else []
+
+    def describe(self, sql: str) -> Sequence[Row]:
+        """The DBAPI's description of a query's columns."""
+        with self._executed(sql) as cursor:
+            description: Sequence[Row] = cursor.description
+            cursor.fetchall()
+            return description
+
+    def stream(self, sql: str, size: int) -> Generator[Sequence[Row]]:
+        """A query's rows, `size` at a time. The timeout applies to each fetch."""
+        with self.deadline():
+            cursor = self.dialect.cursor(self.driver_connection, streaming=True)
+        try:
+            with self.deadline():
+                cursor.execute(sql)
+            while True:
+                with self.deadline():
+                    rows = cursor.fetchmany(size)
+                if not rows:
+                    return
+                yield rows
+        except GeneratorExit:
+            # Some drivers would read the rest of the rows in order to close the cursor.
+            self.interrupt()
+            raise
+        finally:
+            with suppress(Exception):
+                self.dialect.close_stream(cursor)
+
+    @contextmanager
+    def deadline(self) -> Iterator[None]:
+        """Wraps whatever may wait for the server."""
+        alarm = threading.Timer(self.timeout / SECOND + _GRACE_SECONDS, lambda: self.interrupt(timed_out(self.timeout)))
+        alarm.daemon = True
+        alarm.start()
+        try:
+            if self._interruption:
+                raise self._interruption
+            yield
+        except Exception as error:
+            raise self._interruption or explain(error, self.url, self.timeout) from None
+        finally:
+            alarm.cancel()
+
+    def interrupt(self, reason: SourceError | None = None) -> None:
+        """Ends the running query, and the session with it. Any thread may call this."""
+        with self._releasing:
+            if self._interruption:
+                return
+            self._interruption = reason or SourceError("the query was stopped on request")
+            if self.driver_connection is None:
+                return
+            # A server that does not answer the query may not answer the request to cancel it either.
+            request = threading.Thread(target=self._cancel, args=[self.driver_connection], daemon=True)
+            request.start()
+            request.join(CANCEL_SECONDS)
+            with suppress(Exception):
+                self.dialect.sever(self.driver_connection)
+
+    def _cancel(self, driver_connection: Any) -> None:
+        with suppress(Exception):
+            self.dialect.cancel(self.engine, driver_connection)
+
+    @contextmanager
+    def _executed(self, sql: str) -> Iterator[Any]:
+        with self.deadline():
+            cursor = self.dialect.cursor(self.driver_connection)
+            cursor.execute(sql)
+            yield cursor
+            cursor.close()
+
+    def _begin(self, first_statements: Sequence[str]) -> None:
+        """A pooled connection may have been dropped while idle. Its fellows are then suspect too."""
+        for last_try in (False, True):
+            self._connect()
+            try:
+                with self.deadline():
+                    self.dialect.begin(self.driver_connection, self.timeout, first_statements)
+            except SourceError as error:
+                self._release()
+                self.engine.dispose()
+                if last_try or self._interruption or isinstance(error, SourceTimeoutError):
+                    raise
+            else:
+                return
+
+    def _connect(self) -> None:
+        token = _connecting.set(self)
+        try:
+            with self.deadline():
+                self.connection = self.engine.connect()
+                self.driver_connection = self.connection.connection.dbapi_connection
+        finally:
+            _connecting.reset(token)
+
+    def _release(self) -> None:
+        if not hasattr(self, "connection") or self.connection.closed:
+            self.driver_connection = None
+            return
+        ended = False
+        with suppress(SourceError), self.deadline():
+            self.driver_connection.rollback()
+            self.connection.rollback()
+            ended = True
+        with self._releasing:
+            self.driver_connection = None
+            if self._interruption or not ended:
+                self.connection.invalidate()
+            self.connection.close()

@@ -1,0 +1,91 @@
+"""SQLite, where any column may hold any type and times are text or numbers."""
+
+import sqlite3
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import sqlalchemy as sa
+
+from monitor.errors import SourceError
+from monitor.source.dialect import Dialect
+from monitor.source.instants import EARLIEST, EPOCH_END, EPOCH_UNITS
+from monitor.source.relation import Column, Kind, Relation
+from monitor.source.session import Session
+from monitor.source.tallies import Buckets
+from monitor.source.zones import wall_clock_bounds
+from monitor.times import DAY, SECOND, Span
+
+_JULIAN_DAY_OF_EPOCH = 2440587.5
+_ROUNDING = 1000
+"""julianday() keeps milliseconds."""
+
+
+class SQLite(Dialect):
+    @classmethod
+    def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
+        path = Path(url.database or "")
+
+        def connect() -> sqlite3.Connection:
+            if not path.is_file():
+                raise SourceError(f"there is no SQLite file {path}: correct the url")
+            seconds = min(timeout / SECOND, 2**31 // 1000)
+            uri = f"{path.absolute().as_uri()}?mode=ro"
+            return sqlite3.connect(uri, seconds, isolation_level=None, check_same_thread=False, uri=True)
+
+        # A pooled connection would go on reading a file that has been replaced.
+        return {"creator": connect, "poolclass": sa.NullPool}
+
+    def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
+        connection.execute("BEGIN")
+
+    def sever(self, connection: Any) -> None:
+        """There is no server, and so no wait that cancelling does not end."""
+
+    def quote(self, name: str) -> str:
+        # In double quotes, the name of a column that has been dropped would be read as a string.
+        return "`" + name.replace("`", "``") + "`"
+
+    def time_kind(self, session: Session, relation: Relation, column: Column) -> Kind:
+        return Kind.ANY
+
+    def fifth_letter(self, column: Column) -> str:
+        return f"substr({column.sql}, 5, 1)"
+
+    def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
+        """julianday() takes text without an offset as UTC, and gives NULL for a few spellings that are readable."""
+        name = column.sql
+
+        def within(start: int, end: int) -> str:
+            first, last = (instant / DAY + _JULIAN_DAY_OF_EPOCH for instant in (start - _ROUNDING, end + _ROUNDING))
+            return f"julianday({name}) BETWEEN {first} AND {last}"
+
+        end = wall_clock_bounds(span.end, zone)[1] if span.end < EPOCH_END else span.end
+        exact, local = within(*span), within(wall_clock_bounds(span.start, zone)[0], end)
+        if local != exact:
+            exact = f"CASE WHEN {name} GLOB '*:*[-+Zz]*' THEN {exact} ELSE {local} END"
+        return f"coalesce({exact}, 1)"
+
+    def surely_readable(self, column: Column) -> str:
+        name = column.sql
+        first, end = EARLIEST // max(EPOCH_UNITS), EPOCH_END // min(EPOCH_UNITS)
+        return f"""CASE typeof({name})
+            WHEN 'text' THEN {name} BETWEEN '1974-' AND '9998-' AND length({name}) < 40 AND julianday({name})
+                AND (length({name}) = 10 OR substr({name}, 14, 1) = ':' AND substr({name}, 12, 2) < '24')
+                AND (substr({name}, 9, 2) < '29' OR date(substr({name}, 1, 10), '+0 days') = substr({name}, 1, 10))
+            ELSE {name} >= {first} AND {name} < {end} END"""
+
+    def has_index(self, session: Session, relation: Relation, column: Column) -> bool:
+        plan = session.rows(f"EXPLAIN QUERY PLAN {relation.select([column.sql])} ORDER BY {column.sql} LIMIT 1")
+        return not any("TEMP B-TREE" in step[-1] for step in plan)
+
+    def buckets(self, column: Column) -> Buckets:
+        name = column.sql
+        is_text = f"typeof({name}) = 'text'"
+        second = f"CAST({name} / CASE WHEN {name} < 1e11 THEN 1 ELSE 1000 END AS INTEGER)"
+        return Buckets(
+            f"CASE WHEN {is_text} THEN substr({name}, 1, 19) ELSE {second} END",
+            f"CASE WHEN {is_text} THEN CAST(substr({name}, 21, 6) AS INTEGER) ELSE {name} * 1000 % 1000000 END",
+            "quote({})".format,
+        )

@@ -13,6 +13,13 @@ MODEL = 'model="$model"'
 VERSIONS = f'{MODEL}, model_version=~"$version"'
 WINDOW = f'{VERSIONS}, window="$window"'
 BASELINE = f'{VERSIONS}, window="baseline"'
+SIBLINGS = {
+    "type": "dashboards",
+    "tags": ["aucmon"],
+    "keepTime": True,
+    **dict.fromkeys(("title", "tooltip", "icon"), ""),
+    **dict.fromkeys(("asDropdown", "includeVars", "targetBlank"), False),
+}
 
 
 def figure(name: str, *labels: str, where: str = WINDOW) -> str:
@@ -121,7 +128,7 @@ def dashboard(uid: str, title: str, variables: list[Json], rows: dict[str, list[
         "graphTooltip": 1,
         "refresh": "30s",
         "time": {"from": "now-6h", "to": "now"},
-        "links": [{"type": "dashboards", "title": "aucmon", "tags": ["aucmon"], "keepTime": True}],
+        "links": [SIBLINGS],
         "templating": {"list": [{"type": "datasource", "name": "datasource", "query": "prometheus"}, *variables]},
         "panels": placed,
     }

@@ -174,3 +174,15 @@ tests:
       - expr: *firing
         eval_time: 20m
         exp_samples: []
+
+  - name: a restarted daemon has five minutes to publish the model again
+    interval: 1m
+    input_series:
+      - {series: 'up{job="aucmon", instance="a"}', values: 1x60}
+      - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x60}
+      - {series: 'aucmon_alert{job="aucmon", instance="a", model="fraud", window="1h", alert="auc_drop"}', values: 1x9 stale _x3 1x40}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 13m
+        exp_samples:
+          - {labels: '{alertname="AucmonQualityLoss", model="fraud"}', value: 1}

@@ -25,5 +25,9 @@ class AuditRefusedError(AucmonError):
     """The source has lost so many rows that following it would more likely be a mistake than a repair."""
 
 
+class StateUnfitError(StateError):
+    """Waiting will not help: the state is corrupt, from a newer release, or not writable."""
+
+
 class LockLostError(StateError):
     """Another process may have become the state's writer."""

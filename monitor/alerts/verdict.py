@@ -80,6 +80,15 @@ def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ())
     return Look(ready, bad, recovered | agreed)
 
 
+def enough_to_resolve(rows: Floats, rows_when_bad: Floats, windows_since_bad: Floats) -> Flags:
+    """A window that is draining because data has stopped grows noisy, and would sooner or later look fine by chance.
+
+    So recovery must be seen on about as many rows as the trouble was. The demand fades, as volume may fall for good.
+    """
+    enough: Flags = rows >= rows_when_bad * 0.5 ** (1 + windows_since_bad.clip(0))
+    return enough
+
+
 def next_state(firing: Flags, now: Look, earlier: Callable[[], Look], may_resolve: Flags | bool = True) -> Flags:
     """`earlier` looks at the window as it was `persistence` ago; it is costly, and called only before a change."""
     starting, stopping = ~firing & now.bad, firing & now.recovered & may_resolve

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
-from monitor.errors import StateError
+from monitor.errors import StateUnfitError
 from monitor.state.shelf import discard_generations
 from monitor.state.store import IF_CORRUPT, Store
 from monitor.state.tables import documents, events
@@ -76,5 +76,5 @@ def _decoded(body: str) -> Json:
     try:
         document: Json = json.loads(body)
     except ValueError:
-        raise StateError(f"the state is corrupt: one of its documents is not JSON, and {IF_CORRUPT}") from None
+        raise StateUnfitError(f"the state is corrupt: one of its documents is not JSON, and {IF_CORRUPT}") from None
     return document

@@ -32,6 +32,11 @@ class Ledger:
             self._journal = self._journal.with_entry(*decode_entry(entry, dtype))
 
     @property
+    def rough_size(self) -> int:
+        """About how many records there are."""
+        return self._by_time.rough_size + len(self._journal.records)
+
+    @property
     def unmerged_rows(self) -> int:
         return len(self._journal.visited)
 
@@ -48,14 +53,20 @@ class Ledger:
             for chunk in by_time:
                 self._by_time.append(chunk)
 
-    def lookup(self, ids: Ints) -> Records:
-        """All records of some distinct, ordered ids, in order of id."""
+    def lookup(self, ids: Ints, guesses: Records | None = None) -> Records:
+        """All records of some distinct, ordered ids, in order of id.
+
+        Where no id has several records, `guesses` may say where some probably are, which saves asking the locator.
+        """
         journal = self._journal
-        recent = pick(journal.records, among(journal.records["id"], ids))
-        settled = ids[~among(ids, journal.touched)]
-        keys = np.zeros(len(settled), PLACE)
-        keys["id"] = settled
-        return BY_ID.sort(join([recent, self._by_time.find(self._locator.find(keys))]))
+        found = [pick(journal.records, among(journal.records["id"], ids))]
+        ids = ids[~among(ids, journal.touched)]
+        if guesses is not None:
+            found.append(self._by_time.find(pick(guesses, among(guesses["id"], ids))))
+            ids = ids[~among(ids, np.sort(found[-1]["id"]))]
+        keys = np.zeros(len(ids), PLACE)
+        keys["id"] = ids
+        return BY_ID.sort(join([*found, self._by_time.find(self._locator.find(keys))]))
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         """The records in a span, or an even sample of them. Each chunk is in order of time."""

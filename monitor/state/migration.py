@@ -4,7 +4,7 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from monitor.errors import StateError
+from monitor.errors import StateUnfitError
 
 _PACKAGE = Path(__file__).parent.parent
 _SHIPPED = _PACKAGE / "_migrations"
@@ -20,7 +20,7 @@ def revision_of(connection: sa.Connection) -> str | None:
         return None
     revision: str | None = connection.scalar(sa.text("SELECT version_num FROM aucmon_version"))
     if revision is not None and revision not in REVISIONS:
-        raise StateError(
+        raise StateUnfitError(
             f"the state has format {revision}, from a newer release of aucmon, and was left as it is: "
             "upgrade aucmon, restore a backup made by this release, or point `state` elsewhere"
         )

@@ -29,6 +29,10 @@ class Pages:
         # Each poll moves every window's edges a little way through the same few pages.
         self._recent: dict[int, bytes] = {}
 
+    @property
+    def rough_size(self) -> int:
+        return len(self._directory) * self._capacity
+
     def scan(self, start: int, end: int, most_pages: int | None = None) -> Iterator[Records]:
         """The records whose major key is in [start, end), in order; or a sample of them, from evenly spaced pages."""
         majors = self._majors
@@ -113,7 +117,7 @@ class Pages:
         if len(ids) > 2:
             return np.frombuffer(b"".join(self._shelf.read(ids)), self._dtype)
         for blob_id in ids:
-            self._recent[blob_id] = self._recent.pop(blob_id, None) or self._shelf.read([blob_id])[0]
+            self._recent[blob_id] = self._recent.pop(blob_id, b"") or self._shelf.read([blob_id])[0]
         while len(self._recent) > _CACHED_PAGES:
             del self._recent[next(iter(self._recent))]
         return np.frombuffer(b"".join(self._recent[blob_id] for blob_id in ids), self._dtype)
@@ -137,7 +141,9 @@ class Keys:
         majors = np.ascontiguousarray(majors)
         starts = majors.searchsorted(near)
         lengths = majors.searchsorted(near, "right") - starts
-        positions = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
+        positions: NDArray[np.intp] = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(
+            lengths.sum()
+        )
         return positions if self._ids is None else positions[among(ordered["id"][positions], self._ids)]
 
     def absent_from(self, ordered: Records) -> Mask:

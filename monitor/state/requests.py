@@ -7,10 +7,9 @@ import sqlalchemy as sa
 
 from monitor.state.documents import Json
 from monitor.state.store import Store
-from monitor.state.tables import requests
+from monitor.state.tables import TAKEN, requests
 from monitor.times import MINUTE
 
-_TAKEN = "{}"
 # A request whose command was killed must not surprise anyone when a daemon next starts.
 _LIFETIME = 5 * MINUTE
 
@@ -30,7 +29,7 @@ def take_waiting(store: Store, now: int) -> dict[str, Json]:
     if rows:
         with store.writing() as connection:
             connection.execute(
-                requests.update().where(requests.c.id.in_([row.id for row in rows])).values(answer=_TAKEN)
+                requests.update().where(requests.c.id.in_([row.id for row in rows])).values(answer=TAKEN)
             )
     return {row.id: json.loads(row.body) for row in rows if row.at > now - _LIFETIME}
 

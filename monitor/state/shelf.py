@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.errors import StateError
+from monitor.errors import StateUnfitError
 from monitor.records import Ints
 from monitor.state.store import IF_CORRUPT, Store
 from monitor.state.tables import blobs
@@ -41,13 +41,13 @@ class Shelf:
         return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 3)
 
     def read(self, ids: Sequence[int]) -> list[bytes]:
-        found = {}
+        found: dict[int, bytes] = {}
         with self.store.reading() as connection:
             for start in range(0, len(ids), _PER_STATEMENT):
                 rows = connection.execute(_SELECT, {"ids": ids[start : start + _PER_STATEMENT]}).all()
                 found |= {blob_id: data for blob_id, checksum, data in rows if zlib.crc32(data) == checksum}
         if len(found) < len(ids):
-            raise StateError(f"the state is corrupt: part of the ledger is missing or altered, and {IF_CORRUPT}")
+            raise StateUnfitError(f"the state is corrupt: part of the ledger is missing or altered, and {IF_CORRUPT}")
         return [found[blob_id] for blob_id in ids]
 
     def write(self, connection: sa.Connection, added: Sequence[Blob] = (), removed: Sequence[int] = ()) -> None:

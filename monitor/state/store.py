@@ -12,7 +12,7 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from monitor.errors import LockLostError, StateError
+from monitor.errors import LockLostError, StateError, StateUnfitError
 from monitor.settings.urls import DatabaseUrl
 from monitor.state import tables
 from monitor.state.backend import Backend
@@ -22,10 +22,13 @@ from monitor.state.sqlite import SqliteBackend
 
 IF_CORRUPT = "it was left as it is: restore a backup, or move it aside to count again from the source"
 _REMEDIES = {
-    ("not a database", "malformed"): f"the state is corrupt, or not aucmon's, and {IF_CORRUPT}",
-    ("disk is full", "no space", "disk i/o"): "free some space on its disk, or check the disk",
-    ("readonly", "read-only", "permission denied", "unable to open"): "let aucmon's user write to it and its folder",
-    ("locked", "lock timeout"): "end the other program's transaction on it",
+    ("not a database", "malformed"): (StateUnfitError, f"it is corrupt, or not aucmon's, and {IF_CORRUPT}"),
+    ("disk is full", "no space", "disk i/o"): (StateError, "free some space on its disk, or check the disk"),
+    ("readonly", "read-only file", "permission denied", "unable to open", "no such file"): (
+        StateUnfitError,
+        "let aucmon's user write to it and to its folder",
+    ),
+    ("locked", "lock timeout"): (StateError, "end the other program's transaction on it"),
 }
 
 
@@ -71,12 +74,10 @@ class Store:
         with self.reading() as connection:
             self._confirm(connection)
 
-    def resign(self) -> None:
+    def close(self) -> None:
+        """For good: whoever still holds this store can commit nothing."""
         self._token = None
         self._backend.unlock()
-
-    def close(self) -> None:
-        self.resign()
         self._backend.engine.dispose()
 
     def is_current(self) -> bool:
@@ -132,6 +133,8 @@ class Store:
             migrate(connection)
             connection.execute(tables.writer.delete())
             connection.execute(tables.writer.insert().values(token=token))
+            # What an earlier writer took on but never answered is open again.
+            connection.execute(tables.requests.update().filter_by(answer=tables.TAKEN).values(answer=None))
             self._blob_ids = itertools.count((connection.scalar(sa.func.max(tables.blobs.c.id).select()) or 0) + 1)
         self._token = token
 
@@ -148,5 +151,5 @@ class Store:
         except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
             said = " ".join(self._url.redact(str(getattr(error, "orig", None) or error)).split())[:300]
             remedies = (remedy for signs, remedy in _REMEDIES.items() if any(sign in said.lower() for sign in signs))
-            remedy = next(remedies, "check the `state` setting and that its database is up")
-            raise StateError(f"the state cannot be used ({said}): {remedy}") from None
+            kind, remedy = next(remedies, (StateError, "check the `state` setting and that its database is up"))
+            raise kind(f"the state cannot be used ({said}): {remedy}") from None

@@ -40,6 +40,9 @@ events = sa.Table(
     sa.Index("aucmon_events_by_model", "model", "id"),
 )
 
+TAKEN = "{}"
+"""The answer to a request that the writer is working on."""
+
 requests = sa.Table(
     "aucmon_requests",
     metadata,

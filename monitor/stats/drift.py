@@ -1,5 +1,6 @@
 """What can be said before labels come: how far the scores have moved, and what AUC they suggest."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,11 +27,22 @@ class Drift(NamedTuple):
 NO_DRIFT = Drift(*np.full((len(Drift._fields), 1), np.nan))
 
 
+def across_scores(drifts: Sequence[Drift]) -> Drift:
+    """For a multiclass model: the drift of the score that moved most, and the mean of the estimates."""
+    if len(drifts) == 1:
+        return drifts[0]
+    return max(drifts, key=lambda drift: float(drift.psi[0]))._replace(
+        estimated_auc=np.mean([drift.estimated_auc for drift in drifts], axis=0),
+        estimated_auc_variance=np.sqrt([drift.estimated_auc_variance for drift in drifts]).mean(axis=0) ** 2,
+        baseline_estimate=np.mean([drift.baseline_estimate for drift in drifts], axis=0),
+    )
+
+
 class ScoreBaseline:
     """The baseline's deciles and calibration."""
 
     @allowing_nan
-    def __init__(self, baseline: Histogram, *, calibrated: bool) -> None:
+    def __init__(self, baseline: Histogram) -> None:
         self.deciles = baseline.quantile_cuts(10)
         self.calibration_cuts = baseline.quantile_cuts(_CALIBRATION_BINS, balanced=True)
         self._rows = baseline.effective_rows
@@ -39,7 +51,7 @@ class ScoreBaseline:
         labeled = weights[NEGATIVE] + weights[POSITIVE]
         known = np.flatnonzero(labeled)
         self.positive_rates = np.full(len(labeled), np.nan)
-        if calibrated and len(known):
+        if len(known):
             self.positive_rates = np.interp(np.arange(len(labeled)), known, weights[POSITIVE, known] / labeled[known])
         self._own_estimate, _ = expected_auc(weights.sum(axis=0), self.positive_rates)
 

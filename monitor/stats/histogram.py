@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Flags, Floats
+from monitor.stats.arrays import Flags, Floats, allowing_nan
 from monitor.stats.tally import NEGATIVE, POSITIVE, Tally
 
 
@@ -12,7 +12,8 @@ class Histogram(NamedTuple):
     """The occupied bins in rising order of score, higher meaning positive."""
 
     lower: Floats
-    """Each bin's lower edge; that of the first may be -inf."""
+    upper: Floats
+    """Each bin's edges; the outermost may be infinite."""
     wide: Flags
     weights: Floats
     """[kind, bin]"""
@@ -22,13 +23,20 @@ class Histogram(NamedTuple):
     def of(cls, tally: Tally, group: int = 0) -> "Histogram":
         used, weights, squared_weights = tally.layers(slice(group, group + 1))
         effective_rows = float(weights.sum() ** 2 / (squared_weights.sum() or 1))
-        return cls(tally.grid.lower[used], ~tally.grid.is_point[used], weights[0], effective_rows)
+        grid = tally.grid
+        return cls(grid.lower[used], grid.upper[used], ~grid.is_point[used], weights[0], effective_rows)
 
+    @allowing_nan
     def regrouped(self, cuts: Floats) -> Floats:
-        """The weights by [kind, coarser bin]. A bin that straddles a cut goes to the side of its lower edge."""
-        running = np.zeros((len(self.weights), len(self.lower) + 1))
-        self.weights.cumsum(axis=1, out=running[:, 1:])
-        return np.diff(running[:, np.concatenate([[0], self.lower.searchsorted(cuts), [-1]])])
+        """The weights by [kind, bin between cuts]. A bin that straddles a cut is shared out by its width."""
+        if not len(self.lower):
+            return np.zeros((len(self.weights), len(cuts) + 1))
+        running = self.weights.cumsum(axis=1)
+        bins = (self.lower.searchsorted(cuts) - 1).clip(0)
+        beyond = np.fmax((self.upper[bins] - cuts) / (self.upper[bins] - self.lower[bins]), 0).clip(max=1)
+        beyond[np.isinf(self.upper[bins])] = 1
+        below = running[:, bins] - beyond * self.weights[:, bins]
+        return np.maximum(np.diff(below, prepend=0, append=running[:, -1:]), 0.0)
 
     def quantile_cuts(self, count: int, *, balanced: bool = False) -> Floats:
         """Edges that part the rows into `count` groups of equal weight, or into fewer where scores tie.
@@ -41,7 +49,6 @@ class Histogram(NamedTuple):
         if not len(running):
             return running
         last = np.unique(running.searchsorted(np.arange(1, count) / count * running[-1] * (1 - 1e-12)))
-        past_points = np.nextafter(self.lower, np.inf)
-        ends = np.where(self.wide, np.append(self.lower[1:], np.inf), past_points)[last]
+        ends = self.upper[last]
         cuts: Floats = ends[np.isfinite(ends)]
         return cuts

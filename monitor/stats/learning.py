@@ -1,6 +1,7 @@
 """Learns a grid from the scores themselves: quantiles of each class, and a point for each often-repeated score."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,17 @@ from monitor.stats.grid import Grid
 from monitor.stats.tally import KINDS, MAX_POINTS, NEGATIVE, POSITIVE
 
 _CUTS_PER_CLASS = 1024
+# Enough to keep the AUC bound, with room to spare, for a group whose scores lie apart from the rest.
+_CUTS_PER_GROUP = 768
 _CUTS_FOR_THE_REST = 64
 _SKETCH_SIZE = 16_384
+
+
+class Grids(NamedTuple):
+    fine: Grid
+    exact: bool
+    """Whether every score seen has a point of its own in the fine grid."""
+    coarse: Grid
 
 
 class Sketch:
@@ -28,7 +38,7 @@ class Sketch:
         if sum(map(len, self._values)) > 4 * _SKETCH_SIZE:
             values, masses = self.distribution()
             if len(values) > _SKETCH_SIZE:
-                self._values = [values[_quantiles(masses, _SKETCH_SIZE)]]
+                self._values = [values[_quantiles(masses, (np.arange(_SKETCH_SIZE) + 0.5) / _SKETCH_SIZE)]]
                 self._masses = [np.full(_SKETCH_SIZE, masses.sum() / _SKETCH_SIZE)]
                 self.whole = False
 
@@ -59,19 +69,19 @@ class Learner:
                 chosen = members[kinds[members] == kind]
                 sketch.add(values[chosen], masses[chosen])
 
-    def grid(self, thresholds: Floats, cuts_per_group: int = 0) -> tuple[Grid, bool]:
-        """The grid, and whether every score seen has a point of its own in it."""
-        distributions = [sketch.distribution() for sketch in self._by_kind]
-        if all(sketch.whole for sketch in self._by_kind):
-            seen = np.unique(np.concatenate([values for values, _ in distributions]))
-            if len(seen) <= MAX_POINTS:
-                return Grid([thresholds], [seen]), True
-        parts = [
-            _cuts_and_points(*distribution, _CUTS_PER_CLASS if kind in (NEGATIVE, POSITIVE) else _CUTS_FOR_THE_REST)
-            for kind, distribution in enumerate(distributions)
-        ]
-        parts += [_cuts_and_points(*_balanced(both.values()), cuts_per_group) for both in self._by_group.values()]
-        return Grid([thresholds, *(cuts for cuts, _ in parts)], [points for _, points in parts]), False
+    def grids(self, thresholds: Floats) -> Grids:
+        by_kind = [sketch.distribution() for sketch in self._by_kind]
+        by_group = [_balanced(both.values()) for both in self._by_group.values()]
+
+        def grid(per_class: int, per_group: int, finer: Grid | None = None) -> Grid:
+            counts = [per_class, per_class, _CUTS_FOR_THE_REST, _CUTS_FOR_THE_REST] + [per_group] * len(by_group)
+            parts = [_cuts_and_points(*part, count) for part, count in zip(by_kind + by_group, counts, strict=True)]
+            return Grid([thresholds, *(cuts for cuts, _ in parts)], [points for _, points in parts], finer)
+
+        seen = np.unique(np.concatenate([values for values, _ in by_kind]))
+        exact = len(seen) <= MAX_POINTS and all(sketch.whole for sketch in self._by_kind)
+        fine = Grid([thresholds], [seen]) if exact else grid(_CUTS_PER_CLASS, _CUTS_PER_GROUP)
+        return Grids(fine, exact, grid(_CUTS_PER_CLASS // 8, _CUTS_PER_GROUP // 4, fine))
 
 
 def _balanced(sketches: Iterable[Sketch]) -> tuple[Floats, Floats]:
@@ -86,9 +96,10 @@ def _balanced(sketches: Iterable[Sketch]) -> tuple[Floats, Floats]:
 def _cuts_and_points(values: Floats, masses: Floats, count: int) -> tuple[Floats, Floats]:
     if not (total := masses.sum()):
         return values[:0], values[:0]
-    return values[_quantiles(masses, count)], values[masses >= total / count / 2]
+    # Levels of the form i / count make a coarser grid's cuts a subset of a finer one's.
+    return values[_quantiles(masses, np.arange(count) / count)], values[masses >= total / count / 2]
 
 
-def _quantiles(masses: Floats, count: int) -> Indices:
+def _quantiles(masses: Floats, levels: Floats) -> Indices:
     running = masses.cumsum()
-    return np.searchsorted(running, np.linspace(0.5, count - 0.5, count) * float(running[-1] / count))
+    return running.searchsorted(levels * float(running[-1]))

@@ -19,8 +19,6 @@ class Promise:
     """The AUC bound holds given this many rows of each class."""
     closeness: float
     """KS and the curves' figures are within this plus 3/n, n being the rarer class's rows."""
-    cuts_per_group: int
-    """Enough quantiles to keep the promise, with room to spare, for a group whose scores lie apart from the rest."""
 
     @allowing_nan
     def shortfall(self, summary: Summary, histogram: Histogram, curves: CurveFigures | None) -> Floats:
@@ -33,8 +31,8 @@ class Promise:
         return ratios
 
 
-PUBLISHED = Promise(auc_bound=0.00095, from_rows=100, closeness=0.003, cuts_per_group=768)
-INTERNAL = Promise(auc_bound=0.004, from_rows=20, closeness=0.02, cuts_per_group=256)
+PUBLISHED = Promise(auc_bound=0.00095, from_rows=100, closeness=0.003)
+INTERNAL = Promise(auc_bound=0.004, from_rows=20, closeness=0.02)
 """For what alerts compare with and the page draws: far finer than the least change that matters."""
 
 

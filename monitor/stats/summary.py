@@ -48,6 +48,9 @@ class Summary(NamedTuple):
     f1: Floats
     flagged_ratio: Floats
 
+    def part(self, groups: slice) -> "Summary":
+        return Summary(*(figure[groups] for figure in self))
+
     def where(self, keep: Flags, other: "Summary") -> "Summary":
         """This summary for the groups in `keep`, the other one for the rest."""
         if keep.all() or not keep.any():

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -61,8 +62,15 @@ class Scores:
 
     def bins(self, grid: Grid) -> Indices:
         if grid not in self._bins:
-            self._bins[grid] = grid.locate(self.values)
+            self._bins[grid] = grid.from_finer.take(self.bins(grid.finer)) if grid.finer else grid.locate(self.values)
         return self._bins[grid]
+
+    @cached_property
+    def negated(self) -> "Scores":
+        """The same entries, leaving."""
+        rows = np.full(len(self.values), -1.0) if self.rows is None else -self.rows
+        weights, squares = (None if amount is None else -amount for amount in (self.weights, self.squared_weights))
+        return Scores(self.values, -self.sums, rows, weights, squares, self._bins)
 
     def mass(self, part: slice) -> Floats:
         mass = self.rows if self.weights is None else self.weights
@@ -109,8 +117,8 @@ class Tally:
     def add(self, scores: Scores, part: slice, kinds: Indices, groups: Indices | None = None) -> None:
         """Count `part` of a batch. `groups` is [membership, entry]; without it every entry is in group 0."""
         bins = scores.bins(self.grid)[part]
-        if self.exact and not (on_point := self.grid.is_point[bins]).all():
-            self._single_out(np.unique(scores.values[part][~on_point]))
+        if self.exact and not self.grid.is_point[bins].all():
+            self._single_out(scores.values[part])
             bins = scores.bins(self.grid)[part]
         amounts = [scores.rows, scores.weights, scores.squared_weights][: len(self._layers)]
         for cells in [kinds] if groups is None else groups * KINDS + kinds:
@@ -137,19 +145,20 @@ class Tally:
 
     def _magnitudes(self) -> Floats:
         magnitudes = np.array([self._totals[-1], self._totals[-1]])
-        magnitudes[0] = self.sums[Sum.SQUARED_SCORE].sum(axis=1, keepdims=True)
+        if len(self.sums):
+            magnitudes[0] = self.sums[Sum.SQUARED_SCORE].sum(axis=1, keepdims=True)
         return magnitudes
 
     def _single_out(self, scores: Floats) -> None:
         """Only points are occupied, so the grid can change without a recount."""
         used = np.flatnonzero(self.rows.any(axis=(0, 1)))
-        if len(used) + len(scores) > MAX_POINTS:
+        occupied = self.grid.lower[used]
+        if len(points := np.union1d(occupied, scores)) > MAX_POINTS:
             self.exact = False
             return
-        points = self.grid.lower[used]
-        self.grid = Grid([self.thresholds], [points, scores])
+        self.grid = Grid([self.thresholds], [points])
         layers = np.zeros((*self._layers.shape[:-1], len(self.grid)))
-        layers[..., self.grid.locate(points)] = self._layers[..., used]
+        layers[..., self.grid.locate(occupied)] = self._layers[..., used]
         self._layers = layers
 
 

@@ -1,0 +1,77 @@
+"""`aucmon backtest`"""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from monitor.cli import options, progress
+from monitor.cli.logs import as_text
+from monitor.errors import AucmonError, ConfigError
+
+if TYPE_CHECKING:
+    from monitor.pipeline.replay import Replay
+    from monitor.settings.schema import Model
+    from monitor.times import Span
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  aucmon backtest -c aucmon.yaml
+  aucmon backtest -c aucmon.yaml --from 2026-09-01 --step 10m --format json"""
+)
+@options.config_option
+@options.models_option
+@options.from_option
+@options.to_option
+@click.option("--step", metavar="DURATION", help="The time between looks. By default, about 2,000 cover the history.")
+@click.option("--format", "style", type=click.Choice(["table", "json"], False), default="table", show_default=True)
+@options.with_logging
+def backtest(
+    path: Path, names: tuple[str, ...], start: str | None, end: str | None, step: str | None, style: str
+) -> None:
+    """List the alerts that would have fired in the past.
+
+    Each label is seen from when it arrived. The state is left alone.
+    """
+    from monitor.export.incidents import incidents_json, incidents_text
+    from monitor.settings.values import parse_duration
+    from monitor.times import system_clock
+
+    try:
+        stride = parse_duration(step) if step else None
+    except ValueError as error:
+        raise ConfigError(f"--step: {error}") from None
+    replays, models = {}, options.chosen_models(options.read_config(path), names)
+    for name, model in models.items():
+        span = options.chosen_span(model, start, end, system_clock())
+        try:
+            replays[name] = _replay(name, model, span, stride)
+        except ConfigError:
+            raise
+        except AucmonError as error:
+            click.echo(as_text(f"{name}: {error}"), err=True)
+    if style == "json":
+        click.echo(json.dumps({name: incidents_json(result) for name, result in replays.items()}, indent=2))
+    else:
+        for name, result in replays.items():
+            click.echo("\n".join(map(as_text, incidents_text(name, result))))
+    sys.exit(int(len(replays) < len(models)))
+
+
+def _replay(name: str, model: "Model", span: "Span", step: int | None) -> "Replay":
+    from monitor.pipeline.intake.base import Traffic
+    from monitor.pipeline.replay import replay
+
+    traffic, replayed = Traffic(), [0.0]
+
+    def steps() -> list[progress.Step]:
+        if traffic.progress < 1:
+            return [progress.Step(f"{name}: loading", traffic.progress, f"{traffic.rows_read:,} rows read")]
+        return [progress.Step(f"{name}: replaying", replayed[-1])]
+
+    with progress.showing(steps):
+        return replay(name, model, span, step, traffic, replayed.append)

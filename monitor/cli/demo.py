@@ -1,0 +1,43 @@
+"""`aucmon demo`"""
+
+import os
+import tempfile
+import threading
+from pathlib import Path
+
+import click
+
+from monitor.cli.options import read_config, with_logging
+from monitor.cli.run import serve
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  aucmon demo
+  aucmon demo --listen 127.0.0.1:8080"""
+)
+@click.option("--listen", metavar="HOST:PORT", help="Where to serve the page and /metrics.  [default: 127.0.0.1:23917]")
+@with_logging
+def demo(listen: str | None) -> None:
+    """Watch three made-up models, two of which go wrong within a minute."""
+    from monitor.cli.demo_source import CONFIG, STORY, DemoSource
+    from monitor.times import system_clock
+
+    if listen:
+        os.environ["AUCMON_LISTEN"] = listen
+    with tempfile.TemporaryDirectory(prefix="aucmon-demo-", ignore_cleanup_errors=True) as folder:
+        path, over = Path(folder, "aucmon.yaml"), threading.Event()
+        path.write_text(CONFIG)
+
+        def start(url: str) -> None:
+            source = DemoSource(Path(folder, "source.db"), system_clock)
+            threading.Thread(target=source.stream, args=[over], daemon=True).start()
+            click.echo(
+                f"{STORY}\nThe page:    {url}\nThe metrics: {url}metrics\nThe config:  {path}\n\nCtrl-C stops it.\n"
+            )
+
+        try:
+            serve(lambda: read_config(path), start)
+        finally:
+            over.set()

@@ -1,0 +1,55 @@
+"""The `aucmon` command."""
+
+import logging
+import os
+import sys
+
+import click
+
+from monitor.cli import assets, backtest, demo, maintenance, run
+from monitor.errors import AucmonError
+
+
+@click.group(
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="""\b
+Examples:
+  aucmon demo                                     see it work, with nothing to set up
+  aucmon init "$DATABASE_URL" > aucmon.yaml       write a config for your own table
+  aucmon check -c aucmon.yaml                     see what it would read
+  aucmon run -c aucmon.yaml                       serve the page and /metrics""",
+)
+@click.version_option(package_name="aucmon")
+def aucmon() -> None:
+    """Tell when a production classifier has stopped working."""
+
+
+for command in (
+    run.run,
+    demo.demo,
+    backtest.backtest,
+    maintenance.audit,
+    maintenance.reset,
+    assets.assets,
+):
+    aucmon.add_command(command)
+
+
+def main() -> None:
+    # The arrays are small enough that BLAS threads only cost time to start and spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        aucmon.main(prog_name="aucmon")
+    except AucmonError as error:
+        click.echo(f"aucmon: {error}", err=True)
+        _exit_now(error.exit_status)
+    except SystemExit as ending:
+        _exit_now(int(ending.code or 0))
+
+
+def _exit_now(status: int) -> None:
+    """A thread may be stuck in a query, and Python would wait for it. Whatever matters has been committed."""
+    logging.shutdown()
+    for stream in (sys.stdout, sys.stderr):
+        stream.flush()
+    os._exit(status)

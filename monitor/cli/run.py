@@ -1,0 +1,95 @@
+"""`aucmon run`"""
+
+import os
+import signal
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from monitor.cli import progress
+from monitor.cli.options import config_option, read_config, with_logging
+from monitor.errors import AucmonError
+
+if TYPE_CHECKING:
+    from monitor.pipeline.snapshot import Snapshot
+    from monitor.settings.schema import Config
+    from monitor.state.store import Store
+
+_MODELS_AT_ONCE = 8
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  aucmon run -c aucmon.yaml
+  aucmon run -c aucmon.yaml --once > aucmon.prom"""
+)
+@config_option
+@click.option("--once", is_flag=True, help="Catch up, write the Prometheus text to stdout, and exit.")
+@with_logging
+def run(path: Path, once: bool) -> None:
+    """Watch the models, and serve /metrics and the page.
+
+    SIGHUP reads the config file again, and SIGTERM stops the daemon.
+    """
+    if once:
+        _run_once(read_config(path))
+    else:
+        serve(lambda: read_config(path))
+
+
+def serve(config: Callable[[], "Config"], on_start: Callable[[str], None] = lambda url: None) -> None:
+    # The imports take a while, and signals that come meanwhile must mean what they always do.
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    from monitor.daemon.daemon import Daemon
+    from monitor.times import system_clock
+
+    daemon = Daemon(config, _version(), system_clock)
+    on_start(daemon.url)
+    with progress.showing(lambda: progress.loading(daemon.snapshots())):
+        daemon.run()
+
+
+def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
+    """Poll every model once, as the state's writer. A failure is logged, and shows in that model's snapshot."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    from monitor.pipeline.tracker import Tracker
+    from monitor.times import system_clock
+
+    def poll(tracker: Tracker) -> None:
+        with closing(tracker), suppress(AucmonError):
+            tracker.poll()
+            tracker.maintain()
+
+    trackers = [
+        Tracker(name, model, store, system_clock, model.interval or config.interval)
+        for name, model in config.models.items()
+    ]
+    with progress.showing(lambda: progress.loading(tracker.snapshot for tracker in trackers)):
+        list(ThreadPoolExecutor(_MODELS_AT_ONCE).map(poll, trackers))
+    return [tracker.snapshot for tracker in trackers]
+
+
+def _run_once(config: "Config") -> None:
+    from monitor.export.catalogue import Process
+    from monitor.export.exposition import Exposition
+    from monitor.state.store import Store
+
+    with closing(Store(config.state)) as store:
+        if not store.become_writer():
+            raise AucmonError("another aucmon is writing to this state: scrape its /metrics, or use `aucmon report`")
+        snapshots = catch_up(config, store)
+    sys.stdout.buffer.write(Exposition().text(Process(_version()), snapshots))
+    sys.exit(0 if all(snapshot.health.source_up for snapshot in snapshots) else 1)
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("aucmon")

@@ -1,0 +1,64 @@
+"""One model's turn-taking: its polls, its backing off, and the tasks that commands send it."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from monitor.errors import AucmonError
+from monitor.pipeline.snapshot import Snapshot
+from monitor.pipeline.tasks import Outcome, Task, perform
+from monitor.pipeline.tracker import Tracker
+from monitor.settings.schema import Model
+from monitor.state.store import Store
+from monitor.times import MINUTE
+
+log = logging.getLogger(__name__)
+
+_MOST_TURNS_SAT_OUT = 7
+_LONGEST_PAUSE = MINUTE
+
+
+class Worker:
+    def __init__(self, tracker: Tracker, on_publish: Callable[[Snapshot], object]) -> None:
+        self.tracker = tracker
+        self.settings: tuple[Model, int] | None = None
+        """The model and its interval, taken up at the next turn. None once it has left the config."""
+        self._on_publish = on_publish
+        self._busy = threading.Lock()
+        self._failures = 0
+        self._turns_to_sit_out = 0
+
+    def take_turn(self, *, at_once: bool = False) -> None:
+        """A scheduled turn is skipped while the model is busy or backing off; one `at_once` waits for its place."""
+        if not at_once and self._turns_to_sit_out:
+            self._turns_to_sit_out -= 1
+        elif self._busy.acquire(blocking=at_once):
+            try:
+                self._poll()
+            finally:
+                self._busy.release()
+
+    def serve(self, task: Task, store: Store) -> Outcome:
+        with self._busy:
+            if self.settings is None:
+                return perform(task, None, store)
+            self.tracker.reconfigure(*self.settings)
+            return perform(task, self.tracker, store)
+
+    def _poll(self) -> None:
+        if (settings := self.settings) is None:
+            self.tracker.close()
+            return
+        self.tracker.reconfigure(*settings)
+        try:
+            self.tracker.poll()
+            self._on_publish(self.tracker.snapshot)
+            self.tracker.maintain()
+            self._failures = self._turns_to_sit_out = 0
+        except Exception as error:
+            if not isinstance(error, AucmonError) and not self._failures:
+                log.exception("%s: this is a fault in aucmon; please report it", self.tracker.name)
+            most = min(_MOST_TURNS_SAT_OUT, max(0, _LONGEST_PAUSE // settings[1] - 1))
+            self._turns_to_sit_out = min(most, 2 ** min(self._failures, _MOST_TURNS_SAT_OUT) - 1)
+            self._failures += 1
+        self._on_publish(self.tracker.snapshot)

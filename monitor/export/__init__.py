@@ -1,0 +1,1 @@
+"""Snapshots out: Prometheus text, HTTP, the page and reports."""

@@ -1,0 +1,134 @@
+"""Keeps a set of views equal to the records: through changes, as spans move, and when a grid no longer serves."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from monitor.pipeline.counting.reading import Chunk, Reading, RecordStore
+from monitor.pipeline.counting.view import Lens, View
+from monitor.stats.arrays import Floats
+from monitor.stats.learning import Learner
+from monitor.times import Span, union
+
+Key = TypeVar("Key", bound=Hashable)
+
+_REGRID_ROUNDS = 4
+
+
+class _Job(NamedTuple):
+    view: View
+    span: Span
+    leaving: bool = False
+
+
+class Board(Generic[Key]):
+    def __init__(self, records: RecordStore, reading: Reading, max_fpr: Floats) -> None:
+        self.views: dict[Key, View] = {}
+        self.regrids = 0
+        self._records = records
+        self._reading = reading
+        self._max_fpr = max_fpr
+
+    def apply(self, chunks: Mapping[int, Chunk]) -> None:
+        """Count a change that the records have just had."""
+        for job, chunk, part in _matches([_Job(view, view.lens.span) for view in self.views.values()], chunks):
+            job.view.count(chunk, part)
+
+    def arrange(self, lenses: Mapping[Key, Lens]) -> None:
+        """Have exactly these views. One that is here already slides, at the cost of the rows that enter and leave."""
+        views, jobs, new = {}, [], []
+        for key, lens in lenses.items():
+            view = self.views.get(key)
+            if view is not None and view.lens == lens and view.lens.span.within(lens.span).length:
+                jobs += _slide(view, lens.span)
+            else:
+                new.append(view := View(lens, self._reading, self._max_fpr))
+            views[key] = view
+        self.views = views
+        self._give_shared_grids(new)
+        self._count(jobs + [_Job(view, view.lens.span) for view in new])
+        self._keep_promises([view for view in views.values() if view.is_stale])
+
+    def drop_segmented(self) -> None:
+        self.views = {key: view for key, view in self.views.items() if not view.lens.segmented}
+
+    def moved(self, key: Key, span: Span) -> View:
+        """A view as it would be over another span. The board's own is left as it is."""
+        if (view := self.views[key]).lens.span == span:
+            return view
+        view = view.copy()
+        self._count(_slide(view, span))
+        return view
+
+    def _give_shared_grids(self, views: list[View]) -> None:
+        """One grid per version, from a sample, so that each row is binned once for all the views that hold it."""
+        learners: dict[int, list[Learner]] = defaultdict(lambda: [Learner() for _ in self._reading.layout.scores])
+        wanted = {view.lens.version for view in views}
+        for span in union(view.lens.span for view in views):
+            for records in self._records.scan(span, sample=True):
+                for version, chunk in self._reading.chunks(records).items():
+                    if version in wanted:
+                        for learner, scores, kinds in zip(learners[version], chunk.scores, chunk.kinds, strict=True):
+                            learner.add(scores.values, scores.mass(slice(None)), kinds)
+        for version in wanted:
+            grids = [learner.grids(self._reading.threshold_scores) for learner in learners[version]]
+            for view in views:
+                if view.lens.version == version:
+                    view.empty(grids)
+
+    def _keep_promises(self, views: list[View]) -> None:
+        """A view that falls short learns a grid from all of its own rows, and only it is counted again."""
+        for last_round in [False] * _REGRID_ROUNDS + [True]:
+            failing = []
+            for view in views:
+                shortfall = view.shortfall()
+                if last_round:
+                    view.tolerated = max(1, 1.5 * shortfall.max())
+                elif shortfall.max() > view.tolerated or any(tally.lost_precision() for tally in view.tallies):
+                    # Groups that are close to failing would each cause a recount of their own before long.
+                    view.demanding |= set(np.flatnonzero(shortfall > 0.7).tolist())
+                    view.tolerated = 1
+                    failing.append(view)
+            if not (views := failing):
+                return
+            self._regrid(views)
+
+    def _regrid(self, views: list[View]) -> None:
+        self.regrids += len(views)
+        jobs = [_Job(view, view.lens.span) for view in views]
+        learners = {view: [Learner(view.demanding) for _ in view.tallies] for view in views}
+        for job, chunk, part in self._scan(jobs):
+            job.view.teach(learners[job.view], chunk, part)
+        for view in views:
+            view.empty([learner.grids(self._reading.threshold_scores) for learner in learners.pop(view)])
+        self._count(jobs)
+
+    def _count(self, jobs: list[_Job]) -> None:
+        for job, chunk, part in self._scan(jobs):
+            job.view.count(chunk, part, leaving=job.leaving)
+
+    def _scan(self, jobs: list[_Job]) -> Iterator[tuple[_Job, Chunk, slice]]:
+        for span in union(job.span for job in jobs):
+            concerned = [job for job in jobs if job.span.start < span.end and span.start < job.span.end]
+            for records in self._records.scan(span):
+                yield from _matches(concerned, self._reading.chunks(records))
+
+
+def _slide(view: View, span: Span) -> list[_Job]:
+    before = view.lens.span
+    if before == span:
+        return []
+    view.lens = replace(view.lens, span=span)
+    entering = [_Job(view, part) for part in span.without(before)]
+    return entering + [_Job(view, part, leaving=True) for part in before.without(span)]
+
+
+def _matches(jobs: Iterable[_Job], chunks: Mapping[int, Chunk]) -> Iterator[tuple[_Job, Chunk, slice]]:
+    for job in jobs:
+        if (chunk := chunks.get(job.view.lens.version)) is not None:
+            part = chunk.part(job.span)
+            if part.start < part.stop:
+                yield job, chunk, part

@@ -1,0 +1,93 @@
+"""What the whole ledger holds, whatever the windows: each version's rows by hour, rejected rows, and arrivals."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from monitor.alerts.silence import Arrivals
+from monitor.pipeline.counting.reading import Chunk, Reading, check_version_count
+from monitor.records import NO_LABEL, Ints, Records, distinct
+from monitor.settings.schema import Model
+from monitor.stats.arrays import Floats
+from monitor.stats.tally import NEGATIVE, POSITIVE
+from monitor.times import FOREVER, HOUR, NO_TIME, Span
+
+
+class Calendar:
+    """One version's rows in each hour that has any."""
+
+    def __init__(self, classes: int) -> None:
+        self.starts: Ints = np.empty(0, np.int64)
+        self.counts: Floats = np.empty((0, 1 + classes))
+        """All rows, then the labels of each class."""
+        self._extremes: Ints = np.empty((0, 2), np.int64)
+
+    def add(self, chunk: Chunk) -> None:
+        hours = chunk.times // HOUR
+        firsts = np.flatnonzero(np.diff(hours, prepend=hours[0] - 1))
+        starts = hours[firsts] * HOUR
+        if len(new := np.setdiff1d(starts, self.starts, assume_unique=True)):
+            places = self.starts.searchsorted(new)
+            self.starts, self.counts = np.insert(self.starts, places, new), np.insert(self.counts, places, 0, axis=0)
+            self._extremes = np.insert(self._extremes, places, (FOREVER, NO_TIME), axis=0)
+        places = self.starts.searchsorted(starts)
+        kinds = chunk.kinds
+        classes = [kinds[0] == NEGATIVE] * (len(kinds) == 1) + [of_class == POSITIVE for of_class in kinds]
+        for column, members in enumerate([np.ones(len(hours), bool), *classes]):
+            amounts = members if chunk.rows is None else members * chunk.rows
+            self.counts[places, column] += np.add.reduceat(amounts, firsts, dtype=float)
+        self._extremes[places, 0] = np.minimum(self._extremes[places, 0], chunk.times[firsts])
+        self._extremes[places, 1] = np.maximum(self._extremes[places, 1], chunk.times[np.append(firsts[1:], 0) - 1])
+        if not self.counts[places, 0].all():
+            keep = self.counts[:, 0] > 0
+            self.starts, self.counts, self._extremes = self.starts[keep], self.counts[keep], self._extremes[keep]
+
+    def extent(self, span: Span) -> Span | None:
+        """From the first row in a span to just past the last. It may be up to an hour too wide, never too narrow."""
+        first = int(self._extremes[:, 1].searchsorted(span.start))
+        past = int(self._extremes[:, 0].searchsorted(span.end))
+        if first >= past:
+            return None
+        return Span(int(self._extremes[first, 0]), int(self._extremes[past - 1, 1]) + 1).within(span)
+
+    def hours_in(self, span: Span) -> slice:
+        """The hours that start in a span, or hold its start."""
+        return slice(*self.starts.searchsorted([span.start - HOUR + 1, span.end]).tolist())
+
+
+class Census:
+    def __init__(self, model: Model, reading: Reading) -> None:
+        self.calendars: dict[int, Calendar] = {}
+        self.rejected: Counter[str] = Counter()
+        self.predictions = Arrivals(model.alerts.predictions_stale.min_silence)
+        self.labels = Arrivals(model.alerts.labels_stale.min_silence)
+        self._reading = reading
+
+    @property
+    def rows(self) -> int:
+        return int(sum(calendar.counts[:, 0].sum() for calendar in self.calendars.values()))
+
+    def add(self, chunks: Mapping[int, Chunk]) -> None:
+        for version, chunk in chunks.items():
+            calendar = self.calendars.setdefault(version, Calendar(max(2, len(self._reading.layout.scores))))
+            calendar.add(chunk)
+            if not len(calendar.starts):
+                del self.calendars[version]
+            self.predictions.add(chunk.times if chunk.rows is None else chunk.times[chunk.rows > 0])
+        check_version_count(len(self.calendars))
+
+    def add_labels(self, records: Records, seen_at: int | None = None) -> None:
+        """A label with no time of its own arrived when it was first seen, if that is known."""
+        times = distinct(np.ascontiguousarray(records["labeled_at"])[records["label"] != NO_LABEL])
+        if len(times) and times[0] == NO_TIME:
+            times = times[1:] if seen_at is None else np.sort(np.append(times[1:], seen_at))
+        self.labels.add(times)
+
+    def span_holding(self, rows: int, before: int) -> Span:
+        """Whole hours that end at `before` and hold about this many rows; from the very start if there are fewer."""
+        starts = np.concatenate([np.empty(0, np.int64), *(calendar.starts for calendar in self.calendars.values())])
+        counts = np.concatenate([np.empty(0), *(calendar.counts[:, 0] for calendar in self.calendars.values())])
+        newest_first = np.flatnonzero(starts < before)[starts[starts < before].argsort()[::-1]]
+        reached = int(counts[newest_first].cumsum().searchsorted(rows))
+        return Span(int(starts[newest_first[reached]]) if reached + 1 < len(newest_first) else NO_TIME, before)

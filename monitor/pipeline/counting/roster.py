@@ -1,0 +1,136 @@
+"""The versions that are watched, each with its baseline and the version that it is held against."""
+
+from dataclasses import dataclass
+
+from monitor.pipeline.counting import baseline
+from monitor.pipeline.counting.census import Calendar, Census
+from monitor.pipeline.counting.windows import label_free_span, labeled_span, longest
+from monitor.pipeline.names import VERSION, Names
+from monitor.records import BLANK, text_code
+from monitor.settings.schema import Model
+from monitor.state.documents import Json
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, WEEK, Span
+
+_ROWS_KEPT_IN_HOPE = 10_000_000
+"""Older rows may yet become a missing baseline, but a model that gets no labels must not grow for ever."""
+
+
+@dataclass(eq=False)
+class Version:
+    code: int
+    name: str
+    rows: Span
+    """From its first prediction, even if that has been pruned, to just past its last so far."""
+    baseline: Span | None = None
+    was_reset: bool = False
+    rival: "Version | None" = None
+
+    def first_week(self, now: int) -> Span | None:
+        """What the alerts that need no labels compare with until there is a baseline."""
+        week = Span(self.rows.start, self.rows.start + WEEK)
+        return week if self.rows.length and week.end <= now else None
+
+
+class Roster:
+    def __init__(self, model: Model, census: Census, names: Names, saved: Json) -> None:
+        self.watched: list[Version] = []
+        """In order of first prediction."""
+        self._model = model
+        self._census = census
+        self._names = names
+        self._setting = repr((model.baseline_dates, model.baseline.has_figures))
+        self._known: dict[int, Version] = {}
+        for code, version in saved.get("versions", {}).items():
+            period = Span(*version["baseline"]) if version["baseline"] and saved["setting"] == self._setting else None
+            first = version["first"]
+            self._known[int(code)] = Version(
+                int(code), "", Span(first, first), period, bool(period and version["reset"])
+            )
+
+    def to_json(self) -> Json:
+        versions = {
+            str(code): {"first": version.rows.start, "baseline": version.baseline, "reset": version.was_reset}
+            for code, version in self._known.items()
+        }
+        return {"setting": self._setting, "versions": versions}
+
+    def update(self, now: int) -> None:
+        names, known = self._names.of(VERSION), {}
+        for code, calendar in self._census.calendars.items():
+            if rows := calendar.extent(Span(NO_TIME, now + 1)):
+                known[code] = version = self._known.get(code) or Version(code, "", rows)
+                version.name = names.get(code, f"(version {code:x})")
+                version.rows = Span(min(version.rows.start, rows.start), rows.end)
+        # With the clock set back a version may have no past for now, and must not lose its baseline over that.
+        self._known = {code: self._known[code] for code in self._census.calendars if code in self._known} | known
+        in_order = sorted(known.values(), key=lambda version: (version.rows.start, version.name))
+        self.watched = self._choose_watched(in_order, now)
+        champion = known.get(text_code(self._model.champion or "")) if self._model.champion else None
+        for version in self.watched:
+            if version.code in known:
+                self._choose_baseline(version, self._census.calendars[version.code], now)
+                place = in_order.index(version)
+                rival = champion if self._model.champion else in_order[place - 1] if place else None
+                version.rival = None if rival is version else rival
+
+    def lacks_older_rows(self, now: int) -> bool:
+        """Whether rows older than the ledger could give a better baseline, or tell which version came first."""
+        self.update(now)
+        if not self._model.columns.version:
+            oldest = self.watched
+        else:
+            start = min((version.rows.start for version in self._known.values()), default=now)
+            oldest = [version for version in self.watched if version.rows.start < start + DAY]
+        if len(oldest) > 1:
+            return True
+        if self._model.baseline.has_figures or self._model.baseline_dates:
+            return False
+        before = labeled_span(self._model, longest(self._model), now).start
+        return any(version.baseline is None or version.baseline.end > before for version in oldest)
+
+    def needed_spans(self, now: int) -> list[Span]:
+        """What the ledger must keep."""
+        # Counting from the newest row rather than from the clock, a clock that jumps ahead prunes nothing.
+        newest = min(now, max((version.rows.end for version in self._known.values()), default=NO_TIME + DAY))
+        reach = longest(self._model)
+        spans = [Span(max(NO_TIME, labeled_span(self._model, reach, newest).start - DAY), FOREVER)]
+        dates = self._model.baseline_dates
+        for version in self._known.values():
+            if version.rows.end <= spans[0].start and self._model.columns.version and version not in self.watched:
+                continue
+            if version.baseline:
+                spans.append(version.baseline)
+            elif self._census.rows < _ROWS_KEPT_IN_HOPE and not self._model.baseline.has_figures:
+                spans.append(Span(version.rows.start, FOREVER))
+            else:
+                spans.append(Span(version.rows.start, version.rows.start + WEEK))
+            if rival := version.rival:
+                spans.append(Span(rival.rows.end - max(reach.length or 0, WEEK) - DAY, rival.rows.end))
+        return [*spans, dates] if dates else spans
+
+    def _choose_watched(self, in_order: list[Version], now: int) -> list[Version]:
+        model = self._model
+        if not model.columns.version:
+            return in_order or [Version(BLANK, "", Span(now, now))]
+        spans = labeled_span(model, longest(model), now), label_free_span(longest(model), now)
+        present = [version for version in in_order if any(map(self._census.calendars[version.code].extent, spans))]
+        # Whole hours, so that versions that run side by side do not trade places at every poll.
+        ranked = sorted(present, key=lambda version: (version.name == model.champion, version.rows.end // HOUR))
+        return [version for version in present if version in ranked[-model.max_versions :]]
+
+    def _choose_baseline(self, version: Version, calendar: Calendar, now: int) -> None:
+        model = self._model
+        dates = model.baseline_dates
+        if version.baseline and version.baseline != dates and baseline.has_lost_its_rows(calendar, version.baseline):
+            version.baseline, version.was_reset = None, False
+        if version.was_reset or model.baseline.has_figures:
+            return
+        if dates and (not model.columns.version or calendar.extent(dates)):
+            version.baseline = dates
+        elif version.baseline is None:
+            if model.longest_window:
+                before = (now - model.maturity - model.longest_window) // HOUR * HOUR
+                version.baseline = baseline.latest_stretch(calendar, before)
+            version.baseline = version.baseline or baseline.first_stretch(
+                calendar, version.rows.start, now - model.maturity
+            )

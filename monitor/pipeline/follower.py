@@ -1,0 +1,124 @@
+"""One model's ledger and its assessment, kept in step with each other and with the source."""
+
+from functools import partial
+
+from monitor.errors import AuditRefusedError
+from monitor.pipeline.assessment import DOCUMENTS, Assessment
+from monitor.pipeline.counting.baseline import MIN_LENGTH
+from monitor.pipeline.counting.reading import Reading
+from monitor.pipeline.counting.windows import labeled_span, longest
+from monitor.pipeline.intake.base import Intake, Repairs, Traffic
+from monitor.pipeline.intake.rows import RowsIntake
+from monitor.pipeline.snapshot import AlertEvent, Findings
+from monitor.records import Records
+from monitor.settings.schema import Model
+from monitor.state.ledger import Ledger
+from monitor.state.store import Store
+from monitor.times import DAY, FOREVER, NO_TIME, Span, difference
+
+_AUDIT_ROWS = 250_000
+_AUDITS_PER_ROUND = 24
+
+
+def open_intake(name: str, model: Model, store: Store, traffic: Traffic) -> Intake:
+    return RowsIntake(name, model, store, traffic)
+
+
+class Follower:
+    def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
+        self.intake = open_intake(name, model, store, traffic)
+        self._model = model
+        self._assessment: Assessment | None = None
+        self._assessed_ledger: Ledger | None = None
+
+    @property
+    def is_assessed(self) -> bool:
+        return self._assessment is not None and self._assessed_ledger is self.intake.ledger
+
+    @property
+    def assessment(self) -> Assessment:
+        """Counted from the ledger when first needed, which is cheaper than storing histograms at every poll."""
+        if self._assessment is None or not self.is_assessed:
+            intake, self._assessment = self.intake, None
+            saved = {name: intake.documents.get(name) for name in DOCUMENTS}
+            reading = Reading(self._model, intake.edition.layout)
+            self._assessment = Assessment(self._model, reading, intake.ledger, intake.names, saved)
+            self._assessed_ledger = intake.ledger
+        return self._assessment
+
+    @property
+    def audited_at(self) -> int:
+        return int(self.intake.documents.get("audit").get("at", 0))
+
+    def stored_events(self) -> tuple[AlertEvent, ...]:
+        return tuple(map(AlertEvent.from_json, self.intake.documents.events()))
+
+    def catch_up(self, now: int) -> None:
+        windows = Span(labeled_span(self._model, longest(self._model), now).start, FOREVER)
+        dates = [dates] if (dates := self._model.baseline_dates) else []
+        if self.intake.covers([windows, *dates]):
+            self.intake.poll(now, partial(self._on_change, now))
+            if not self.intake.documents.get("roster").get("searching"):
+                return
+        else:
+            self._load([_with_margin(windows, MIN_LENGTH + DAY), *dates], now)
+        self._search_for_baselines(windows, now)
+
+    def assess(self, now: int) -> tuple[Findings, list[AlertEvent]]:
+        """The findings, and the changes of alerts since the last call. Both are stored before they are returned."""
+        assessment, intake = self.assessment, self.intake
+        findings = assessment.assess(now)
+        events, assessment.judge.events = assessment.judge.events, []
+        documents = assessment.documents()
+        if events or intake.documents.differ(documents):
+            with intake.store.writing() as connection:
+                intake.documents.save(connection, documents)
+                intake.documents.add_events(connection, [event._asdict() for event in events])
+        return findings, events
+
+    def tidy(self, now: int) -> None:
+        self.intake.tidy(self.assessment.roster.needed_spans(now), partial(self._on_change, now))
+
+    def audit(self, now: int, *, everything: bool, force: bool) -> Repairs:
+        """A part is the newest rows, where most goes wrong, and the next stretch of a round through the older ones."""
+        census, kept = self.assessment.census, self.intake.edition.kept
+        budget = max(_AUDIT_ROWS, census.rows // _AUDITS_PER_ROUND)
+        newest = census.span_holding(budget, FOREVER)
+        older = census.span_holding(
+            budget, min(newest.start, self.intake.documents.get("audit").get("before", FOREVER))
+        )
+        part = difference(kept, difference(kept, [newest, older]))
+        audit = partial(self.intake.audit, now=now, on_change=partial(self._on_change, now), force=force)
+        if everything or part == kept:
+            repairs = audit(kept, counted=census.rows)
+        else:
+            try:
+                repairs = audit(part, counted=2 * budget)
+            except AuditRefusedError:
+                # Only the whole can tell a day that was deleted from a table that is being reloaded.
+                repairs = audit(kept, counted=census.rows)
+        self.intake.save({"audit": {"at": now, "before": FOREVER if older.start == NO_TIME else older.start}})
+        return repairs
+
+    def _load(self, spans: list[Span], now: int) -> None:
+        self.intake.traffic.progress = 0
+        # Should the process die before the search is over, the next one must not settle for a lesser baseline.
+        self.intake.save({"roster": self.intake.documents.get("roster") | {"searching": True}})
+        self.intake.load(spans, now)
+        self.intake.save({"audit": {"at": now}})
+
+    def _search_for_baselines(self, windows: Span, now: int) -> None:
+        """Reach further back, in growing steps, until the baselines are found or the source has nothing older."""
+        oldest = None
+        while (start := self.intake.edition.kept[-1].start) > NO_TIME and self.assessment.roster.lacks_older_rows(now):
+            if (oldest := oldest or self.intake.oldest()) is None or oldest >= start:
+                return
+            self._load([_with_margin(windows, 4 * max(windows.start - start, MIN_LENGTH))], now)
+
+    def _on_change(self, now: int, old: Records, new: Records) -> None:
+        if self.is_assessed:
+            self.assessment.apply(old, new, now)
+
+
+def _with_margin(windows: Span, margin: int) -> Span:
+    return Span(max(NO_TIME, windows.start - margin), windows.end)

@@ -1,0 +1,95 @@
+"""What a stored ledger was counted from, and how to carry its history over when that changes."""
+
+import hashlib
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from monitor.errors import StateError
+from monitor.records import Flaw, Layout, Records
+from monitor.settings.schema import Model
+from monitor.settings.sources import Relation
+from monitor.state.documents import Json
+from monitor.times import Span
+
+
+@dataclass(frozen=True)
+class Edition:
+    generation: int
+    layout: Layout
+    fingerprint: str
+    """Of every setting that decides what a row's record is. A hash, since a query may hold a secret."""
+    relation: str
+    """Likewise, of the table or query alone."""
+    table: str | None
+    time_column: str
+    reach: str
+    """The settings that decide how far back the ledger goes."""
+    kept: list[Span]
+    """Where the ledger is complete."""
+    oldest: int | None = None
+    """The source's oldest row when last asked: any before it were purged."""
+    pinned: list[Span] = field(default_factory=list)
+    """Purged history that an earlier config needed. Only the ledger still has it, so only `reset` drops it."""
+
+    @classmethod
+    def from_json(cls, saved: Json) -> "Edition":
+        layout: Json = {name: tuple(item) if isinstance(item, list) else item for name, item in saved["layout"].items()}
+        spans: Json = {name: [Span(*span) for span in saved[name]] for name in ("kept", "pinned")}
+        return cls(**{**saved, **spans, "layout": Layout(**layout)})
+
+    def to_json(self) -> Json:
+        return asdict(self)
+
+
+def fingerprint(model: Model) -> str:
+    labels = model.label_source
+    return _digest(
+        _place(model.source),
+        model.source.timezone.key,
+        (model.source.mode, model.source.period if model.source.mode == "aggregate" else None),
+        model.columns.model_dump(exclude_defaults=True),
+        sorted(model.label_classes),
+        model.segments,
+        labels and (_place(labels), str(labels.timezone), labels.columns.model_dump(exclude_defaults=True)),
+    )
+
+
+def relation_digest(model: Model) -> str:
+    return _digest(model.source.table, model.source.query)
+
+
+def reach_digest(model: Model) -> str:
+    return _digest(model.longest_window, model.keeps_everything, model.maturity, model.baseline_dates)
+
+
+def converted(records: Records, old: Layout, new: Layout) -> Records:
+    """Records in another layout. A field that is new gets a weight of 1 or a blank value."""
+    if old.dtype == new.dtype and (old.scores, old.segments) == (new.scores, new.segments):
+        return records
+    carried = new.zeros(len(records))
+    if new.weighted:
+        carried["weight"] = records["flaw"] != Flaw.LABEL_ONLY
+    for name in set(old.dtype.names or ()) & set(new.dtype.names or ()) - {"score", "segment"}:
+        carried[name] = records[name]
+    for name, before, after in (("score", old.scores, new.scores), ("segment", old.segments, new.segments)):
+        for column in set(before) & set(after):
+            carried[name][:, after.index(column)] = records[name][:, before.index(column)]
+    return carried
+
+
+def refuse_to_lose(records: Records, old: Layout, new: Layout, purged_before: int) -> None:
+    if not set(new.scores) <= set(old.scores) and np.any((records["time"] < purged_before) & (records["flaw"] == 0)):
+        raise StateError(
+            "the state holds history that the source has purged, and it has no scores for the classes now configured: "
+            "undo the change to columns.score, or give that history up with `aucmon reset`"
+        )
+
+
+def _place(relation: Relation) -> tuple[object, ...]:
+    url = relation.url and relation.url.url
+    return url and (url.host, url.port, url.database), relation.table, relation.query, relation.where
+
+
+def _digest(*settings: object) -> str:
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:32]

@@ -1,0 +1,237 @@
+"""Fills the ledger with one record per prediction."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.errors import AuditRefusedError, SourceError
+from monitor.pipeline.intake.base import Intake, OnChange, Repairs, Traffic
+from monitor.pipeline.intake.edition import Edition, converted, refuse_to_lose, relation_digest
+from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, resolve, with_ids
+from monitor.pipeline.intake.settling import AfterPoll, AfterReading
+from monitor.pipeline.meaning import Meaning
+from monitor.records import Ints, Layout, Records, distinct, pick
+from monitor.settings.schema import Model
+from monitor.source.cursors import Cursors
+from monitor.source.feed import Batch, label_feed, oldest_in_table, prediction_feed
+from monitor.state.documents import Json
+from monitor.state.ordering import BY_ID
+from monitor.state.spill import Spill, in_step
+from monitor.state.store import Store
+from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, WEEK, Span, union
+
+_READING_SHARE = 0.8
+_LARGE_POLL = 500_000
+
+
+class _Difference(NamedTuple):
+    """The ids on which ledger and source differ, and their rows."""
+
+    ids: Ints
+    held: Records
+    resolved: Records
+    predictions: Records
+    labels: Records
+
+
+class RowsIntake(Intake):
+    def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
+        super().__init__(name, model, store, traffic)
+        self._layout = Layout.of(model, self.edition.layout.spellings if self.has_ledger else ())
+        self._meaning = Meaning(model, self._layout)
+        self._predictions = prediction_feed(model, self._layout)
+        self._labels = label_feed(model, self._layout) if model.label_source else None
+        saved = self.documents.get("cursors") if self.is_current else {}
+        self._cursors: dict[str, Cursors] = {
+            name: Cursors.from_json(saved[name]) for name in ("predictions", "labels") if name in saved
+        }
+
+    def oldest(self) -> int | None:
+        return self._predictions.oldest()
+
+    def close(self) -> None:
+        for feed in filter(None, (self._predictions, self._labels)):
+            feed.close()
+
+    def load(self, spans: list[Span], now: int) -> None:
+        old = self.edition if self.has_ledger else None
+        spans = union([UNDATED, *spans, *(old.kept if old else ())])
+        cursors = {"predictions": Cursors(), "labels": Cursors()}
+        with self._spills() as (held, predictions, labels):
+            self._gather(
+                self._with_progress(self._predictions.read(spans, cursors["predictions"], now), now), predictions
+            )
+            if self._labels:
+                self._gather(self._labels.read([ALWAYS], cursors["labels"], now), labels)
+            settle, settle_labels = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], NO_TIME)
+            oldest = None
+            if old:
+                oldest = self.oldest()
+                settle = AfterReading([ALWAYS], self._purged_before(old, oldest), self._meaning)
+                settle_labels = AfterReading([ALWAYS], self._labels_purged_before(now))
+                for records in self.ledger.scan(ALWAYS):
+                    refuse_to_lose(records, old.layout, self._layout, settle.purged_before)
+                    held.add(converted(records, old.layout, self._layout))
+            edition = Edition(
+                generation=old.generation + 1 if old else 1,
+                layout=self._layout,
+                fingerprint=self._fingerprint,
+                relation=relation_digest(self.model),
+                table=self.model.source.table,
+                time_column=self.model.columns.predicted_at,
+                reach=old.reach if old else self._reach,
+                kept=spans,
+                oldest=oldest,
+                pinned=old.pinned if old else [],
+            )
+            chunks = (self._resolve(step, settle, settle_labels) for step in in_step([held, predictions, labels]))
+            self.publish_generation(edition, chunks, _saved(cursors, now))
+        self._cursors = cursors
+
+    def poll(self, now: int, on_change: OnChange) -> None:
+        cursors = {name: cursor.copy() for name, cursor in self._cursors.items()}
+        floor = self.edition.kept[-1].start
+        with self._spills() as (held, predictions, labels):
+            self._gather(self._predictions.changes(cursors["predictions"], now, floor), predictions)
+            if self._labels:
+                self._gather(self._labels.changes(cursors["labels"], now, floor), labels)
+            if predictions.rows > max(_LARGE_POLL, self.ledger.rough_size):
+                # Changing most of a ledger page by page costs far more than writing it anew.
+                for records in self.ledger.scan(ALWAYS):
+                    held.add(records)
+                chunks = (self._resolve_poll(step) for step in in_step([held, predictions, labels]))
+                edition = replace(self.edition, generation=self.edition.generation + 1)
+                self.publish_generation(edition, chunks, _saved(cursors, now))
+            elif predictions.rows or labels.rows:
+                for incoming, incoming_labels in in_step([predictions, labels]):
+                    old = self._lookup(incoming, incoming_labels)
+                    self.commit(old, self._resolve_poll((old, incoming, incoming_labels)), on_change)
+                self.save({"cursors": _saved(cursors, now)})
+        self._cursors = cursors
+
+    def audit(self, spans: list[Span], now: int, counted: int, on_change: OnChange, *, force: bool) -> Repairs:
+        spans = union([UNDATED, *spans])
+        # A label seldom comes long before its prediction; the audit that reaches the ledger's start reads them all.
+        start = min(span.start for span in spans if span != UNDATED)
+        label_spans = [ALWAYS] if start <= self.edition.kept[-1].start else [UNDATED, Span(start - DAY, FOREVER)]
+        with self._spills() as spills:
+            held, predictions, labels = spills
+            self._gather(self._predictions.read(spans), predictions)
+            if self._labels:
+                self._gather(self._labels.read(label_spans), labels)
+            oldest = self.oldest()
+            if oldest is None and counted and not force:
+                raise AuditRefusedError(_refusal(f"the source is empty, but {counted:,} rows are counted"))
+            settle = AfterReading(spans, NO_TIME if force or oldest is None else oldest, self._meaning)
+            settle_labels = AfterReading(label_spans, NO_TIME if force else self._labels_purged_before(now))
+            for span in spans:
+                for records in self.ledger.scan(span):
+                    held.add(records)
+            repairs = Repairs(predictions.rows + labels.rows)
+            if self._survey(self._differences(spills, settle, settle_labels), counted, force=force):
+                for found in self._differences(spills, settle, settle_labels):
+                    old = self.ledger.lookup(found.ids)
+                    new = self._resolve((old, found.predictions, found.labels), settle, settle_labels)
+                    repairs = _with_repairs(repairs, *self.commit(old, new, on_change), now)
+        self.edition = replace(self.edition, oldest=oldest)
+        self.save({"edition": self.edition.to_json()})
+        return repairs
+
+    def _differences(self, spills: Sequence[Spill], settle: Settle, settle_labels: Settle) -> Iterator[_Difference]:
+        for held, predictions, labels in in_step(spills):
+            if len(labels):
+                # The other labels belong to predictions outside the audited spans.
+                labels = with_ids(labels, distinct(np.concatenate([held["id"], predictions["id"]])))
+            resolved = self.within_kept(self._resolve((held, predictions, labels), settle, settle_labels))
+            if len(ids := changed_ids(held, resolved)):
+                yield _Difference(ids, *(with_ids(rows, ids) for rows in (held, resolved, predictions, labels)))
+
+    def _survey(self, differences: Iterable[_Difference], counted: int, *, force: bool) -> bool:
+        """Whether there is anything to repair. Raises if the repair would more likely be a mistake."""
+        differs, lost = False, 0
+        for found in differences:
+            before, after = (pick(rows, self._meaning.usable(rows)) for rows in (found.held, found.resolved))
+            differs, lost = True, lost + int((~also_in(before, after)).sum())
+        if 2 * lost > counted and not force:
+            raise AuditRefusedError(_refusal(f"it would drop {lost:,} of the {counted:,} rows counted"))
+        return differs
+
+    def _lookup(self, predictions: Records, labels: Records) -> Records:
+        ids = distinct(np.concatenate([predictions["id"], labels["id"]]))
+        return self.ledger.lookup(ids, None if self._layout.versioned else predictions)
+
+    def _resolve(self, step: Sequence[Records], settle: Settle, settle_labels: Settle) -> Records:
+        held, predictions, labels = step
+        return resolve(held, predictions, labels, settle, settle_labels if self._labels else None)
+
+    def _resolve_poll(self, step: Sequence[Records]) -> Records:
+        return self._resolve(step, AfterPoll(self._predictions), AfterPoll(self._labels or self._predictions))
+
+    def _purged_before(self, old: Edition, oldest: int | None) -> int:
+        """Rows that a new table or query lacks are history only if the old one had purged them too."""
+        horizon = FOREVER if oldest is None else oldest
+        if old.relation == relation_digest(self.model):
+            return horizon
+        before = NO_TIME if old.oldest is None else old.oldest
+        if old.table is not None:
+            with suppress(SourceError):
+                before = oldest_in_table(self.model, old.table, old.time_column) or FOREVER
+        return min(horizon, before)
+
+    def _labels_purged_before(self, now: int) -> int:
+        """The oldest label may have been reversed rather than purged. Nobody purges labels within a week."""
+        oldest = self._labels.oldest() if self._labels else None
+        return FOREVER if oldest is None else min(oldest, now - WEEK)
+
+    @contextmanager
+    def _spills(self) -> Iterator[tuple[Spill, Spill, Spill]]:
+        """For held records, predictions and labels."""
+        dtype = self._layout.dtype
+        with Spill(dtype, BY_ID) as held, Spill(dtype, BY_ID) as predictions, Spill(dtype, BY_ID) as labels:
+            yield held, predictions, labels
+
+    def _gather(self, batches: Iterable[Batch], spill: Spill) -> None:
+        for batch in batches:
+            self.traffic.rows_read += len(batch.records)
+            self.traffic.examples |= batch.examples
+            self.names.learn(batch, self._layout)
+            spill.add(batch.records)
+
+    def _with_progress(self, batches: Iterable[Batch], now: int) -> Iterator[Batch]:
+        """Tables are mostly stored in order of time, which tells how far a read has come without a count."""
+        first = now - 1
+        for batch in batches:
+            if len(times := batch.records["time"][::64]) and (typical := int(np.median(times))) > NO_TIME:
+                first = min(first, typical)
+                self.traffic.progress = max(
+                    self.traffic.progress, _READING_SHARE * min(1, (typical - first) / (now - first))
+                )
+            yield batch
+        self.traffic.progress = _READING_SHARE
+
+
+def _saved(cursors: dict[str, Cursors], now: int) -> Json:
+    return {name: cursor.to_json() for name, cursor in cursors.items()} | {"at": now}
+
+
+def _refusal(cause: str) -> str:
+    return (
+        f"the audit stopped and changed nothing, because {cause}, as when a table is being reloaded: "
+        "if those rows are gone for good, run `aucmon audit --force`"
+    )
+
+
+def _with_repairs(repairs: Repairs, old: Records, new: Records, polled_at: int) -> Repairs:
+    """Rows written since the poll are news, not repairs."""
+    news = distinct(new["id"][np.maximum(new["time"], new["labeled_at"]) >= polled_at])
+    before, after = (np.setdiff1d(records["id"], news) for records in (old, new))
+    both = len(np.intersect1d(before, after))
+    return Repairs(
+        repairs.rows_checked,
+        repairs.added + len(after) - both,
+        repairs.changed + both,
+        repairs.removed + len(before) - both,
+    )

@@ -1,0 +1,1 @@
+"""Holds each window against its baseline, and remembers which alerts fire."""

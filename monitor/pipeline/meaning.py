@@ -1,0 +1,60 @@
+"""What a record's label means under the present config, and whether the record counts at all."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.records import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, Flaw, Layout, Mask, Records, pick
+from monitor.settings.schema import IGNORED, POSITIVE, Model
+
+# Beside the classes of the config, which are `IGNORED` or not negative.
+UNLABELED, _UNKNOWN, _UNDATED = -1, IGNORED - 1, IGNORED - 2
+
+REASONS = {
+    "id": "a NULL or blank id: name a column that identifies each prediction as columns.id",
+    "time": "a missing or unreadable time: store native times, ISO 8601 text, or epoch seconds or milliseconds",
+    "score": "a NULL, infinite or non-numeric score: check columns.score, or leave such rows out with where",
+    "weight": "a NULL, negative or infinite weight: check columns.weight",
+    "label": "an unknown label: list it under classes as positive, negative or ignore",
+}
+"""Why rows are rejected, with the remedy."""
+
+
+class Meaning:
+    def __init__(self, model: Model, layout: Layout) -> None:
+        self.class_of = np.full(256, _UNKNOWN, np.int8)
+        """By the `label` field."""
+        self.class_of[1 : 1 + len(layout.spellings)] = [
+            model.label_classes.get(spelling, _UNKNOWN) for spelling in layout.spellings
+        ]
+        self.class_of[[NO_LABEL, ROW_PRESENT, UNDATED_LABEL]] = UNLABELED, POSITIVE, _UNDATED
+
+    def classes(self, records: Records) -> NDArray[np.int8]:
+        return self.class_of.take(records["label"])
+
+    def usable(self, records: Records) -> Mask:
+        usable: Mask = (records["flaw"] == Flaw.NONE.value) & (self.classes(records) >= IGNORED)
+        return usable
+
+    def rejections(self, records: Records) -> Counter[str]:
+        if not len(rejected := pick(records, ~self.usable(records))):
+            return Counter()
+        flaws = np.bincount(rejected["flaw"], minlength=len(Flaw))
+        undated = int(((rejected["flaw"] == Flaw.NONE) & (rejected["label"] == UNDATED_LABEL)).sum())
+        counts = Counter({flaw.name.lower(): int(flaws[flaw]) for flaw in Flaw if flaw.name.lower() in REASONS})
+        counts.update(time=undated, label=int(flaws[Flaw.NONE]) - undated)
+        return counts
+
+
+def explain_rejections(rejected: Mapping[str, int], usable: int, examples: Mapping[str, list[str]]) -> str:
+    """How many rows are rejected, why, and what to do; empty if none are."""
+    reasons = [
+        f"{rows:,} for {REASONS[reason]}"
+        + (f" (seen: {', '.join(map(repr, examples[reason]))})" if examples.get(reason) else "")
+        for reason, rows in sorted(rejected.items(), key=lambda item: -item[1])
+        if rows
+    ]
+    total = sum(rejected.values())
+    return f"{total:,} of {total + usable:,} rows are rejected: {'; '.join(reasons)}" if reasons else ""

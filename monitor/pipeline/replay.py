@@ -1,0 +1,101 @@
+"""Replays history through the daemon's own assessment, each label seen from when it arrived."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.errors import ConfigError
+from monitor.pipeline.assessment import Assessment
+from monitor.pipeline.counting.reading import Reading
+from monitor.pipeline.follower import open_intake
+from monitor.pipeline.intake.base import Intake, Traffic
+from monitor.pipeline.snapshot import AlertEvent
+from monitor.records import NO_LABEL, Flaw, Records, as_bytes, join, pick
+from monitor.settings.schema import Model
+from monitor.state.ledger import Ledger
+from monitor.state.ordering import Order
+from monitor.state.spill import Spill
+from monitor.state.store import Store
+from monitor.times import DAY, FOREVER, HOUR, MINUTE, NO_TIME, SECOND, UNDATED, WEEK, Span
+
+_STEPS = (10 * SECOND, MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, WEEK)
+_MOST_LOOKS = 2200
+_MOST_LOOKS_ASKED_FOR = 1_000_000
+
+
+@dataclass
+class Replay:
+    span: Span = field(default_factory=lambda: Span(0, 0))
+    step: int = 0
+    rows: int = 0
+    looks: int = 0
+    ready_looks: int = 0
+    """How often `auc_drop` could tell in some window."""
+    events: list[AlertEvent] = field(default_factory=list)
+
+
+class _AsOf:
+    """A ledger as it stood at some time."""
+
+    def __init__(self, ledger: Ledger, now: int) -> None:
+        self.now = now
+        self._ledger = ledger
+
+    def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
+        for records in self._ledger.scan(span.within(Span(UNDATED.end, self.now + 1)), sample=sample):
+            yield _known_at(records, self.now)
+
+
+def replay(
+    name: str, model: Model, span: Span, step: int | None, traffic: Traffic, on_progress: Callable[[float], None]
+) -> Replay:
+    """Look at the rows predicted in `span`, which ends no later than the present, every `step`."""
+    with Store.scratch() as store, closing(open_intake(name, model, store, traffic)) as intake:
+        intake.load([span], span.end)
+        traffic.progress = 1
+        with Spill(intake.ledger.dtype, Order("labeled_at", "id")) as late_labels:
+            first, last = FOREVER, NO_TIME
+            for records in intake.ledger.scan(span.within(Span(UNDATED.end, FOREVER))):
+                if len(records := pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)):
+                    late_labels.add(pick(records, records["labeled_at"] > records["time"]))
+                    first = min(first, int(records["time"][0]))
+                    last = max(last, int(records["time"][-1]) + model.maturity + DAY, int(records["labeled_at"].max()))
+            if first == FOREVER:
+                return Replay()
+            covered = Span(first, min(span.end, last))
+            step = step or next((step for step in _STEPS if covered.length <= _MOST_LOOKS * step), 4 * WEEK)
+            if covered.length > _MOST_LOOKS_ASKED_FOR * step:
+                raise ConfigError(
+                    f"that is over {_MOST_LOOKS_ASKED_FOR:,} looks: take a longer --step or a later --from"
+                )
+            return _run(intake, covered, step, iter(late_labels), on_progress)
+
+
+def _run(
+    intake: Intake, span: Span, step: int, late_labels: Iterator[Records], on_progress: Callable[[float], None]
+) -> Replay:
+    past = _AsOf(intake.ledger, span.start - 1)
+    assessment = Assessment(intake.model, Reading(intake.model, intake.edition.layout), past, intake.names, {})
+    result, waiting = Replay(span, step, events=assessment.judge.events), intake.edition.layout.zeros()
+    for now in [*range((span.start // step + 1) * step, span.end, step), span.end]:
+        before, past.now = past.now, now
+        while (not len(waiting) or waiting["labeled_at"][-1] <= now) and (more := next(late_labels, None)) is not None:
+            waiting = join([waiting, more])
+        arrived, waiting = np.split(waiting, [Order("labeled_at").position(waiting, now + 1, 0)])
+        relabeled = pick(arrived, arrived["time"] <= before)
+        assessment.apply(_known_at(relabeled, before), join([relabeled, *past.scan(Span(before + 1, now + 1))]), now)
+        findings = assessment.assess(now)
+        result.rows, result.looks = findings.rows, result.looks + 1
+        result.ready_looks += any(status.ready for status in findings.alerts if status.id.name == "auc_drop")
+        on_progress((now - span.start) / max(1, span.length))
+    return result
+
+
+def _known_at(records: Records, now: int) -> Records:
+    if not (still_to_come := records["labeled_at"] > now).any():
+        return records
+    known = as_bytes(records).copy().view(records.dtype)
+    known["label"][still_to_come], known["labeled_at"][still_to_come] = NO_LABEL, NO_TIME
+    return known

@@ -39,7 +39,9 @@ def select_spans(
 
 def grain(column: Column) -> int:
     """The least step past a value that takes it out of a selection."""
-    return 1 if column.kind in TIME_KINDS or column.kind is Kind.INTEGER else 3000
+    if column.kind in TIME_KINDS or column.kind is Kind.INTEGER:
+        return 1
+    return SECOND if column.kind is Kind.TEXT else 3 * SECOND // 1000
 
 
 def _fewer(spans: list[Span]) -> list[Span]:
@@ -87,8 +89,11 @@ def _iso_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> 
     """Text with an offset, or with T in place of a space, is in order only by its date."""
     end = _day(span.end + MAX_OFFSET + DAY) if span.end < EPOCH_END else "9999-99"
     days = _between(dialect.as_text(column), f"'{_day(span.start - MAX_OFFSET)}'", f"'{end}'")
-    closer = dialect.iso_text_within(column, span, zone)
-    return f"{days} AND ({closer})" if closer else days
+    if (closer := dialect.iso_text_within(column, span, zone)) is None:
+        return days
+    inner_end = _day(min(span.end, EPOCH_END) - MAX_OFFSET)
+    inner_days = _between(dialect.as_text(column), f"'{_day(span.start + MAX_OFFSET + DAY)}'", f"'{inner_end}'")
+    return f"{days} AND CASE WHEN {inner_days} THEN 1 WHEN {closer} THEN 1 END = 1"
 
 
 def _epoch_text_ranges(dialect: Dialect, column: Column, span: Span) -> list[str]:

@@ -163,4 +163,4 @@ def _reject(batch: Batch, flaw: Flaw, rows: Mask, cells: Cells) -> None:
 
 def _note_examples(batch: Batch, reason: str, rows: Mask, cells: Cells) -> None:
     if rows.any():
-        batch.examples[reason] = cells.examples(rows)
+        batch.examples.setdefault(reason, []).extend(cells.examples(rows))

@@ -16,11 +16,14 @@ from monitor.source.session import Row, Session
 from monitor.source.tallies import Buckets, changed_buckets
 from monitor.times import Span
 
-_FETCH_ROWS = 16_384
+_PAGE_ROWS = 16_384
 _KINDS_OF_VALUES = {int: Kind.INTEGER, float: Kind.DOUBLE, Decimal: Kind.DECIMAL, str: Kind.TEXT, date: Kind.DATE}
 
 
 class Dialect:
+    rows_per_fetch = 512
+    """Few enough that the rows are gone before the garbage collector looks at them."""
+
     def __init__(self, sqlalchemy_dialect: sa.Dialect) -> None:
         self.sqlalchemy = sqlalchemy_dialect
 
@@ -94,11 +97,9 @@ class Dialect:
     ) -> Generator[Page]:
         """The selected rows, each at least once, in pages of at most 131,072."""
         sql = relation.select([column.sql for column in columns], selection.sql)
-        with closing(session.stream(sql, _FETCH_ROWS)) as fetches:
-            for rows in fetches:
-                yield [
-                    Cells.of_objects([row[index] for row in rows], column.kind) for index, column in enumerate(columns)
-                ]
+        with closing(session.stream(sql, _PAGE_ROWS)) as fetches:
+            for fetched in fetches:
+                yield [Cells.of_objects(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
 
     def has_index(self, session: Session, relation: Relation, column: Column) -> bool | None:
         """Whether ranges of the column are read without a scan. None where that cannot be told."""

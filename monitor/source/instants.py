@@ -72,11 +72,7 @@ def _from_calendar(readings: Ints, zone: ZoneInfo) -> Ints:
 
 def _from_texts(texts: Sequence[str], zone: ZoneInfo) -> Ints:
     """A column has few shapes of text, and within one shape every field is in a fixed place."""
-    width = min(max(map(len, texts), default=0), _MAX_LENGTH) + 1
-    try:
-        padded = np.array(texts, f"S{width}")
-    except UnicodeEncodeError:
-        padded = np.array([text.encode("ascii", "replace") for text in texts], f"S{width}")
+    padded = _padded(texts)
     instants = np.full(len(texts), UNREADABLE)
     for shape, rows in _by_shape(padded):
         if _BLANK.fullmatch(shape) or shape == b"-infinity":
@@ -84,13 +80,26 @@ def _from_texts(texts: Sequence[str], zone: ZoneInfo) -> Ints:
         elif len(shape) > _MAX_LENGTH:
             continue
         elif fields := _ISO.fullmatch(shape):
-            instants[rows] = _from_iso(padded[rows].view(np.uint8).reshape(-1, width), fields, zone)
+            instants[rows] = _from_iso(padded[rows].view(np.uint8).reshape(-1, padded.itemsize), fields, zone)
         elif _EPOCH.fullmatch(shape):
             unpadded = ~np.strings.startswith(padded[rows], b"0")
             instants[rows] = np.where(unpadded, _from_epoch(padded[rows].astype(np.float64)), UNREADABLE)
         elif shape == b"0":
             instants[rows] = np.where(padded[rows] == b"0", NO_TIME, UNREADABLE)
     return instants
+
+
+def _padded(texts: Sequence[str]) -> NDArray[np.bytes_]:
+    """The texts at one width, which is enough to tell that one is too long."""
+    joined = ("\0".join(texts) + "\0").encode("ascii", "replace")
+    width = len(texts[0]) + 1
+    if len(joined) == width * len(texts) and joined[width - 1 :: width] == bytes(joined.count(0)):
+        return np.frombuffer(joined, f"S{width}")
+    width = min(max(map(len, texts)), _MAX_LENGTH) + 1
+    try:
+        return np.array(texts, f"S{width}")
+    except UnicodeEncodeError:
+        return np.array([text.encode("ascii", "replace") for text in texts], f"S{width}")
 
 
 def _by_shape(padded: NDArray[np.bytes_]) -> list[tuple[bytes, Rows]]:

@@ -2,20 +2,24 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from datetime import date, datetime
 from importlib import import_module
 from math import ceil
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
+from monitor.errors import SourceError
 from monitor.source.cells import Cells, Page
 from monitor.source.dialect import shut_down_socket, unless_in_url
+from monitor.source.iso_text import digits_within
 from monitor.source.packing import PAGE_ROWS, PackingDialect, Reading
-from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation
+from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.session import Row, Session
 from monitor.source.tallies import Buckets
-from monitor.times import SECOND
+from monitor.times import SECOND, Span
 
 _KINDS_BY_TYPE_CODE = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), Kind.INTEGER),  # with YEAR and BIT
@@ -85,6 +89,9 @@ class MySQL(PackingDialect):
     def fifth_letter(self, column: Column) -> str:
         return f"substr({column.sql}, 5, 1)"
 
+    def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
+        return digits_within(self.as_text(column), span, zone)
+
     def literal_of(self, expression: str) -> str:
         # How quotes are escaped depends on sql_mode, and hexadecimal needs none.
         return f"concat('_utf8mb4 0x', hex(convert({expression} USING utf8mb4)))"
@@ -102,14 +109,29 @@ class MySQL(PackingDialect):
         session, columns = reading.session, reading.columns
         # The server's limit would count the whole stream, so the session's own deadline has to do.
         session.rows(f"SET SESSION {self._time_limit(0)}")
-        for rows in session.stream(reading.relation.select([_row(columns)], condition), PAGE_ROWS):
-            if page := self.unpack(columns, len(rows), [b"".join([row[0] for row in rows])]):
+        with closing(session.stream(reading.relation.select([_row(columns)], condition), PAGE_ROWS)) as fetches:
+            for [rows] in fetches:
+                # A row that does not fit into a packet comes as NULL.
+                if (page := self.unpack(columns, len(rows), [b"".join(filter(None, rows))])) is None:
+                    raise SourceError("a row is larger than the server's max_allowed_packet: leave out the long column")
                 yield page
         session.rows(f"SET SESSION {self._time_limit(session.timeout)}")
 
     def is_in_index_order(self, session: Session, sql: str) -> bool:
         plan = session.rows(f"EXPLAIN {sql}")
         return not any("filesort" in str(step[-1]) or "DERIVED" in str(step[1]) for step in plan)
+
+    def many_pages(self, reading: Reading, selection: Selection) -> Generator[Page]:
+        """Where the server would scan the table anyway, the primary key's order spares it a lookup for each row."""
+        session, relation = reading.session, reading.relation
+        if relation.table:
+            indexes = session.rows(f"SHOW KEYS FROM {relation.from_sql} WHERE Key_name = 'PRIMARY'")
+            keys = [column for column in relation.columns if [column.name] == [index[4] for index in indexes]]
+            if keys and keys[0].kind is Kind.INTEGER:
+                [first_step, *_] = session.rows(f"EXPLAIN {relation.select('*', selection.sql)}")
+                if "ALL" in first_step[3:5]:
+                    selection = replace(Selection.everything(keys[0]), nulls=False, only=selection.sql)
+        return super().many_pages(reading, selection)
 
     def buckets(self, column: Column) -> Buckets:
         name = column.sql
@@ -127,7 +149,7 @@ class MySQL(PackingDialect):
 def _row(columns: Sequence[Column]) -> str:
     """An expression for one row's bytes."""
     texts = ", ".join(f"ifnull({_text(column)}, '')" for column in columns)
-    return f"concat_ws(_binary 0x00, {texts}, '')"
+    return f"cast(concat_ws(0x00, {texts}, '') AS binary)"
 
 
 def _text(column: Column) -> str:

@@ -1,11 +1,12 @@
 """PostgreSQL. Every setting lasts for one transaction, so that a pooler in between does no harm."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from datetime import date
 from math import ceil
 from typing import Any, NamedTuple
+from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -13,12 +14,13 @@ from monitor.errors import SourceError
 from monitor.source import postgresql_wire as wire
 from monitor.source.cells import Page
 from monitor.source.dialect import shut_down_socket, unless_in_url
+from monitor.source.iso_text import digits_within
 from monitor.source.packing import PAGE_ROWS, PackingDialect, Reading
 from monitor.source.prefetch import prefetched
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.session import Row, Session
 from monitor.source.tallies import Buckets
-from monitor.times import SECOND
+from monitor.times import SECOND, Span
 
 _MAX_ROWS_IN_BLOCK = 291
 _BLOCKS_IN_PAGE = 448
@@ -40,6 +42,9 @@ class _Heap(NamedTuple):
 
 
 class PostgreSQL(PackingDialect):
+    rows_per_fetch = 8192
+    """Each fetch is a round trip."""
+
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
         arguments = unless_in_url(url, connect_timeout=ceil(timeout / SECOND), application_name="aucmon")
@@ -87,6 +92,9 @@ class PostgreSQL(PackingDialect):
     def fifth_letter(self, column: Column) -> str:
         return f"substr({self.as_text(column)}, 5, 1)"
 
+    def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
+        return digits_within(self.as_text(column), span, zone)
+
     def literal_of(self, expression: str) -> str:
         return f"quote_literal({expression})"
 
@@ -98,9 +106,10 @@ class PostgreSQL(PackingDialect):
 
     def streamed(self, reading: Reading, condition: str) -> Generator[Page]:
         session, columns = reading.session, reading.columns
-        for rows in session.stream(reading.relation.select(map(wire.sent, columns), condition), PAGE_ROWS):
-            packed = [wire.separator(column).join([row[at] for row in rows]) for at, column in enumerate(columns)]
-            yield self.unpack(columns, len(rows), packed)
+        with closing(session.stream(reading.relation.select(map(wire.sent, columns), condition), PAGE_ROWS)) as fetches:
+            for fetched in fetches:
+                packed = [wire.separator(column).join(values) for column, values in zip(columns, fetched, strict=True)]
+                yield self.unpack(columns, len(fetched[0]), packed)
 
     def is_in_index_order(self, session: Session, sql: str) -> bool:
         steps = {step["Node Type"] for step in _steps(_plan(session, sql))}

@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
+from itertools import chain
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sqlalchemy import Connection, Engine
@@ -76,19 +77,15 @@ class Session:
             cursor.fetchall()
             return description
 
-    def stream(self, sql: str, size: int) -> Generator[Sequence[Row]]:
-        """A query's rows, `size` at a time. The timeout applies to each fetch."""
+    def stream(self, sql: str, size: int) -> Generator[list[list[Any]]]:
+        """A query's columns, about `size` rows at a time. The timeout applies to each such fetch."""
         with self.deadline():
             cursor = self.dialect.cursor(self.driver_connection, streaming=True)
         try:
             with self.deadline():
                 cursor.execute(sql)
-            while True:
-                with self.deadline():
-                    rows = cursor.fetchmany(size)
-                if not rows:
-                    return
-                yield rows
+            while columns := self._fetch(cursor, size):
+                yield columns
         except GeneratorExit:
             # Some drivers would read the rest of the rows in order to close the cursor.
             self.interrupt()
@@ -127,17 +124,25 @@ class Session:
             with suppress(Exception):
                 self.dialect.sever(self.driver_connection)
 
+    def _fetch(self, cursor: Any, size: int) -> list[list[Any]]:
+        cells: list[Any] = []
+        count = 0
+        with self.deadline():
+            while count < size and (rows := cursor.fetchmany(self.dialect.rows_per_fetch)):
+                count += len(rows)
+                cells.extend(chain.from_iterable(rows))
+        width = len(cells) // count if count else 0
+        return [cells[index::width] for index in range(width)]
+
     def _cancel(self, driver_connection: Any) -> None:
         with suppress(Exception):
             self.dialect.cancel(self.engine, driver_connection)
 
     @contextmanager
     def _executed(self, sql: str) -> Iterator[Any]:
-        with self.deadline():
-            cursor = self.dialect.cursor(self.driver_connection)
+        with self.deadline(), closing(self.dialect.cursor(self.driver_connection)) as cursor:
             cursor.execute(sql)
             yield cursor
-            cursor.close()
 
     def _begin(self, first_statements: Sequence[str]) -> None:
         """A pooled connection may have been dropped while idle. Its fellows are then suspect too."""

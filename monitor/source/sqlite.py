@@ -1,6 +1,7 @@
 """SQLite, where any column may hold any type and times are text or numbers."""
 
 import sqlite3
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,8 +19,18 @@ from monitor.source.zones import wall_clock_bounds
 from monitor.times import DAY, SECOND, Span
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5
+_STEPS_BETWEEN_CHECKS = 1_000_000
 _ROUNDING = 1000
 """julianday() keeps milliseconds."""
+
+
+class _Connection(sqlite3.Connection):
+    """SQLite forgets an interrupt that comes just before a statement starts. This flag stays set."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.stopped = threading.Event()
+        self.set_progress_handler(self.stopped.is_set, _STEPS_BETWEEN_CHECKS)
 
 
 class SQLite(Dialect):
@@ -32,7 +43,7 @@ class SQLite(Dialect):
                 raise SourceError(f"there is no SQLite file {path}: correct the url")
             seconds = min(timeout / SECOND, 2**31 // 1000)
             uri = f"{path.absolute().as_uri()}?mode=ro"
-            return sqlite3.connect(uri, seconds, isolation_level=None, check_same_thread=False, uri=True)
+            return _Connection(uri, seconds, isolation_level=None, check_same_thread=False, uri=True)
 
         # A pooled connection would go on reading a file that has been replaced.
         return {"creator": connect, "poolclass": sa.NullPool}
@@ -41,7 +52,7 @@ class SQLite(Dialect):
         connection.execute("BEGIN")
 
     def sever(self, connection: Any) -> None:
-        """There is no server, and so no wait that cancelling does not end."""
+        connection.stopped.set()
 
     def quote(self, name: str) -> str:
         # In double quotes, the name of a column that has been dropped would be read as a string.

@@ -3,6 +3,7 @@ import os
 import pytest
 
 from tests.support.databases import scratch_database
+from tests.support.site import Site
 
 
 @pytest.fixture(params=["sqlite", "postgres", "mariadb"])
@@ -21,6 +22,19 @@ def postgres_url(tmp_path):
 def mariadb_url(tmp_path):
     with scratch_database("mariadb", tmp_path) as url:
         yield url
+
+
+@pytest.fixture
+def site(tmp_path):
+    with Site(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def any_site(tmp_path, database_url):
+    """A site on each kind of source database."""
+    with Site(tmp_path, database_url) as made:
+        yield made
 
 
 def _fail_if_skipped(report):

@@ -52,13 +52,12 @@ def _fewer(spans: list[Span]) -> list[Span]:
 def _ranges(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo, epoch_text_end: int) -> list[str]:
     if column.kind in TIME_KINDS:
         return [_calendar_range(dialect, column, span, zone)]
-    ranges = []
-    if column.kind in NUMBER_KINDS or column.kind is Kind.ANY:
-        ranges += [_epoch_range(column, span, unit) for unit in EPOCH_UNITS]
-    if column.kind not in NUMBER_KINDS:
-        ranges.append(_iso_range(dialect, column, span, zone))
-        ranges += _epoch_text_ranges(dialect, column, Span(span.start, min(span.end, epoch_text_end)))
-    return ranges
+    numbers = [_epoch_range(column, span, unit) for unit in EPOCH_UNITS]
+    if column.kind in NUMBER_KINDS:
+        return numbers
+    epoch_texts = _epoch_text_ranges(dialect, column, Span(span.start, min(span.end, epoch_text_end)))
+    texts = [_iso_range(dialect, column, span, zone), *epoch_texts]
+    return texts if column.kind is Kind.TEXT else texts + numbers
 
 
 def _calendar_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> str:

@@ -1,6 +1,6 @@
 """A model's predictions, or its labels, as batches of records: by spans of time, or whatever has changed."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
@@ -55,7 +55,7 @@ class Feed:
         self._roles = roles
         self._lookback = model.source.lookback
 
-    def read(self, spans: Sequence[Span], cursors: Cursors | None = None, now: int = 0) -> Iterator[Batch]:
+    def read(self, spans: Sequence[Span], cursors: Cursors | None = None, now: int = 0) -> Generator[Batch]:
         """Every row whose time lies in one of the spans, from one snapshot.
 
         With `cursors` it is a load that began at `now`, and sets them so that `changes` carries on from there.
@@ -75,7 +75,7 @@ class Feed:
                         marks[name] = replace(marks[name], memo=self._first_memo(view, name, seen))
                 cursors.marks |= marks
 
-    def changes(self, cursors: Cursors, now: int, floor: int) -> Iterator[Batch]:
+    def changes(self, cursors: Cursors, now: int, floor: int) -> Generator[Batch]:
         """The rows that are new or changed since the cursors, and some that are not. New cursors start at `floor`."""
         marks = {name: cursors.marks.get(name, Mark(None, now)) for name in self._roles.times}
         sightings = {name: _Sighting(now, self._lookback) for name in marks}
@@ -126,7 +126,7 @@ class Feed:
 
     def _batches(
         self, view: View, selection: Selection, sightings: Mapping[str, _Sighting], edges: Ints | None = None
-    ) -> Iterator[Batch]:
+    ) -> Generator[Batch]:
         """`edges` are the starts and ends, in order, of the spans that a record's time must lie in."""
         with closing(view.pages(selection)) as pages:
             for page in pages:

@@ -155,20 +155,21 @@ def test_a_crowded_lookback_is_read_only_where_it_changed(source, relation, kind
     spell = SPELLINGS[kind]
     source.create(predicted_at=kind)
     source.add(predicted_at=[spell(NOW - row * SECOND // 2) for row in range(400)])
+    most = 402 if held_back(source) else 10
     follower = Follower(source.feed(relation))
-    assert len(follower.poll(SECOND)) < 10 or held_back(source)
+    assert len(follower.poll(SECOND)) < most
     source.execute("DELETE FROM p WHERE id = 200")
     source.add(id=[500, 501], predicted_at=[spell(NOW - 99 * SECOND - 600_000), spell(NOW + 5 * SECOND)])
     changed = follower.poll(10 * SECOND)
     assert {500, 501} <= set(changed)
-    assert len(changed) < 10 or held_back(source)
+    assert len(changed) < most
 
 
 def held_back(source):
     """Whether an open transaction elsewhere on the server may make old rows look newly written."""
-    return source.backend == "postgresql" and source.execute(
-        "SELECT count(*) > 0 FROM pg_stat_activity WHERE backend_xid IS NOT NULL"
-    ) == [(True,)]
+    oldest_open = "(txid_snapshot_xmin(txid_current_snapshot()) % 4294967296)::text::xid"
+    sql = f"SELECT bool_or(age(xmin) <= age({oldest_open})) FROM p"
+    return source.backend == "postgresql" and source.execute(sql) == [(True,)]
 
 
 @pytest.mark.usefixtures("easily_crowded")

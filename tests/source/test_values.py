@@ -150,7 +150,7 @@ def test_postgres_booleans_bits_and_enums(postgres):
 
 
 def test_mariadb_bits_and_enums(mariadb):
-    mariadb.create(label="bit(1)", verdict="enum('no', 'Yes') CHARACTER SET latin1")
+    mariadb.create(label="bit(1)", verdict="enum('no', 'Yes') CHARACTER SET latin1", spot="point", extra="json")
     mariadb.add(label=[1, 0, None], verdict=["Yes", "no", None])
     for column, expected in {"label": ["1", "0"], "verdict": ["yes", "no"]}.items():
         assert spellings(mariadb.read(columns={"label": column}), mariadb.model()) == [*expected, None]

@@ -52,10 +52,7 @@ groups:
           group by (model) (
             model_alert:aucmon_quality_loss:max
             or alertname_model:aucmon_held:group{alertname="AucmonQualityLoss"}
-            or (
-              ALERTS{alertname="AucmonQualityLoss", alertstate="firing"}
-              and on (model) (aucmon_source_up == 0 or aucmon_backfill_progress_ratio < 1)
-            )
+            or (ALERTS{alertname="AucmonQualityLoss", alertstate="firing"} and on (model) aucmon_source_up == 0)
           )
         keep_firing_for: 5m
         labels:
@@ -93,10 +90,14 @@ groups:
           runbook: docs/runbook.md#aucmonstatedown
 
       - alert: AucmonSourceDown
-        # A failing state fails the polls too, and has its own page.
+        # A failing state fails the polls too, and has its own page. source_up is also 0 throughout a first load.
         expr: |
           group by (model) (
-            (aucmon_source_up == 0 unless on (model) aucmon_state_up == 0)
+            (
+              aucmon_source_up == 0
+              unless on (model) aucmon_state_up == 0
+              unless (rate(aucmon_rows_read_total[5m]) > 0 unless rate(aucmon_poll_failures_total[5m]) > 0)
+            )
             or alertname_model:aucmon_held:group{alertname="AucmonSourceDown"}
           )
         for: 10m
@@ -109,7 +110,7 @@ groups:
           runbook: docs/runbook.md#aucmonsourcedown
 
       - alert: AucmonPollsStalled
-        # A first load may take hours, and is not stalled while it reads rows.
+        # Catching up may take hours, and is not stalled while it reads rows.
         expr: |
           group by (model) (
             (
@@ -134,8 +135,8 @@ groups:
             (
               max_over_time(model:aucmon_ready:max[1d]) == 0
               and last_over_time(model:aucmon_ready:max[1d] offset 1d)
-              and on (model) aucmon_source_up == 1
-              unless on (model) ALERTS{alertname=~"AucmonStateDown|AucmonPollsStalled"}
+              and on (model) aucmon_source_up
+              unless on (model) ALERTS{alertname=~"AucmonSourceDown|AucmonStateDown|AucmonPollsStalled"}
             )
             or alertname_model:aucmon_held:group{alertname="AucmonNothingReady"}
           )
@@ -145,7 +146,7 @@ groups:
           severity: critical
         annotations:
           summary: aucmon has been unable to judge model {{ $labels.model }} for a day.
-          description: Polls succeed but no alert has the data it needs, so silence does not mean that the model is well.
+          description: No alert has the data it needs, so silence does not mean that the model is well.
           runbook: docs/runbook.md#aucmonnothingready
 
       - alert: AucmonModelWarning

@@ -118,7 +118,7 @@ tests:
         eval_time: 40m
         exp_samples: []
 
-  - name: polls that hang, beside a long first load and a slow schedule
+  - name: polls that hang, beside a long catch-up and a slow schedule
     interval: 1m
     input_series:
       - {series: 'up{job="aucmon", instance="a"}', values: 1x60}
@@ -139,3 +139,20 @@ tests:
         eval_time: 50m
         exp_samples:
           - {labels: '{alertname="AucmonPollsStalled", model="fraud"}', value: 1}
+
+  - name: a long first load is no outage, unless it keeps failing
+    interval: 1m
+    input_series:
+      - {series: 'up{job="aucmon", instance="a"}', values: 1x60}
+      - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x60}
+      - {series: 'aucmon_source_up{job="aucmon", instance="a", model="loading"}', values: 0x60}
+      - {series: 'aucmon_rows_read_total{job="aucmon", instance="a", model="loading"}', values: 0+1000x60}
+      - {series: 'aucmon_poll_failures_total{job="aucmon", instance="a", model="loading"}', values: 0x60}
+      - {series: 'aucmon_source_up{job="aucmon", instance="a", model="failing"}', values: 0x60}
+      - {series: 'aucmon_rows_read_total{job="aucmon", instance="a", model="failing"}', values: 0+1000x60}
+      - {series: 'aucmon_poll_failures_total{job="aucmon", instance="a", model="failing"}', values: 0+1x60}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{alertname="AucmonSourceDown", model="failing"}', value: 1}

@@ -76,14 +76,13 @@ tests:
           - {labels: '{alertname="AucmonQualityLoss", model="inverted"}', value: 1}
           - {labels: '{alertname="AucmonQualityLoss", model="precision_drop"}', value: 1}
 
-  - name: the page outlasts the daemon, its first load and an unreadable source
+  - name: the page outlasts the daemon, and its return until a poll succeeds
     interval: 1m
     input_series:
       - {series: 'up{job="aucmon", instance="a"}', values: 1x9 0x59 1x60}
       - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x9 stale _x59 1x60}
-      - {series: 'aucmon_source_up{job="aucmon", instance="a", model="fraud"}', values: 1x9 stale _x59 1x9 0x7 1x42}
-      - {series: 'aucmon_backfill_progress_ratio{job="aucmon", instance="a", model="fraud"}', values: 1x9 stale _x59 0.5x9 1x50}
-      - {series: 'aucmon_alert{job="aucmon", instance="a", model="fraud", window="1h", alert="auc_drop"}', values: 1x9 stale _x77 0x42}
+      - {series: 'aucmon_source_up{job="aucmon", instance="a", model="fraud"}', values: 1x9 stale _x59 0x7 1x42}
+      - {series: 'aucmon_alert{job="aucmon", instance="a", model="fraud", window="1h", alert="auc_drop"}', values: 1x9 stale _x67 0x42}
     promql_expr_test:
       - expr: *firing
         eval_time: 9m
@@ -95,15 +94,15 @@ tests:
           - {labels: '{alertname="AucmonQualityLoss", model="fraud"}', value: 1}
           - {labels: '{alertname="AucmonDown", job="aucmon"}', value: 1}
       - expr: *firing
-        eval_time: 79m
+        eval_time: 76m
         exp_samples:
           - {labels: '{alertname="AucmonQualityLoss", model="fraud"}', value: 1}
       - expr: *firing
-        eval_time: 87m
+        eval_time: 80m
         exp_samples:
           - {labels: '{alertname="AucmonQualityLoss", model="fraud"}', value: 1}
       - expr: *firing
-        eval_time: 95m
+        eval_time: 85m
         exp_samples: []
     alert_rule_test:
       - alertname: AucmonQualityLoss

@@ -5,7 +5,6 @@ from functools import partial
 from monitor.errors import AuditRefusedError
 from monitor.pipeline.assessment import DOCUMENTS, Assessment
 from monitor.pipeline.counting.baseline import MIN_LENGTH
-from monitor.pipeline.counting.reading import Reading
 from monitor.pipeline.counting.windows import labeled_span, longest
 from monitor.pipeline.intake.base import Intake, Repairs, Traffic
 from monitor.pipeline.intake.rows import RowsIntake
@@ -41,8 +40,7 @@ class Follower:
         if self._assessment is None or not self.is_assessed:
             intake, self._assessment = self.intake, None
             saved = {name: intake.documents.get(name) for name in DOCUMENTS}
-            reading = Reading(self._model, intake.edition.layout)
-            self._assessment = Assessment(self._model, reading, intake.ledger, intake.names, saved)
+            self._assessment = Assessment(self._model, intake.reading(), intake.ledger, intake.names, saved)
             self._assessed_ledger = intake.ledger
         return self._assessment
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from monitor.errors import ConfigError
 from monitor.pipeline.assessment import Assessment
-from monitor.pipeline.counting.reading import Reading
 from monitor.pipeline.follower import open_intake
 from monitor.pipeline.intake.base import Intake, Traffic
 from monitor.pipeline.snapshot import AlertEvent
@@ -77,7 +76,7 @@ def _run(
     intake: Intake, span: Span, step: int, late_labels: Iterator[Records], on_progress: Callable[[float], None]
 ) -> Replay:
     past = _AsOf(intake.ledger, span.start - 1)
-    assessment = Assessment(intake.model, Reading(intake.model, intake.edition.layout), past, intake.names, {})
+    assessment = Assessment(intake.model, intake.reading(), past, intake.names, {})
     result, waiting = Replay(span, step, events=assessment.judge.events), intake.edition.layout.zeros()
     for now in [*range((span.start // step + 1) * step, span.end, step), span.end]:
         before, past.now = past.now, now

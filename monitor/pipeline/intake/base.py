@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeAlias
 
+from monitor.pipeline.counting.reading import Reading
 from monitor.pipeline.intake.edition import Edition, fingerprint, reach_digest
 from monitor.pipeline.intake.resolution import changed_ids, with_ids
 from monitor.pipeline.intake.settling import in_spans
@@ -84,6 +85,10 @@ class Intake(ABC):
 
     def covers(self, spans: list[Span]) -> bool:
         return self.is_current and not difference(spans, self.edition.kept)
+
+    def reading(self) -> Reading:
+        """How the present ledger's records are read. A new ledger needs a new one."""
+        return Reading(self.model, self.edition.layout)
 
     @abstractmethod
     def load(self, spans: list[Span], now: int) -> None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from zoneinfo import ZoneInfo
 
 from monitor.source.dialect import Dialect
-from monitor.source.instants import EARLIEST, EPOCH_END, EPOCH_UNITS, MAX_OFFSET, UNREADABLE
+from monitor.source.instants import EARLIEST, EPOCH_END, EPOCH_START, EPOCH_UNITS, MAX_OFFSET, UNREADABLE
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Selection
 from monitor.source.zones import wall_clock_bounds
 from monitor.times import DAY, FOREVER, SECOND, Span, to_datetime, union
@@ -52,7 +52,7 @@ def _fewer(spans: list[Span]) -> list[Span]:
 def _ranges(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo, epoch_text_end: int) -> list[str]:
     if column.kind in TIME_KINDS:
         return [_calendar_range(dialect, column, span, zone)]
-    numbers = [_epoch_range(column, span, unit) for unit in EPOCH_UNITS]
+    numbers = [_epoch_range(column, span.within(Span(EPOCH_START, FOREVER)), unit) for unit in EPOCH_UNITS]
     if column.kind in NUMBER_KINDS:
         return numbers
     epoch_texts = _epoch_text_ranges(dialect, column, Span(span.start, min(span.end, epoch_text_end)))
@@ -109,10 +109,11 @@ def _epoch_text_ranges(dialect: Dialect, column: Column, span: Span) -> list[str
 def _unreadable(dialect: Dialect, column: Column) -> list[str] | None:
     """None if only reading every row can tell."""
     if column.kind in TIME_KINDS:
-        first, last = (_calendar_literal(dialect, column, reading) for reading in (EARLIEST + DAY, EPOCH_END))
-        return [f"{column.sql} < {first}", f"{column.sql} >= {last}"]
+        readings = EARLIEST + DAY, -DAY, DAY, EPOCH_END
+        first, *epoch, last = (_calendar_literal(dialect, column, reading) for reading in readings)
+        return [f"{column.sql} < {first}", _between(column.sql, *epoch), f"{column.sql} >= {last}"]
     if column.kind in NUMBER_KINDS:
-        return [f"{column.sql} < {EARLIEST // max(EPOCH_UNITS)}", f"{column.sql} >= {EPOCH_END // min(EPOCH_UNITS)}"]
+        return [f"{column.sql} < {EPOCH_START // max(EPOCH_UNITS)}", f"{column.sql} >= {EPOCH_END // min(EPOCH_UNITS)}"]
     readable = dialect.surely_readable(column)
     return [f"CASE WHEN {readable} THEN 0 ELSE 1 END = 1"] if readable else None
 

@@ -16,10 +16,11 @@ from monitor.times import DAY, HOUR, MINUTE, NO_TIME, SECOND
 UNREADABLE = NO_TIME + 1
 """Something is there, but it is no time. NO_TIME means that nothing is."""
 
-EARLIEST = 10**8 * SECOND
-"""March 1973. An earlier date is a stand-in for none, such as a zero date or the epoch."""
-EPOCH_END = 1000 * EARLIEST
-"""Epoch numbers end in the year 5138, so that no number could be both seconds and milliseconds."""
+EARLIEST = int(np.datetime64("1901-01-01", "us").astype(np.int64))
+"""An earlier date is a stand-in for none, such as a zero date or 1900-01-01. So is the epoch itself."""
+EPOCH_START = 10**8 * SECOND
+EPOCH_END = 1000 * EPOCH_START
+"""Epoch numbers run from March 1973 to the year 5138, so that none could be both seconds and milliseconds."""
 EPOCH_UNITS = (SECOND, SECOND // 1000)
 MAX_OFFSET = 15 * HOUR
 
@@ -58,16 +59,17 @@ def read_instants(cells: Cells, zone: ZoneInfo) -> Ints:
 def _from_epoch(numbers: Floats) -> Ints:
     instants = np.where(numbers > 0, UNREADABLE, NO_TIME)
     for unit in EPOCH_UNITS:
-        rows = (numbers >= EARLIEST // unit) & (numbers < EPOCH_END // unit)
+        rows = (numbers >= EPOCH_START // unit) & (numbers < EPOCH_END // unit)
         instants[rows] = np.rint(numbers[rows] * unit)
     return instants
 
 
 def _from_calendar(readings: Ints, zone: ZoneInfo) -> Ints:
-    if not len(readings) or (readings.min() >= EARLIEST + DAY and readings.max() < _CALENDAR_END):
+    if not len(readings) or (readings.min() > DAY and readings.max() < _CALENDAR_END):
         return from_wall_clock(readings, zone)
-    instants = from_wall_clock(readings.clip(0, _CALENDAR_END - 1), zone)
-    return np.select([instants < EARLIEST, readings >= _CALENDAR_END], [NO_TIME, UNREADABLE], instants)
+    instants = from_wall_clock(readings.clip(EARLIEST - DAY, _CALENDAR_END - 1), zone)
+    stand_ins = (instants < EARLIEST) | (instants == 0) | (readings == 0)
+    return np.select([stand_ins, readings >= _CALENDAR_END], [NO_TIME, UNREADABLE], instants)
 
 
 def _from_texts(texts: Sequence[str], zone: ZoneInfo) -> Ints:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.source.dialect import Dialect
-from monitor.source.instants import EARLIEST, EPOCH_END, EPOCH_UNITS
+from monitor.source.instants import EPOCH_END, EPOCH_START, EPOCH_UNITS
 from monitor.source.relation import Column, Kind, Relation
 from monitor.source.session import Session
 from monitor.source.tallies import Buckets
@@ -80,7 +80,7 @@ class SQLite(Dialect):
 
     def surely_readable(self, column: Column) -> str:
         name = column.sql
-        first, end = EARLIEST // max(EPOCH_UNITS), EPOCH_END // min(EPOCH_UNITS)
+        first, end = EPOCH_START // max(EPOCH_UNITS), EPOCH_END // min(EPOCH_UNITS)
         return f"""CASE typeof({name})
             WHEN 'text' THEN {name} BETWEEN '1974-' AND '9998-' AND length({name}) < 40 AND julianday({name})
                 AND (length({name}) = 10 OR substr({name}, 14, 1) = ':' AND substr({name}, 12, 2) < '24')

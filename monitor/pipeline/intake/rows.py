@@ -25,6 +25,8 @@ from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, WEEK, Span, un
 
 _READING_SHARE = 0.8
 _LARGE_POLL = 500_000
+_FEW_LABELS = 40
+"""Of so few chargebacks, most may well be reversed at once."""
 
 
 class _Difference(NamedTuple):
@@ -113,10 +115,8 @@ class RowsIntake(Intake):
         self._cursors = cursors
 
     def audit(self, spans: list[Span], now: int, counted: int, on_change: OnChange, *, force: bool) -> Repairs:
-        spans = union([UNDATED, *spans])
         # A label seldom comes long before its prediction; the audit that reaches the ledger's start reads them all.
-        start = min(span.start for span in spans if span != UNDATED)
-        label_spans = [ALWAYS] if start <= self.edition.kept[-1].start else [UNDATED, Span(start - DAY, FOREVER)]
+        label_spans = [ALWAYS] if spans[0].start == NO_TIME else [UNDATED, Span(spans[0].start - DAY, FOREVER)]
         with self._spills() as spills:
             held, predictions, labels = spills
             self._gather(self._predictions.read(spans), predictions)
@@ -127,11 +127,13 @@ class RowsIntake(Intake):
                 raise AuditRefusedError(_refusal(f"the source is empty, but {counted:,} rows are counted"))
             settle = AfterReading(spans, NO_TIME if force or oldest is None else oldest, self._meaning)
             settle_labels = AfterReading(label_spans, NO_TIME if force else self._labels_purged_before(now))
+            held_labels = 0
             for span in spans:
                 for records in self.ledger.scan(span):
                     held.add(records)
+                    held_labels += np.count_nonzero(records["label"])
             repairs = Repairs(predictions.rows + labels.rows)
-            if self._survey(self._differences(spills, settle, settle_labels), counted, force=force):
+            if self._survey(self._differences(spills, settle, settle_labels), counted, held_labels, force=force):
                 for found in self._differences(spills, settle, settle_labels):
                     old = self.ledger.lookup(found.ids)
                     new = self._resolve((old, found.predictions, found.labels), settle, settle_labels)
@@ -149,14 +151,17 @@ class RowsIntake(Intake):
             if len(ids := changed_ids(held, resolved)):
                 yield _Difference(ids, *(with_ids(rows, ids) for rows in (held, resolved, predictions, labels)))
 
-    def _survey(self, differences: Iterable[_Difference], counted: int, *, force: bool) -> bool:
+    def _survey(self, differences: Iterable[_Difference], rows: int, labels: int, *, force: bool) -> bool:
         """Whether there is anything to repair. Raises if the repair would more likely be a mistake."""
-        differs, lost = False, 0
+        differs, lost_rows, lost_labels = False, 0, 0
         for found in differences:
-            before, after = (pick(rows, self._meaning.usable(rows)) for rows in (found.held, found.resolved))
-            differs, lost = True, lost + int((~also_in(before, after)).sum())
-        if 2 * lost > counted and not force:
-            raise AuditRefusedError(_refusal(f"it would drop {lost:,} of the {counted:,} rows counted"))
+            before, after = (pick(records, self._meaning.usable(records)) for records in (found.held, found.resolved))
+            differs, lost_rows = True, lost_rows + int((~also_in(before, after)).sum())
+            lost_labels += np.count_nonzero(found.held["label"]) - np.count_nonzero(found.resolved["label"])
+        if 2 * lost_rows > rows and not force:
+            raise AuditRefusedError(_refusal(f"it would drop {lost_rows:,} of the {rows:,} rows counted"))
+        if self._labels and 2 * lost_labels > max(labels, _FEW_LABELS) and not force:
+            raise AuditRefusedError(_refusal(f"it would drop {lost_labels:,} of the {labels:,} labels counted"))
         return differs
 
     def _lookup(self, predictions: Records, labels: Records) -> Records:

@@ -20,7 +20,7 @@ Examples:
 @click.option("--listen", metavar="HOST:PORT", help="Where to serve the page and /metrics.  [default: 127.0.0.1:23917]")
 @with_logging
 def demo(listen: str | None) -> None:
-    """Watch three made-up models, two of which go wrong within a minute."""
+    """Watch three made-up models, two of which are going wrong."""
     from monitor.cli.demo_source import CONFIG, STORY, DemoSource
     from monitor.times import system_clock
 

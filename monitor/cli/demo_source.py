@@ -1,9 +1,9 @@
-"""The demo's database: two weeks of healthy history, and a live stream in which things go wrong."""
+"""The demo's database: two weeks of history, and a live stream in which things go wrong."""
 
 import sqlite3
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from monitor.times import DAY, HOUR, MINUTE, SECOND, Clock
 
 STORY = """\
-Three models have two weeks of healthy history and a live stream:
+Three made-up models have two weeks of history and a live stream:
 
   churn   stays healthy, with a challenger beside its champion.
-  fraud   starts to miss fraud now, in Brazil most of all.
-  credit  ranks as well as ever, but its scores collapse, so that no threshold works.
+  fraud   has been missing more and more fraud in Brazil for days. Now that spreads to every country.
+  credit  ranks as well as ever, but its scores collapse now, so that its threshold flags nobody.
 
-The first alerts fire within a minute.
+fraud's alerts fire at once, and credit's within a minute. Open the page and watch.
 """
 
 CONFIG = """\
@@ -38,12 +38,32 @@ models:
     windows: *windows
 """
 
-_HISTORY = 15 * DAY
-_HISTORY_ROWS_PER_HOUR = 250
-_LIVE_ROWS_PER_SECOND = 40
-# How far apart the classes lie, in standard deviations, and the share of positives.
-_MODELS = {"churn": (1.3, 0.25), "fraud": (1.8, 0.15), "credit": (1.5, 0.2)}
+
+class _Model(NamedTuple):
+    separation: float
+    """Between the classes, in standard deviations."""
+    positive_ratio: float
+
+
+_MODELS = {"churn": _Model(1.3, 0.25), "fraud": _Model(1.9, 0.15), "credit": _Model(1.5, 0.2)}
 _COUNTRIES = {"US": 0.35, "Brazil": 0.25, "Germany": 0.2, "Japan": 0.12, "Kenya": 0.08}
+_HISTORY = 15 * DAY
+_HISTORY_RATE = 400 / HOUR
+_LIVE_RATE = 40 / SECOND
+_LABEL_DELAY = 2 * SECOND
+_BRAZIL_SLIPS_FOR = 4 * DAY
+_CHALLENGER_RUNS_FOR = 9 * DAY
+_MILLISECOND = 1000
+
+# `truth` becomes the label at `due_at`, as when a customer reports a charge.
+_TABLE = """
+CREATE TABLE {name} (
+    id INTEGER PRIMARY KEY, score REAL, predicted_at INTEGER, country TEXT, release TEXT,
+    truth INTEGER, due_at INTEGER, label INTEGER, labeled_at INTEGER
+);
+CREATE INDEX {name}_predicted_at ON {name} (predicted_at);
+CREATE INDEX {name}_labeled_at ON {name} (labeled_at);
+"""
 
 
 class DemoSource:
@@ -53,52 +73,50 @@ class DemoSource:
         self._database = sqlite3.connect(path, check_same_thread=False)
         self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = OFF")
         self._trouble_starts = self._written_until = now = clock()
-        history = self._times(now - _HISTORY, now - MINUTE, _HISTORY_ROWS_PER_HOUR / HOUR)
-        times = np.append(history, self._times(now - MINUTE, now, _LIVE_ROWS_PER_SECOND / SECOND))
         for name in _MODELS:
-            columns = "score REAL, label INTEGER, predicted_at INTEGER, labeled_at INTEGER, country TEXT, release TEXT"
-            self._database.execute(f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, {columns})")
-            self._write(name, times)
-            for column in ("predicted_at", "labeled_at"):
-                self._database.execute(f"CREATE INDEX {name}_{column} ON {name} ({column})")
+            self._database.executescript(_TABLE.format(name=name))
+        history = self._times(now - _HISTORY, now - MINUTE, _HISTORY_RATE)
+        self._write(np.append(history, self._times(now - MINUTE, now, _LIVE_RATE)))
 
     def stream(self, over: threading.Event) -> None:
         while not over.wait(0.5):
-            start, self._written_until = self._written_until, self._clock()
-            # After the machine has slept, don't make up for all that time.
-            times = self._times(
-                max(start, self._written_until - MINUTE), self._written_until, _LIVE_ROWS_PER_SECOND / SECOND
-            )
-            for name in _MODELS:
-                self._write(name, times)
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        start, self._written_until = self._written_until, self._clock()
+        # After the machine has slept, don't make up for all that time.
+        self._write(self._times(max(start, self._written_until - MINUTE), self._written_until, _LIVE_RATE))
 
     def _times(self, start: int, end: int, rate: float) -> NDArray[np.int64]:
-        return np.sort(
-            self._random.integers(start, max(end, start + 1), self._random.poisson(max(0, end - start) * rate))
-        )
+        count = self._random.poisson(max(0, end - start) * rate)
+        return np.sort(self._random.integers(start, max(end, start + 1), count))
 
-    def _write(self, name: str, times: NDArray[np.int64]) -> None:
-        random, count = self._random, len(times)
-        healthy_separation, share = _MODELS[name]
-        troubled = times > self._trouble_starts
-        labels = (random.random(count) < share).astype(int)
+    def _write(self, times: NDArray[np.int64]) -> None:
+        now = self._written_until // _MILLISECOND
+        with self._database as database:
+            for name in _MODELS:
+                rows = zip(*(column.tolist() for column in self._predictions(name, times)), strict=True)
+                database.executemany(f"INSERT INTO {name} VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
+                database.execute(
+                    f"UPDATE {name} SET label = truth, labeled_at = due_at WHERE labeled_at IS NULL AND due_at <= ?",
+                    [now],
+                )
+
+    def _predictions(self, name: str, times: NDArray[np.int64]) -> list[NDArray[Any]]:
+        random, count, age = self._random, len(times), self._trouble_starts - times
+        model = _MODELS[name]
+        truth = (random.random(count) < model.positive_ratio).astype(int)
         countries = random.choice(list(_COUNTRIES), count, p=list(_COUNTRIES.values()))
-        challenger = (random.random(count) < 0.4) & (times > self._trouble_starts - 9 * DAY) & (name == "churn")
-        separation = healthy_separation + 0.08 * challenger
-        missed = troubled * (name == "fraud") * np.where(countries == "Brazil", 1, 0.6)
-        evidence = random.normal(size=count) + labels * separation * (1 - missed)
-        scores = 1 / (1 + np.exp(separation * (separation / 2 - evidence)) * (1 - share) / share)
+        is_challenger = (random.random(count) < 0.4) & (age < _CHALLENGER_RUNS_FOR) & (name == "churn")
+        separation = model.separation + 0.2 * is_challenger
+        lost = np.zeros(count)
+        if name == "fraud":
+            lost = np.where(countries == "Brazil", 0.85 * (1 - age / _BRAZIL_SLIPS_FOR).clip(0, 1), 0.55 * (age < 0))
+        evidence = random.normal(size=count) + truth * separation * (1 - lost)
+        odds_against = np.exp(separation * (separation / 2 - evidence)) * (1 / model.positive_ratio - 1)
+        scores = 1 / (1 + odds_against)
         if name == "credit":
-            scores = np.where(troubled, 0.2 + (scores - 0.2) / 20, scores)
-        milliseconds = times // 1000
-        columns: list[NDArray[Any]] = [
-            scores,
-            labels,
-            milliseconds,
-            milliseconds,
-            countries,
-            np.where(challenger, "3.2", "3.1"),
-        ]
-        with self._database:
-            rows = zip(*(column.tolist() for column in columns), strict=True)
-            self._database.executemany(f"INSERT INTO {name} VALUES (NULL, ?, ?, ?, ?, ?, ?)", rows)
+            scores = np.where(age < 0, 0.2 + (scores - 0.2) / 12, scores)
+        due = times + random.exponential(_LABEL_DELAY, count).astype(np.int64)
+        releases = np.where(is_challenger, "3.2", "3.1")
+        return [scores, times // _MILLISECOND, countries, releases, truth, due // _MILLISECOND]

@@ -12,6 +12,8 @@ from tornado.web import Application
 
 from monitor.errors import AucmonError, ConfigError
 from monitor.export.handlers import Metrics, Missing, Probe, Published
+from monitor.export.page.handlers import page_routes
+from monitor.export.http_files import load_certificate, read_token
 from monitor.settings.schema import Http
 from monitor.settings.values import Address
 
@@ -24,7 +26,7 @@ class Server:
     def __init__(self, listen: Address, http: Http, published: Published) -> None:
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH) if http.cert_file else None
         self._application = Application(
-            [("/-/healthy", Probe), ("/-/ready", Probe), ("/metrics", Metrics)],
+            [("/-/healthy", Probe), ("/-/ready", Probe), ("/metrics", Metrics), *page_routes()],
             default_handler_class=Missing,
             published=published,
             log_function=lambda _: None,
@@ -39,26 +41,11 @@ class Server:
 
     def read_secrets(self, http: Http) -> None:
         """Read the token and the certificate from their files, as after they have been rotated."""
-        token = None
-        if http.token_file:
-            try:
-                token = http.token_file.read_text("utf-8-sig").strip().encode()
-            except (OSError, UnicodeError) as error:
-                raise ConfigError(f"http.token_file cannot be read ({error}): check its path and owner") from None
-            if not token:
-                raise ConfigError("http.token_file is empty: write the token into it")
+        token = read_token(http)
         if (self._tls is None) != (http.cert_file is None):
             raise ConfigError("TLS cannot be switched on or off by a reload: restart aucmon")
-        if self._tls and http.cert_file:
-            try:
-                # A failed load would spoil the context in use, so try it on a spare first.
-                for context in (ssl.create_default_context(ssl.Purpose.CLIENT_AUTH), self._tls):
-                    context.load_cert_chain(http.cert_file, http.key_file, password="")
-            except OSError as error:
-                raise ConfigError(
-                    f"http.cert_file and http.key_file cannot be used ({error}): "
-                    "they must be readable PEM files that belong together, with no passphrase"
-                ) from None
+        if self._tls:
+            load_certificate(http, self._tls)
         self._application.settings["token"] = token
 
     def start(self) -> None:

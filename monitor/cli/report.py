@@ -1,0 +1,156 @@
+"""`aucmon report`"""
+
+import sys
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import click
+
+from monitor.cli import options, progress
+from monitor.cli.logs import as_text
+from monitor.cli.run import catch_up
+from monitor.errors import AucmonError, ConfigError
+
+if TYPE_CHECKING:
+    from monitor.pipeline.intake.base import Intake
+    from monitor.pipeline.snapshot import Snapshot
+    from monitor.settings.schema import Config
+    from monitor.state.documents import Json
+    from monitor.times import Span
+
+
+class _Request(NamedTuple):
+    now: int
+    spans: "dict[str, Span]"
+    """By model; empty unless cohorts are asked for."""
+    by: str | None
+    with_charts: bool
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  aucmon report -c aucmon.yaml
+  aucmon report -c aucmon.yaml --by month --from 2026-01-01 --format html > report.html
+  aucmon report -c aucmon.yaml --by week --format csv --table deciles > deciles.csv"""
+)
+@options.config_option
+@options.models_option
+@options.from_option
+@options.to_option
+@click.option("--by", type=click.Choice(["day", "week", "month"], False), help="Cohorts, in the source's time zone.")
+@click.option(
+    "--format", "style", type=click.Choice(["table", "json", "csv", "html"], False), default="table", show_default=True
+)
+@click.option(
+    "--table",
+    type=click.Choice(["figures", "classes", "deciles", "thresholds", "alerts"], False),
+    help="Only this table, for every window or cohort. CSV has the figures by default.",
+)
+@options.with_logging
+def report(
+    path: Path,
+    names: tuple[str, ...],
+    start: str | None,
+    end: str | None,
+    by: str | None,
+    style: str,
+    table: str | None,
+) -> None:
+    """Print the figures and alerts, now or by cohort.
+
+    Beside a running daemon it only reads the state. Otherwise it catches up with the source first.
+    """
+    from monitor.export.page.values import moment
+    from monitor.times import system_clock
+
+    if table and style not in ("table", "csv"):
+        raise ConfigError(f"--format {style} has every table: leave --table out, or use --format csv")
+    config, now = options.read_config(path), system_clock()
+    config = config.model_copy(update={"models": options.chosen_models(config, names)})
+    wants_cohorts = start or end or by
+    spans = {
+        name: options.chosen_span(model, start, end, now) for name, model in config.models.items() if wants_cohorts
+    }
+    models = _report_on(config, _Request(now, spans, by, style == "html"))
+    _write({"generated_at": moment(now), "by": by, "models": models}, style, table)
+    sys.exit(int(any(model["notes"] for model in models)))
+
+
+def _report_on(config: "Config", request: _Request) -> "list[Json]":
+    from monitor.export.report.document import model_report
+    from monitor.pipeline.follower import open_intake
+    from monitor.pipeline.intake.base import Traffic
+    from monitor.pipeline.onlooker import look_on
+    from monitor.pipeline.snapshot import Health, Snapshot
+    from monitor.state.store import Store
+
+    # The lock is given back before the reading starts, so that a long report keeps no daemon waiting.
+    with closing(Store(config.state)) as store:
+        polled = {snapshot.name: snapshot for snapshot in catch_up(config, store)} if store.become_writer() else {}
+    reports = []
+    with closing(Store(config.state)) as store:
+        if not store.is_current():
+            raise AucmonError("the process that holds the state is starting, or is another release: try again shortly")
+        for name, model in config.models.items():
+            interval = model.interval or config.interval
+            with store.frozen(), closing(open_intake(name, model, store, Traffic())) as intake:
+                try:
+                    snapshot = polled.get(name) or look_on(intake, request.now, interval)
+                    reports.append(_report_on_model(snapshot, intake, request))
+                except AucmonError as error:
+                    nothing = model_report(Snapshot(name, model, Health(interval)), with_charts=request.with_charts)
+                    reports.append(nothing | {"notes": [f"There are no figures: {error}"]})
+    return reports
+
+
+def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) -> "Json":
+    from monitor.export.report.document import cohorts_json, model_report
+    from monitor.pipeline.cohorts import Cohorts, History
+    from monitor.times import spell_instant
+
+    written, findings = model_report(snapshot, with_charts=request.with_charts), snapshot.findings
+    if not snapshot.health.source_up:
+        counted = (
+            f"These figures are the state's, from {spell_instant(findings.at)}."
+            if findings
+            else "There are no figures."
+        )
+        written["notes"].append(f"The poll failed, and the log says why. {counted}")
+    if findings is None or snapshot.name not in request.spans:
+        return written
+    history = History(intake, request.spans[snapshot.name])
+    cohorts, traffic = Cohorts(history, findings, request.by), intake.traffic
+
+    def steps() -> list[progress.Step]:
+        if history.gaps and not cohorts.progress:
+            return [progress.Step(f"{snapshot.name}: loading", traffic.progress, f"{traffic.rows_read:,} rows read")]
+        return [progress.Step(f"{snapshot.name}: counting cohorts", cohorts.progress)]
+
+    filled = history.filled_from_source(request.now) if snapshot.health.source_up else nullcontext()
+    with progress.showing(steps), filled:
+        written["cohorts"] = cohorts_json(snapshot.model, cohorts, findings.direction)
+    if history.problem:
+        click.echo(as_text(f"{snapshot.name}: {history.problem}"), err=True)
+    if history.gaps:
+        written["notes"].append("The source could not be read, so cohorts have only the rows that the state has.")
+    return written
+
+
+def _write(written: "Json", style: str, table: str | None) -> None:
+    from monitor.export.report import files
+    from monitor.export.report.terminal import Terminal
+
+    if style == "table":
+        Terminal(as_text).show(written, table)
+        return
+    for model in written["models"]:
+        for note in model["notes"]:
+            click.echo(as_text(f"{model['name']}: {note}"), err=True)
+    text = (
+        files.as_csv(written, table or "figures")
+        if style == "csv"
+        else {"json": files.as_json, "html": files.as_html}[style](written)
+    )
+    sys.stdout.buffer.write(text.encode())

@@ -1,0 +1,153 @@
+"""The JSON documents: the overview of all models, one model, and the detail of one of its windows."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+from monitor.export.catalogue import Process
+from monitor.export.page.figures import parts_json, timeline_json, window_json
+from monitor.export.page.scores import scores_json
+from monitor.export.page.status import alerts_json, history_json, status_json
+from monitor.export.page.values import moment
+from monitor.pipeline.snapshot import Findings, Snapshot, VersionFigures, WindowFigures
+from monitor.settings.schema import Model
+from monitor.state.documents import Json
+from monitor.times import spell_duration
+
+_TELLING_LABELS = 100
+
+
+class Choice(NamedTuple):
+    """What the reader asked to see. What is not given, or is no longer there, is chosen for them."""
+
+    version: str | None = None
+    window: str | None = None
+    score: str | None = None
+    """A multiclass model's class."""
+
+
+class Documents:
+    """Computes each part once per findings. Not for several threads at once."""
+
+    def __init__(self) -> None:
+        self._computed: dict[str, tuple[Findings, dict[Hashable, Json]]] = {}
+
+    def overview(self, process: Process, snapshots: Sequence[Snapshot]) -> Json:
+        names = {snapshot.name for snapshot in snapshots}
+        self._computed = {name: parts for name, parts in self._computed.items() if name in names}
+        return {
+            "aucmon_version": process.version,
+            "active": process.active,
+            "config_is_current": process.config_is_current,
+            "models": [status_json(snapshot) | {"headline": self._headline(snapshot)} for snapshot in snapshots],
+        }
+
+    def model(self, snapshot: Snapshot) -> Json:
+        model, findings = snapshot.model, snapshot.findings
+        return status_json(snapshot) | {
+            "classes": list(model.score_columns) if model.multiclass else [],
+            "higher_score_means": model.higher_score_means,
+            "weighted": model.columns.weight is not None,
+            "versioned": model.columns.version is not None,
+            "champion": model.champion,
+            "maturity": spell_duration(model.maturity) if model.maturity else None,
+            "alerts": alerts_json(snapshot),
+            "history": history_json(snapshot.events),
+            "versions": [self._version(snapshot, findings, each) for each in findings.versions] if findings else [],
+        }
+
+    def detail(self, snapshot: Snapshot, choice: Choice, most_points: int | None = None) -> Json | None:
+        if (findings := snapshot.findings) is None or not findings.versions:
+            return None
+        model, classes = snapshot.model, list(snapshot.model.score_columns)
+        version = _chosen_version(model, findings, choice.version)
+        window = _chosen_window(findings, version, choice.window)
+        score = classes.index(choice.score) if choice.score in classes else 0
+
+        def compute() -> Json:
+            here = (status.id for status in findings.alerts if status.firing and status.id.window == window.name)
+            firing = {alert.part for alert in here if alert.part and alert.version == version.name}
+            return {
+                "version": version.name,
+                "window": window.name,
+                "class": classes[score],
+                "parts": parts_json(version, window, findings.parts, firing),
+                **scores_json(model, version, window, score, findings.direction, most_points),
+            }
+
+        return self._once(snapshot.name, findings, (version.name, window.name, score, most_points), compute)
+
+    def _headline(self, snapshot: Snapshot) -> Json | None:
+        if (findings := snapshot.findings) is None or not findings.versions:
+            return None
+        version = _chosen_version(snapshot.model, findings, None)
+        document = self._version(snapshot, findings, version)
+        return {
+            "version": version.name,
+            "window": window_json(_chosen_window(findings, version, None)),
+            "baseline_auc": document["baseline"] and document["baseline"]["auc"],
+            "trend": [period["auc"] for period in document["timeline"]],
+        }
+
+    def _version(self, snapshot: Snapshot, findings: Findings, version: VersionFigures) -> Json:
+        return self._once(snapshot.name, findings, version.name, lambda: _version_json(snapshot.model, version))
+
+    def _once(self, name: str, findings: Findings, key: Hashable, compute: Callable[[], Json]) -> Json:
+        if name not in self._computed or self._computed[name][0] is not findings:
+            self._computed[name] = findings, {}
+        parts = self._computed[name][1]
+        if key not in parts:
+            parts[key] = compute()
+        return parts[key]
+
+
+def every_choice(snapshot: Snapshot) -> Iterator[Choice]:
+    for version in snapshot.findings.versions if snapshot.findings else ():
+        for window in version.windows:
+            for score in snapshot.model.score_columns:
+                yield Choice(version.name, window.name, score)
+
+
+def _version_json(model: Model, version: VersionFigures) -> Json:
+    given = {"auc": model.baseline.roc_auc, "positive_ratio": model.baseline.positive_ratio}
+    return {
+        "name": version.name,
+        "first_prediction": moment(version.rows.start),
+        "last_prediction": moment(version.rows.end - 1),
+        "rival": version.rival,
+        "probabilities": version.probabilities,
+        "windows": [window_json(window) for window in version.windows],
+        "baseline": window_json(version.baseline)
+        if version.baseline
+        else given
+        if model.baseline.has_figures
+        else None,
+        "timeline": timeline_json(version),
+    }
+
+
+def _chosen_version(model: Model, findings: Findings, name: str | None) -> VersionFigures:
+    """By default one that is in trouble, else the champion, else the newest."""
+    troubled = {status.id.version for status in findings.alerts if status.firing}
+    return max(
+        reversed(findings.versions),
+        key=lambda version: (version.name == name, version.name in troubled, version.name == model.champion),
+    )
+
+
+def _chosen_window(findings: Findings, version: VersionFigures, name: str | None) -> WindowFigures:
+    """By default the shortest that is in trouble, else the shortest with enough labels, else the fullest."""
+    firing = [status.id for status in findings.alerts if status.firing and status.id.version == version.name]
+
+    def merit(window: WindowFigures) -> tuple[float, ...]:
+        summary, here = window.labeled.summary, [alert for alert in firing if alert.window == window.name]
+        is_telling = bool(here) or summary.rarest[0] >= _TELLING_LABELS
+        return (
+            window.name == name,
+            window is not version.baseline,
+            any(alert.part is None for alert in here),
+            bool(here),
+            is_telling,
+            -window.span.length if is_telling else summary.predictions[0],
+        )
+
+    return max(version.windows, key=merit)

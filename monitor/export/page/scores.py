@@ -1,0 +1,73 @@
+"""What the charts of one score in one window need, beside the same for the baseline."""
+
+import numpy as np
+
+from monitor.export.page.axis import Axis, choose_axis, typical_scores
+from monitor.export.page.thresholds import Thresholds
+from monitor.export.page.values import for_drawing, numbers
+from monitor.pipeline.snapshot import VersionFigures, WindowFigures
+from monitor.settings.schema import Model
+from monitor.state.documents import Json
+from monitor.stats.arrays import allowing_nan
+from monitor.stats.histogram import Histogram
+from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
+
+DRAWN_POINTS = 300
+_CALIBRATION_GROUPS = 12
+_TRICKLE = 0.1
+
+
+def scores_json(
+    model: Model, version: VersionFigures, window: WindowFigures, score: int, direction: int, most_points: int | None
+) -> Json:
+    baseline = version.baseline if version.baseline is not window else None
+    histograms = [shown.labeled.histograms[score] for shown in (window, baseline) if shown]
+    axis = choose_axis(histograms, direction, probabilities=version.probabilities)
+    thresholds = Thresholds(window.labeled, score, direction)
+    advice = thresholds.advice(model.max_fpr, version.thresholds)
+    curve = thresholds.curve(most_points, [row["threshold"] for row in advice if row["threshold"] is not None])
+    return {
+        "axis": axis.to_json(),
+        "advice": advice,
+        "deciles": thresholds.deciles(),
+        "curve": curve | {"at": for_drawing(axis.positions(np.array(curve["threshold"], float)))},
+        **_shapes(histograms[0], axis, direction),
+        "baseline": baseline
+        and {
+            "curve": Thresholds(baseline.labeled, score, direction).curve(DRAWN_POINTS),
+            **_shapes(histograms[1], axis, direction),
+        },
+    }
+
+
+def _shapes(histogram: Histogram, axis: Axis, direction: int) -> Json:
+    return {"bars": _bars(histogram, axis, direction), "calibration": _calibration(histogram, axis, direction)}
+
+
+@allowing_nan
+def _bars(histogram: Histogram, axis: Axis, direction: int) -> Json:
+    """Each class's share in each bar; null for a class that has no rows, and for a mere trickle of unlabeled ones."""
+    weights = histogram.regrouped(direction * axis.cuts()[::direction])[:, ::direction]
+    if weights[UNLABELED].sum() < _TRICKLE * weights.sum():
+        weights[UNLABELED] = 0
+    return {
+        name: for_drawing(weights[kind] / total) if (total := weights[kind].sum()) else None
+        for name, kind in (("positives", POSITIVE), ("negatives", NEGATIVE), ("unlabeled", UNLABELED))
+    }
+
+
+@allowing_nan
+def _calibration(histogram: Histogram, axis: Axis, direction: int) -> Json:
+    """The mean score and the share of positives in groups of labeled rows, which are smaller where positives are."""
+    groups = histogram.quantile_cuts(_CALIBRATION_GROUPS, balanced=True).searchsorted(histogram.lower, "right")
+    labeled = histogram.weights[POSITIVE] + histogram.weights[NEGATIVE]
+    mass, positives, scores = (
+        np.bincount(groups, amounts).astype(float)
+        for amounts in (labeled, histogram.weights[POSITIVE], direction * typical_scores(histogram) * labeled)
+    )
+    means = (scores / mass)[mass > 0]
+    return {
+        "mean_score": numbers(means),
+        "at": for_drawing(axis.positions(means)),
+        "positive_ratio": numbers((positives / mass)[mass > 0]),
+    }

@@ -1,0 +1,90 @@
+// One model, from its alerts down to its deciles.
+
+/** `choose` is told what the reader changed: `version`, `window`, `class` or `threshold`. */
+function modelView(model, detail, threshold, choose) {
+  const version = model.versions.find(({ name }) => name === detail?.version);
+  const facts = [
+    model.rows > 0 && counted(model.rows, "row"),
+    model.newest_prediction && `newest prediction ${dayAndTime(model.newest_prediction)}`,
+    model.newest_label && `newest label ${dayAndTime(model.newest_label)}`,
+    model.higher_score_means === "negative" && "low scores mean positive",
+    model.weighted && "weighted",
+    model.maturity && `labels mature in ${model.maturity}`,
+  ];
+  return h(
+    "article",
+    { class: "model", key: model.name },
+    h("header", null, h("h2", null, model.name), badge(model.state, model.state_text), h("span", { class: "muted facts" }, facts.filter(Boolean).join(" · "))),
+    stateNotices(model),
+    firingAlerts(model, choose),
+    version && model.rows > 0 && figuresView(model, version, detail, threshold, choose),
+    !version && model.rows > 0 && blank("No version has predictions in any window."),
+  );
+}
+
+function figuresView(model, version, detail, threshold, choose) {
+  const scores = withPoints(detail, threshold);
+  const curves = scores.chosen && curveCards(scores);
+  const classPicker = model.classes.length > 0 && picker("Class", model.classes, detail.class, (name) => choose({ class: name }));
+  return [
+    h(
+      "div",
+      { class: "controls" },
+      picker("Window", version.windows.map(({ name }) => name), detail.window, (name) => choose({ window: name })),
+      model.versioned && picker("Version", model.versions.map(({ name }) => name), version.name, (name) => choose({ version: name })),
+    ),
+    tiles(model, version.windows.find(({ name }) => name === detail.window), detail.window === "baseline" ? null : version.baseline),
+    timelineCard(model, version),
+    partsCard("Segments", detail.parts.filter(({ segment }) => segment != null), detail.window),
+    versionsCard(model, detail),
+    partsCard("Classes", detail.parts.filter(({ segment }) => segment == null), detail.window),
+    classPicker && h("div", { class: "controls", key: "class" }, classPicker, h("span", { class: "muted" }, "The charts, threshold and deciles hold this class against the rest.")),
+    h("div", { class: "grid three" }, curves?.roc, curves?.precision, histogramCard(scores)),
+    curves ? thresholdCard(model, scores, (value) => choose({ threshold: value })) : blank("The curves and the threshold need labels of both classes in this window."),
+    curves && h("div", { class: "grid two" }, curves.ks, calibrationCard(model, version, scores)),
+    windowsCard(version, detail),
+    detail.deciles.length > 0 && card("Deciles", `The labeled rows of ${detail.window}, the likeliest positives first.`, decilesTable(model, detail.deciles)),
+    h("div", { class: "grid two", key: "alerts" }, checksCard(model, version), historyCard(model)),
+  ];
+}
+
+function withPoints(detail, threshold) {
+  const own = operatingPoints(detail.curve);
+  const stops = sliderStops(own);
+  const advised = detail.advice.find((row) => row.threshold != null);
+  return {
+    ...detail,
+    points: own,
+    stops,
+    chosen: advised && nearestStop(stops, threshold ?? advised.threshold),
+    baselinePoints: detail.baseline && operatingPoints(detail.baseline.curve),
+  };
+}
+
+const MOST_BUTTONS = 7;
+
+function picker(label, names, current, choose) {
+  if (names.length > MOST_BUTTONS || names.join("").length > 40) {
+    const options = names.map((name, place) => h("option", { value: place }, versionName(name)));
+    const select = h("select", { value: names.indexOf(current), onchange: ({ target }) => choose(names[target.value]) }, options);
+    return h("label", { class: "picker", key: label }, h("span", null, label), select);
+  }
+  const button = (name) => h("button", { key: name, "aria-pressed": String(name === current), onclick: () => choose(name) }, versionName(name));
+  return h("div", { class: "picker", key: label, role: "group", "aria-label": label }, h("span", null, label), h("div", null, names.map(button)));
+}
+
+function tiles(model, figures, baseline) {
+  const tile = (name, text, ...notes) => h("div", null, h("dt", null, name), h("dd", null, h("b", null, text), notes.map((note) => note && h("span", null, note))));
+  const compared = (name, field, spell, note) => tile(name, spell(figures[field]), baseline?.[field] != null && `baseline ${spell(baseline[field])}`, note);
+  const isMulticlass = model.classes.length > 0;
+  return h(
+    "dl",
+    { class: "tiles" },
+    compared(isMulticlass ? "Mean AUC" : "AUC", "auc", fixed, figures.auc_low != null && `95%: ${interval(figures)}`),
+    compared("KS", "ks", fixed),
+    compared("Average precision", "average_precision", fixed),
+    compared("Mean score gap", "mean_score_gap", significant),
+    tile("Score drift (PSI)", fixed(figures.psi), figures.estimated_auc != null && `suggests AUC ${fixed(figures.estimated_auc)}`),
+    tile("Predictions", amount(figures.predictions), figures.label_coverage != null && `${percent(figures.label_coverage)} labeled`, figures.positive_ratio != null && `${percent(figures.positive_ratio)} positive`),
+  );
+}

@@ -1,0 +1,79 @@
+// A report: cohorts where they were asked for, then each model as the page shows it, from the data in the file.
+
+const report = JSON.parse(document.getElementById("data").textContent);
+const choices = new Map(report.models.map((model) => [model, {}]));
+
+const WHOLE = "total";
+const MOST_UNFOLDED = 36;
+
+function cohortsTable(cohorts) {
+  const name = (cohort) => [cohort.name, !cohort.complete && badge("source_down", "Partial")];
+  const columns = {
+    Cohort: name,
+    Predictions: (cohort) => amount(cohort.predictions),
+    Immature: cohorts.some(({ immature }) => immature) && ((cohort) => amount(cohort.immature)),
+    ...rankingColumns(cohorts, () => null),
+    "Positive rate": (cohort) => percent(cohort.positive_ratio),
+    PSI: (cohort) => fixed(cohort.psi),
+  };
+  return table("Cohorts", columns, cohorts, (cohort) => cohort.name === WHOLE);
+}
+
+/** With many cohorts, a cohort's tables are built only once it is unfolded. */
+function cohortTables(model, cohort, isOpen) {
+  const key = JSON.stringify([cohort.version, cohort.name]);
+  const choice = choices.get(model);
+  const ofScore = (score) => [
+    score.class && h("h4", null, `Class ${score.class}: AUC ${fixed(score.auc)} (${interval(score)}), KS ${fixed(score.ks)}`),
+    decilesTable(model, score.deciles),
+    adviceTable(model, score.advice),
+  ];
+  const ontoggle = ({ target }) => {
+    if (isOpen || choice[key] || !target.open) return;
+    choice[key] = true;
+    redraw();
+  };
+  return h("details", { key, open: isOpen, ontoggle }, h("summary", null, h("strong", null, cohort.name)), (isOpen || choice[key]) && cohort.scores.map(ofScore));
+}
+
+function cohortsView(model) {
+  const ofVersion = ([name, [whole, ...periods]]) => {
+    const title = (text) => (model.versioned ? `${text}, version ${versionName(name)}` : text);
+    const baseline = model.versions.find((version) => version.name === name)?.baseline?.auc;
+    const subtitle = [
+      `Predictions from ${whole.from.slice(0, 10)} to ${whole.to.slice(0, 10)} in the source's zone. PSI is against ${whole.psi_reference}.`,
+      whole.immature > 0 && " Immature rows count only as predictions and for PSI.",
+    ];
+    return [
+      card(title(report.by ? `Cohorts by ${report.by}` : "The chosen period"), subtitle, periods.length > 1 && aucChart({ label: "AUC", periods }, [], baseline), cohortsTable([...periods, whole])),
+      card(title("Deciles and thresholds"), "Of each cohort's labeled rows, the likeliest positives first.", [whole, ...periods].map((cohort) => cohortTables(model, cohort, cohort === whole || model.cohorts.length <= MOST_UNFOLDED))),
+    ];
+  };
+  return h(
+    "article",
+    { class: "model cohorts", key: `cohorts ${model.name}` },
+    h("header", null, h("h2", null, `${model.name}: cohorts`)),
+    model.cohorts.length ? groupedBy(model.cohorts, ({ version }) => version).map(ofVersion) : blank("There are no predictions in this period."),
+  );
+}
+
+function reportedModel(model) {
+  const choice = choices.get(model);
+  const wanted = { ...model.shown_first, ...choice };
+  const fit = (detail) => 4 * (detail.version === wanted.version) + 2 * (detail.window === wanted.window) + (detail.class === wanted.class);
+  const detail = model.details.reduce((best, each) => (fit(each) > fit(best) ? each : best), model.details[0]);
+  const choose = (change) => {
+    Object.assign(choice, change);
+    redraw();
+  };
+  return [
+    model.notes.map((note) => notice("warn", `${model.name}:`, note)),
+    model.cohorts && cohortsView(model),
+    model.as_of && modelView(model, detail, choice.threshold, choose),
+  ];
+}
+
+const redraw = mount(() => [
+  masthead(`Written ${fullTime(report.generated_at)}`),
+  h("main", null, h("h1", { class: "unseen" }, "Report"), report.models.map(reportedModel)),
+]);

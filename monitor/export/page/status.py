@@ -1,0 +1,127 @@
+"""A model's state and its alerts. Only what is worded here is sent, since a driver's message may hold a secret."""
+
+from monitor.export.page.values import moment
+from monitor.pipeline.meaning import REASONS
+from monitor.pipeline.snapshot import AlertEvent, AlertId, AlertStatus, Snapshot
+from monitor.state.documents import Json
+from monitor.times import SECOND
+
+HISTORY_EVENTS = 200
+
+TITLES = {
+    "auc_drop": "AUC has dropped",
+    "ks_drop": "The classes are harder to tell apart",
+    "precision_drop": "More of what is flagged is wrong",
+    "auc_floor": "AUC is below your limit",
+    "version_regression": "A version ranks worse than its rival",
+    "class_imbalance": "The share of positives has changed",
+    "single_class": "A class has gone missing",
+    "inverted": "The ranking is upside down",
+    "score_collapse": "The scores have collapsed",
+    "score_drift": "The scores have moved",
+    "estimated_auc_drop": "The scores suggest a lower AUC",
+    "predictions_stale": "Predictions have stopped",
+    "labels_stale": "Labels have stopped",
+}
+
+STATES = {
+    "firing": "Alerting",
+    "source_down": "Source down",
+    "state_down": "State down",
+    "rejected": "Rows rejected",
+    "loading": "Loading",
+    "empty": "No predictions",
+    "not_ready": "Cannot tell yet",
+    "healthy": "Healthy",
+}
+
+_JUDGING_AUC = ("auc_drop", "auc_floor")
+
+
+def state_of(snapshot: Snapshot) -> str:
+    health, findings = snapshot.health, snapshot.findings
+    is_loading = findings is None and health.progress > 0 and health.polls > health.poll_failures
+    if not health.source_up and health.poll_failures and not is_loading:
+        return "source_down" if health.state_up else "state_down"
+    if findings is None:
+        return "loading"
+    if findings.mostly_rejected:
+        return "rejected"
+    if any(status.firing for status in findings.alerts):
+        return "firing"
+    if not findings.rows:
+        return "empty"
+    # That predictions keep coming says nothing about whether they are any good.
+    telling = [status for status in findings.alerts if status.id.name in _JUDGING_AUC] or findings.alerts
+    return "healthy" if any(status.ready for status in telling) else "not_ready"
+
+
+def status_json(snapshot: Snapshot) -> Json:
+    health, findings, state = snapshot.health, snapshot.findings, state_of(snapshot)
+    firing = [status for status in findings.alerts if status.firing] if findings else []
+    return {
+        "name": snapshot.name,
+        "state": state,
+        "state_text": STATES[state],
+        "trouble": list(dict.fromkeys(_title(status.id) for status in sorted(firing, key=_importance))),
+        "as_of": moment(findings.at if findings else None),
+        "interval_seconds": health.interval / SECOND,
+        "progress": health.progress,
+        "rows_read": health.rows_read,
+        "rows": findings.rows if findings else 0,
+        "rejected": [
+            {"reason": reason, "rows": rows, "remedy": REASONS[reason]}
+            for reason, rows in (findings.rejected.items() if findings else ())
+            if rows
+        ],
+        "newest_prediction": moment(findings.newest_prediction if findings else None),
+        "newest_label": moment(findings.newest_label if findings else None),
+        "audit_refused": health.audit_refused,
+    }
+
+
+def alerts_json(snapshot: Snapshot) -> list[Json]:
+    """Each alert on a whole version, and those on a segment or class that are firing."""
+    statuses = snapshot.findings.alerts if snapshot.findings else []
+    return [
+        _identity(status.id)
+        | {
+            "state": "firing" if status.firing else "quiet" if status.ready and snapshot.can_tell else "not_ready",
+            "since": moment(status.since),
+            "evidence": status.evidence,
+        }
+        for status in sorted((status for status in statuses if status.firing or not status.id.part), key=_importance)
+    ]
+
+
+def history_json(events: tuple[AlertEvent, ...]) -> list[Json]:
+    """Newest first."""
+    return [
+        _identity(event.id)
+        | {
+            "at": moment(event.at),
+            "firing": event.firing,
+            "fired_at": moment(event.fired_at),
+            "evidence": event.evidence,
+        }
+        for event in reversed(events[-HISTORY_EVENTS:])
+    ]
+
+
+def _identity(alert: AlertId) -> Json:
+    return {
+        "alert": alert.name,
+        "title": _title(alert),
+        "version": alert.version,
+        "window": alert.window,
+        "part": alert.part and str(alert.part),
+    }
+
+
+def _title(alert: AlertId) -> str:
+    return TITLES.get(alert.name, alert.name)
+
+
+def _importance(status: AlertStatus) -> tuple[bool, bool]:
+    """A collapse explains the alerts that come with it, and the whole model matters more than a part."""
+    return status.id.name not in ("inverted", "score_collapse"), status.id.part is not None

@@ -1,0 +1,1 @@
+"""`aucmon report` as a table, JSON, CSV and HTML, all written from one document."""

@@ -1,0 +1,61 @@
+"""What a report says of one model."""
+
+from collections.abc import Iterable
+
+from monitor.export.page.documents import Choice, Documents, every_choice
+from monitor.export.page.figures import ranking_json, window_json
+from monitor.export.page.scores import DRAWN_POINTS
+from monitor.export.page.thresholds import Thresholds
+from monitor.export.page.values import moment
+from monitor.pipeline.cohorts import Cohort
+from monitor.pipeline.snapshot import Snapshot, WindowFigures
+from monitor.settings.schema import Model
+from monitor.state.documents import Json
+
+
+def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
+    """The page's document, with deciles and advice for each window. `cohorts` and `notes` are the caller's to fill."""
+    documents, model, findings = Documents(), snapshot.model, snapshot.findings
+    report: Json = documents.model(snapshot) | {"cohorts": None, "notes": []}
+    for version, written in zip(findings.versions if findings else (), report["versions"], strict=True):
+        assert findings is not None
+        for window, figures in zip(version.windows, written["windows"], strict=True):
+            figures["scores"] = _scores(model, window, findings.direction)
+    if with_charts:
+        report["details"] = [documents.detail(snapshot, choice, DRAWN_POINTS) for choice in every_choice(snapshot)]
+        first = documents.detail(snapshot, Choice(), DRAWN_POINTS)
+        report["shown_first"] = first and {key: first[key] for key in ("version", "window", "class")}
+    return report
+
+
+def cohorts_json(model: Model, cohorts: Iterable[Cohort], direction: int) -> list[Json]:
+    return [_cohort(model, cohort, direction) for cohort in cohorts]
+
+
+def _cohort(model: Model, cohort: Cohort, direction: int) -> Json:
+    figures, zone = cohort.figures, model.source.timezone
+    return {
+        "version": cohort.version,
+        **window_json(figures),
+        "from": moment(figures.span.start, zone),
+        "to": moment(figures.span.end, zone),
+        "immature": round(figures.label_free.summary.predictions[0] - figures.labeled.summary.predictions[0]),
+        "complete": cohort.complete,
+        "psi_reference": cohort.psi_reference,
+        "scores": _scores(model, figures, direction),
+    }
+
+
+def _scores(model: Model, window: WindowFigures, direction: int) -> list[Json]:
+    """One entry for a binary model, and one for each class of a multiclass one."""
+    figures = window.labeled
+    configured = model.thresholds or ()
+    return [
+        {
+            "class": name,
+            **ranking_json(figures.by_class[score]),
+            "deciles": (thresholds := Thresholds(figures, score, direction)).deciles(),
+            "advice": thresholds.advice(model.max_fpr, configured),
+        }
+        for score, name in enumerate(model.score_columns)
+    ]

@@ -1,0 +1,34 @@
+"""A report as JSON, CSV or one HTML file."""
+
+import csv
+import io
+import json
+
+from monitor.export.page.html import assemble
+from monitor.export.report.rows import TABLES
+from monitor.state.documents import Json
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
+
+
+def as_json(report: Json) -> str:
+    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+
+
+def as_html(report: Json) -> str:
+    return assemble("aucmon report", ("report.js",), report).text + "\n"
+
+
+def as_csv(report: Json, table: str) -> str:
+    columns, rows = TABLES[table]
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(columns)
+    writer.writerows([_inert(row.get(key)) for key in columns] for model in report["models"] for row in rows(model))
+    return text.getvalue()
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that starts like a formula, and names come from the source's rows."""
+    is_risky = isinstance(cell, str) and (cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r")))
+    return f"'{cell}" if is_risky else cell

@@ -1,0 +1,149 @@
+"""A report for the terminal."""
+
+import sys
+from collections.abc import Callable, Iterator
+from itertools import groupby
+from typing import Any
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from monitor.export.report.rows import TABLES, periods
+from monitor.pipeline.cohorts import WHOLE
+from monitor.pipeline.snapshot import BASELINE
+from monitor.state.documents import Json
+
+_STATE_STYLES = {"healthy": "green", "firing": "red"}
+_PIPED_WIDTH = 120
+
+
+def _amount(value: float) -> str:
+    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
+
+
+def _percent(share: float) -> str:
+    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
+
+
+_fixed, _times = "{:.3f}".format, "{:.2f}".format
+_WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "since", "evidence"}
+_CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    **{key: (key.capitalize(), str) for key in _WORDS},
+    "predictions": ("Rows", _amount),
+    "positives": ("Positives", _amount),
+    "negatives": ("Negatives", _amount),
+    "auc": ("AUC", _fixed),
+    "interval": ("95% interval", str),
+    "gini": ("Gini", _fixed),
+    "ks": ("KS", _fixed),
+    "psi": ("PSI", _fixed),
+    "top_decile_lift": ("Top lift", _times),
+    "immature": ("Immature", _amount),
+    "decile": ("Decile", str),
+    # In full, since a rounded threshold would flag other rows.
+    "threshold": ("Threshold", lambda score: repr(score).removesuffix(".0")),
+    "positive_ratio": ("Rate", _percent),
+    "lift": ("Lift", _times),
+    "cumulative_recall": ("Cum. recall", _percent),
+    "recall": ("Recall", _percent),
+    "false_positive_rate": ("FPR", _percent),
+    "precision": ("Precision", _percent),
+    "flagged_ratio": ("Flagged", _percent),
+}
+_RANKING = ("positives", "auc", "interval", "gini", "ks")
+_COLUMNS = {
+    "figures": ("version", "period", "predictions", "immature", *_RANKING, "psi", "top_decile_lift"),
+    "classes": ("version", "period", "class", *_RANKING),
+    "thresholds": ("version", "period", "class", "rule", "threshold", "recall", "false_positive_rate", "precision"),
+    "deciles": (
+        *("version", "period", "class", "decile", "threshold", "positives", "negatives", "positive_ratio"),
+        *("lift", "cumulative_recall"),
+    ),
+    "alerts": ("version", "window", "part", "alert", "state"),
+}
+
+
+class Terminal:
+    def __init__(self, as_text: Callable[[str], str]) -> None:
+        """`as_text` disarms what the source's rows may hold, such as escape sequences."""
+        self._as_text = as_text
+        self._console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH)
+
+    def show(self, report: Json, table: str | None) -> None:
+        for model in report["models"]:
+            for part in self._model(model, table):
+                self._console.print(part, crop=False)
+                self._console.print()
+
+    def _model(self, model: Json, table: str | None) -> Iterator[RenderableType]:
+        state = self._text(model["state_text"], _STATE_STYLES.get(model["state"], "yellow"))
+        as_of = f", as of {model['as_of'][:19].replace('T', ' ')} UTC" if model["as_of"] else ""
+        yield Text.assemble(self._text(model["name"], "bold"), ": ", state, as_of)
+        notes = [*model["notes"], *(f"{of['rows']:,} rows are rejected for {of['remedy']}" for of in model["rejected"])]
+        if notes:
+            yield Text("\n").join(self._text(note, "yellow") for note in notes)
+        if table:
+            yield self._table(table, list(TABLES[table].rows(model)))
+        elif model["rows"] or model["cohorts"]:
+            yield from self._alerts(model)
+            yield from self._summary(model)
+
+    def _alerts(self, model: Json) -> Iterator[RenderableType]:
+        firing = [alert for alert in model["alerts"] if alert["state"] == "firing"]
+        for name in dict.fromkeys(alert["alert"] for alert in firing):
+            alerts = [alert for alert in firing if alert["alert"] == name]
+            lines = Table.grid(Column(), padding=0)
+            lines.add_row(Text.assemble(self._text(alerts[0]["title"], "bold red"), f" ({name})"))
+            for alert in alerts:
+                scope = [alert["version"] and f"version {alert['version']}", alert["window"], alert["part"]]
+                said = ": ".join(filter(None, [", ".join(filter(None, scope)), alert["evidence"]]))
+                lines.add_row(Padding(self._text(said), (0, 0, 0, 2)))
+            yield lines
+
+    def _summary(self, model: Json) -> Iterator[RenderableType]:
+        """Every period's figures, and the rest for each version's fullest period only."""
+        yield self._table("figures", list(TABLES["figures"].rows(model)))
+        fullest = set()
+        for version, own in groupby(periods(model), lambda period: period["version"]):
+            best = max(own, key=lambda row: (row["name"] != BASELINE, row["name"] == WHOLE, row["predictions"]))
+            fullest.add((version, best["name"]))
+        flagged = ">=" if model["higher_score_means"] == "positive" else "<="
+        titles = {
+            "classes": "Each class against the rest",
+            "thresholds": f"Thresholds, flagging score {flagged} threshold",
+            "deciles": "Deciles, the likeliest positives first (--table deciles has every period's)",
+        }
+        for table, title in titles.items():
+            rows = [row for row in TABLES[table].rows(model) if (row["version"], row["period"]) in fullest]
+            if rows and (table != "classes" or model["classes"]):
+                yield Text(title, "bold")
+                yield self._table(table, rows)
+
+    def _table(self, name: str, rows: list[Json]) -> RenderableType:
+        if not rows:
+            return Text("There are no such rows.")
+        rows = [_worded(row) for row in rows]
+        keys = [
+            key
+            for key in _COLUMNS[name]
+            if key not in ("version", "class", "immature") or any(row.get(key) for row in rows)
+        ]
+        columns = (Column(_CELLS[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in keys)
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for row in rows:
+            table.add_row(*(self._text("-" if row.get(key) is None else _CELLS[key][1](row[key])) for key in keys))
+        # Too wide a table is better wrapped by the terminal than shown with figures cut short.
+        table.width = self._console.measure(table, options=self._console.options.update_width(10_000)).maximum
+        return table
+
+    def _text(self, words: str, style: str = "") -> Text:
+        return Text(self._as_text(words), style)
+
+
+def _worded(row: Json) -> Json:
+    if row.get("auc_low") is not None:
+        row = row | {"interval": f"{row['auc_low']:.3f}-{row['auc_high']:.3f}"}
+    return row if row.get("complete", True) else row | {"period": f"{row['period']} (partial)"}

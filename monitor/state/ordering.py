@@ -32,6 +32,16 @@ class Order(NamedTuple):
             return first
         return bisect_left(ordered[self.minor], minor, first, bisect_right(majors, major, first))
 
+    def positions(self, ordered: Records, majors: Ints, minors: Ints) -> list[int]:
+        """`position` for many keys."""
+        held = np.ascontiguousarray(ordered[self.major])
+        found = held.searchsorted(majors)
+        if self.minor:
+            for index in np.flatnonzero(held.searchsorted(majors, "right") > found):
+                if ordered[self.minor][found[index]] < minors[index]:
+                    found[index] = self.position(ordered, majors[index], minors[index])
+        return list(found.tolist())
+
     def cut_points(self, ordered: Records, size: int) -> list[int]:
         """Where pieces of about `size` records start, such that equal keys stay together."""
         starts = np.arange(0, len(ordered), size)

@@ -5,6 +5,7 @@ Reading or rewriting a record costs one page however many there are, and a scan 
 
 from collections.abc import Iterator
 from itertools import pairwise
+from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,7 +58,7 @@ class Pages:
 
     def append(self, ordered: Records) -> None:
         """Add records whose keys come after all that are here."""
-        self._rewrite(np.empty(0, np.intp), self._cut(ordered))
+        self._rewrite(np.empty(0, np.intp), ordered, self._cut(ordered, 0, len(ordered)))
 
     def edit(self, removed: Records, added: Records) -> None:
         """Remove what `find(removed)` gives, then add. A few pages go in each transaction, so this is not atomic."""
@@ -73,25 +74,24 @@ class Pages:
             held = self._read(some)
             arriving = added[homes.searchsorted(some[0]) : homes.searchsorted(some[-1], "right")]
             records = self._order.sort(join([pick(held, unwanted.absent_from(held)), arriving]))
-            fences = [self._order.position(records, *key) for key in self._directory[some[1:], 1:].tolist()]
-            pieces = [records[start:end] for start, end in pairwise([0, *fences, len(records)])]
-            self._rewrite(some, [page for piece in pieces for page in self._cut(piece)])
+            fences = self._order.positions(records, self._directory[some[1:], 1], self._directory[some[1:], 2])
+            pieces = pairwise([0, *fences, len(records)])
+            self._rewrite(some, records, [start for piece in pieces for start in self._cut(records, *piece)])
 
-    def _cut(self, ordered: Records) -> list[Records]:
+    def _cut(self, ordered: Records, start: int, end: int) -> list[int]:
+        """Where the pages of some records start."""
         # A page may grow past its size before it splits, so that scattered inserts leave no slivers.
-        if len(ordered) <= 1.5 * self._capacity:
-            return [ordered] if len(ordered) else []
-        size = -(-len(ordered) // -(-len(ordered) // self._capacity))
-        return [ordered[start:end] for start, end in pairwise([*self._order.cut_points(ordered, size), len(ordered)])]
+        if end - start <= 1.5 * self._capacity:
+            return [start] if start < end else []
+        size = ceil((end - start) / ceil((end - start) / self._capacity))
+        return [start + offset for offset in self._order.cut_points(ordered[start:end], size)]
 
-    def _rewrite(self, old_pages: NDArray[np.intp], new_pages: list[Records]) -> None:
-        major, minor = self._order
-        store = self._shelf.store
+    def _rewrite(self, old_pages: NDArray[np.intp], records: Records, starts: list[int]) -> None:
+        store, data, size = self._shelf.store, records.view(np.uint8).data, self._dtype.itemsize
+        majors, minors = (keys.tolist() for keys in self._order.keys(pick(records, np.array(starts, np.intp))))
         written = [
-            Blob(
-                store.new_blob_id(), int(page[major][0]), int(page[minor][0]) if minor else 0, page.view(np.uint8).data
-            )
-            for page in new_pages
+            Blob(store.new_blob_id(), major, minor, data[start * size : end * size])
+            for major, minor, (start, end) in zip(majors, minors, pairwise([*starts, len(records)]), strict=True)
         ]
         with store.writing() as connection:
             self._shelf.write(connection, written, self._directory[old_pages, 0].tolist())

@@ -1,4 +1,7 @@
-"""Checksummed blobs, each filed under a pair of integers."""
+"""Checksummed blobs, each filed under a pair of integers.
+
+They move by the thousand, so their statements are plain SQL: binding through SQLAlchemy would take as long as the I/O.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -9,13 +12,10 @@ import sqlalchemy as sa
 
 from monitor.errors import StateUnfitError
 from monitor.records import Ints
-from monitor.state.store import IF_CORRUPT, Store
+from monitor.state.store import Store
+from monitor.state.backend import IF_CORRUPT
 from monitor.state.tables import blobs
 
-_SELECT = sa.select(blobs.c.id, blobs.c.checksum, blobs.c.data).where(
-    blobs.c.id.in_(sa.bindparam("ids", expanding=True))
-)
-_DELETE = blobs.delete().where(blobs.c.id.in_(sa.bindparam("ids", expanding=True)))
 _PER_STATEMENT = 1024
 
 
@@ -41,21 +41,22 @@ class Shelf:
         return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 3)
 
     def read(self, ids: Sequence[int]) -> list[bytes]:
-        found: dict[int, bytes] = {}
+        if not ids:
+            return []
         with self.store.reading() as connection:
-            for start in range(0, len(ids), _PER_STATEMENT):
-                rows = connection.execute(_SELECT, {"ids": ids[start : start + _PER_STATEMENT]}).all()
-                found |= {blob_id: data for blob_id, checksum, data in rows if zlib.crc32(data) == checksum}
+            rows = connection.exec_driver_sql(f"SELECT id, checksum, data FROM {blobs.name} {_with_ids(ids)}").all()
+        found = {blob_id: data for blob_id, checksum, data in rows if zlib.crc32(data) == checksum}
         if len(found) < len(ids):
             raise StateUnfitError(f"the state is corrupt: part of the ledger is missing or altered, and {IF_CORRUPT}")
         return [found[blob_id] for blob_id in ids]
 
     def write(self, connection: sa.Connection, added: Sequence[Blob] = (), removed: Sequence[int] = ()) -> None:
-        for start in range(0, len(removed), _PER_STATEMENT):
-            connection.execute(_DELETE, {"ids": removed[start : start + _PER_STATEMENT]})
+        _delete(connection, removed)
         if added:
-            rows = [self._place | blob._asdict() | {"checksum": zlib.crc32(blob.data)} for blob in added]
-            connection.execute(blobs.insert(), rows)
+            marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(blobs.c))
+            place = tuple(self._place.values())
+            rows = [(blob_id, *place, major, minor, zlib.crc32(data), data) for blob_id, major, minor, data in added]
+            connection.exec_driver_sql(f"INSERT INTO {blobs.name} ({', '.join(blobs.c.keys())}) VALUES ({marks})", rows)
 
 
 def discard_generations(store: Store, model: str, keep: int | None) -> None:
@@ -67,4 +68,13 @@ def discard_generations(store: Store, model: str, keep: int | None) -> None:
         ids = connection.scalars(others).all()
     for start in range(0, len(ids), _PER_STATEMENT):
         with store.writing() as connection:
-            connection.execute(_DELETE, {"ids": ids[start : start + _PER_STATEMENT]})
+            _delete(connection, ids[start : start + _PER_STATEMENT])
+
+
+def _delete(connection: sa.Connection, ids: Sequence[int]) -> None:
+    if ids:
+        connection.exec_driver_sql(f"DELETE FROM {blobs.name} {_with_ids(ids)}")
+
+
+def _with_ids(ids: Sequence[int]) -> str:
+    return f"WHERE id IN ({', '.join(map(str, ids))})"

@@ -60,8 +60,10 @@ class Summary(NamedTuple):
 
 @allowing_nan
 def summarize(tally: Tally) -> Summary:
-    rows, mass, squares = tally.totals()
     used, weights, squared_weights = tally.layers()
+    rows = mass = squares = weights.sum(axis=-1)
+    if tally.weighted:
+        rows, squares = tally.rows.sum(axis=-1), squared_weights.sum(axis=-1)
     negative_mass, positive_mass = mass[:, NEGATIVE], mass[:, POSITIVE]
     labeled_mass, labeled_rows = negative_mass + positive_mass, rows[:, NEGATIVE] + rows[:, POSITIVE]
     effective = mass**2 / squares
@@ -72,7 +74,7 @@ def summarize(tally: Tally) -> Summary:
     flagged_squares = (squared_weights[:, :2] @ flagged).sum(axis=1) if tally.weighted else tp + fp
 
     sums = np.full((len(Sum), *rows.shape), np.nan)
-    sums[: len(tally.sums)] = tally.sums
+    sums[: len(tally.sums)] = np.where(rows > 0, tally.sums, 0)
     means = sums[Sum.SCORE] / np.where(mass > 0, mass, np.nan)
     mean_variances = (sums[Sum.SQUARED_SCORE] / mass - means**2).clip(0) / effective
     per_label = sums[:, :, :2] / np.where(labeled_mass > 0, labeled_mass, np.nan)[:, None]
@@ -90,7 +92,7 @@ def summarize(tally: Tally) -> Summary:
         **_ranking(tally, used, weights, squared_weights),
         gap=means[:, POSITIVE] - means[:, NEGATIVE],
         gap_variance=mean_variances[:, :2].sum(axis=1),
-        mean_score=sums[Sum.SCORE].sum(axis=1) / mass.sum(axis=1),
+        mean_score=sums[Sum.SCORE].sum(axis=1) / np.where(mass.any(axis=1), mass.sum(axis=1), np.nan),
         improbable=sums[Sum.IMPROBABLE].sum(axis=1),
         brier=per_label[Sum.SQUARED_ERROR].sum(axis=1).clip(0),
         log_loss=per_label[Sum.LOG_LOSS].sum(axis=1).clip(0),

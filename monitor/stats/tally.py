@@ -19,6 +19,7 @@ MAX_POINTS = 2048
 # Subtracting a float leaves about 1e-16 of it behind, which must stay negligible beside what remains. This is for
 # sums of squares; the plain sums shrink by its root.
 _TOLERABLE_SHRINKAGE = 1e9
+_LANES = 8
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -89,9 +90,12 @@ class Tally:
         self.exact = exact
         # Rows, then weights and squared weights. Floats count exactly up to 2**53.
         self._layers = np.zeros((3 if weighted else 1, groups, KINDS, len(grid)))
-        self.sums = np.zeros((sums, groups, KINDS))
-        self._totals = np.zeros((len(self._layers), groups, KINDS))
-        self._peaks = np.zeros((2, groups, KINDS))
+        self.sums = np.full((sums, groups, KINDS), np.nan)
+        """Kept for group 0 alone."""
+        self.sums[:, 0] = 0
+        # The most that has gone into the sums of squared scores, and of squared weights by [group, kind].
+        self._score_peak = 0.0
+        self._weight_peaks = np.zeros((groups, KINDS))
 
     @property
     def weighted(self) -> bool:
@@ -102,15 +106,13 @@ class Tally:
         rows: Floats = self._layers[0]
         return rows
 
-    def totals(self) -> tuple[Floats, Floats, Floats]:
-        """Rows, weights and squared weights by [group, kind]."""
-        return _spread_layers(self._totals)
-
-    def layers(self, groups: slice = slice(None), kinds: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
+    def layers(self, groups: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
         """The bins in use, and their weights and squared weights by [group, kind, bin in use]."""
-        chosen = self._layers[:, groups, kinds]
+        chosen = self._layers[:, groups]
         used = np.flatnonzero(chosen[0].any(axis=(0, 1)))
-        _, weights, squared_weights = _spread_layers(chosen.take(used, axis=-1))
+        rows, *weighted = chosen.take(used, axis=-1)
+        # Where every row has left, so has its weight, whatever rounding left behind.
+        weights, squared_weights = [np.where(rows > 0, layer.clip(0), 0) for layer in weighted] or (rows, rows)
         return used, weights, squared_weights
 
     @allowing_nan
@@ -120,34 +122,37 @@ class Tally:
         if self.exact and not self.grid.is_point[bins].all():
             self._single_out(scores.values[part])
             bins = scores.bins(self.grid)[part]
-        amounts = [scores.rows, scores.weights, scores.squared_weights][: len(self._layers)]
+        amounts = [
+            1.0 if amount is None else amount[part] for amount in (scores.rows, scores.weights, scores.squared_weights)
+        ]
         for cells in [kinds] if groups is None else groups * KINDS + kinds:
             slots = cells * len(self.grid) + bins
-            for layer, total, amount in zip(self._layers, self._totals, amounts, strict=True):
-                np.add.at(layer.reshape(-1), slots, 1.0 if amount is None else amount[part])
-                total += _sum_by_cell(cells, None if amount is None else amount[part], total)
+            for layer, amount in zip(self._layers, amounts, strict=False):
+                np.add.at(layer.reshape(-1), slots, amount)
+            if self.weighted:
+                np.maximum.at(self._weight_peaks.reshape(-1), cells, np.abs(amounts[-1]))
+        if len(self.sums):
+            # Most rows are of one kind, and adding to one place over and over stalls the processor.
+            lanes = kinds * _LANES + (np.arange(len(kinds)) & _LANES - 1)
             for total, amount in zip(self.sums, scores.sums, strict=False):
-                total += _sum_by_cell(cells, amount[part], total)
-        empty = self._totals[0] == 0
-        self.sums[:, empty] = self._totals[:, empty] = self._peaks[:, empty] = 0
-        np.fmax(self._peaks, self._magnitudes(), out=self._peaks)
+                total[0] += np.bincount(lanes, amount[part], KINDS * _LANES).reshape(KINDS, _LANES).sum(axis=1)
+            self._score_peak = max(self._score_peak, float(self.sums[Sum.SQUARED_SCORE, 0].sum()))
 
     @allowing_nan
     def lost_precision(self) -> bool:
         """Whether values that have left were so much larger than the rest that the sums must be counted afresh."""
-        return not (self._peaks <= _TOLERABLE_SHRINKAGE * self._magnitudes()).all()
+        if self.weighted:
+            rows, _, squared_weights = self._layers.sum(axis=-1)
+            if ((self._weight_peaks > _TOLERABLE_SHRINKAGE * squared_weights) & (rows > 0)).any():
+                return True
+        return (
+            len(self.sums) > 0 and not self._score_peak <= _TOLERABLE_SHRINKAGE * self.sums[Sum.SQUARED_SCORE, 0].sum()
+        )
 
     def copy(self) -> "Tally":
         twin = copy(self)
-        twin._layers, twin.sums = self._layers.copy(), self.sums.copy()
-        twin._totals, twin._peaks = self._totals.copy(), self._peaks.copy()
+        twin._layers, twin.sums, twin._weight_peaks = self._layers.copy(), self.sums.copy(), self._weight_peaks.copy()
         return twin
-
-    def _magnitudes(self) -> Floats:
-        magnitudes = np.array([self._totals[-1], self._totals[-1]])
-        if len(self.sums):
-            magnitudes[0] = self.sums[Sum.SQUARED_SCORE].sum(axis=1, keepdims=True)
-        return magnitudes
 
     def _single_out(self, scores: Floats) -> None:
         """Only points are occupied, so the grid can change without a recount."""
@@ -160,16 +165,3 @@ class Tally:
         layers = np.zeros((*self._layers.shape[:-1], len(self.grid)))
         layers[..., self.grid.locate(occupied)] = self._layers[..., used]
         self._layers = layers
-
-
-def _sum_by_cell(cells: Indices, amounts: Floats | None, like: Floats) -> Floats:
-    return np.bincount(cells, amounts, like.size).reshape(like.shape).astype(float, copy=False)
-
-
-def _spread_layers(layers: Floats) -> tuple[Floats, Floats, Floats]:
-    rows = layers[0]
-    if len(layers) == 1:
-        return rows, rows, rows
-    # Where every row has left, so has its weight, whatever rounding left behind.
-    weights, squared_weights = np.where(rows > 0, layers[1:].clip(0), 0)
-    return rows, weights, squared_weights

@@ -6,12 +6,13 @@ import re
 import sys
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from monitor.settings.schema import Config
+    from monitor.settings.urls import DatabaseUrl
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _redactors: list[Callable[[str], str]] = []
@@ -33,7 +34,19 @@ def start(style: str, level: str) -> None:
 def hide_secrets_of(config: "Config") -> None:
     """Expected failures are worded without secrets; this covers tracebacks and other libraries' messages."""
     relations = [relation for model in config.models.values() for relation in (model.source, model.label_source)]
-    _redactors[:] = [url.redact for url in {config.state, *(relation.url for relation in relations if relation)} if url]
+    hide_secrets({config.state, *(relation.url for relation in relations if relation and relation.url)})
+
+
+def hide_secrets(urls: Iterable["DatabaseUrl"]) -> None:
+    _redactors[:] = [url.redact for url in urls]
+
+
+def report_failure(message: str) -> None:
+    """The message that a command ends with."""
+    if any(isinstance(handler, _Handler) and handler.as_json for handler in logging.getLogger().handlers):
+        logging.getLogger("monitor").error("%s", message)
+    else:
+        print(f"aucmon: {message}", file=sys.stderr)
 
 
 def as_text(message: str) -> str:
@@ -54,13 +67,13 @@ def _redacted(text: str) -> str:
 class _Handler(logging.Handler):
     def __init__(self, *, as_json: bool) -> None:
         super().__init__()
-        self._as_json = as_json
+        self.as_json = as_json
 
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage() if record.name.startswith("monitor") else _redacted(record.getMessage())
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
         trace = _redacted("".join(traceback.format_exception(record.exc_info[1]))) if record.exc_info else ""
-        if self._as_json:
+        if self.as_json:
             fields = {"time": time, "level": record.levelname.lower(), "message": message}
             line = json.dumps(fields | ({"traceback": trace} if trace else {})) + "\n"
         else:

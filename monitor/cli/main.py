@@ -6,7 +6,7 @@ import sys
 
 import click
 
-from monitor.cli import assets, backtest, demo, maintenance, run
+from monitor.cli import assets, backtest, check, demo, init, maintenance, report, run
 from monitor.errors import AucmonError
 
 
@@ -25,8 +25,11 @@ def aucmon() -> None:
 
 
 for command in (
+    init.init,
+    check.check,
     run.run,
     demo.demo,
+    report.report,
     backtest.backtest,
     maintenance.audit,
     maintenance.reset,

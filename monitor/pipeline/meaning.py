@@ -48,11 +48,15 @@ class Meaning:
         return counts
 
 
+def explain_reason(reason: str, rows: int, examples: Mapping[str, list[str]]) -> str:
+    seen = f" (seen: {', '.join(map(repr, examples[reason]))})" if examples.get(reason) else ""
+    return f"{rows:,} for {REASONS[reason]}{seen}"
+
+
 def explain_rejections(rejected: Mapping[str, int], usable: int, examples: Mapping[str, list[str]]) -> str:
     """How many rows are rejected, why, and what to do; empty if none are."""
     reasons = [
-        f"{rows:,} for {REASONS[reason]}"
-        + (f" (seen: {', '.join(map(repr, examples[reason]))})" if examples.get(reason) else "")
+        explain_reason(reason, rows, examples)
         for reason, rows in sorted(rejected.items(), key=lambda item: -item[1])
         if rows
     ]

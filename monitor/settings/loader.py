@@ -13,11 +13,15 @@ from pydantic_core import ErrorDetails
 from monitor.errors import ConfigError
 from monitor.settings.schema import Config
 from monitor.settings.section import KeyProblemError
+from monitor.settings.values import MAX_TEXT
 
 MAX_BYTES = 1024 * 1024
 MAX_VALUES = 100_000
 """After aliases are expanded."""
 MAX_DEPTH = 20
+_MAX_PROBLEMS = 10
+_LETTERS_IN_A_VALUE = 200
+"""A long text counts as several values, or aliases of it could fill the memory."""
 
 _ENVIRONMENT_DEFAULTS = {"state": "AUCMON_STATE", "listen": "AUCMON_LISTEN"}
 _PLAIN_WORDS = {
@@ -26,8 +30,15 @@ _PLAIN_WORDS = {
     "dict_type": "must be a section of keys and values",
     "tuple_type": "must be a list, as in [a, b]",
     "string_type": "must be one piece of text",
-    "bool_parsing": "must be false, true or a section of settings",
+    "path_type": "must be the path of a file",
+    "bool_parsing": "must be false or true",
+    "float_parsing": "must be a number, as in 0.02",
+    "int_parsing": "must be a whole number",
+    "string_too_short": "is blank: give a value, or remove the key",
 }
+_VARIABLE = re.compile(r"\$(?P<escape>\$?)\{(?P<name>\w+)(?P<default>:?[-?][^}]*)?\}")
+_PART_OF_URL = re.compile("://|@")
+_ADDED_BY_PYDANTIC = ("[key]", "[one]", "[each]")
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 
@@ -35,16 +46,22 @@ KeyPath: TypeAlias = tuple[str | int, ...]
 def load_config(path: Path, environment: Mapping[str, str] = os.environ) -> Config:
     document = _Document(path, environment)
     values = document.read()
-    for key, variable in _ENVIRONMENT_DEFAULTS.items():
-        if values.get(key) is None:
-            values.pop(key, None)
-            if environment.get(variable):
-                values[key] = environment[variable]
     try:
         return Config.model_validate(values, context={"folder": path.parent})
     except ValidationError as invalid:
-        problems = dict.fromkeys(document.explain(error) for error in invalid.errors()[:10])
+        problems = dict.fromkeys(map(document.explain, _first_causes(invalid.errors()[:_MAX_PROBLEMS])))
         raise ConfigError("\n".join(problems)) from None
+
+
+def as_literal(text: str) -> str:
+    """The spelling of a value in which nothing is taken for a variable."""
+    return _VARIABLE.sub(r"$\g<0>", text)
+
+
+def _first_causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
+    """A list whose items are wrong is also reported as too short."""
+    parents = {error["loc"][:-1] for error in errors}
+    return [error for error in errors if error["type"] != "too_short" or error["loc"] not in parents]
 
 
 class _Document:
@@ -55,6 +72,7 @@ class _Document:
         self._environment = environment
         self._lines: dict[KeyPath, int] = {(): 1}
         self._values = 0
+        self._from_environment: dict[str | int, str] = {}
 
     def read(self) -> dict[str, Any]:
         try:
@@ -81,34 +99,47 @@ class _Document:
         if not isinstance(root, yaml.MappingNode):
             raise self._error((), "must be keys and values, with models: among them")
         # As in Compose files, top-level x- keys exist to hold anchors.
-        return {key: value for key, value in self._mapping(root, ()).items() if not key.startswith("x-")}
+        values = {key: value for key, value in self._mapping(root, ()).items() if not key.startswith("x-")}
+        values = {key: value for key, value in values.items() if value is not None or key not in _ENVIRONMENT_DEFAULTS}
+        for key, variable in _ENVIRONMENT_DEFAULTS.items():
+            if key not in _folded(tuple(values)) and self._environment.get(variable):
+                values[key], self._from_environment[key] = self._environment[variable], variable
+        return values
 
     def explain(self, error: ErrorDetails) -> str:
         cause = error.get("ctx", {}).get("error")
         keys = error["loc"] + ((cause.key,) if isinstance(cause, KeyProblemError) else ())
-        # Pydantic adds the name of each union member that it tried.
-        keys = tuple(key for key in keys if not re.search(r"\[|^constrained-", str(key)))
+        keys = tuple(key for key in keys if key not in _ADDED_BY_PYDANTIC)
         problem = str(cause) if cause else _PLAIN_WORDS.get(error["type"], error["msg"])
         problem = re.sub(r"^(Input|Value|String|Tuple|Dictionary) should", "must", problem)
+        if (given := error["input"]) is None and keys == error["loc"] and _folded(keys) in self._lines:
+            problem = "has no value: give one, or remove it"
+        elif _PART_OF_URL.search(text := str(given).strip()):
+            problem = problem.replace(repr(text), "the value")
+        if keys and keys[0] in self._from_environment:
+            return f"the environment variable {self._from_environment[keys[0]]}: {problem}"
         return str(self._error(keys, problem.replace(" after validation", "")))
 
     def _value(self, node: yaml.Node, keys: KeyPath, depth: int) -> Any:
-        self._values += 1
+        self._values += 1 + isinstance(node, yaml.ScalarNode) * len(node.value) // _LETTERS_IN_A_VALUE
         if self._values > MAX_VALUES or depth > MAX_DEPTH:
             limits = f"{MAX_VALUES:,} values and {MAX_DEPTH} levels"
             raise self._error(keys[:3], f"expands past the limit of {limits}: use fewer aliases")
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, keys, depth)
         if isinstance(node, yaml.SequenceNode):
+            for index, item in enumerate(node.value):
+                self._note_line((*keys, index), item)
             return [self._value(item, (*keys, index), depth + 1) for index, item in enumerate(node.value)]
         if node.tag.endswith(":null"):
             return None
-        return re.sub(r"\$\{(\w+)\}", lambda match: self._variable(match[1], keys), node.value)
+        return _VARIABLE.sub(lambda match: self._variable(match, keys), node.value)
 
     def _mapping(self, node: yaml.MappingNode, keys: KeyPath, depth: int = 0) -> dict[str, Any]:
         own: dict[str, Any] = {}
         inherited: dict[str, Any] = {}
-        for key, value in node.value:
+        # Merges go first, so that a key which overrides one of theirs keeps its own line.
+        for key, value in sorted(node.value, key=lambda pair: not pair[0].tag.endswith(":merge")):
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(keys, "has a key that is not plain text: quote it")
             if key.tag.endswith(":merge"):
@@ -118,18 +149,39 @@ class _Document:
                         raise self._error(keys, "can merge only sections with <<")
                     inherited = part | inherited
                 continue
-            self._lines[*keys, key.value] = key.start_mark.line + 1
+            self._note_line((*keys, key.value), key)
             if key.value in own:
                 raise self._error((*keys, key.value), "is a duplicate key, given twice: remove one")
             own[key.value] = self._value(value, (*keys, key.value), depth + 1)
         return inherited | own
 
-    def _variable(self, name: str, keys: KeyPath) -> str:
+    def _note_line(self, keys: KeyPath, node: yaml.Node) -> None:
+        self._lines[_folded(keys)] = node.start_mark.line + 1
+
+    def _variable(self, match: re.Match[str], keys: KeyPath) -> str:
+        name = match["name"]
+        if match["escape"]:
+            return match[0][1:]
+        if match["default"]:
+            raise self._error(
+                keys, f"gives ${{{name}}} a default, as a shell would: write just ${{{name}}}, and set it"
+            )
         if name not in self._environment:
             raise self._error(keys, f"uses ${{{name}}}, which is not set: set that environment variable")
         return self._environment[name]
 
     def _error(self, keys: KeyPath, problem: str) -> ConfigError:
-        line = next(self._lines[keys[:size]] for size in range(len(keys), -1, -1) if keys[:size] in self._lines)
-        name = ".".join(key for key in keys if isinstance(key, str))
+        enclosing = (_folded(keys[:size]) for size in range(len(keys), -1, -1))
+        line = next(self._lines[each] for each in enclosing if each in self._lines)
+        name = ".".join(_spell_key(key) for key in keys if isinstance(key, str))
         return ConfigError(f"{self._path}:{line}: {name}{': ' if name else ''}{problem}")
+
+
+def _folded(keys: KeyPath) -> KeyPath:
+    """Sections take their keys in any letter case."""
+    return tuple(key.strip().lower() if isinstance(key, str) else key for key in keys)
+
+
+def _spell_key(key: str) -> str:
+    """A missing space or a stray comma makes a key of a URL, or of the end of its password."""
+    return "(part of a URL)" if _PART_OF_URL.search(key) else key[:MAX_TEXT]

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from monitor.settings.alerts import Alerts
-from monitor.settings.section import KeyProblemError, Section, as_typed, config_folder
+from monitor.settings.section import KeyProblemError, Section, as_typed, beside, config_folder
 from monitor.settings.sources import Columns, LabelSource, Source, Url
 from monitor.settings.urls import DatabaseUrl
 from monitor.settings.values import (
@@ -32,14 +32,14 @@ AGGREGATING_BACKENDS = ("postgresql", "clickhousedb", "trino")
 
 # A label's class: one of these, or for a multiclass model the index of the class's score.
 NEGATIVE, POSITIVE, IGNORED = 0, 1, -2
-_USUAL_LABELS = {
+USUAL_LABELS = {
     POSITIVE: ("1", "true", "t", "yes", "y"),
     NEGATIVE: ("0", "-1", "false", "f", "no", "n"),
 }
 
 Labels = Annotated[tuple[Annotated[Name, AfterValidator(normal_label)], ...], OneOrMany, Field(max_length=50)]
 Windows = Annotated[tuple[WindowValue, ...], OneOrMany, Field(min_length=1, max_length=16)]
-ConfigPath = Annotated[Path, AfterValidator(lambda path, info: config_folder(info) / path)]
+ConfigPath = Annotated[Path, AfterValidator(lambda path, info: beside(config_folder(info), path))]
 
 
 class Classes(Section):
@@ -83,9 +83,7 @@ class Model(Section):
     higher_score_means: Annotated[Literal["positive", "negative"], AnyCase] = "positive"
     thresholds: Annotated[tuple[Threshold, ...], OneOrMany, Field(max_length=50)] | None = None
     max_fpr: Annotated[tuple[Rate, ...], OneOrMany, Field(max_length=20)] = as_typed(("0.01", "0.1"))
-    windows: Windows = as_typed(
-        ("1h", "1d", "7d", "30d")
-    )
+    windows: Windows = as_typed(("1h", "1d", "7d", "30d"))
     segments: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=8)] = ()
     max_segment_values: Annotated[int, Field(ge=1, le=250)] = 20
     max_versions: Annotated[int, Field(ge=1, le=50)] = 10
@@ -112,7 +110,7 @@ class Model(Section):
             known = {normal_label(name): index for index, name in enumerate(self.score_columns)}
         else:
             listed = {POSITIVE: self.classes.positive, NEGATIVE: self.classes.negative}
-            known = {label: kind for kind in listed if not listed[kind] for label in _USUAL_LABELS[kind]}
+            known = {label: kind for kind in listed if not listed[kind] for label in USUAL_LABELS[kind]}
             known |= {label: kind for kind, labels in listed.items() for label in labels}
         return known | dict.fromkeys(self.classes.ignore, IGNORED)
 

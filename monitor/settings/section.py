@@ -1,5 +1,6 @@
 """What all sections of the config share."""
 
+import os
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,11 @@ def suggestion(wrong: str, choices: list[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
     close = get_close_matches(wrong.lower(), by_lower_case, n=1)
     return f"did you mean {by_lower_case[close[0]]}?" if close else f"use one of {', '.join(choices[:40])}"
+
+
+def beside(folder: Path, path: Path | str) -> Path:
+    """Unlike `Path.expanduser`, this leaves the home of an unknown user as it is, for the open to fail on."""
+    return folder / os.path.expanduser(path)  # noqa: PTH111
 
 
 def config_folder(info: ValidationInfo) -> Path:

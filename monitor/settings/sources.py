@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PlainValidator, ValidationInfo, field_validator, model_validator
+from pydantic import Discriminator, Field, PlainValidator, Tag, ValidationInfo, field_validator, model_validator
 
-from monitor.settings.section import KeyProblemError, Section, as_typed, config_folder
+from monitor.settings.section import KeyProblemError, Section, as_typed, beside, config_folder
 from monitor.settings.urls import DatabaseUrl
 from monitor.settings.values import AnyCase, Duration, Name, OneOrMany, PositiveDuration, Sql, Zone, normal_label
 
 MAX_CLASSES = 50
+MAX_ID_COLUMNS = 8
 
 
 def _url(value: object, info: ValidationInfo) -> DatabaseUrl:
@@ -17,7 +18,16 @@ def _url(value: object, info: ValidationInfo) -> DatabaseUrl:
 
 
 Url = Annotated[DatabaseUrl, PlainValidator(_url)]
-IdColumns = Annotated[tuple[Name, ...], OneOrMany, Field(min_length=1, max_length=8)]
+IdColumns = Annotated[tuple[Name, ...], OneOrMany, Field(min_length=1, max_length=MAX_ID_COLUMNS)]
+# Told apart by their shape, so that a mistake is held against one of the two alone.
+ScoreColumns = Annotated[
+    Annotated[Name, Tag("[one]")] | Annotated[dict[Name, Name], Tag("[each]")],
+    Discriminator(
+        lambda given: {str: "[one]", dict: "[each]"}.get(type(given)),
+        custom_error_type="score_shape",
+        custom_error_message="must be one column, or map each class to its column, as in {cat: p_cat, dog: p_dog}",
+    ),
+]
 
 
 class Relation(Section):
@@ -37,9 +47,11 @@ class Relation(Section):
         if given is not None:
             raise ValueError("cannot stand beside url_file: keep one")
         try:
-            return (config_folder(info) / path).read_text("utf-8-sig")
+            return beside(config_folder(info), path).read_text("utf-8-sig")
         except (OSError, UnicodeError) as error:
-            raise ValueError(f"url_file cannot be read: {error}") from None
+            # The error's own text quotes the path, which may be a URL that was put under the wrong key.
+            cause = getattr(error, "strerror", "it is not UTF-8")
+            raise ValueError(f"url_file cannot be read ({cause}): name a file that holds the URL") from None
 
     @model_validator(mode="after")
     def _one_relation(self) -> Self:
@@ -67,7 +79,7 @@ class Source(Relation):
 
 class Columns(Section):
     id: IdColumns = ("id",)
-    score: Name | dict[Name, Name] = "score"
+    score: ScoreColumns = "score"
     label: Name | None = "label"
     predicted_at: Name = "predicted_at"
     labeled_at: Name | None = "labeled_at"

@@ -8,6 +8,8 @@ from urllib.parse import quote, quote_plus
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
+from monitor.settings.section import beside
+
 _DRIVERS = {
     "postgres": "postgresql+psycopg",
     "postgresql": "postgresql+psycopg",
@@ -37,24 +39,28 @@ class DatabaseUrl:
             url = make_url(_with_encoded_password(text.strip()))
         except (ArgumentError, ValueError):
             raise ValueError(
-                "is not a database URL: write it like postgresql://user:password@host/database or sqlite:///file.db"
+                "is not a database URL: write it like postgresql://user:password@host/database or sqlite:///file.db, "
+                "in quotes if it has a space or a comma"
             ) from None
         url = url.set(drivername=_DRIVERS.get(url.drivername.lower(), url.drivername.lower()))
         if url.get_backend_name() == "sqlite":
             path = (url.database or "").removeprefix("file:")
             if url.host or path in ("", ":memory:"):
                 raise ValueError("names no SQLite file: write sqlite:///relative.db or sqlite:////absolute/path.db")
-            url = url.set(database=str(folder / Path(path).expanduser()))
+            url = url.set(database=str(beside(folder, path)))
         return cls(url)
 
     @property
     def backend(self) -> str:
         return self.url.get_backend_name()
 
+    @property
+    def secret_options(self) -> list[str]:
+        return [name for name in self.url.query if _SECRET_OPTION.search(name)]
+
     def redact(self, message: str) -> str:
         """The message without any of this URL's secrets, in any of their spellings."""
-        options = self.url.normalized_query
-        secrets = [value for name in options if _SECRET_OPTION.search(name) for value in options[name]]
+        secrets = [value for name in self.secret_options for value in self.url.normalized_query[name]]
         spellings = {
             spelling
             for secret in filter(None, [self.url.password, *secrets])

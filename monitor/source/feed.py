@@ -20,7 +20,7 @@ from monitor.source.relation import Selection, any_of
 from monitor.source.tallies import CROWDED
 from monitor.times import FOREVER, NO_TIME, WEEK, Span, union
 
-__all__ = ["Batch", "Feed", "label_feed", "oldest_in_table", "prediction_feed"]
+__all__ = ["Batch", "Feed", "label_feed", "label_roles", "oldest_in_table", "prediction_feed", "prediction_roles"]
 
 MAX_UNTIMED_ROWS = 100_000
 """Up to this size a label table without any time is read whole by each poll."""
@@ -147,27 +147,35 @@ def _within(batch: Batch, edges: Ints) -> Batch:
     return replace(batch, records=pick(batch.records, edges.searchsorted(times, "right") % 2 == 1))
 
 
-def prediction_feed(model: Model, layout: Layout) -> Feed:
+def prediction_roles(model: Model) -> Roles:
     columns, has_labels = model.columns, model.label_source is None
-    roles = Roles(
+    return Roles(
         ids=columns.id,
         label=columns.label if has_labels else None,
         labeled_at=columns.labeled_at if has_labels else None,
         updated_at=columns.updated_at,
         predicted_at=columns.predicted_at,
-        scores=tuple(model.score_columns[name] for name in layout.scores),
+        scores=tuple(model.score_columns.values()),
         weight=columns.weight,
         version=columns.version,
-        segments=layout.segments,
+        segments=model.segments,
     )
+
+
+def label_roles(labels: sources.LabelSource) -> Roles:
+    return Roles(labels.columns.id, labels.columns.label, labels.columns.labeled_at, labels.columns.updated_at)
+
+
+def prediction_feed(model: Model, layout: Layout) -> Feed:
+    scores = tuple(model.score_columns[name] for name in layout.scores)
+    roles = replace(prediction_roles(model), scores=scores, segments=layout.segments)
     return Feed(model, model.source, roles, layout, model.source.timezone)
 
 
 def label_feed(model: Model, layout: Layout) -> Feed:
     labels = model.label_source
     assert labels is not None
-    roles = Roles(labels.columns.id, labels.columns.label, labels.columns.labeled_at, labels.columns.updated_at)
-    return Feed(model, labels, roles, layout, labels.timezone or model.source.timezone)
+    return Feed(model, labels, label_roles(labels), layout, labels.timezone or model.source.timezone)
 
 
 def oldest_in_table(model: Model, table: str, column: str) -> int | None:

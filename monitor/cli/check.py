@@ -1,0 +1,67 @@
+"""`aucmon check`"""
+
+import shutil
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from monitor.cli import options, progress
+from monitor.cli.logs import as_text
+
+if TYPE_CHECKING:
+    from monitor.inspection.checking.notes import Note
+    from monitor.settings.schema import Model
+
+_COLOURS = {"hint": "cyan", "warning": "yellow", "error": "red"}
+
+
+@click.command(
+    epilog="""\b
+Examples:
+  aucmon check -c aucmon.yaml
+  aucmon check -c aucmon.yaml --model fraud"""
+)
+@options.config_option
+@options.models_option
+@options.with_logging
+def check(path: Path, names: tuple[str, ...]) -> None:
+    """Validate the config, and show what each model would read.
+
+    It writes nothing. The status is 0 if the config is usable, 1 if a source or the state fails or most rows are
+    rejected, and 2 if the config is wrong.
+    """
+    config = options.read_config(path)
+    models = options.chosen_models(config, names)
+    from monitor.inspection.checking.surroundings import check_surroundings
+
+    statuses = [_show(str(path), check_surroundings(config))]
+    statuses += [_show(f"model {name}", _check_model(name, model)) for name, model in models.items()]
+    click.echo("Not usable as it is: mend each error above." if any(statuses) else "Ready for `aucmon run`.")
+    sys.exit(max(statuses))
+
+
+def _check_model(name: str, model: "Model") -> list["Note"]:
+    from monitor.inspection.checking.model import check_model
+    from monitor.pipeline.intake.base import Traffic
+    from monitor.times import system_clock
+
+    traffic = Traffic()
+    with progress.showing(
+        lambda: [progress.Step(f"{name}: checking", traffic.progress, f"{traffic.rows_read:,} rows read")]
+    ):
+        return check_model(name, model, system_clock(), traffic)
+
+
+def _show(heading: str, notes: Iterable["Note"]) -> int:
+    """Returns the exit status that the notes call for."""
+    click.secho(as_text(heading), bold=True)
+    status, width = 0, shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for note in notes:
+        lines = note._replace(text=as_text(note.text)).lines(width)
+        click.secho("\n".join(lines), fg=_COLOURS.get(note.level.value))
+        status = max(status, note.exit_status)
+    click.echo()
+    return status

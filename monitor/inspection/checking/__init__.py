@@ -1,0 +1,1 @@
+"""`aucmon check`: what the daemon would make of a config."""

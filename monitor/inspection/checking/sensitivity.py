@@ -1,0 +1,107 @@
+"""The least drop in AUC that each window could report, estimated where the daemon's own figure is not there yet."""
+
+from collections.abc import Iterator
+from math import isnan, sqrt
+
+from monitor.alerts.comparison import MIN_LABELS
+from monitor.alerts.rules import AUC_DROP
+from monitor.inspection.checking.bounds import Bounds
+from monitor.inspection.checking.notes import Note, fact, warning
+from monitor.pipeline.counting import baseline
+from monitor.pipeline.snapshot import BASELINE, VersionFigures, WindowFigures
+from monitor.settings.schema import Model
+from monitor.stats.summary import Summary
+from monitor.times import FOREVER, Span, difference, spell_duration, spell_instant
+
+_ROW = "{:<9}{:>13}{:>13}{:>8}  {}"
+
+
+def fullest(version: VersionFigures) -> WindowFigures:
+    """The window with the most labels of the rarest class."""
+    return max(_windows(version), key=lambda window: window.labeled.total.rarest[0])
+
+
+def describe_windows(model: Model, version: VersionFigures, bounds: Bounds | None) -> Iterator[Note]:
+    yield fact("windows", _ROW.format("", "labeled", "rarest class", "AUC", "least drop it could detect"))
+    judged = False
+    for window in _windows(version):
+        total, scale = window.labeled.total, 1.0
+        if bounds and _unread(window.span, bounds):
+            total = fullest(version).labeled.total
+            scale = _share_of_history(window.span, bounds) / max(1, fullest(version).span.within(bounds.mature).length)
+        labeled, rarest = (scale * float(rows[0]) for rows in (total.positives + total.negatives, total.rarest))
+        if model.multiclass:
+            labeled = scale * float(total.positives[0])
+        counts = (f"{'~' * (scale != 1)}{rows:,.0f}" for rows in (labeled, rarest))
+        auc = "-" if isnan(total.auc[0]) or scale != 1 else f"{total.auc[0]:.3f}"
+        judged |= rarest >= MIN_LABELS
+        yield fact("", _ROW.format(window.name, *counts, auc, _drop(model, version, window, rarest, bounds)))
+    if not judged:
+        yield warning(f"no window has the {MIN_LABELS} labels of each class that alerts need: add a longer one, or all")
+
+
+def describe_baseline(model: Model, version: VersionFigures, bounds: Bounds | None) -> Note:
+    needs = f"{spell_duration(baseline.MIN_LENGTH)} with {baseline.MIN_LABELS} labels of each class"
+    if model.baseline.has_figures:
+        return fact("baseline", "the figures in the config")
+    if bounds and (not version.baseline or _unread(version.baseline.span, bounds)):
+        if model.baseline_dates:
+            return fact("baseline", "the dates in the config, whose rows were not read")
+        history = Span(bounds.oldest, bounds.mature.end)
+        likely = history.length >= baseline.MIN_LENGTH and (
+            bounds.cut_short or _rarest_rate(version, bounds) * history.length >= baseline.MIN_LABELS
+        )
+        verdict = "likely to be found" if likely else "unlikely so far"
+        return fact("baseline", f"{verdict}: it needs {needs}, and rows go back to {spell_instant(bounds.oldest)}")
+    if version.baseline is None:
+        return warning(
+            f"no baseline yet, so drops cannot be told: it needs {needs}. "
+            "Meanwhile give one, as in baseline: {roc_auc: 0.87}, or set alerts: {auc_floor: {min: 0.75}}"
+        )
+    span, total = version.baseline.span, version.baseline.labeled.total
+    period = f"{spell_instant(span.start)} to {spell_instant(span.end)}"
+    if total.rarest[0] < MIN_LABELS:
+        return warning(f"the baseline, {period}, has under {MIN_LABELS} labels of a class: choose other dates")
+    return fact("baseline", f"{period}, AUC {total.auc[0]:.3f}")
+
+
+def _drop(model: Model, version: VersionFigures, window: WindowFigures, rarest: float, bounds: Bounds | None) -> str:
+    if not isnan(window.detectable_auc_drop) and not (bounds and _unread(window.span, bounds)):
+        return f"{window.detectable_auc_drop:.3f}"
+    if bounds and bounds.cut_short:
+        return "not estimated"
+    if rarest < MIN_LABELS:
+        return f"none: under {MIN_LABELS} labels of a class"
+    known = fullest(version).labeled.total
+    if isnan(variance_of_one := float(known.auc_variance[0] * known.rarest[0])):
+        return "not estimated"
+    # The variance of an AUC falls with the rows of the rarest class, in the window and in the baseline alike.
+    variance = variance_of_one * (1 / rarest + 1 / _baseline_rarest(model, version, bounds))
+    drop = max(model.alerts.auc_drop.min_drop, AUC_DROP.bar * sqrt(variance))
+    return f"about {drop:.3f} (an estimate)"
+
+
+def _baseline_rarest(model: Model, version: VersionFigures, bounds: Bounds | None) -> float:
+    if model.baseline.has_figures:
+        return FOREVER
+    if version.baseline and not bounds:
+        return max(1, float(version.baseline.labeled.total.rarest[0]))
+    return max(baseline.MIN_LABELS, _rarest_rate(version, bounds) * baseline.MIN_LENGTH)
+
+
+def _rarest_rate(version: VersionFigures, bounds: Bounds | None) -> float:
+    window = fullest(version)
+    total: Summary = window.labeled.total
+    return float(total.rarest[0]) / max(1, window.span.within(bounds.mature if bounds else version.rows).length)
+
+
+def _share_of_history(span: Span, bounds: Bounds) -> int:
+    return span.within(Span(bounds.oldest, bounds.mature.end)).length
+
+
+def _unread(span: Span, bounds: Bounds) -> bool:
+    return bounds.cut_short or bool(difference([span.within(Span(bounds.oldest, bounds.mature.end))], bounds.spans))
+
+
+def _windows(version: VersionFigures) -> list[WindowFigures]:
+    return [window for window in version.windows if window.name != BASELINE]

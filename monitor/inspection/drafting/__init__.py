@@ -1,0 +1,1 @@
+"""`aucmon init`: from a database to a commented config."""

@@ -1,0 +1,123 @@
+"""A bounded number of a relation's rows, read and decoded as the daemon would."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from monitor.records import Ints, Mask, distinct
+from monitor.settings.values import normal_label
+from monitor.source.cells import Cells, Floats
+from monitor.source.ids import read_ids
+from monitor.source.instants import read_instants
+from monitor.source.relation import Column, Relation, Selection
+from monitor.source.session import Session
+
+MAX_CATEGORIES = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """One column of a sample."""
+
+    column: Column
+    pages: Sequence[Cells]
+
+    @property
+    def name(self) -> str:
+        return self.column.name
+
+    @cached_property
+    def numbers(self) -> Floats:
+        return np.concatenate([np.empty(0), *(cells.numbers() for cells in self.pages)])
+
+    def instants(self, zone: ZoneInfo) -> Ints:
+        return np.concatenate([np.empty(0, np.int64), *(read_instants(cells, zone) for cells in self.pages)])
+
+    @property
+    def keys(self) -> Ints:
+        """Equal for equal values."""
+        return self._identified[0]
+
+    @property
+    def present(self) -> Mask:
+        return self._identified[1]
+
+    @cached_property
+    def distinct_count(self) -> int:
+        return len(distinct(self.keys[self.present]))
+
+    @cached_property
+    def fractional(self) -> bool:
+        return bool((self.numbers[np.isfinite(self.numbers)] % 1).any())
+
+    @cached_property
+    def categories(self) -> dict[str, int]:
+        """The rows of each value, commonest first, as it is first spelled. Empty if there are too many values."""
+        if self.distinct_count > MAX_CATEGORIES:
+            return {}
+        codes, spellings = self._coded
+        return {spellings[code]: rows for code, rows in Counter(codes.tolist()).most_common() if spellings[code]}
+
+    def among(self, categories: Sequence[str]) -> Mask:
+        codes, spellings = self._coded
+        return np.isin(codes, [spellings.index(category) for category in categories])
+
+    @cached_property
+    def _coded(self) -> tuple[Ints, list[str]]:
+        seen: dict[str, tuple[int, str]] = {}
+
+        def code_of(text: str) -> int:
+            return seen.setdefault(normal_label(text), (len(seen), text))[0]
+
+        codes = np.concatenate([np.empty(0, np.int64), *(cells.coded(code_of) for cells in self.pages)])
+        return codes, [text for _, text in seen.values()]
+
+    @cached_property
+    def _identified(self) -> tuple[Ints, Mask]:
+        # Spelling each float, as reading it for an id does, would take most of a sample's time.
+        if self.fractional and all(isinstance(part.values, np.ndarray) for cells in self.pages for part in cells.parts):
+            return self.numbers.view(np.int64), ~np.isnan(self.numbers)
+        parts = [(np.empty(0, np.int64), np.empty(0, bool)), *(read_ids([cells]) for cells in self.pages)]
+        return np.concatenate([ids for ids, _ in parts]), ~np.concatenate([missing for _, missing in parts])
+
+
+def limited(
+    relation: Relation, expressions: Sequence[str], rows: int, condition: str | None = None, last_by: str = ""
+) -> str:
+    """A query for any `rows` rows, or for those that come last by a column."""
+    order = f" ORDER BY {last_by} DESC" if last_by else ""
+    return f"{relation.select(dict.fromkeys(expressions), condition)}{order} LIMIT {rows}"
+
+
+def read_sample(
+    session: Session,
+    relation: Relation,
+    columns: Sequence[Column],
+    rows: int,
+    condition: str | None = None,
+    last_by: str = "",
+) -> list[Values]:
+    query = limited(relation, [column.sql for column in columns], rows, condition, last_by)
+    pages = list(
+        session.dialect.pages(session, Relation(f"({query}) some_rows"), columns, Selection.everything(columns[0]))
+    )
+    return [Values(column, [page[index] for page in pages]) for index, column in enumerate(columns)]
+
+
+def count_up_to(session: Session, relation: Relation, rows: int, condition: str | None = None) -> int:
+    return int(
+        session.rows(f"SELECT count(*) FROM ({limited(relation, ['1 AS one'], rows, condition)}) some_rows")[0][0]
+    )
+
+
+def count_distinct(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> int:
+    """How many combinations of values the columns have."""
+    combined = columns[0].keys[rows]
+    for values in columns[1:]:
+        left, right = (np.unique(keys, return_inverse=True)[1] for keys in (combined, values.keys[rows]))
+        combined = left * len(right) + right
+    return len(distinct(combined))

@@ -3,10 +3,11 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 
 import click
 
-from monitor.cli import assets, backtest, check, demo, init, maintenance, report, run
+from monitor.cli import assets, backtest, check, demo, init, logs, maintenance, report, run
 from monitor.errors import AucmonError
 
 
@@ -42,10 +43,18 @@ def main() -> None:
     # The arrays are small enough that BLAS threads only cost time to start and spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
-        aucmon.main(prog_name="aucmon")
+        try:
+            aucmon.main(prog_name="aucmon")
+        finally:
+            sys.stdout.flush()
     except AucmonError as error:
-        click.echo(f"aucmon: {error}", err=True)
+        logs.report_failure(str(error))
         _exit_now(error.exit_status)
+    except BrokenPipeError:
+        _exit_now(1)
+    except OSError as error:
+        logs.report_failure(f"{error}: check the disk and the files that this command writes to")
+        _exit_now(1)
     except SystemExit as ending:
         _exit_now(int(ending.code or 0))
 
@@ -53,6 +62,6 @@ def main() -> None:
 def _exit_now(status: int) -> None:
     """A thread may be stuck in a query, and Python would wait for it. Whatever matters has been committed."""
     logging.shutdown()
-    for stream in (sys.stdout, sys.stderr):
-        stream.flush()
+    with suppress(OSError):
+        sys.stderr.flush()
     os._exit(status)

@@ -1,10 +1,11 @@
 """`aucmon run`"""
 
+import logging
 import os
 import signal
 import sys
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from monitor.pipeline.snapshot import Snapshot
     from monitor.settings.schema import Config
     from monitor.state.store import Store
+
+log = logging.getLogger(__name__)
 
 _MODELS_AT_ONCE = 8
 
@@ -63,9 +66,13 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
     from monitor.times import system_clock
 
     def poll(tracker: Tracker) -> None:
-        with closing(tracker), suppress(AucmonError):
-            tracker.poll()
-            tracker.maintain()
+        try:
+            with closing(tracker):
+                tracker.poll()
+                tracker.maintain()
+        except Exception as error:
+            if not isinstance(error, AucmonError):
+                log.exception("%s: this is a fault in aucmon; please report it", tracker.name)
 
     trackers = [
         Tracker(name, model, store, system_clock, model.interval or config.interval)

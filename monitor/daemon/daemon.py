@@ -6,12 +6,9 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import timedelta
 
-from apscheduler.executors.pool import ThreadPoolExecutor
-from apscheduler.jobstores.base import JobLookupError
-from apscheduler.schedulers.background import BackgroundScheduler
-
+from monitor.daemon.schedule import Schedule
 from monitor.daemon.writer import Writer
 from monitor.errors import ConfigError, LockLostError, StateError, StateUnfitError
 from monitor.export.catalogue import Process
@@ -41,12 +38,8 @@ class Daemon:
         self._reload_wanted = False
         self._last_said = ""
         self._stop: queue.SimpleQueue[Exception | None] = queue.SimpleQueue()
-        self._scheduler = BackgroundScheduler(
-            # Threads start as needed, so every model can have one and a hung one delays no other.
-            executors={"default": ThreadPoolExecutor(3 * MAX_MODELS)},
-            job_defaults={"coalesce": True, "misfire_grace_time": None},
-            timezone=UTC,
-        )
+        # Threads start as needed, so every model can have one and a hung one delays no other.
+        self._schedule = Schedule(threads=3 * MAX_MODELS)
         self._server = Server(self._config.listen, self._config.http, self)
 
     @property
@@ -71,14 +64,14 @@ class Daemon:
         signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_reload_wanted", True))
         self._server.start()
         log.info("aucmon %s is serving %s", self._version, self.url)
-        self._scheduler.add_job(self._supervise, "interval", seconds=1, next_run_time=datetime.now(UTC))
-        self._scheduler.start()
+        self._schedule.repeat("supervise", self._supervise, timedelta(seconds=1))
+        self._schedule.start()
         while True:
             with suppress(queue.Empty):
                 failure = self._stop.get(timeout=1)
                 break
-            self._follow_clock()
-        self._scheduler.shutdown(wait=False)
+            self._schedule.follow_clock()
+        self._schedule.stop()
         if failure:
             raise failure
         log.info("stopping")
@@ -113,7 +106,7 @@ class Daemon:
             if not store.become_writer():
                 self._say_once(logging.INFO, "another process is writing to the state: standing by")
                 return
-            writer = Writer(store, self._scheduler, self._exposition, self._clock)
+            writer = Writer(store, self._schedule, self._exposition, self._clock)
             writer.configure(self._config)
             self._writer, self._has_written = writer, True
             log.info("watching %s", ", ".join(self._config.models))
@@ -135,15 +128,6 @@ class Daemon:
         if self._writer:
             self._writer.configure(config)
         log.info("the config was reloaded")
-
-    def _follow_clock(self) -> None:
-        """The scheduler goes by the wall clock, and would wait out a step back."""
-        for job in self._scheduler.get_jobs():
-            now, interval = datetime.now(UTC), getattr(job.trigger, "interval", None)
-            if interval and job.next_run_time > now + interval:
-                with suppress(JobLookupError):
-                    job.modify(next_run_time=now)
-        self._scheduler.wakeup()
 
     def _say_once(self, level: int, message: str) -> None:
         if message != self._last_said:

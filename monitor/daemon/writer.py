@@ -1,11 +1,11 @@
 """One term as the state's writer: from taking the lock to losing it."""
 
 import logging
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from collections import deque
+from datetime import timedelta
+from functools import partial
 
-from apscheduler.schedulers.base import BaseScheduler
-
+from monitor.daemon.schedule import Schedule
 from monitor.daemon.worker import Worker
 from monitor.errors import StateError
 from monitor.export.exposition import Exposition
@@ -21,13 +21,14 @@ log = logging.getLogger(__name__)
 
 
 class Writer:
-    def __init__(self, store: Store, scheduler: BaseScheduler, exposition: Exposition, clock: Clock) -> None:
+    def __init__(self, store: Store, schedule: Schedule, exposition: Exposition, clock: Clock) -> None:
         self._store = store
-        self._scheduler = scheduler
+        self._schedule = schedule
         self._exposition = exposition
         self._clock = clock
         # A removed model keeps its worker, so that adding it again cannot run beside a poll that has not ended.
         self._workers: dict[str, Worker] = {}
+        self._unsent: deque[tuple[str, Outcome]] = deque()
 
     def snapshots(self) -> list[Snapshot]:
         return [worker.tracker.snapshot for worker in list(self._workers.values()) if worker.settings]
@@ -43,24 +44,20 @@ class Writer:
             if (worker := self._workers[name]).settings == settings:
                 continue
             worker.settings = settings
-            interval = timedelta(microseconds=settings[1])
-            self._scheduler.add_job(worker.take_turn, kwargs={"at_once": True})
+            self._schedule.soon(partial(worker.take_turn, at_once=True))
             # Spread over the interval, so that many models do not all hit their database at one instant.
-            first = datetime.now(UTC) + interval * place / len(config.models)
-            self._scheduler.add_job(
-                worker.take_turn,
-                "interval",
-                seconds=interval.total_seconds(),
-                next_run_time=first,
-                id=f"model {name}",
-                replace_existing=True,
-            )
+            interval, phase = timedelta(microseconds=settings[1]), place / len(config.models)
+            self._schedule.repeat(f"model {name}", worker.take_turn, interval, phase)
 
     def attend(self) -> None:
-        """Check that the lock still holds, and start on what commands have asked for."""
+        """Check that the lock still holds, answer what has been done, and start on what commands have asked for."""
         self._store.confirm_writer()
+        while self._unsent:
+            request_id, outcome = self._unsent[0]
+            requests.answer(self._store, request_id, outcome._asdict())
+            self._unsent.popleft()
         for request_id, request in requests.take_waiting(self._store, self._clock()).items():
-            self._scheduler.add_job(self._answer, args=[request_id, Task(**request)])
+            self._schedule.soon(partial(self._answer, request_id, Task(**request)))
 
     def end(self) -> None:
         for name in self._workers:
@@ -70,8 +67,8 @@ class Writer:
     def _retire(self, name: str) -> None:
         if (worker := self._workers[name]).settings:
             worker.settings = None
-            self._scheduler.remove_job(f"model {name}")
-            self._scheduler.add_job(worker.take_turn, kwargs={"at_once": True})
+            self._schedule.cancel(f"model {name}")
+            self._schedule.soon(partial(worker.take_turn, at_once=True))
 
     def _answer(self, request_id: str, task: Task) -> None:
         worker = self._workers.get(task.model)
@@ -80,7 +77,9 @@ class Writer:
             outcome = worker.serve(task, self._store) if worker else perform(task, None, self._store)
         finally:
             log.info("%s: %s, on request: %s", task.model, task.action, outcome.message)
-            with suppress(StateError):
+            try:
                 requests.answer(self._store, request_id, outcome._asdict())
+            except StateError:
+                self._unsent.append((request_id, outcome))
         if worker and task.action == "reset":
             worker.take_turn(at_once=True)

@@ -6,12 +6,13 @@ from monitor.errors import AuditRefusedError
 from monitor.pipeline.assessment import DOCUMENTS, Assessment
 from monitor.pipeline.counting.baseline import MIN_LENGTH
 from monitor.pipeline.counting.windows import labeled_span, longest
-from monitor.pipeline.intake.base import Intake, Repairs, Traffic
+from monitor.pipeline.intake.aggregate.intake import AggregateIntake
+from monitor.pipeline.intake.base import Intake, Repairs, StoredRecords, Traffic
 from monitor.pipeline.intake.rows import RowsIntake
+from monitor.pipeline.intake.switching import discard_other_form
 from monitor.pipeline.snapshot import AlertEvent, Findings
 from monitor.records import Records
 from monitor.settings.schema import Model
-from monitor.state.ledger import Ledger
 from monitor.state.store import Store
 from monitor.times import DAY, FOREVER, NO_TIME, Span, difference
 
@@ -20,7 +21,8 @@ _AUDITS_PER_ROUND = 24
 
 
 def open_intake(name: str, model: Model, store: Store, traffic: Traffic) -> Intake:
-    return RowsIntake(name, model, store, traffic)
+    kind = AggregateIntake if model.source.mode == "aggregate" else RowsIntake
+    return kind(name, model, store, traffic)
 
 
 class Follower:
@@ -28,7 +30,7 @@ class Follower:
         self.intake = open_intake(name, model, store, traffic)
         self._model = model
         self._assessment: Assessment | None = None
-        self._assessed_ledger: Ledger | None = None
+        self._assessed_ledger: StoredRecords | None = None
 
     @property
     def is_assessed(self) -> bool:
@@ -56,11 +58,12 @@ class Follower:
         dates = [dates] if (dates := self._model.baseline_dates) else []
         if self.intake.covers([windows, *dates]):
             self.intake.poll(now, partial(self._on_change, now))
-            if not self.intake.documents.get("roster").get("searching"):
-                return
         else:
+            discard_other_form(self.intake)
             self._load([_with_margin(windows, MIN_LENGTH + DAY), *dates], now)
-        self._search_for_baselines(windows, now)
+        if self.intake.documents.get("roster").get("searching"):
+            self._search_for_baselines(windows, now)
+        self.intake.sharpen(lambda: self.assessment.arrange(now), now)
 
     def assess(self, now: int) -> tuple[Findings, list[AlertEvent]]:
         """The findings, and the changes of alerts since the last call. Both are stored before they are returned."""

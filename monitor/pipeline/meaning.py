@@ -24,6 +24,7 @@ REASONS = {
 
 class Meaning:
     def __init__(self, model: Model, layout: Layout) -> None:
+        self._spellings = len(layout.spellings)
         self.class_of = np.full(256, _UNKNOWN, np.int8)
         """By the `label` field."""
         self.class_of[1 : 1 + len(layout.spellings)] = [
@@ -38,11 +39,19 @@ class Meaning:
         usable: Mask = (records["flaw"] == Flaw.NONE.value) & (self.classes(records) >= IGNORED)
         return usable
 
-    def rejections(self, records: Records) -> Counter[str]:
-        if not len(rejected := pick(records, ~self.usable(records))):
+    def ever_usable(self, records: Records) -> Mask:
+        """Also under an earlier config's classes, so that a mistake in them can be undone."""
+        spelled = (records["flaw"] == Flaw.NONE.value) & (records["label"] <= self._spellings)
+        usable: Mask = spelled | self.usable(records)
+        return usable
+
+    def rejections(self, records: Records, rows: NDArray[np.float64] | None = None) -> Counter[str]:
+        """`rows` is how many each record stands for, if not one."""
+        if not len(rejected := pick(records, unusable := ~self.usable(records))):
             return Counter()
-        flaws = np.bincount(rejected["flaw"], minlength=len(Flaw))
-        undated = int(((rejected["flaw"] == Flaw.NONE) & (rejected["label"] == UNDATED_LABEL)).sum())
+        amounts = np.ones(len(rejected)) if rows is None else rows[unusable]
+        flaws = np.bincount(rejected["flaw"], amounts, len(Flaw))
+        undated = int(amounts @ ((rejected["flaw"] == Flaw.NONE) & (rejected["label"] == UNDATED_LABEL)))
         counts = Counter({flaw.name.lower(): int(flaws[flaw]) for flaw in Flaw if flaw.name.lower() in REASONS})
         counts.update(time=undated, label=int(flaws[Flaw.NONE]) - undated)
         return counts

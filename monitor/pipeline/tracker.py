@@ -64,7 +64,6 @@ class Tracker:
             raise
         seconds = time.perf_counter() - started
         self._publish(*assessed, source_up=True, state_up=True, problem="", last_success=now, poll_seconds=seconds)
-        self._say_once("problem", "", recovered="polls succeed again")
 
     def maintain(self) -> None:
         """What can wait until the figures are out: pruning, merging, and the audit when it is due."""
@@ -74,6 +73,8 @@ class Tracker:
         if not 0 <= now - max(health.last_audit, self._audit_tried) < self._model.source.audit_interval:
             with suppress(AuditRefusedError, SourceError):
                 self.audit(everything=False)
+        # Only now, or a fault that spares the poll but not the merge would be said again at every turn.
+        self._say_once("problem", "", recovered="polls succeed again")
 
     def audit(self, *, everything: bool, force: bool = False) -> Repairs:
         """Straight after a poll. Unless `everything`, a large ledger is checked a part at a time."""

@@ -1,12 +1,25 @@
 """What a database must provide to hold the state."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar, TypeAlias
 
 import sqlalchemy as sa
+
+from monitor.errors import StateError
+
+IF_CORRUPT = "it was left as it is: restore a backup, or move it aside to count again from the source"
+IF_FULL = "free some space on its disk, or check the disk"
+IF_LOCKED = "end the other program's transaction on it"
+
+Remedies: TypeAlias = dict[str, tuple[type[StateError], str]]
 
 
 class Backend(ABC):
     engine: sa.Engine
+    lock_seconds: ClassVar[float] = 10
+    """How long a statement waits for another program's lock."""
+    remedies: ClassVar[Remedies]
+    """By a pattern of the driver's words. The first match counts."""
 
     @abstractmethod
     def exists(self) -> bool:

@@ -7,8 +7,9 @@ from typing import Any, TypeAlias
 import sqlalchemy as sa
 
 from monitor.errors import StateUnfitError
+from monitor.state.backend import IF_CORRUPT
 from monitor.state.shelf import discard_generations
-from monitor.state.store import IF_CORRUPT, Store
+from monitor.state.store import Store
 from monitor.state.tables import documents, events
 
 Json: TypeAlias = dict[str, Any]

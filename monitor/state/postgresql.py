@@ -1,9 +1,11 @@
 """The state in PostgreSQL, where replicas on several machines can share it."""
 
+from typing import Any, ClassVar
+
 import sqlalchemy as sa
 
-from monitor.errors import StateError
-from monitor.state.backend import Backend
+from monitor.errors import StateError, StateUnfitError
+from monitor.state.backend import IF_CORRUPT, IF_FULL, IF_LOCKED, Backend, Remedies
 
 _LOCK_CLASS = 0x6175636D  # "aucm"
 _SCHEMA = "(hashtext(coalesce(current_schema(), '')) & 2147483647)"
@@ -17,6 +19,15 @@ _PATIENCE = {
 
 
 class PostgresqlBackend(Backend):
+    remedies: ClassVar[Remedies] = {
+        "invalid page|missing chunk": (StateUnfitError, f"it is corrupt, and {IF_CORRUPT}"),
+        "no space|quota": (StateError, IF_FULL),
+        "lock timeout": (StateError, IF_LOCKED),
+        "read-only transaction": (StateError, "point `state` at a primary that takes writes"),
+        "permission denied for": (StateUnfitError, "grant its user CREATE on the schema and all on aucmon's tables"),
+        "authentication|password": (StateError, "check the user and password in `state`"),
+    }
+
     def __init__(self, url: sa.URL) -> None:
         options = {name: value for name, value in _PATIENCE.items() if name not in url.query}
         try:
@@ -27,6 +38,7 @@ class PostgresqlBackend(Backend):
             raise StateError(
                 "the state's PostgreSQL driver is missing: install aucmon with the postgres extra"
             ) from None
+        sa.event.listen(self.engine, "connect", self._limit_lock_waits)
         self._holder: sa.Connection | None = None
         self._holder_pid = 0
 
@@ -63,12 +75,15 @@ class PostgresqlBackend(Backend):
 
     def begin_write(self, connection: sa.Connection) -> None:
         # A frozen writer's open transaction must not hold up the one that takes over.
-        connection.exec_driver_sql(
-            "SET LOCAL lock_timeout = '10s'; SET LOCAL idle_in_transaction_session_timeout = '15s'"
-        )
+        connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
 
     def begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
     def prepare(self, connection: sa.Connection) -> None:
         pass
+
+    def _limit_lock_waits(self, driver_connection: Any, _: object) -> None:
+        """Reads too: a poll that waited for ever would leave its last figures looking healthy."""
+        driver_connection.cursor().execute(f"SET lock_timeout = '{self.lock_seconds}s'")
+        driver_connection.commit()

@@ -28,6 +28,7 @@ def take_waiting(store: Store, now: int) -> dict[str, Json]:
         rows = connection.execute(waiting).all()
     if rows:
         with store.writing() as connection:
+            connection.execute(requests.delete().where(requests.c.answer.is_(None), requests.c.at <= now - _LIFETIME))
             connection.execute(
                 requests.update().where(requests.c.id.in_([row.id for row in rows])).values(answer=TAKEN)
             )

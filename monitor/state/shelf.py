@@ -12,8 +12,8 @@ import sqlalchemy as sa
 
 from monitor.errors import StateUnfitError
 from monitor.records import Ints
-from monitor.state.store import Store
 from monitor.state.backend import IF_CORRUPT
+from monitor.state.store import Store
 from monitor.state.tables import blobs
 
 _PER_STATEMENT = 1024

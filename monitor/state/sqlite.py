@@ -1,18 +1,30 @@
 """The state in a SQLite file."""
 
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar
 
 import sqlalchemy as sa
 from filelock import FileLock, Timeout
 
-from monitor.state.backend import Backend
+from monitor.errors import StateError, StateUnfitError
+from monitor.state.backend import IF_CORRUPT, IF_FULL, IF_LOCKED, Backend, Remedies
 
-_BUSY_SECONDS = 10
 _PRIVATE = 0o600
 
 
 class SqliteBackend(Backend):
+    remedies: ClassVar[Remedies] = {
+        "not a database|malformed": (StateUnfitError, f"it is corrupt, or not aucmon's, and {IF_CORRUPT}"),
+        "disk is full|no space|quota|disk i/o": (StateError, IF_FULL),
+        "readonly|read-only file|permission denied|unable to open|no such file": (
+            StateUnfitError,
+            "let aucmon's user write to it and to its folder",
+        ),
+        "locked": (StateError, IF_LOCKED),
+    }
+
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self._path = path.resolve()
         self._durable = durable
@@ -37,6 +49,11 @@ class SqliteBackend(Backend):
         # Opening an existing file here would, on closing, drop the locks that SQLite holds on it in this process.
         if not self.exists():
             self._path.touch(_PRIVATE)
+        # A restored backup has the mode that it was copied with.
+        for ending in ("", "-wal", "-shm"):
+            with suppress(OSError):
+                file = Path(f"{self._path}{ending}")
+                file.chmod(file.stat().st_mode & _PRIVATE)
         return True
 
     def holds_lock(self, connection: sa.Connection) -> bool:
@@ -59,7 +76,7 @@ class SqliteBackend(Backend):
         connection = sqlite3.connect(
             f"{self._path.as_uri()}?mode=rw",
             uri=True,
-            timeout=_BUSY_SECONDS,
+            timeout=self.lock_seconds,
             isolation_level=None,
             check_same_thread=False,
         )

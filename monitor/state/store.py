@@ -1,6 +1,7 @@
 """The connection to the state: who may write, transactions, and failures in the user's terms."""
 
 import itertools
+import re
 import sqlite3
 import tempfile
 import threading
@@ -12,24 +13,13 @@ from typing import Self
 
 import sqlalchemy as sa
 
-from monitor.errors import LockLostError, StateError, StateUnfitError
+from monitor.errors import LockLostError, StateError
 from monitor.settings.urls import DatabaseUrl
 from monitor.state import tables
 from monitor.state.backend import Backend
 from monitor.state.migration import REVISIONS, migrate, revision_of
 from monitor.state.postgresql import PostgresqlBackend
 from monitor.state.sqlite import SqliteBackend
-
-IF_CORRUPT = "it was left as it is: restore a backup, or move it aside to count again from the source"
-_REMEDIES = {
-    ("not a database", "malformed"): (StateUnfitError, f"it is corrupt, or not aucmon's, and {IF_CORRUPT}"),
-    ("disk is full", "no space", "disk i/o"): (StateError, "free some space on its disk, or check the disk"),
-    ("readonly", "read-only file", "permission denied", "unable to open", "no such file"): (
-        StateUnfitError,
-        "let aucmon's user write to it and to its folder",
-    ),
-    ("locked", "lock timeout"): (StateError, "end the other program's transaction on it"),
-}
 
 
 class Store:
@@ -150,6 +140,6 @@ class Store:
             yield
         except (sa.exc.SQLAlchemyError, sqlite3.Error, OSError) as error:
             said = " ".join(self._url.redact(str(getattr(error, "orig", None) or error)).split())[:300]
-            remedies = (remedy for signs, remedy in _REMEDIES.items() if any(sign in said.lower() for sign in signs))
+            remedies = (remedy for words, remedy in self._backend.remedies.items() if re.search(words, said.lower()))
             kind, remedy = next(remedies, (StateError, "check the `state` setting and that its database is up"))
             raise kind(f"the state cannot be used ({said}): {remedy}") from None

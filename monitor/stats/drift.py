@@ -45,7 +45,7 @@ class ScoreBaseline:
     def __init__(self, baseline: Histogram) -> None:
         self.deciles = baseline.quantile_cuts(10)
         self.calibration_cuts = baseline.quantile_cuts(_CALIBRATION_BINS, balanced=True)
-        self._rows = baseline.effective_rows
+        self._rows = np.float64(baseline.effective_rows)  # with no rows the figures are NaN, where a float would raise
         self._shares = _smoothed(baseline.regrouped(self.deciles).sum(axis=0), self._rows)
         weights = baseline.regrouped(self.calibration_cuts)
         labeled = weights[NEGATIVE] + weights[POSITIVE]

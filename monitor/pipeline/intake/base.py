@@ -1,29 +1,28 @@
 """What every way of filling a ledger has in common, and what the rest of the pipeline asks of one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
-from monitor.pipeline.counting.reading import Reading
-from monitor.pipeline.intake.edition import Edition, fingerprint, reach_digest
-from monitor.pipeline.intake.resolution import changed_ids, with_ids
-from monitor.pipeline.intake.settling import in_spans
+import numpy as np
+
+from monitor.errors import SourceError
+from monitor.pipeline.counting.board import Board
+from monitor.pipeline.counting.reading import Reading, RecordStore
+from monitor.pipeline.intake.edition import Edition, fingerprint, form, reach_digest, relation_digest
 from monitor.pipeline.names import Names
-from monitor.records import Records, distinct, pick
+from monitor.records import Layout, Records
 from monitor.settings.schema import Model
+from monitor.source.feed import oldest_in_table
 from monitor.state.documents import Documents, Json
-from monitor.state.ledger import Ledger
 from monitor.state.shelf import discard_generations
 from monitor.state.store import Store
 from monitor.times import FOREVER, HOUR, NO_TIME, UNDATED, Span, difference, union
 
 OnChange: TypeAlias = Callable[[Records, Records], None]
 """Told the old and the new records of each committed change."""
-
-_MERGE_ROWS = 32_768
-_MERGE_ENTRIES = 256
-_MERGE_ROWS_IN_A_HURRY = 400_000
 
 
 @dataclass
@@ -52,11 +51,15 @@ class Repairs(NamedTuple):
         return f"checked {self.rows_checked:,} rows and {found if self.total else 'found nothing to repair'}"
 
 
+class StoredRecords(RecordStore, Protocol):
+    dtype: np.dtype[np.void]
+
+
 class Intake(ABC):
     """After a `StateError` an intake cannot be trusted: open another."""
 
     edition: Edition
-    ledger: Ledger
+    ledger: StoredRecords
 
     def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
         self.name = name
@@ -65,17 +68,23 @@ class Intake(ABC):
         self.traffic = traffic
         self.documents = Documents(store, name)
         self.names = Names(self.documents.get("names"))
-        self.has_ledger = bool(saved := self.documents.get("edition"))
         self._fingerprint, self._reach = fingerprint(model), reach_digest(model)
         self._swept = False
-        if saved:
-            self.edition = Edition.from_json(saved)
-            self.ledger = Ledger(store, name, self.edition.generation, self.edition.layout.dtype)
+        self.has_ledger = False
+        """One of another form does not count: see `discard_other_form`."""
+        if (saved := self.documents.get("edition")) and (edition := Edition.from_json(saved)).form == form(model):
+            self.edition, self.has_ledger = edition, True
+        self._layout = Layout.of(model, self.edition.layout.spellings if self.has_ledger else ())
 
     @property
     def is_current(self) -> bool:
         """Whether there is a ledger, counted as this config counts."""
         return self.has_ledger and self.edition.fingerprint == self._fingerprint
+
+    @property
+    def has_new_reach(self) -> bool:
+        """Whether the config has changed how far back the ledger must go, since it was last pruned."""
+        return self.edition.reach != self._reach
 
     @property
     def polled_at(self) -> int | None:
@@ -109,10 +118,20 @@ class Intake(ABC):
     @abstractmethod
     def close(self) -> None: ...
 
+    @abstractmethod
+    def _sweep(self, on_change: OnChange) -> None:
+        """Drop what lies outside the kept spans, a crash's leftovers included."""
+
+    def sharpen(self, arrange: Callable[[], Board[Any]], now: int) -> None:  # noqa: B027 - scores need no sharpening
+        """Have the source bin more finely where a board's views need it. That may come as a new `ledger`.
+
+        `arrange` gives a board on the present ledger, with its views counted.
+        """
+
     def tidy(self, needed: list[Span], on_change: OnChange) -> None:
-        """Prune to what is needed, and merge the journal once it is large."""
+        """Prune to what is needed."""
         edition = self.edition
-        if edition.reach != self._reach:
+        if self.has_new_reach:
             oldest = self.oldest()
             purged = difference(edition.kept, [Span(FOREVER if oldest is None else oldest, FOREVER)])
             edition = replace(edition, reach=self._reach, pinned=union([*edition.pinned, *purged]))
@@ -123,46 +142,38 @@ class Intake(ABC):
         if edition != self.edition or not self._swept:
             self.save({"edition": edition.to_json()})
             self.edition = edition
+            discard_generations(self.store, self.name, keep=edition.generation)
             self._sweep(on_change)
-        if self.ledger.unmerged_rows > _MERGE_ROWS or self.ledger.unmerged_entries > _MERGE_ENTRIES:
-            self.ledger.merge()
+            self._swept = True
 
     def save(self, named: dict[str, Json]) -> None:
         if self.documents.differ(named):
             with self.store.writing() as connection:
                 self.documents.save(connection, named)
 
-    def commit(self, old: Records, new: Records, on_change: OnChange) -> tuple[Records, Records]:
-        """Replace all records of some ids. Returns the old and the new records of those ids that really changed."""
-        new = self.within_kept(new)
-        ids = changed_ids(old, new)
-        old, new = with_ids(old, ids), with_ids(new, ids)
-        if len(ids):
-            with self.store.writing() as connection:
-                self.ledger.replace(connection, old, new)
-                self.documents.save(connection, {"names": self.names.to_json()})
-            on_change(old, new)
-            if self.ledger.unmerged_rows > _MERGE_ROWS_IN_A_HURRY:
-                self.ledger.merge()
-        return old, new
+    def purged_before(self, old: Edition, oldest: int | None) -> int:
+        """Rows that a new table or query lacks are history only if the old one had purged them too."""
+        horizon = FOREVER if oldest is None else oldest
+        if old.relation == relation_digest(self.model):
+            return horizon
+        before = NO_TIME if old.oldest is None else old.oldest
+        if old.table is not None:
+            with suppress(SourceError):
+                before = oldest_in_table(self.model, old.table, old.time_column) or FOREVER
+        return min(horizon, before)
 
-    def within_kept(self, records: Records) -> Records:
-        return pick(records, in_spans(records["time"], self.edition.kept))
-
-    def publish_generation(self, edition: Edition, chunks: Iterable[Records], cursors: Json) -> None:
-        """Write a new ledger beside the old one, and switch over in one transaction."""
-        discard_generations(self.store, self.name, keep=edition.generation - 1)
-        ledger = Ledger(self.store, self.name, edition.generation, edition.layout.dtype)
-        ledger.fill(pick(chunk, in_spans(chunk["time"], edition.kept)) for chunk in chunks)
-        self.save({"edition": edition.to_json(), "cursors": cursors, "names": self.names.to_json()})
-        self.edition, self.ledger, self.has_ledger = edition, ledger, True
-        discard_generations(self.store, self.name, keep=edition.generation)
-
-    def _sweep(self, on_change: OnChange) -> None:
-        """Drop what lies outside the kept spans, and whatever a crash left behind."""
-        discard_generations(self.store, self.name, keep=self.edition.generation)
-        for span in difference([Span(NO_TIME, FOREVER)], self.edition.kept):
-            while (chunk := next(self.ledger.scan(span), None)) is not None:
-                held = self.ledger.lookup(distinct(chunk["id"]), None if self.edition.layout.versioned else chunk)
-                self.commit(held, held, on_change)
-        self._swept = True
+    def _next_edition(self, spans: list[Span], oldest: int | None) -> Edition:
+        old = self.edition if self.has_ledger else None
+        return Edition(
+            generation=old.generation + 1 if old else 1,
+            form=form(self.model),
+            layout=self._layout,
+            fingerprint=self._fingerprint,
+            relation=relation_digest(self.model),
+            table=self.model.source.table,
+            time_column=self.model.columns.predicted_at,
+            reach=old.reach if old else self._reach,
+            kept=spans,
+            oldest=oldest,
+            pinned=old.pinned if old else [],
+        )

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 import numpy as np
 
 from monitor.errors import StateError
+from monitor.pipeline.intake.aggregate.delays import delay_bounds
 from monitor.records import Flaw, Layout, Records
 from monitor.settings.schema import Model
 from monitor.settings.sources import Relation
@@ -31,6 +32,8 @@ class Edition:
     """The source's oldest row when last asked: any before it were purged."""
     pinned: list[Span] = field(default_factory=list)
     """Purged history that an earlier config needed. Only the ledger still has it, so only `reset` drops it."""
+    form: str = ""
+    """Empty in rows mode. Otherwise, of the settings that are baked into histograms for good."""
 
     @classmethod
     def from_json(cls, saved: Json) -> "Edition":
@@ -47,7 +50,7 @@ def fingerprint(model: Model) -> str:
     return _digest(
         _place(model.source),
         model.source.timezone.key,
-        (model.source.mode, model.source.period if model.source.mode == "aggregate" else None),
+        (model.source.mode, _counted_apart(model) if model.source.mode == "aggregate" else None),
         model.columns.model_dump(exclude_defaults=True),
         sorted(model.label_classes),
         model.segments,
@@ -55,12 +58,20 @@ def fingerprint(model: Model) -> str:
     )
 
 
+def form(model: Model) -> str:
+    if model.source.mode == "rows":
+        return ""
+    return _digest(model.source.period, model.higher_score_means, model.columns.weight, list(model.score_columns))
+
+
 def relation_digest(model: Model) -> str:
     return _digest(model.source.table, model.source.query)
 
 
 def reach_digest(model: Model) -> str:
-    return _digest(model.longest_window, model.keeps_everything, model.maturity, model.baseline_dates)
+    baselines = model.baseline_dates, model.baseline.has_figures
+    versions = model.columns.version, model.champion, model.max_versions
+    return _digest(model.longest_window, model.keeps_everything, model.maturity, baselines, versions)
 
 
 def converted(records: Records, old: Layout, new: Layout) -> Records:
@@ -84,6 +95,11 @@ def refuse_to_lose(records: Records, old: Layout, new: Layout, purged_before: in
             "the state holds history that the source has purged, and it has no scores for the classes now configured: "
             "undo the change to columns.score, or give that history up with `aucmon reset`"
         )
+
+
+def _counted_apart(model: Model) -> tuple[object, ...]:
+    """What the engine must tell apart, since a histogram cannot be split afterwards."""
+    return sorted(threshold.value for threshold in model.thresholds or ()), delay_bounds(model)
 
 
 def _place(relation: Relation) -> tuple[object, ...]:

@@ -45,7 +45,7 @@ class AfterReading:
     spans: list[Span]
     purged_before: int
     meaning: Meaning | None = None
-    """Where given, rejected rows are never kept as history."""
+    """Where given, rows that no config could count are not kept as history."""
 
     def __call__(self, held: Records, incoming: Records) -> Records:
         if not len(held):
@@ -55,7 +55,7 @@ class AfterReading:
         if not replaceable.all():
             replaceable |= also_in(held, incoming)
             if self.meaning is not None:
-                replaceable |= ~self.meaning.usable(held)
+                replaceable |= ~self.meaning.ever_usable(held)
         return latest_of(pick(held, ~(replaceable & in_spans(times, self.spans))), incoming)
 
 

@@ -1,0 +1,118 @@
+"""One writer at a time: standbys, commands beside a daemon, and a writer that has lost its lock."""
+
+import signal
+from contextlib import closing
+
+import pytest
+
+from monitor.daemon.schedule import Schedule
+from monitor.daemon.writer import Writer
+from monitor.errors import LockLostError
+from monitor.export.exposition import Exposition
+from monitor.settings.loader import load_config
+from monitor.state import requests
+from monitor.state.store import Store
+from monitor.times import DAY, HOUR
+from tests.faults.daemons import Daemon, configure, is_active
+from tests.faults.servers import execute
+from tests.shipping.programs import eventually
+
+_END_LOCK_SESSION = (
+    "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory' "
+    "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+)
+
+
+def break_lock(site, state_url):
+    if state_url.startswith("sqlite"):
+        (site.folder / "aucmon.db.lock").unlink()
+    else:
+        assert execute(state_url, _END_LOCK_SESSION) == [(True,)]
+
+
+def test_a_standby_takes_over_from_a_frozen_writer_and_hands_back_when_killed(site, state_url):
+    configure(site.use_real_time(), {"state": state_url})
+    site.add([1, 0], [0.9, 0.1], age=DAY)
+    first = Daemon(site)
+    first.counts(1, 1)
+    site.execute(site.table.delete())
+    second = Daemon(site)
+    second.says("standing by")
+    waiting = second.metrics()
+    assert (is_active(waiting), waiting.counts(), second.get("-/ready")[0]) == (False, (None, None), 200)
+
+    first.process.send_signal(signal.SIGSTOP)
+    break_lock(site, state_url)
+    second.counts(1, 1)
+    site.add([0], [0.2])
+    first.process.send_signal(signal.SIGCONT)
+    first.says("standing by")
+    assert first.shows(lambda metrics: not is_active(metrics)).counts() == (None, None)
+    second.counts(1, 2)
+
+    second.kill()
+    site.add([1], [0.8])
+    first.counts(2, 2)
+
+
+def test_a_writer_that_has_lost_its_lock_commits_nothing(site, state_url):
+    site.configure(top={"state": state_url})
+    site.add([1, 0], [0.9, 0.1])
+    site.poll()
+    with closing(Store(load_config(site.path).state)) as successor:
+        assert not successor.become_writer()
+        break_lock(site, state_url)
+        assert successor.become_writer()
+        stored = "SELECT id FROM aucmon_blobs", "SELECT name, body FROM aucmon_documents"
+        before = [execute(state_url, query) for query in stored]
+        site.add([0], [0.2])
+        with pytest.raises(LockLostError):
+            site.poll(HOUR)
+        assert [execute(state_url, query) for query in stored] == before
+        site.stop()
+        successor.confirm_writer()
+
+
+def test_commands_beside_a_daemon_have_it_do_the_work(site, state_url):
+    configure(site.use_real_time(), {"state": state_url})
+    site.add([1, 0, 0, 0], [0.9, 0.1, 0.2, 0.3], age=[2 * DAY, DAY, HOUR, 0])
+    daemon = Daemon(site)
+    daemon.counts(1, 3)
+    site.execute(site.table.delete().where(site.table.c.id.in_([1, 3])))
+
+    refused = site.command("run", "--once")
+    assert (refused.returncode, refused.stdout) == (1, "")
+    assert "another aucmon" in refused.stderr
+    audited = site.command("audit")
+    assert (audited.returncode, "removed 1" in audited.stdout) == (0, True)
+    assert daemon.metrics().counts() == (1, 2)
+    assert site.command("reset", "m", "--yes").returncode == 0
+    daemon.counts(0, 2)
+    assert execute(state_url, "SELECT * FROM aucmon_requests") == []
+
+
+@pytest.fixture
+def writer(site):
+    site.poll()
+    schedule = Schedule(threads=1)
+    schedule.start()
+    yield Writer(site.store, schedule, Exposition(), lambda: site.now)
+    schedule.stop()
+
+
+def test_a_request_whose_command_is_long_gone_is_dropped_undone(site, writer):
+    requests.submit(site.store, {"action": "reset", "model": "m"}, site.now - HOUR)
+    writer.attend()
+    assert execute(f"sqlite:///{site.folder}/aucmon.db", "SELECT * FROM aucmon_requests") == []
+
+
+def test_an_answer_that_cannot_be_stored_is_tried_again(site, writer, caplog):
+    state_url, when = f"sqlite:///{site.folder}/aucmon.db", "BEFORE UPDATE ON aucmon_requests WHEN new.answer <> '{}'"
+    execute(state_url, f"CREATE TRIGGER t {when} BEGIN SELECT RAISE(ABORT, 'no room'); END")
+    request_id = requests.submit(site.store, {"action": "reset", "model": "m"}, site.now)
+    writer.attend()
+    eventually(lambda: "on request" in caplog.text, "the work to be done", 30)
+    execute(state_url, "DROP TRIGGER t")
+    assert eventually(lambda: writer.attend() or requests.outcome_of(site.store, request_id), "the answer", 10)[
+        "succeeded"
+    ]

@@ -111,12 +111,13 @@ class DemoSource:
         separation = model.separation + 0.2 * is_challenger
         lost = np.zeros(count)
         if name == "fraud":
-            lost = np.where(countries == "Brazil", 0.85 * (1 - age / _BRAZIL_SLIPS_FOR).clip(0, 1), 0.55 * (age < 0))
+            lost = np.where(countries == "Brazil", 0.7 * (1 - age / _BRAZIL_SLIPS_FOR).clip(0, 1), 0.28 * (age < 0))
         evidence = random.normal(size=count) + truth * separation * (1 - lost)
         odds_against = np.exp(separation * (separation / 2 - evidence)) * (1 / model.positive_ratio - 1)
         scores = 1 / (1 + odds_against)
         if name == "credit":
-            scores = np.where(age < 0, 0.2 + (scores - 0.2) / 12, scores)
+            # Any harder, and a window that holds scores from before and after would lose AUC by the mixture.
+            scores = np.where(age < 0, 0.07 + 0.31 * scores, scores)
         due = times + random.exponential(_LABEL_DELAY, count).astype(np.int64)
         releases = np.where(is_challenger, "3.2", "3.1")
         return [scores, times // _MILLISECOND, countries, releases, truth, due // _MILLISECOND]

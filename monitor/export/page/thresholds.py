@@ -72,6 +72,7 @@ class Thresholds:
                     "negatives": number(negatives),
                     "positive_ratio": number(rate),
                     "lift": number(rate / usual),
+                    "cumulative_share": number(shares[end]),
                     "cumulative_recall": number(tp[end] / self._positives),
                     "cumulative_lift": number(tp[end] / self._positives / shares[end]),
                 }

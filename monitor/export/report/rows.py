@@ -59,7 +59,7 @@ TABLES = {
     "deciles": Table(
         (
             *(*_PLACE, "class", "decile", "threshold", "share", "positives", "negatives", "positive_ratio"),
-            *("lift", "cumulative_recall", "cumulative_lift"),
+            *("lift", "cumulative_share", "cumulative_recall", "cumulative_lift"),
         ),
         _of_each_class("deciles"),
     ),

@@ -3,11 +3,11 @@
 import sys
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from textwrap import fill
 from typing import Any
 
 from rich import box
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -18,6 +18,7 @@ from monitor.state.documents import Json
 
 _STATE_STYLES = {"healthy": "green", "firing": "red"}
 _PIPED_WIDTH = 120
+_FEW_COHORTS = 26
 
 
 def _amount(value: float) -> str:
@@ -25,11 +26,11 @@ def _amount(value: float) -> str:
 
 
 def _percent(share: float) -> str:
-    return f"{100 * share:.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
+    return f"{100 * share:#.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
 
 
 _fixed, _times = "{:.3f}".format, "{:.2f}".format
-_WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "since", "evidence"}
+_WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "threshold"}
 _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     **{key: (key.capitalize(), str) for key in _WORDS},
     "predictions": ("Rows", _amount),
@@ -43,15 +44,12 @@ _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "top_decile_lift": ("Top lift", _times),
     "immature": ("Immature", _amount),
     "decile": ("Decile", str),
-    # In full, since a rounded threshold would flag other rows.
-    "threshold": ("Threshold", lambda score: repr(score).removesuffix(".0")),
     "positive_ratio": ("Rate", _percent),
     "lift": ("Lift", _times),
     "cumulative_recall": ("Cum. recall", _percent),
     "recall": ("Recall", _percent),
     "false_positive_rate": ("FPR", _percent),
     "precision": ("Precision", _percent),
-    "flagged_ratio": ("Flagged", _percent),
 }
 _RANKING = ("positives", "auc", "interval", "gini", "ks")
 _COLUMNS = {
@@ -95,16 +93,15 @@ class Terminal:
         firing = [alert for alert in model["alerts"] if alert["state"] == "firing"]
         for name in dict.fromkeys(alert["alert"] for alert in firing):
             alerts = [alert for alert in firing if alert["alert"] == name]
-            lines = Table.grid(Column(), padding=0)
-            lines.add_row(Text.assemble(self._text(alerts[0]["title"], "bold red"), f" ({name})"))
+            lines = [Text.assemble(self._text(alerts[0]["title"], "bold red"), f" ({name})")]
             for alert in alerts:
                 scope = [alert["version"] and f"version {alert['version']}", alert["window"], alert["part"]]
-                said = ": ".join(filter(None, [", ".join(filter(None, scope)), alert["evidence"]]))
-                lines.add_row(Padding(self._text(said), (0, 0, 0, 2)))
-            yield lines
+                said = self._as_text(": ".join(filter(None, [", ".join(filter(None, scope)), alert["evidence"]])))
+                lines.append(Text(fill(said, self._console.width, initial_indent="  ", subsequent_indent="    ")))
+            yield Text("\n").join(lines)
 
     def _summary(self, model: Json) -> Iterator[RenderableType]:
-        """Every period's figures, and the rest for each version's fullest period only."""
+        """Every period's figures. The rest is for each version's fullest period, or for each of a few cohorts."""
         yield self._table("figures", list(TABLES["figures"].rows(model)))
         fullest = set()
         for version, own in groupby(periods(model), lambda period: period["version"]):
@@ -114,12 +111,15 @@ class Terminal:
         titles = {
             "classes": "Each class against the rest",
             "thresholds": f"Thresholds, flagging score {flagged} threshold",
-            "deciles": "Deciles, the likeliest positives first (--table deciles has every period's)",
+            "deciles": "Deciles, the likeliest positives first",
         }
+        has_few_cohorts = 0 < len(model["cohorts"] or ()) <= _FEW_COHORTS
         for table, title in titles.items():
-            rows = [row for row in TABLES[table].rows(model) if (row["version"], row["period"]) in fullest]
+            every = list(TABLES[table].rows(model))
+            rows = [row for row in every if has_few_cohorts or (row["version"], row["period"]) in fullest]
             if rows and (table != "classes" or model["classes"]):
-                yield Text(title, "bold")
+                more = f" (--table {table} has every period)" if len(rows) < len(every) else ""
+                yield Text.assemble((title, "bold"), more)
                 yield self._table(table, rows)
 
     def _table(self, name: str, rows: list[Json]) -> RenderableType:
@@ -134,6 +134,8 @@ class Terminal:
         columns = (Column(_CELLS[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in keys)
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for row in rows:
+            if name == "deciles" and table.rows and row["cumulative_share"] == row["share"]:
+                table.add_row()
             table.add_row(*(self._text("-" if row.get(key) is None else _CELLS[key][1](row[key])) for key in keys))
         # Too wide a table is better wrapped by the terminal than shown with figures cut short.
         table.width = self._console.measure(table, options=self._console.options.update_width(10_000)).maximum
@@ -144,6 +146,11 @@ class Terminal:
 
 
 def _worded(row: Json) -> Json:
+    if row.get("threshold") is not None:
+        # In full, since a rounded threshold would flag other rows.
+        row = row | {"threshold": repr(row["threshold"]).removesuffix(".0")}
+    elif "decile" in row:
+        row = row | {"threshold": "any"}
     if row.get("auc_low") is not None:
         row = row | {"interval": f"{row['auc_low']:.3f}-{row['auc_high']:.3f}"}
     return row if row.get("complete", True) else row | {"period": f"{row['period']} (partial)"}

@@ -75,6 +75,10 @@ function chart({ description, series, x, y, explain }) {
     },
   };
   const draw = (canvas) => {
+    // Moving the slider or a refresh leaves most charts as they are, and drawing is what takes the time.
+    const picture = JSON.stringify([datasets, x, y]);
+    if (picture === canvas.picture) return;
+    canvas.picture = picture;
     const drawn = Chart.getChart(canvas);
     if (drawn) Object.assign(drawn, { data: { datasets }, options }).update();
     else new Chart(canvas, { type: "scatter", data: { datasets }, options });

@@ -1,6 +1,7 @@
 // The charts: AUC over time, ROC, precision-recall, KS, histograms and calibration.
 
 const SERIES_COLOURS = ["violet", "teal", "positive", "pink"];
+const DRAWN_POINTS = 300;
 
 /** A curve's thresholds, each with its confusion matrix and rates. */
 function operatingPoints(curve) {
@@ -64,14 +65,16 @@ const scoreAxis = ({ scale, ticks }) => labeledAxis(scale === "linear" ? "Score"
 
 /** `scores` is the window's detail, with `points`, `baselinePoints` and the `chosen` point. */
 function curveCards(scores) {
-  const { points: own, baselinePoints, chosen } = scores;
+  const { points: all, baselinePoints, chosen } = scores;
+  const widest = all.reduce((best, point) => (Math.abs(point.recall - point.fpr) > Math.abs(best.recall - best.fpr) ? point : best));
+  const stride = Math.ceil(all.length / DRAWN_POINTS);
+  const own = all.filter((point, place) => place % stride === 0 || point === widest || point === all.at(-1));
   const against = (x, y) => [
     line(scores.window, "accent", traced(own, x, y), { clip: 2 }),
     baselinePoints && dashed("Baseline", "muted", traced(baselinePoints, x, y)),
     marker(traced([chosen], x, y)),
   ];
   const chance = own.at(-1).precision;
-  const widest = own.reduce((best, point) => (Math.abs(point.recall - point.fpr) > Math.abs(best.recall - best.fpr) ? point : best));
   const ks = fixed(Math.abs(widest.recall - widest.fpr));
   return {
     roc: card("ROC curve", "The nearer the top left, the better.", chart({

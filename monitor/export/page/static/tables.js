@@ -105,7 +105,7 @@ function decilesTable(model, deciles) {
   const most = Math.max(...deciles.map((row) => row.lift ?? 0));
   const columns = {
     Decile: (row) => row.decile,
-    [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
+    [`Score ${flagSign(model)}`]: (row) => (row.threshold == null ? h("span", { class: "score" }, "any") : exactScore(row.threshold)),
     Share: (row) => percent(row.share),
     Positives: (row) => amount(row.positives),
     Negatives: (row) => amount(row.negatives),

@@ -9,6 +9,7 @@ from monitor.records import Ints, Records, among, join, pick
 from monitor.state.journal import PLACE, Journal, decode_entry, encode_entry, places
 from monitor.state.ordering import BY_ID, BY_TIME
 from monitor.state.pages import Pages
+from monitor.state.read_ahead import read_ahead
 from monitor.state.shelf import Blob, Shelf
 from monitor.state.spill import Spill
 from monitor.state.store import Store
@@ -47,10 +48,14 @@ class Ledger:
     def fill(self, chunks: Iterable[Records]) -> None:
         """Load an empty ledger from chunks that follow each other in order of id."""
         with Spill(self.dtype, BY_TIME) as by_time:
-            for chunk in chunks:
-                self._locator.append(places(chunk))
+
+            def spilled(chunk: Records) -> Records:
                 by_time.add(chunk)
-            for chunk in by_time:
+                return places(chunk)
+
+            for located in read_ahead(map(spilled, chunks)):
+                self._locator.append(located)
+            for chunk in read_ahead(by_time):
                 self._by_time.append(chunk)
 
     def lookup(self, ids: Ints, guesses: Records | None = None) -> Records:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from monitor.records import Ints, Mask, Records, among, distinct, join, pick
 from monitor.state.ordering import Order, sortable
+from monitor.state.read_ahead import read_ahead
 from monitor.state.shelf import Blob, Shelf
 
 PAGE_BYTES = 16_000
@@ -40,8 +41,7 @@ class Pages:
         pages = np.arange(max(0, int(majors.searchsorted(start)) - 1), int(majors.searchsorted(end)))
         if most_pages and len(pages) > most_pages:
             pages = pages[np.linspace(0, len(pages) - 1, most_pages).astype(int)]
-        for first in range(0, len(pages), _PAGES_AT_ONCE):
-            records = self._read(pages[first : first + _PAGES_AT_ONCE])
+        for records in self._read_in_parts(pages):
             low, high = (self._order.position(records, major, _LOWEST) for major in (start, end))
             if low < high:
                 yield records[low:high]
@@ -51,9 +51,7 @@ class Pages:
         found = [np.empty(0, self._dtype)]
         if len(keys) and len(self._directory):
             pages, wanted = distinct(self._pages_of(keys)), Keys(keys, self._order)
-            for first in range(0, len(pages), _PAGES_AT_ONCE):
-                records = self._read(pages[first : first + _PAGES_AT_ONCE])
-                found.append(pick(records, wanted.positions_in(records)))
+            found += [pick(records, wanted.positions_in(records)) for records in self._read_in_parts(pages)]
         return join(found)
 
     def append(self, ordered: Records) -> None:
@@ -111,6 +109,10 @@ class Pages:
         if self._order.minor and (tied := self._majors[pages] == majors).any():
             pages[tied] = (self._fences.searchsorted(sortable(majors[tied], minors[tied]), "right") - 1).clip(0)
         return pages
+
+    def _read_in_parts(self, pages: NDArray[np.intp]) -> Iterator[Records]:
+        parts = (self._read(pages[first : first + _PAGES_AT_ONCE]) for first in range(0, len(pages), _PAGES_AT_ONCE))
+        return read_ahead(parts) if len(pages) > 4 * _PAGES_AT_ONCE else parts
 
     def _read(self, pages: NDArray[np.intp]) -> Records:
         ids = self._directory[pages, 0].tolist()

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from pytest import approx  # noqa: PT013
+from pytest import approx
 from sklearn import metrics as sk
 
 from monitor.times import DAY, HOUR, MINUTE

@@ -1,6 +1,7 @@
 """The paged ledger behaves as a dict from id to records would."""
 
 from collections import defaultdict
+from itertools import chain, pairwise
 
 import numpy as np
 import pytest
@@ -107,6 +108,6 @@ def test_spills_come_back_in_order_and_never_split_a_key(order, sizes):
             steps = list(in_step([left, right]))
             keys = [[list(zip(*order.keys(chunk), strict=True)) for chunk in step] for step in steps]
             assert all(of_chunk == sorted(of_chunk) for of_step in keys for of_chunk in of_step)
-            assert all(max(sum(one, [])) < min(sum(other, [])) for one, other in zip(keys, keys[1:], strict=False))
+            assert all(max(chain(*one)) < min(chain(*other)) for one, other in pairwise(keys))
             for side, records in enumerate(given):
                 assert contents(join([LAYOUT.zeros(), *(step[side] for step in steps)])) == contents(records)

@@ -1,0 +1,51 @@
+"""`make bench`. Needs Linux, and PostgreSQL and MariaDB servers where it may create the database aucmon_bench."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+import click
+
+from benchmarks.speed import accuracy, alternatives, growth, targets
+from benchmarks.speed.harness import Bench
+
+PARTS = {
+    "load": targets.first_load,
+    "databases": targets.other_databases,
+    "polls": targets.polls,
+    "idle": targets.idling,
+    "scrape": targets.scraping,
+    "ingest": targets.sustained_ingest,
+    "large": targets.ten_times_the_history,
+    "alternatives": alternatives.alternatives,
+    "growth": growth.growth,
+    "accuracy": accuracy.accuracy,
+}
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
+@click.option("--rows", default=5_000_000, show_default=True, help="The usual size of a table.")
+@click.option("--repeats", default=3, show_default=True, help="Whole processes are timed by the median of this many.")
+@click.option("--keep", is_flag=True, help="Leave the tables for the next run, within the day.")
+def main(parts: tuple[str, ...], rows: int, repeats: int, keep: bool) -> None:
+    """Print the speed tables: all of them, or the named parts."""
+    folder = Path(tempfile.gettempdir(), "aucmon-bench")
+    folder.mkdir(exist_ok=True)
+    bench = Bench(folder, rows, repeats)
+    try:
+        print("| measure | result | target | met |\n|---|---|---|---|")
+        for part in parts or PARTS:
+            for line in PARTS[part](bench):
+                met = "" if line.met is None else "yes" if line.met else "**no**"
+                print(f"| {line.measure} | {line.result} | {line.target} | {met} |", flush=True)
+            for setup in folder.glob("setup-*"):
+                shutil.rmtree(setup)
+    finally:
+        if not keep:
+            for database in bench.databases.values():
+                database.drop()
+            shutil.rmtree(folder)
+
+
+main()

@@ -1,0 +1,1 @@
+"""How fast aucmon is beside what a user would do instead. Every ratio comes from one run."""

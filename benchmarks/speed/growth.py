@@ -1,0 +1,88 @@
+"""Everything else, at a tenth of the usual size and at the usual size: nothing may grow faster than its job."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+
+from benchmarks.speed.data import Table
+from benchmarks.speed.harness import AUCMON, Bench, Line, Setup, timed
+from monitor.pipeline.tracker import Tracker
+from monitor.settings.loader import load_config
+from monitor.state.store import Store
+from monitor.times import system_clock
+
+Timing = tuple[str, float]
+
+
+def growth(bench: Bench) -> Iterator[Line]:
+    for measures in (_commands, _upkeep, _label_table, _awkward_tables):
+        small, usual = (dict(measures(bench, rows)) for rows in (bench.rows // 10, bench.rows))
+        for name, seconds in usual.items():
+            yield Line(
+                name,
+                f"{small[name]:.3g} s, then {seconds:.3g} s: {seconds / small[name]:.1f}x",
+                "10x",
+                seconds <= 10 * small[name],
+            )
+
+
+def _commands(bench: Bench, rows: int) -> Iterator[Timing]:
+    table = bench.table(rows=rows)
+    setup = bench.setup(table)
+    yield "First load", setup.once().seconds
+    yield "`audit`", setup.command("audit").seconds
+    yield "`report --by day`", setup.command("report", "--by", "day").seconds
+    yield "`init`", timed([*AUCMON, "init", table.database.url, "--table", table.name]).seconds
+    yield "`check`", setup.command("check").seconds
+    with setup.daemon("30s") as daemon:
+        daemon.until_loaded()
+        started = time.perf_counter()
+        for path in ("/", "/api/models", "/api/models/m"):
+            daemon.get(path)
+        yield "The page's HTML and JSON", time.perf_counter() - started
+    yield "`backtest` of 90 days", bench.setup(bench.table(rows=rows, days=90)).command("backtest").seconds
+
+
+def _upkeep(bench: Bench, rows: int) -> Iterator[Timing]:
+    """These happen inside the daemon's turns, so they are timed there."""
+    table = bench.table(rows=rows, uuids=True, purpose="upkeep")
+    setup = bench.setup(table)
+    setup.once()
+    table.add(rows // 20, score="0.3 + score / 1e6")
+    yield "A restart into 5% more rows, whose scores make every window regrid", _turn(setup)[0]
+    setup.config["models"]["m"]["windows"] = ["1d"]
+    setup.save()
+    yield "Pruning two thirds of the ledger, UUID ids", _turn(setup)[1]
+    table.database.run(f"DROP TABLE {table.name}")
+
+
+def _turn(setup: Setup) -> tuple[float, float]:
+    """The seconds of the first poll after a start, and of the upkeep after it."""
+    config = load_config(setup.path)
+    with closing(Store(config.state)) as store:
+        store.become_writer()
+        with closing(Tracker("m", config.models["m"], store, system_clock, config.interval)) as tracker:
+            started = time.perf_counter()
+            tracker.poll()
+            polled = time.perf_counter()
+            tracker.maintain()
+            return polled - started, time.perf_counter() - polled
+
+
+def _label_table(bench: Bench, rows: int) -> Iterator[Timing]:
+    """Both sides are one table here, which spares making another; they are read and joined as two."""
+    table = bench.table(rows=rows, uuids=True)
+    yield from _load_and_poll(bench, table, "with a label table, UUID ids", label_source={"table": table.name})
+
+
+def _awkward_tables(bench: Bench, rows: int) -> Iterator[Timing]:
+    yield from _load_and_poll(bench, bench.table(rows=rows, indexed=False), "with no index")
+    yield from _load_and_poll(bench, bench.table(rows=rows, shuffled=True), "of a table stored out of time order")
+
+
+def _load_and_poll(bench: Bench, table: Table, what: str, **settings: object) -> Iterator[Timing]:
+    setup = bench.setup(table, **settings)
+    yield f"First load {what}", setup.once().seconds
+    with setup.daemon() as daemon:
+        daemon.until_loaded()
+        yield f"Poll {what}", daemon.poll_seconds(bench.thousand_changes(table), rounds=3)

@@ -1,0 +1,136 @@
+"""The measures that have a target."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+
+from benchmarks.speed.data import Table
+from benchmarks.speed.harness import Bench, Line, median_run, model, peak_mebibytes, values
+
+_INGEST_RATE = 50_000
+_INGEST_SECONDS = 120
+
+
+def against(measure: str, seconds: float, yardstick: float, least: float) -> Line:
+    ratio = yardstick / seconds
+    own = f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+    return Line(
+        measure, f"{ratio:.{0 if ratio > 20 else 2}f}x ({own} against {yardstick:.1f} s)", f"{least:g}x", ratio >= least
+    )
+
+
+def at_most(measure: str, value: float, limit: float, unit: str) -> Line:
+    return Line(measure, f"{value:.3g}{unit}", f"{limit:g}{unit}", value <= limit)
+
+
+def first_load(bench: Bench) -> Iterator[Line]:
+    table = bench.table()
+    setup, script = bench.setup(table), bench.script(table)
+    yield Line(
+        "The script: whole process; without imports",
+        f"{script.seconds:.1f} s; {float(script.output):.1f} s; {script.mebibytes:.0f} MiB",
+    )
+    load = median_run(setup.first_load, bench.repeats)
+    yield against("First load, PostgreSQL, integer ids", load.seconds, script.seconds, 2)
+    yield at_most("Peak memory", load.mebibytes, 200, " MiB")
+    yield at_most("State, a row", setup.state_bytes / table.rows, 70, " bytes")
+    yield against("Restart to right figures", median_run(setup.once, bench.repeats).seconds, script.seconds, 2)
+    table = bench.table(uuids=True)
+    load = median_run(bench.setup(table).first_load, bench.repeats)
+    yield against("First load, PostgreSQL, UUID ids", load.seconds, bench.script(table).seconds, 1)
+    yield at_most("Peak memory, UUID ids", load.mebibytes, 200, " MiB")
+
+
+def other_databases(bench: Bench) -> Iterator[Line]:
+    for name, least in (("MariaDB", 1), ("SQLite", 0.5)):
+        table = bench.table(name.lower())
+        script = bench.script(table)
+        yield against(f"First load, {name}", bench.setup(table).first_load().seconds, script.seconds, least)
+
+
+def poll_seconds(bench: Bench, table: Table) -> tuple[float, float]:
+    """A poll of 500 new rows and 500 scattered corrections, and the daemon's peak memory from its first load on."""
+    with bench.setup(table).daemon() as daemon:
+        daemon.until_loaded()
+        return daemon.poll_seconds(bench.thousand_changes(table)), peak_mebibytes(daemon.pid)
+
+
+def polls(bench: Bench) -> Iterator[Line]:
+    yardstick = float(bench.script(bench.table()).output)
+    for ids, uuids in (("integer", False), ("UUID", True)):
+        seconds, _ = poll_seconds(bench, bench.table(uuids=uuids))
+        yield against(f"Poll of 1,000 changes, {ids} ids", seconds, yardstick, 100)
+        small, _ = poll_seconds(bench, bench.table(rows=bench.rows // 10, uuids=uuids))
+        yield at_most("The same, over that at a tenth of the history", seconds / small, 2, "x")
+    seconds, memory = poll_seconds(bench, bench.table(sliced=True))
+    yield against("That poll with 40 segment values and 3 versions", seconds, yardstick, 30)
+    yield at_most("Peak memory with those", memory, 500, " MiB")
+
+
+def ten_times_the_history(bench: Bench) -> Iterator[Line]:
+    usual, _ = poll_seconds(bench, bench.table())
+    seconds, memory = poll_seconds(bench, bench.table(rows=10 * bench.rows))
+    yield at_most(f"Poll at ten times the history ({seconds * 1000:.0f} ms), over the usual", seconds / usual, 2, "x")
+    yield at_most("Peak memory at ten times the history", memory, 400, " MiB")
+
+
+def idling(bench: Bench) -> Iterator[Line]:
+    table = bench.table(rows=bench.rows // 100)
+    with bench.setup_of({f"m{number}": model(table) for number in range(100)}).daemon("30s") as daemon:
+        daemon.until_loaded(100)
+        time.sleep(5)
+        before, seconds = daemon.cpu_seconds, 60
+        for _ in range(2):
+            time.sleep(seconds / 2)
+            daemon.get()
+        yield at_most(
+            "100 idle models, scraped every 30 s: share of a core",
+            100 * (daemon.cpu_seconds - before) / seconds,
+            5,
+            "%",
+        )
+
+
+def scraping(bench: Bench) -> Iterator[Line]:
+    setup = bench.setup_of(
+        {f"m{number}": model(bench.table(rows=bench.rows // 25, sliced=True)) for number in range(3)}
+    )
+    with setup.daemon("30s") as daemon:
+        samples = daemon.until_loaded(3).count("\naucmon_")
+        setup.config["models"]["new"] = model(bench.table())
+        setup.save()
+        daemon.reload()
+        seconds, text = [], ""
+        while sum(values(text[:20_000], "source_up")) < 4:
+            started, text = time.perf_counter(), daemon.get()
+            seconds.append(time.perf_counter() - started)
+            time.sleep(0.03)
+    yield at_most(
+        f"Scrape of {samples:,} samples during a first load, p99", 1000 * float(np.quantile(seconds, 0.99)), 100, " ms"
+    )
+
+
+def sustained_ingest(bench: Bench) -> Iterator[Line]:
+    table, lags = bench.table(purpose="ingest"), []
+    try:
+        with bench.setup(table, source={"audit_interval": "40s"}).daemon("10s") as daemon:
+            daemon.until_loaded()
+            started, cpu = time.monotonic(), daemon.cpu_seconds
+            for second in range(1, _INGEST_SECONDS + 1):
+                table.add(_INGEST_RATE)
+                table.correct(bench.scattered(table, _INGEST_RATE // 10))
+                lags.append(time.time() - values(daemon.get(), "newest_prediction_timestamp_seconds")[0])
+                time.sleep(max(0, started + second - time.monotonic()))
+            rate = _INGEST_SECONDS * _INGEST_RATE / (time.monotonic() - started)
+            daemon.next_poll()
+            cpu, memory = daemon.cpu_seconds - cpu, peak_mebibytes(daemon.pid)
+    finally:
+        table.database.run(f"DROP TABLE {table.name}")
+    early, late = (max(half) for half in np.array_split(lags[15:], 2))
+    result = f"{rate:,.0f} rows/s; longest lag {early:.0f} s, then {late:.0f} s; {memory:.0f} MiB"
+    met = rate > 0.99 * _INGEST_RATE and late < 1.25 * early
+    yield Line("Ingest with 10% corrections, 10 s polls, 40 s audits", result, "50,000 rows/s, no growing lag", met)
+    yield Line(
+        "Daemon CPU per changed row over that run", f"{cpu / (1.1 * _INGEST_SECONDS * _INGEST_RATE) * 1e6:.1f} µs"
+    )

@@ -12,7 +12,7 @@ from pydantic_core import ErrorDetails
 
 from monitor.errors import ConfigError
 from monitor.settings.schema import Config
-from monitor.settings.section import KeyProblemError
+from monitor.settings.section import PART_OF_URL, KeyProblemError
 from monitor.settings.values import MAX_TEXT
 
 MAX_BYTES = 1024 * 1024
@@ -31,13 +31,22 @@ _PLAIN_WORDS = {
     "tuple_type": "must be a list, as in [a, b]",
     "string_type": "must be one piece of text",
     "path_type": "must be the path of a file",
-    "bool_parsing": "must be false or true",
+    "bool_parsing": "must be false, true or a section of settings, as in {min_drop: 0.05}",
     "float_parsing": "must be a number, as in 0.02",
     "int_parsing": "must be a whole number",
     "string_too_short": "is blank: give a value, or remove the key",
 }
+_RETYPE_SPACES = "it has a no-break space, as text from a web page does: type its spaces again"
+_SYNTAX_REMEDIES = {
+    "\N{NO-BREAK SPACE}": _RETYPE_SPACES,
+    "\t": "indent with spaces, not tabs",
+    "```": "remove the Markdown fence",
+    "---": "remove this ---, since a config is one document",
+    "${": 'within {} or [], put a variable in quotes, as in "${NAME}"',
+    "": "check the indentation, and quote a value that holds ': ' or starts with a symbol",
+}
+"""By what the line holds. The first that fits counts."""
 _VARIABLE = re.compile(r"\$(?P<escape>\$?)\{(?P<name>\w+)(?P<default>:?[-?][^}]*)?\}")
-_PART_OF_URL = re.compile("://|@")
 _ADDED_BY_PYDANTIC = ("[key]", "[one]", "[each]")
 
 KeyPath: TypeAlias = tuple[str | int, ...]
@@ -56,6 +65,16 @@ def load_config(path: Path, environment: Mapping[str, str] = os.environ) -> Conf
 def as_literal(text: str) -> str:
     """The spelling of a value in which nothing is taken for a variable."""
     return _VARIABLE.sub(r"$\g<0>", text)
+
+
+def _explain_syntax(error: yaml.MarkedYAMLError) -> str:
+    """The line's number and the remedy. PyYAML's own message quotes the line, which may hold a password."""
+    marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
+    lines = "".join(mark.get_snippet(max_length=MAX_TEXT) or "" for mark in marks)
+    remedy = next(remedy for sign, remedy in _SYNTAX_REMEDIES.items() if sign in lines)
+    return (
+        f"{marks[0].line + 1 if marks else 1}: is not valid YAML ({str(error.problem).removeprefix('but ')}): {remedy}"
+    )
 
 
 def _first_causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
@@ -86,16 +105,13 @@ class _Document:
                 f"{self._path}: {error.strerror}. `aucmon init URL` prints a config to start from"
             ) from None
         except yaml.MarkedYAMLError as error:
-            # PyYAML's own message quotes the line, which may hold a password.
-            line = error.problem_mark.line + 1 if error.problem_mark else 1
-            raise ConfigError(
-                f"{self._path}:{line}: is not valid YAML ({error.problem}): "
-                "indent with spaces, and quote a value that holds ': ' or starts with a symbol"
-            ) from None
+            raise ConfigError(f"{self._path}:{_explain_syntax(error)}") from None
         except yaml.YAMLError:
             raise ConfigError(f"{self._path}: is not text that YAML allows: save it as UTF-8") from None
         except RecursionError:
             raise self._error((), f"nests deeper than the limit of {MAX_DEPTH}") from None
+        if root is None:
+            raise self._error((), "is empty: `aucmon init URL` prints a config to start from")
         if not isinstance(root, yaml.MappingNode):
             raise self._error((), "must be keys and values, with models: among them")
         # As in Compose files, top-level x- keys exist to hold anchors.
@@ -114,7 +130,7 @@ class _Document:
         problem = re.sub(r"^(Input|Value|String|Tuple|Dictionary) should", "must", problem)
         if (given := error["input"]) is None and keys == error["loc"] and _folded(keys) in self._lines:
             problem = "has no value: give one, or remove it"
-        elif _PART_OF_URL.search(text := str(given).strip()):
+        elif PART_OF_URL.search(text := str(given).strip()):
             problem = problem.replace(repr(text), "the value")
         if keys and keys[0] in self._from_environment:
             return f"the environment variable {self._from_environment[keys[0]]}: {problem}"
@@ -131,8 +147,11 @@ class _Document:
             for index, item in enumerate(node.value):
                 self._note_line((*keys, index), item)
             return [self._value(item, (*keys, index), depth + 1) for index, item in enumerate(node.value)]
+        assert isinstance(node, yaml.ScalarNode)
         if node.tag.endswith(":null"):
             return None
+        if node.style is None and "\N{NO-BREAK SPACE}" in node.value:
+            raise self._error(keys, f"{_RETYPE_SPACES}, or quote it to keep them")
         return _VARIABLE.sub(lambda match: self._variable(match, keys), node.value)
 
     def _mapping(self, node: yaml.MappingNode, keys: KeyPath, depth: int = 0) -> dict[str, Any]:
@@ -183,5 +202,4 @@ def _folded(keys: KeyPath) -> KeyPath:
 
 
 def _spell_key(key: str) -> str:
-    """A missing space or a stray comma makes a key of a URL, or of the end of its password."""
-    return "(part of a URL)" if _PART_OF_URL.search(key) else key[:MAX_TEXT]
+    return "(part of a URL)" if PART_OF_URL.search(key) else key[:MAX_TEXT]

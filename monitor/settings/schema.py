@@ -25,7 +25,7 @@ from monitor.settings.values import (
     WindowValue,
     normal_label,
 )
-from monitor.times import Span, to_instant
+from monitor.times import SECOND, Span, to_instant
 
 MAX_MODELS = 500
 AGGREGATING_BACKENDS = ("postgresql", "clickhousedb", "trino")
@@ -199,6 +199,12 @@ class Model(Section):
         if source.url.backend not in AGGREGATING_BACKENDS:
             raise KeyProblemError(
                 "source", f"mode: aggregate needs PostgreSQL, ClickHouse or Trino, not {source.url.backend}: use rows"
+            )
+        if source.period % SECOND:
+            raise KeyProblemError("source", "period must be a whole number of seconds")
+        if short := [window.name for window in self.windows if window.length and window.length < source.period]:
+            raise KeyProblemError(
+                "windows", f"{short[0]} is shorter than source.period: drop it, or shorten the period"
             )
         if self.label_source and self.label_source.url not in (None, source.url):
             raise KeyProblemError("label_source", "must be in the source's database for mode: aggregate to join it")

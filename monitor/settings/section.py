@@ -1,11 +1,14 @@
 """What all sections of the config share."""
 
 import os
+import re
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationInfo, model_validator
+
+PART_OF_URL = re.compile("://|@")
 
 
 class KeyProblemError(ValueError):
@@ -25,15 +28,25 @@ class Section(BaseModel):
         if not isinstance(given, dict):
             return {} if given is None else given
         known = [field.alias or name for name, field in cls.model_fields.items()]
+        # A missing space makes a key of a URL, and a comma within {} makes keys of the pieces of its password.
+        if piece := next((key for key in given if PART_OF_URL.search(key)), None):
+            raise KeyProblemError(piece, "is not a key: put a space after each colon, and the URL in quotes")
         values = {}
         for key, value in given.items():
             name = key.strip().lower()
             if name not in known:
-                raise KeyProblemError(key, f"is not a known key: {suggestion(name, known)}")
+                raise KeyProblemError(key, f"is not a known key: {cls._home_of(name) or suggestion(name, known)}")
             if name in values:
                 raise KeyProblemError(key, "is given twice: remove one")
             values[name] = value
         return values
+
+    @classmethod
+    def _home_of(cls, key: str) -> str | None:
+        """The remedy for a key that is indented too little."""
+        sections = {name: field.annotation for name, field in cls.model_fields.items()}
+        homes = [name for name, section in sections.items() if key in getattr(section, "model_fields", ())]
+        return f"indent it under {' or '.join(homes[:3])}" if homes else None
 
 
 def as_typed(default: object) -> Any:

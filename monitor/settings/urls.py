@@ -77,5 +77,7 @@ def _with_encoded_password(text: str) -> str:
     if parts is None or _PERCENT_ENCODED.fullmatch(parts["password"]):
         return text
     if "?" in parts["password"] and _HOST_THEN_OPTIONS.fullmatch(text):
-        return text
+        # That is a port, and SQLAlchemy too would take it for a password if an option kept its @.
+        place, _, options = text.partition("?")
+        return f"{place}?{options.replace('@', '%40')}"
     return parts["head"] + quote(parts["password"], safe="") + parts["tail"]

@@ -72,7 +72,7 @@ def wrong_way_round(model: Model, version: VersionFigures) -> Iterator[Note]:
         else:
             cause = (
                 "high scores go with negatives. If they are meant to, as on a credit scorecard or as the other "
-                f"class's probability, set higher_score_means: negative, which gives {1 - auc:.3f}; else swap the classes"
+                f"class's probability, set higher_score_means: negative for {1 - auc:.3f}; else swap the classes"
             )
         yield warning(f"{subject} is {auc:.3f}, below 0.5: {cause}")
 

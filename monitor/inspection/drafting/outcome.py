@@ -64,7 +64,9 @@ def find_label(columns: Sequence[Values], scores: Sequence[Values]) -> Choice[Va
         scored = len(_scores_by_label(labels, [each for each in scores if each is not values]))
         if by_name or usual or scored > 1:
             same_subject = bool(subjects & set(naming.words(values.name)))
-            ratings[values] = by_name + usual + 2 * same_subject + 2 * (scored > 1) + (not values.present.all()) / 2
+            whole_name = by_name >= naming.CERTAIN and len(naming.words(values.name)) == 1
+            signs = usual + 2 * (same_subject + whole_name + (scored > 1)) + (not values.present.all()) / 2
+            ratings[values] = by_name + signs
     found = best(ratings, _LABEL_MEANING)
     if found and naming.rating(found.value.name, naming.LABEL) < naming.CERTAIN:
         return Choice(found.value, found.doubt or _LABEL_MEANING)

@@ -1,0 +1,87 @@
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+
+from monitor.inspection.checking.model import check_model
+from monitor.inspection.drafting.document import write_config
+from monitor.inspection.drafting.quoting import without_secrets
+from monitor.inspection.drafting.survey import survey
+from monitor.pipeline.intake.base import Traffic
+from monitor.settings.loader import load_config
+from monitor.settings.urls import DatabaseUrl
+from monitor.source.database import Database
+from monitor.times import MINUTE
+from tests.support.site import START
+
+
+class Desk:
+    """An empty database, and the config that `init` writes for it."""
+
+    def __init__(self, folder, url):
+        self.path, self.url = folder / "aucmon.yaml", url
+        self.engine = sa.create_engine(url, poolclass=sa.NullPool)
+
+    def load(self, name, columns, types=None, indexed=()):
+        """A column is text unless `types` says otherwise, as after the import of a CSV file."""
+        types = types or {}
+        defined = [sa.Column(key, types.get(key, sa.String(80)), index=key in indexed) for key in columns]
+        table = sa.Table(name, sa.MetaData(), *defined)
+        table.create(self.engine)
+        cells = [
+            [
+                value if key in types or value is None else str(value)
+                for value in getattr(values, "tolist", values.copy)()
+            ]
+            for key, values in columns.items()
+        ]
+        if rows := [dict(zip(columns, row, strict=True)) for row in zip(*cells, strict=True)]:
+            with self.engine.begin() as connection:
+                connection.execute(table.insert(), rows)
+
+    def init(self, table=None):
+        """The one model of the config, as the loader reads it."""
+        url = DatabaseUrl.parse(self.url, self.path.parent)
+        with closing(Database(url, MINUTE)) as database:
+            found = survey(database, table, START)
+        spelled, _ = without_secrets(url, self.url, {"DATABASE_URL": self.url})
+        self.text = write_config(found, spelled, url.backend)
+        self.path.write_text(self.text, "utf-8")
+        [self.model] = load_config(self.path, {"DATABASE_URL": self.url}).models.values()
+        return self.model
+
+    @property
+    def guesses(self):
+        return {line.split(":")[0].strip() for line in self.text.splitlines() if "# guess:" in line}
+
+    def check(self):
+        return Checked(self.model, START)
+
+
+class Checked:
+    def __init__(self, model, now, **limits):
+        self.traffic = Traffic()
+        self.notes = check_model("m", model, now, self.traffic, **limits)
+        self.status = max(note.exit_status for note in self.notes)
+        self.text = "\n".join(line for note in self.notes for line in note.lines(1000))
+
+    def line(self, start):
+        """The words after `start` on the one line that has it first."""
+        [found] = [line.split()[1:] for line in self.text.splitlines() if line.split()[0] == start]
+        return " ".join(found)
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path, f"sqlite:///{tmp_path}/source.db")
+
+
+@pytest.fixture
+def any_desk(tmp_path, database_url):
+    return Desk(tmp_path, database_url)
+
+
+@pytest.fixture
+def check():
+    """Checks a site's model on the site's clock."""
+    return lambda site, **limits: Checked(load_config(site.path, {}).models["m"], site.now, **limits)

@@ -64,13 +64,18 @@ class Assessment:
         self._count_segments(chunks, self._segment_span)
         self.board.apply(chunks)
 
-    def assess(self, now: int) -> Findings:
+    def arrange(self, now: int) -> Board[Key]:
+        """Count the views that an assessment at this time needs."""
         model = self._model
         self.roster.update(now)
         self._choose_segments(now)
         plans = [Plan(model, version, now).lenses for version in self.roster.watched]
         self.board.arrange({key: lens for plan in plans for key, lens in plan.items()})
+        return self.board
 
+    def assess(self, now: int) -> Findings:
+        model = self._model
+        self.arrange(now)
         parts = [Part(*segment) for segment in self._reading.segments.segments]
         parts += [Part(None, name) for name in model.score_columns if model.multiclass]
         self.judge.begin(now)
@@ -95,7 +100,7 @@ class Assessment:
         model, chosen = self._model, {}
         for version in self.roster.watched:
             calendar, firing = self.census.calendars.get(version.code), self.judge.firing_names(version.name)
-            board: Board[Span] = Board(self._records, self._reading, self._max_fpr)
+            board: Board[str] = Board(self._records, self._reading, self._max_fpr)
             if span := calendar and present_stretch(model, version, calendar, board, now - model.maturity + 1, firing):
                 version.baseline, version.was_reset = span, True
                 chosen[version.name] = span

@@ -3,23 +3,28 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
 from monitor.errors import ConfigError
 from monitor.pipeline.assessment import Assessment
+from monitor.pipeline.counting.board import Board
+from monitor.pipeline.counting.census import Census
+from monitor.pipeline.counting.reading import RecordStore
+from monitor.pipeline.counting.view import Lens, Periods, Purpose
 from monitor.pipeline.follower import open_intake
 from monitor.pipeline.intake.base import Intake, Traffic
 from monitor.pipeline.snapshot import AlertEvent
 from monitor.records import NO_LABEL, Flaw, Records, as_bytes, join, pick
 from monitor.settings.schema import Model
-from monitor.state.ledger import Ledger
 from monitor.state.ordering import Order
 from monitor.state.spill import Spill
 from monitor.state.store import Store
-from monitor.times import DAY, FOREVER, HOUR, MINUTE, NO_TIME, SECOND, UNDATED, WEEK, Span
+from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, NO_TIME, SECOND, UNDATED, WEEK, Span
 
 _STEPS = (10 * SECOND, MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, WEEK)
+_STRETCHES = 64
 _MOST_LOOKS = 2200
 _MOST_LOOKS_ASKED_FOR = 1_000_000
 
@@ -38,7 +43,7 @@ class Replay:
 class _AsOf:
     """A ledger as it stood at some time."""
 
-    def __init__(self, ledger: Ledger, now: int) -> None:
+    def __init__(self, ledger: RecordStore, now: int) -> None:
         self.now = now
         self._ledger = ledger
 
@@ -53,6 +58,7 @@ def replay(
     """Look at the rows predicted in `span`, which ends no later than the present, every `step`."""
     with Store.scratch() as store, closing(open_intake(name, model, store, traffic)) as intake:
         intake.load([span], span.end)
+        intake.sharpen(partial(_by_stretches, intake), span.end)
         traffic.progress = 1
         with Spill(intake.ledger.dtype, Order("labeled_at", "id")) as late_labels:
             first, last = FOREVER, NO_TIME
@@ -65,6 +71,8 @@ def replay(
                 return Replay()
             covered = Span(first, min(span.end, last))
             step = step or next((step for step in _STEPS if covered.length <= _MOST_LOOKS * step), 4 * WEEK)
+            if model.source.mode == "aggregate":
+                step = -(-step // model.source.period) * model.source.period
             if covered.length > _MOST_LOOKS_ASKED_FOR * step:
                 raise ConfigError(
                     f"that is over {_MOST_LOOKS_ASKED_FOR:,} looks: take a longer --step or a later --from"
@@ -77,8 +85,10 @@ def _run(
 ) -> Replay:
     past = _AsOf(intake.ledger, span.start - 1)
     assessment = Assessment(intake.model, intake.reading(), past, intake.names, {})
-    result, waiting = Replay(span, step, events=assessment.judge.events), intake.edition.layout.zeros()
-    for now in [*range((span.start // step + 1) * step, span.end, step), span.end]:
+    result, waiting = Replay(span, step, events=assessment.judge.events), np.empty(0, intake.ledger.dtype)
+    # A period's rows all bear its start, so a look at that very instant would see the whole of its future.
+    early = intake.model.source.mode == "aggregate"
+    for now in [*range((span.start // step + 1) * step - early, span.end, step), span.end]:
         before, past.now = past.now, now
         while (not len(waiting) or waiting["labeled_at"][-1] <= now) and (more := next(late_labels, None)) is not None:
             waiting = join([waiting, more])
@@ -90,6 +100,21 @@ def _run(
         result.ready_looks += any(status.ready for status in findings.alerts if status.id.name == "auc_drop")
         on_progress((now - span.start) / max(1, span.length))
     return result
+
+
+def _by_stretches(intake: Intake) -> Board[int]:
+    """Each version's history in stretches, which shows where scores once crowded into a few of an engine's bins."""
+    reading = intake.reading()
+    census, board = Census(intake.model, reading), Board[int](intake.ledger, reading, np.empty(0))
+    for records in intake.ledger.scan(ALWAYS):
+        census.add(reading.chunks(records))
+    lenses = {}
+    for code, calendar in census.calendars.items():
+        if rows := calendar.extent(ALWAYS):
+            stretches = Periods(rows.start, rows.length // _STRETCHES + 1, _STRETCHES)
+            lenses[code] = Lens(code, rows, Purpose.PUBLISHED, periods=stretches)
+    board.arrange(lenses)
+    return board
 
 
 def _known_at(records: Records, now: int) -> Records:

@@ -63,7 +63,7 @@ def _describe(session: Session, named: sources.Relation, table: tuple[str, ...])
     # The line break ends a comment that the query may close with.
     from_sql = ".".join(map(dialect.quote, table)) or f"({named.query}\n) source_rows"
     relation = Relation(from_sql, table=table)
-    description = session.describe(relation.select("*", "1 = 0"))
+    description = dialect.describe(session, relation)
     kinds = zip((field[0] for field in description), dialect.kinds(session, relation, description), strict=True)
     columns = tuple(Column(name, dialect.quote(name), kind) for name, kind in kinds)
     return replace(relation, columns=columns, where=named.where)

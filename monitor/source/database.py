@@ -6,14 +6,23 @@ from contextlib import AbstractContextManager
 from sqlalchemy import Engine, QueuePool, create_engine, event
 
 from monitor.settings.urls import DatabaseUrl
+from monitor.source.clickhouse import ClickHouse
 from monitor.source.dialect import Dialect
 from monitor.source.failures import explain
 from monitor.source.mysql import MySQL
 from monitor.source.postgresql import PostgreSQL
 from monitor.source.session import CANCEL_SECONDS, Session, adopt_connection, open_sessions
 from monitor.source.sqlite import SQLite
+from monitor.source.trino import Trino
 
-DIALECTS: dict[str, type[Dialect]] = {"postgresql": PostgreSQL, "mysql": MySQL, "mariadb": MySQL, "sqlite": SQLite}
+DIALECTS: dict[str, type[Dialect]] = {
+    "postgresql": PostgreSQL,
+    "mysql": MySQL,
+    "mariadb": MySQL,
+    "sqlite": SQLite,
+    "clickhousedb": ClickHouse,
+    "trino": Trino,
+}
 """By SQLAlchemy's name for the backend. Any other is read with `Dialect` itself."""
 
 # Overflow has no limit, so that a model whose query hangs keeps no other from a connection.

@@ -1,7 +1,8 @@
 """What differs between databases. This class is the plain way, which asks for nothing beyond standard SQL."""
 
+import re
 import socket
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
@@ -59,6 +60,10 @@ class Dialect:
         quoted = self.sqlalchemy.identifier_preparer.quote_identifier(name)
         # SQLAlchemy escapes % for statements with parameters, and these have none.
         return quoted.replace("%%", "%") if quoted.count("%") > name.count("%") else quoted
+
+    def describe(self, session: Session, relation: Relation) -> Sequence[Row]:
+        """Each column's name, and then whatever `kinds` reads."""
+        return session.describe(relation.select("*", "1 = 0"))
 
     def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         return [Kind.ANY] * len(description)
@@ -123,6 +128,11 @@ def shut_down_socket(descriptor: int) -> None:
     """Wakes whichever thread waits on the socket, and leaves closing it to its owner."""
     with socket.socket(fileno=socket.dup(descriptor)) as duplicate:
         duplicate.shutdown(socket.SHUT_RDWR)
+
+
+def kind_of_type(name: str, kinds: Mapping[str, Kind]) -> Kind:
+    """By the first pattern that the type's name matches."""
+    return next((kind for pattern, kind in kinds.items() if re.fullmatch(pattern, name)), Kind.TEXT)
 
 
 def unless_in_url(url: sa.URL, **defaults: object) -> dict[str, object]:

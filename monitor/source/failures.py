@@ -18,10 +18,13 @@ class SourceTimeoutError(SourceError):
 
 
 _EXTRAS = {"psycopg": "aucmon[postgres]", "pymysql": "aucmon[mysql]"}
+_DIALECT_EXTRAS = {"clickhousedb": "aucmon[clickhouse]", "trino": "aucmon[trino]"}
 _MAX_LENGTH = 300
 
 # Drivers share no error codes, but their words are much alike. The first match counts.
-_TIMEOUT = re.compile(r"statement timeout|max_statement_time|maximum statement execution time", re.IGNORECASE)
+_TIMEOUT = re.compile(
+    r"statement timeout|max_statement_time|maximum statement execution time|timeout exceeded", re.IGNORECASE
+)
 _MISSING = re.compile(
     r"no such (table|column)|unknown (table|column)|(relation|column|table|schema) .* (does not|doesn't) exist",
     re.IGNORECASE,
@@ -50,6 +53,8 @@ def explain(error: Exception, url: DatabaseUrl, timeout: int) -> SourceError:
     if isinstance(error, SourceError):
         return error
     if isinstance(error, NoSuchModuleError):
+        if package := _DIALECT_EXTRAS.get(url.backend):
+            return SourceError(f"the driver for {url.backend} is not installed: pip install '{package}'")
         return SourceError(f"SQLAlchemy knows no {url.url.drivername}: correct the url, or install that dialect")
     if isinstance(error, ImportError):
         package = _EXTRAS.get(url.url.get_driver_name())

@@ -51,10 +51,13 @@ class View:
         """The column's oldest readable time, whatever `where` says."""
         column = self.columns[name]
         whole = replace(self, relation=replace(self.relation, where=None), columns={name: column})
-        oldest = FOREVER
+        # Under the column's own name, ClickHouse would take the minimum for the column in the condition too.
+        oldest, least = FOREVER, replace(column, sql="aucmon_least")
         for condition in whole.select(name, [Span(EARLIEST, FOREVER)]).ranges:
-            lowest = f"({whole.relation.select([f'min({column.sql}) AS {column.sql}'], condition)}) lowest"
-            oldest = min(oldest, replace(whole, relation=Relation(lowest))._least(name, Selection.everything(column)))
+            lowest = Relation(f"({whole.relation.select([f'min({column.sql}) AS {least.sql}'], condition)}) lowest")
+            oldest = min(
+                oldest, replace(whole, relation=lowest, columns={name: least})._least(name, Selection.everything(least))
+            )
         # The lowest text need not be the earliest time, nor readable.
         if oldest == FOREVER or column.kind in (Kind.TEXT, Kind.ANY):
             oldest = min(oldest, whole._least(name, whole.select(name, [Span(EARLIEST, oldest)])))

@@ -174,7 +174,7 @@ class Session:
             return
         ended = False
         with suppress(SourceError), self.deadline():
-            self.driver_connection.rollback()
+            self.engine.dialect.do_rollback(self.driver_connection)
             self.connection.rollback()
             ended = True
         with self._releasing:

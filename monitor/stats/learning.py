@@ -75,7 +75,7 @@ class Learner:
 
         def grid(per_class: int, per_group: int, finer: Grid | None = None) -> Grid:
             counts = [per_class, per_class, _CUTS_FOR_THE_REST, _CUTS_FOR_THE_REST] + [per_group] * len(by_group)
-            parts = [_cuts_and_points(*part, count) for part, count in zip(by_kind + by_group, counts, strict=True)]
+            parts = [cuts_and_points(*part, count) for part, count in zip(by_kind + by_group, counts, strict=True)]
             return Grid([thresholds, *(cuts for cuts, _ in parts)], [points for _, points in parts], finer)
 
         seen = np.unique(np.concatenate([values for values, _ in by_kind]))
@@ -93,7 +93,7 @@ def _balanced(sketches: Iterable[Sketch]) -> tuple[Floats, Floats]:
     return mixture.distribution()
 
 
-def _cuts_and_points(values: Floats, masses: Floats, count: int) -> tuple[Floats, Floats]:
+def cuts_and_points(values: Floats, masses: Floats, count: int) -> tuple[Floats, Floats]:
     if not (total := masses.sum()):
         return values[:0], values[:0]
     # Levels of the form i / count make a coarser grid's cuts a subset of a finer one's.

@@ -8,14 +8,12 @@ from typing import Generic, NamedTuple, TypeVar
 import numpy as np
 
 from monitor.pipeline.counting.reading import Chunk, Reading, RecordStore
-from monitor.pipeline.counting.view import Lens, View
+from monitor.pipeline.counting.view import Lens, Purpose, View
 from monitor.stats.arrays import Floats
 from monitor.stats.learning import Learner
 from monitor.times import Span, union
 
 Key = TypeVar("Key", bound=Hashable)
-
-_REGRID_ROUNDS = 4
 
 
 class _Job(NamedTuple):
@@ -52,6 +50,15 @@ class Board(Generic[Key]):
         self._count(jobs + [_Job(view, view.lens.span) for view in new])
         self._keep_promises([view for view in views.values() if view.is_stale])
 
+    def falling_short(self) -> list[View]:
+        """The published views that no grid over the records as they are can serve."""
+        return [view for view in self.views.values() if view.is_short and view.lens.purpose is Purpose.PUBLISHED]
+
+    def tolerate(self) -> None:
+        """Leave those views be, until they fall shorter still."""
+        for view in self.views.values():
+            view.is_short = False
+
     def drop_segmented(self) -> None:
         self.views = {key: view for key, view in self.views.items() if not view.lens.segmented}
 
@@ -65,7 +72,7 @@ class Board(Generic[Key]):
 
     def _give_shared_grids(self, views: list[View]) -> None:
         """One grid per version, from a sample, so that each row is binned once for all the views that hold it."""
-        learners: dict[int, list[Learner]] = defaultdict(lambda: [Learner() for _ in self._reading.layout.scores])
+        learners: dict[int, list[Learner]] = defaultdict(self._reading.learners)
         wanted = {view.lens.version for view in views}
         for span in union(view.lens.span for view in views):
             for records in self._records.scan(span, sample=True):
@@ -81,12 +88,13 @@ class Board(Generic[Key]):
 
     def _keep_promises(self, views: list[View]) -> None:
         """A view that falls short learns a grid from all of its own rows, and only it is counted again."""
-        for last_round in [False] * _REGRID_ROUNDS + [True]:
+        for last_round in [False] * self._reading.regrid_rounds + [True]:
             failing = []
             for view in views:
                 shortfall = view.shortfall()
                 if last_round:
-                    view.tolerated = max(1, 1.5 * shortfall.max())
+                    view.is_short = bool(shortfall.max() > 1)
+                    view.tolerated = 1.5 * shortfall.max() if view.is_short else 1
                 elif shortfall.max() > view.tolerated or any(tally.lost_precision() for tally in view.tallies):
                     # Groups that are close to failing would each cause a recount of their own before long.
                     view.demanding |= set(np.flatnonzero(shortfall > 0.7).tolist())
@@ -99,7 +107,7 @@ class Board(Generic[Key]):
     def _regrid(self, views: list[View]) -> None:
         self.regrids += len(views)
         jobs = [_Job(view, view.lens.span) for view in views]
-        learners = {view: [Learner(view.demanding) for _ in view.tallies] for view in views}
+        learners = {view: self._reading.learners(view.demanding) for view in views}
         for job, chunk, part in self._scan(jobs):
             job.view.teach(learners[job.view], chunk, part)
         for view in views:

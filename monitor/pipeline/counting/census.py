@@ -74,12 +74,12 @@ class Census:
             calendar.add(chunk)
             if not len(calendar.starts):
                 del self.calendars[version]
-            self.predictions.add(chunk.times if chunk.rows is None else chunk.times[chunk.rows > 0])
+            self.predictions.add(chunk.arrivals)
         check_version_count(len(self.calendars))
 
     def add_labels(self, records: Records, seen_at: int | None = None) -> None:
         """A label with no time of its own arrived when it was first seen, if that is known."""
-        times = distinct(np.ascontiguousarray(records["labeled_at"])[records["label"] != NO_LABEL])
+        times = distinct(self._reading.label_times(records)[records["label"] != NO_LABEL])
         if len(times) and times[0] == NO_TIME:
             times = times[1:] if seen_at is None else np.sort(np.append(times[1:], seen_at))
         self.labels.add(times)

@@ -1,7 +1,7 @@
 """Turns ledger records into what a tally counts. Each step is done once per chunk, however many views need it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Protocol
 
@@ -15,6 +15,7 @@ from monitor.settings import schema
 from monitor.settings.values import Spelled
 from monitor.stats import tally
 from monitor.stats.arrays import Floats, Indices
+from monitor.stats.learning import Learner
 from monitor.stats.tally import Scores, row_sums
 from monitor.times import Span
 
@@ -31,6 +32,9 @@ class RecordStore(Protocol):
 
 class Reading:
     """How one model's records are read."""
+
+    tally_type = tally.Tally
+    regrid_rounds = 4
 
     def __init__(self, model: schema.Model, layout: Layout) -> None:
         self.layout = layout
@@ -49,6 +53,13 @@ class Reading:
             for positive in (range(len(layout.scores)) if model.multiclass else [schema.POSITIVE])
         ]
 
+    def learners(self, demanding: Iterable[int] = ()) -> list[Learner]:
+        """One for each score."""
+        return [Learner(demanding) for _ in self.layout.scores]
+
+    def label_times(self, records: Records) -> Ints:
+        return np.ascontiguousarray(records["labeled_at"])
+
     def rejections(self, records: Records) -> Counter[str]:
         return self.meaning.rejections(records)
 
@@ -61,10 +72,13 @@ class Reading:
             check_version_count(len(codes := distinct(versions[usable]).tolist()))
             masks = {code: usable & (versions == code) for code in codes}
         return {
-            code: Chunk(self, pick(records, mask), None if signs is None else signs[mask])
+            code: self._chunk(pick(records, mask), None if signs is None else signs[mask])
             for code, mask in masks.items()
             if mask.any()
         }
+
+    def _chunk(self, records: Records, signs: Floats | None) -> "Chunk":
+        return Chunk(self, records, signs)
 
 
 def check_version_count(count: int) -> None:
@@ -86,6 +100,11 @@ class Chunk:
 
     def part(self, span: Span) -> slice:
         return slice(*self.times.searchsorted(span).tolist())
+
+    @property
+    def arrivals(self) -> Ints:
+        """When the rows that are added were predicted, in order."""
+        return self.times if self.rows is None else self.times[self.rows > 0]
 
     @cached_property
     def kinds(self) -> list[Indices]:

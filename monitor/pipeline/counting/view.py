@@ -91,6 +91,8 @@ class View:
         """The groups whose scores lie apart from the rest, and so need bins of their own."""
         self.tolerated = 1.0
         """The shortfall that even a fresh grid left, which is therefore no reason for another."""
+        self.is_short = False
+        """Whether a fresh grid has just left a shortfall, which only finer records could mend."""
         self._reading = reading
         self._max_fpr = max_fpr
         self._figures: Figures | None = None
@@ -102,7 +104,7 @@ class View:
         lens, reading = self.lens, self._reading
         published = lens.purpose is Purpose.PUBLISHED
         self.tallies = [
-            Tally(
+            reading.tally_type(
                 learned.fine if published else learned.coarse,
                 reading.threshold_scores,
                 groups=lens.periods.number if lens.periods else 1 + lens.segmented * len(reading.segments.segments),

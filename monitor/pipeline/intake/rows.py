@@ -1,32 +1,31 @@
 """Fills the ledger with one record per prediction."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.errors import AuditRefusedError, SourceError
-from monitor.pipeline.intake.base import Intake, OnChange, Repairs, Traffic
-from monitor.pipeline.intake.edition import Edition, converted, refuse_to_lose, relation_digest
+from monitor.pipeline.intake.base import OnChange, Repairs, Traffic
+from monitor.pipeline.intake.by_id import IntakeById
+from monitor.pipeline.intake.edition import converted, refuse_to_lose
+from monitor.pipeline.intake.guards import labels_purged_before, refuse_empty_source, refuse_large_loss
 from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, resolve, with_ids
 from monitor.pipeline.intake.settling import AfterPoll, AfterReading
 from monitor.pipeline.meaning import Meaning
-from monitor.records import Ints, Layout, Records, distinct, pick
+from monitor.records import Ints, Records, distinct, pick
 from monitor.settings.schema import Model
 from monitor.source.cursors import Cursors
-from monitor.source.feed import Batch, label_feed, oldest_in_table, prediction_feed
+from monitor.source.feed import Batch, label_feed, prediction_feed
 from monitor.state.documents import Json
 from monitor.state.ordering import BY_ID
 from monitor.state.spill import Spill, in_step
 from monitor.state.store import Store
-from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, WEEK, Span, union
+from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, union
 
 _READING_SHARE = 0.8
 _LARGE_POLL = 500_000
-_FEW_LABELS = 40
-"""Of so few chargebacks, most may well be reversed at once."""
 
 
 class _Difference(NamedTuple):
@@ -39,10 +38,9 @@ class _Difference(NamedTuple):
     labels: Records
 
 
-class RowsIntake(Intake):
+class RowsIntake(IntakeById):
     def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
         super().__init__(name, model, store, traffic)
-        self._layout = Layout.of(model, self.edition.layout.spellings if self.has_ledger else ())
         self._meaning = Meaning(model, self._layout)
         self._predictions = prediction_feed(model, self._layout)
         self._labels = label_feed(model, self._layout) if model.label_source else None
@@ -72,25 +70,13 @@ class RowsIntake(Intake):
             oldest = None
             if old:
                 oldest = self.oldest()
-                settle = AfterReading([ALWAYS], self._purged_before(old, oldest), self._meaning)
+                settle = AfterReading([ALWAYS], self.purged_before(old, oldest), self._meaning)
                 settle_labels = AfterReading([ALWAYS], self._labels_purged_before(now))
                 for records in self.ledger.scan(ALWAYS):
                     refuse_to_lose(records, old.layout, self._layout, settle.purged_before)
                     held.add(converted(records, old.layout, self._layout))
-            edition = Edition(
-                generation=old.generation + 1 if old else 1,
-                layout=self._layout,
-                fingerprint=self._fingerprint,
-                relation=relation_digest(self.model),
-                table=self.model.source.table,
-                time_column=self.model.columns.predicted_at,
-                reach=old.reach if old else self._reach,
-                kept=spans,
-                oldest=oldest,
-                pinned=old.pinned if old else [],
-            )
             chunks = (self._resolve(step, settle, settle_labels) for step in in_step([held, predictions, labels]))
-            self.publish_generation(edition, chunks, _saved(cursors, now))
+            self.publish_generation(self._next_edition(spans, oldest), chunks, _saved(cursors, now))
         self._cursors = cursors
 
     def poll(self, now: int, on_change: OnChange) -> None:
@@ -123,8 +109,8 @@ class RowsIntake(Intake):
             if self._labels:
                 self._gather(self._labels.read(label_spans), labels)
             oldest = self.oldest()
-            if oldest is None and counted and not force:
-                raise AuditRefusedError(_refusal(f"the source is empty, but {counted:,} rows are counted"))
+            if not force:
+                refuse_empty_source(oldest, counted)
             settle = AfterReading(spans, NO_TIME if force or oldest is None else oldest, self._meaning)
             settle_labels = AfterReading(label_spans, NO_TIME if force else self._labels_purged_before(now))
             held_labels = 0
@@ -158,10 +144,8 @@ class RowsIntake(Intake):
             before, after = (pick(records, self._meaning.usable(records)) for records in (found.held, found.resolved))
             differs, lost_rows = True, lost_rows + int((~also_in(before, after)).sum())
             lost_labels += np.count_nonzero(found.held["label"]) - np.count_nonzero(found.resolved["label"])
-        if 2 * lost_rows > rows and not force:
-            raise AuditRefusedError(_refusal(f"it would drop {lost_rows:,} of the {rows:,} rows counted"))
-        if self._labels and 2 * lost_labels > max(labels, _FEW_LABELS) and not force:
-            raise AuditRefusedError(_refusal(f"it would drop {lost_labels:,} of the {labels:,} labels counted"))
+        if not force:
+            refuse_large_loss(self.model, lost_rows, rows, lost_labels, labels)
         return differs
 
     def _lookup(self, predictions: Records, labels: Records) -> Records:
@@ -175,21 +159,8 @@ class RowsIntake(Intake):
     def _resolve_poll(self, step: Sequence[Records]) -> Records:
         return self._resolve(step, AfterPoll(self._predictions), AfterPoll(self._labels or self._predictions))
 
-    def _purged_before(self, old: Edition, oldest: int | None) -> int:
-        """Rows that a new table or query lacks are history only if the old one had purged them too."""
-        horizon = FOREVER if oldest is None else oldest
-        if old.relation == relation_digest(self.model):
-            return horizon
-        before = NO_TIME if old.oldest is None else old.oldest
-        if old.table is not None:
-            with suppress(SourceError):
-                before = oldest_in_table(self.model, old.table, old.time_column) or FOREVER
-        return min(horizon, before)
-
     def _labels_purged_before(self, now: int) -> int:
-        """The oldest label may have been reversed rather than purged. Nobody purges labels within a week."""
-        oldest = self._labels.oldest() if self._labels else None
-        return FOREVER if oldest is None else min(oldest, now - WEEK)
+        return labels_purged_before(self._labels.oldest() if self._labels else None, now)
 
     @contextmanager
     def _spills(self) -> Iterator[tuple[Spill, Spill, Spill]]:
@@ -220,13 +191,6 @@ class RowsIntake(Intake):
 
 def _saved(cursors: dict[str, Cursors], now: int) -> Json:
     return {name: cursor.to_json() for name, cursor in cursors.items()} | {"at": now}
-
-
-def _refusal(cause: str) -> str:
-    return (
-        f"the audit stopped and changed nothing, because {cause}, as when a table is being reloaded: "
-        "if those rows are gone for good, run `aucmon audit --force`"
-    )
 
 
 def _with_repairs(repairs: Repairs, old: Records, new: Records, polled_at: int) -> Repairs:

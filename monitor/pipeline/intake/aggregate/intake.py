@@ -1,0 +1,231 @@
+"""Fills the ledger with one histogram for each period."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from monitor.pipeline.counting.board import Board
+from monitor.pipeline.counting.cells import CellReading
+from monitor.pipeline.counting.reading import Reading
+from monitor.pipeline.counting.view import View
+from monitor.pipeline.intake.aggregate.comparing import Totals, is_same, rows_that_differ
+from monitor.pipeline.intake.aggregate.counter import PeriodCounter
+from monitor.pipeline.intake.aggregate.grids import EngineGrids
+from monitor.pipeline.intake.aggregate.ledger import PeriodLedger
+from monitor.pipeline.intake.aggregate.period import Period
+from monitor.pipeline.intake.aggregate.purges import Purges, lost_predictions
+from monitor.pipeline.intake.base import Intake, OnChange, Repairs, Traffic
+from monitor.pipeline.intake.guards import refuse_empty_source, refuse_large_loss
+from monitor.settings.schema import Model
+from monitor.source.aggregate.changes import Changes
+from monitor.source.aggregate.tables import Source, Tables
+from monitor.source.cursors import Cursors
+from monitor.state.documents import Json
+from monitor.state.shelf import discard_generations
+from monitor.state.store import Store
+from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span, difference, union
+
+_SHARPENING_ROUNDS = 5
+_PERIODS_PER_SWEEP = 16
+
+
+class _Change(NamedTuple):
+    old: Period | None
+    new: Period | None
+
+
+class AggregateIntake(Intake):
+    ledger: PeriodLedger
+
+    def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
+        super().__init__(name, model, store, traffic)
+        self._source = Source(model)
+        self._plain = Reading(model, self._layout)
+        self._counter = PeriodCounter(model, self._layout, self._plain.direction, self.names, traffic)
+        self._grids = self._new_grids(self.documents.get("grids") if self.has_ledger else {})
+        self._cursors = Cursors.from_json(self.documents.get("cursors").get("marks", {}))
+        if self.has_ledger:
+            self._reopen()
+
+    def reading(self) -> Reading:
+        return CellReading(self.model, self.edition.layout, self._grids.grids.copy())
+
+    def oldest(self) -> int | None:
+        return self._source.oldest()
+
+    def close(self) -> None:
+        self._source.close()
+
+    def load(self, spans: list[Span], now: int) -> None:
+        """What is already counted as this config counts is only brought up to date."""
+        spans = union([UNDATED, *spans, *(self.edition.kept if self.has_ledger else ())])
+        if self.is_current and self.edition.kept:
+            self._reopen()
+            self._extend(spans, now)
+        else:
+            self._load_afresh(spans, now)
+
+    def poll(self, now: int, on_change: OnChange | None) -> None:
+        with self._source.tables() as tables:
+            changed, cursors = self._changes(tables, self.edition.kept).since(self._cursors, now)
+            for changes in self._recount(tables, difference(changed, difference(changed, self._kept)), now):
+                self._commit(changes, on_change)
+        if changed:
+            self.save({"cursors": _saved(cursors, now)})
+        self._cursors = cursors
+
+    def audit(self, spans: list[Span], now: int, counted: int, on_change: OnChange, *, force: bool) -> Repairs:
+        oldest, spans, meaning = self.oldest(), self._counter.whole_periods(spans), self._plain.meaning
+        if not force:
+            refuse_empty_source(oldest, counted)
+        read_before = self.traffic.rows_read
+        with self._source.tables() as tables:
+            batches = list(self._recount(tables, spans, now, keep_purged=not force))
+        changes = [change for batch in batches for change in batch]
+        if changes and not force:
+            losses = np.array([np.subtract(Totals.of(old, meaning), Totals.of(new, meaning)) for old, new in changes])
+            labels = sum(Totals.of(period, meaning).labels for period in self.ledger.periods(self.ledger.starts(spans)))
+            refuse_large_loss(self.model, int(losses[:, 0].clip(0).sum()), counted, int(losses[:, 1].sum()), labels)
+        for batch in batches:
+            self._commit(batch, on_change)
+        self.edition = replace(self.edition, oldest=oldest)
+        self.save({"edition": self.edition.to_json()})
+        # Rows written since the poll are news, not repairs.
+        repaired = [rows_that_differ(old, new) for old, new in changes if new is None or new.last_written < now]
+        return Repairs(self.traffic.rows_read - read_before, *map(sum, zip(*repaired, strict=True)))
+
+    def sharpen(self, arrange: Callable[[], Board[Any]], now: int) -> None:
+        for _ in range(_SHARPENING_ROUNDS):
+            board = arrange()
+            if not (views := board.falling_short()) or not self._count_more_finely(views, now):
+                board.tolerate()
+                return
+
+    def _count_more_finely(self, views: list[View], now: int) -> bool:
+        """Refine the grids where the views need it, and count again those of their periods that are on older ones."""
+        purges = Purges(self._source, now)
+        starts = self.ledger.starts(union(view.lens.span.within(Span(UNDATED.end, FOREVER)) for view in views))
+        counted_on = {
+            period.start: [edges.copy() for edges in period.edges]
+            for period in self.ledger.periods(starts)
+            if not purges.touched(period)
+        }
+        if not counted_on:
+            return False
+        with self._source.tables() as tables:
+            self._grids.refine(tables, self._spans(list(counted_on)), self._grids.pieces_for(views), now)
+            edges = self._grids.edges
+            coarse = [start for start, own in counted_on.items() if not all(map(np.array_equal, own, edges))]
+            if not coarse:
+                return False
+            self._reopen()
+            for changes in self._recount(tables, self._spans(coarse), now):
+                self._commit(changes)
+        return True
+
+    def _load_afresh(self, spans: list[Span], now: int) -> None:
+        """Into a new generation, which one transaction then switches to."""
+        oldest = self.oldest() if self.has_ledger else None
+        edition = self._next_edition(spans, oldest)
+        discard_generations(self.store, self.name, keep=edition.generation - 1)
+        ledger = PeriodLedger(self.store, self.name, edition.generation, self._layout)
+        carried = self._carry_over(ledger, oldest, now) if self.has_ledger else []
+        grids = self._new_grids(self._grids.to_json() if carried or self.is_current else {})
+        with self._source.tables() as tables:
+            cursors = self._changes(tables, spans).begin(now)
+            self._fill(tables, ledger, grids, difference(self._counter.whole_periods(spans), self._spans(carried)))
+        saved = {"edition": edition.to_json(), "cursors": _saved(cursors, now), "grids": grids.to_json()}
+        self.save({**saved, "names": self.names.to_json()})
+        self.edition, self.has_ledger, self._grids, self._cursors = edition, True, grids, cursors
+        self._reopen()
+        discard_generations(self.store, self.name, keep=edition.generation)
+
+    def _carry_over(self, ledger: PeriodLedger, oldest: int | None, now: int) -> list[int]:
+        """Copies the periods that the source no longer has whole, and returns their starts."""
+        horizon, purges = self.purged_before(self.edition, oldest), Purges(self._source, now)
+        carried = []
+        for period in self.ledger.periods(self.ledger.starts([Span(UNDATED.end, FOREVER)])):
+            if lost_predictions(period, horizon) or purges.took_labels(period):
+                carried.append(period.start)
+                with self.store.writing() as connection:
+                    ledger.replace(connection, [], [period.in_layout(self._layout)])
+        return carried
+
+    def _extend(self, spans: list[Span], now: int) -> None:
+        self.poll(now, None)
+        with self._source.tables() as tables:
+            self._fill(tables, self.ledger, self._grids, difference(self._counter.whole_periods(spans), self._kept))
+        edition = replace(self.edition, kept=spans)
+        self.save({"edition": edition.to_json(), "grids": self._grids.to_json(), "names": self.names.to_json()})
+        self.edition = edition
+        self._reopen()
+
+    def _fill(self, tables: Tables, ledger: PeriodLedger, grids: EngineGrids, spans: list[Span]) -> None:
+        if with_rows := self._counter.with_rows(tables, spans):
+            grids.learn(tables, with_rows)
+        total, done = sum(span.length for span in with_rows), 0
+        undated = [UNDATED] * any(span.start == NO_TIME for span in spans)
+        with closing(self._counter.count(tables, grids, union([*undated, *with_rows]))) as batches:
+            for counted in batches:
+                with self.store.writing() as connection:
+                    ledger.replace(connection, ledger.starts(counted.spans), counted.periods)
+                done += sum(span.length for span in counted.spans)
+                self.traffic.progress = 0.9 * min(1, done / max(1, total))
+
+    def _recount(
+        self, tables: Tables, spans: list[Span], now: int, *, keep_purged: bool = True
+    ) -> Iterator[list[_Change]]:
+        """The periods that differ, in batches. One that the source has purged, even in part, stays as it is."""
+        purges = Purges(self._source, now)
+        with closing(self._counter.count(tables, self._grids, spans)) as batches:
+            for counted in batches:
+                fresh, changes = {period.start: period for period in counted.periods}, []
+                for old in self.ledger.periods(self.ledger.starts(counted.spans)):
+                    new = fresh.pop(old.start, None)
+                    if not (new and is_same(old, new)) and not (keep_purged and purges.explain(old, new)):
+                        changes.append(_Change(old, new))
+                yield changes + [_Change(None, new) for new in fresh.values()]
+
+    def _commit(self, changes: Sequence[_Change], on_change: OnChange | None = None) -> None:
+        if not changes:
+            return
+        old, new = ([period for period in side if period] for side in zip(*changes, strict=True))
+        if self._grids.grids != self._grids_in_use:
+            self._reopen()
+        with self.store.writing() as connection:
+            self.ledger.replace(connection, [period.start for period in old], new)
+            self.documents.save(connection, {"names": self.names.to_json(), "grids": self._grids.to_json()})
+        if on_change:
+            on_change(self.ledger.cells(old), self.ledger.cells(new))
+
+    def _sweep(self, on_change: OnChange) -> None:
+        starts = self.ledger.starts(difference([ALWAYS], self.edition.kept))
+        for first in range(0, len(starts), _PERIODS_PER_SWEEP):
+            unneeded = self.ledger.periods(starts[first : first + _PERIODS_PER_SWEEP])
+            self._commit([_Change(period, None) for period in unneeded], on_change)
+
+    def _reopen(self) -> None:
+        """A new `ledger` has the views counted afresh, as they must be on new grids or after changes not told."""
+        self.ledger = PeriodLedger(self.store, self.name, self.edition.generation, self.edition.layout)
+        self._grids_in_use = self._grids.grids.copy()
+
+    @property
+    def _kept(self) -> list[Span]:
+        return self._counter.whole_periods(self.edition.kept)
+
+    def _spans(self, starts: Sequence[int]) -> list[Span]:
+        return union(Span(start, start + self.model.source.period) for start in starts)
+
+    def _changes(self, tables: Tables, kept: list[Span]) -> Changes:
+        source = self.model.source
+        return Changes(tables, source.period, source.lookback, self._counter.whole_periods(kept))
+
+    def _new_grids(self, saved: Json) -> EngineGrids:
+        return EngineGrids(self._plain, self.model.source.period, saved)
+
+
+def _saved(cursors: Cursors, now: int) -> Json:
+    return {"marks": cursors.to_json(), "at": now}

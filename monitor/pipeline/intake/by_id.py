@@ -1,0 +1,66 @@
+"""Keeps a ledger in which records are found and replaced by their ids."""
+
+from collections.abc import Iterable
+
+from monitor.pipeline.intake.base import Intake, OnChange, Traffic
+from monitor.pipeline.intake.edition import Edition
+from monitor.pipeline.intake.resolution import changed_ids, with_ids
+from monitor.pipeline.intake.settling import in_spans
+from monitor.records import Records, distinct, pick
+from monitor.settings.schema import Model
+from monitor.state.documents import Json
+from monitor.state.ledger import Ledger
+from monitor.state.shelf import discard_generations
+from monitor.state.store import Store
+from monitor.times import FOREVER, NO_TIME, Span, difference
+
+_MERGE_ROWS = 32_768
+_MERGE_ENTRIES = 256
+_MERGE_ROWS_IN_A_HURRY = 400_000
+
+
+class IntakeById(Intake):
+    ledger: Ledger
+
+    def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
+        super().__init__(name, model, store, traffic)
+        if self.has_ledger:
+            self.ledger = Ledger(store, name, self.edition.generation, self.edition.layout.dtype)
+
+    def tidy(self, needed: list[Span], on_change: OnChange) -> None:
+        """Also merge the journal, once it is large."""
+        super().tidy(needed, on_change)
+        if self.ledger.unmerged_rows > _MERGE_ROWS or self.ledger.unmerged_entries > _MERGE_ENTRIES:
+            self.ledger.merge()
+
+    def commit(self, old: Records, new: Records, on_change: OnChange) -> tuple[Records, Records]:
+        """Replace all records of some ids. Returns the old and the new records of those ids that really changed."""
+        new = self.within_kept(new)
+        ids = changed_ids(old, new)
+        old, new = with_ids(old, ids), with_ids(new, ids)
+        if len(ids):
+            with self.store.writing() as connection:
+                self.ledger.replace(connection, old, new)
+                self.documents.save(connection, {"names": self.names.to_json()})
+            on_change(old, new)
+            if self.ledger.unmerged_rows > _MERGE_ROWS_IN_A_HURRY:
+                self.ledger.merge()
+        return old, new
+
+    def within_kept(self, records: Records) -> Records:
+        return pick(records, in_spans(records["time"], self.edition.kept))
+
+    def publish_generation(self, edition: Edition, chunks: Iterable[Records], cursors: Json) -> None:
+        """Write a new ledger beside the old one, and switch over in one transaction."""
+        discard_generations(self.store, self.name, keep=edition.generation - 1)
+        ledger = Ledger(self.store, self.name, edition.generation, edition.layout.dtype)
+        ledger.fill(pick(chunk, in_spans(chunk["time"], edition.kept)) for chunk in chunks)
+        self.save({"edition": edition.to_json(), "cursors": cursors, "names": self.names.to_json()})
+        self.edition, self.ledger, self.has_ledger = edition, ledger, True
+        discard_generations(self.store, self.name, keep=edition.generation)
+
+    def _sweep(self, on_change: OnChange) -> None:
+        for span in difference([Span(NO_TIME, FOREVER)], self.edition.kept):
+            while (chunk := next(self.ledger.scan(span), None)) is not None:
+                held = self.ledger.lookup(distinct(chunk["id"]), None if self.edition.layout.versioned else chunk)
+                self.commit(held, held, on_change)

@@ -1,0 +1,93 @@
+"""Finds the periods in which rows have been written, from the same time columns and cursors that rows mode polls."""
+
+from dataclasses import replace
+
+from monitor.source.aggregate.engine import Engine
+from monitor.source.aggregate.tables import DATED, Table, Tables
+from monitor.source.conditions import grain
+from monitor.source.cursors import Cursors, Mark
+from monitor.times import FOREVER, HOUR, NO_TIME, SECOND, Span, union
+
+_STEPS = (1, 60, 900)
+"""In seconds. Each divides every zone's offset."""
+_MOST_STEPS = 4 * HOUR // SECOND
+
+
+class Changes:
+    def __init__(self, tables: Tables, period: int, lookback: int, kept: list[Span]) -> None:
+        self._tables = tables
+        self._period = period
+        self._lookback = lookback
+        self._kept = union(span.within(Span(DATED.start, FOREVER)) for span in kept)
+        self._watched = [
+            (f"{table.prefix}:{name}", table, name)
+            for table in filter(None, (tables.predictions, tables.labels))
+            for name in table.roles.times
+        ]
+
+    def begin(self, now: int) -> Cursors:
+        """Cursors from which `since` finds whatever is written from here on, for a load that is about to start."""
+        cursors = Cursors()
+        for key, table, name in self._watched:
+            past = table.within(name, [Span(max(DATED.start, self._kept[-1].start), now + 1)])
+            [high] = table.extremes(self._tables.engine, name, f"{past} AND {self._relevant(table)}", ["max"])
+            mark = Mark(None if high == NO_TIME else min(high, now), now)
+            cursors.marks[key] = replace(mark, memo=self._look(table, name, mark, now)[1].memo)
+        return cursors
+
+    def since(self, cursors: Cursors, now: int) -> tuple[list[Span], Cursors]:
+        """The periods to count again, and the cursors for when that is done."""
+        moved, periods = Cursors(), []
+        for key, table, name in self._watched:
+            written, moved.marks[key] = self._look(table, name, cursors.marks.get(key, Mark(None, now)), now)
+            if written:
+                periods += self._periods_of(table, name, written, now)
+        return union(periods), moved
+
+    def _look(self, table: Table, name: str, mark: Mark, now: int) -> tuple[list[Span], Mark]:
+        """The stretches of a column whose tallies are new. Without tallies, a change would count for all `lookback`."""
+        time = table.time(name)
+        start = mark.start(now, self._kept[-1].start, self._lookback, time.zone, grain(time.column))
+        start = max(start, DATED.start)
+        step = next((step for step in _STEPS if now - start <= _MOST_STEPS * step * SECOND), _STEPS[-1])
+        if mark.high is None or start < mark.high:
+            start -= start % (step * SECOND)
+        rows = table.select(table.within(name, [Span(start, FOREVER)]), self._relevant(table))
+        tallies = [
+            tuple(row) for row in self._tables.session.rows(_tallies(self._tables.engine, table, name, rows, step))
+        ]
+        known = mark.memo if isinstance(mark.memo, frozenset) else frozenset()
+        starts = time.instants([tally[0] for tally in tallies if tally not in known]).tolist()
+        latest = time.instants([tally[1] for tally in tallies])
+        seen = int(latest.max(initial=NO_TIME, where=latest <= now))
+        written = union(Span(start, start + step * SECOND) for start in starts if start != NO_TIME)
+        return written, mark.after_poll(None if seen == NO_TIME else seen, now, frozenset(tallies))
+
+    def _periods_of(self, table: Table, name: str, written: list[Span], now: int) -> list[Span]:
+        tables, period, predictions = self._tables, self._period, self._tables.predictions
+        if table is predictions and name == table.roles.predicted_at:
+            return [Span(start // period * period, -(-end // period) * period) for start, end in written]
+        condition = table.within(name, written)
+        rows = predictions.select(
+            tables.within(self._kept), condition if table is predictions else predictions.among(table, condition)
+        )
+        time = tables.predicted_at
+        step = tables.engine.rounded_down(time.column, time.step_within(period, now))
+        steps = f"SELECT DISTINCT {step.sql} AS v_step FROM ({rows}) written"
+        found = tables.session.rows(f"SELECT {tables.engine.seconds(replace(step, sql='v_step'))} FROM ({steps}) steps")
+        starts = time.instants([seconds for [seconds] in found]) // period * period
+        return [Span(start, start + period) for start in starts.tolist() if start >= DATED.start]
+
+    def _relevant(self, table: Table) -> str:
+        """Lets the engine pass over the partitions of predictions that are not kept."""
+        return self._tables.within(self._kept) if table is self._tables.predictions else "1 = 1"
+
+
+def _tallies(engine: Engine, table: Table, name: str, rows: str, step: int) -> str:
+    column = table.column(name)
+    rounded = engine.rounded_down(column, step)
+    # The fractions tell a row that came from one that left. Whole numbers add up the same in any order.
+    fraction = f"floor(({engine.seconds(column)} - {engine.seconds(rounded)}) * 1000000)"
+    figures = f"{rounded.sql} AS v_step, max({column.sql}) AS v_latest, count(*) AS v_rows, sum({fraction}) AS v_check"
+    seconds = engine.seconds(replace(rounded, sql="v_step")), engine.seconds(replace(column, sql="v_latest"))
+    return f"SELECT {', '.join(seconds)}, v_rows, v_check FROM (SELECT {figures} FROM ({rows}) recent GROUP BY 1) steps"

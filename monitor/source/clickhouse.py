@@ -1,0 +1,136 @@
+"""ClickHouse, through clickhouse-connect. It has no transactions, so each query sees the data anew."""
+
+import re
+import uuid
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing
+from datetime import date, datetime
+from itertools import chain, islice
+from math import ceil
+from typing import Any
+
+import numpy as np
+import sqlalchemy as sa
+
+from monitor.source.cells import Cells, Page
+from monitor.source.dialect import Dialect, kind_of_type, unless_in_url
+from monitor.source.relation import Column, Kind, Relation, Selection
+from monitor.source.session import Row, Session
+from monitor.times import SECOND
+
+_KINDS = {
+    r"Bool": Kind.BOOLEAN,
+    r"U?Int\d+": Kind.INTEGER,
+    r"Float32": Kind.REAL,
+    r"Float64": Kind.DOUBLE,
+    r"Decimal.*": Kind.DECIMAL,
+    r"UUID": Kind.UUID,
+    r"Date(32)?": Kind.DATE,
+    r"DateTime.*": Kind.INSTANT,
+}
+_LATEST_YEAR = 2299
+"""Of a DateTime64. A later literal would wrap around."""
+_PAGE_ROWS = 16_384
+
+
+class _Cursor:
+    """The driver's own buffers a result whole, and alters `%%` in the user's SQL."""
+
+    def __init__(self, connection: Any, streaming: bool) -> None:
+        self.description: Sequence[str] = ()
+        self._streaming = streaming
+        self._client = connection.client
+        self._rows: Iterator[Row] = iter(())
+        self._open = ExitStack()
+        connection.query_id = str(uuid.uuid4())
+        # The server's limit would count the whole of a stream, so the session's own deadline has to do.
+        limits = {} if streaming else {"max_execution_time": connection.timeout_seconds}
+        known = self._client.server_settings
+        # A user who is read-only already may change no setting.
+        self._settings = {name: value for name, value in {**limits, "readonly": 2}.items() if not known[name].readonly}
+        self._settings["query_id"] = connection.query_id
+
+    def execute(self, sql: str) -> None:
+        if self._streaming:
+            stream = self._open.enter_context(self._client.query_row_block_stream(sql, settings=self._settings))
+            result, self._rows = stream.source, chain.from_iterable(stream)
+        else:
+            result = self._client.query(sql, settings=self._settings)
+            self._rows = iter(result.result_rows)
+        self.description = result.column_names
+
+    def fetchmany(self, size: int | None) -> list[Row]:
+        return list(islice(self._rows, size))
+
+    def fetchall(self) -> list[Row]:
+        return self.fetchmany(None)
+
+    def close(self) -> None:
+        self._open.close()
+
+
+class ClickHouse(Dialect):
+    @classmethod
+    def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
+        if url.query.get("interface") == "chdb":
+            return {}
+        seconds = ceil(timeout / SECOND)
+        # Without a session on the server, a query that was given up blocks no later one.
+        defaults = {"connect_timeout": seconds, "send_receive_timeout": seconds + 2, "autogenerate_session_id": False}
+        return {"connect_args": unless_in_url(url, client_name="aucmon", **defaults)}
+
+    def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
+        connection.timeout_seconds = ceil(timeout / SECOND)
+
+    def cursor(self, connection: Any, streaming: bool = False) -> Any:
+        return _Cursor(connection, streaming)
+
+    def cancel(self, engine: sa.Engine, connection: Any) -> None:
+        with closing(engine.raw_connection()) as other:
+            other.cursor().execute(f"KILL QUERY WHERE query_id = '{connection.query_id}'")
+
+    def sever(self, connection: Any) -> None:
+        """The driver keeps its socket to itself, and gives up by its own timeout."""
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    def describe(self, session: Session, relation: Relation) -> Sequence[Row]:
+        """An empty result does not always come with its columns."""
+        return session.rows(f"DESCRIBE ({relation.select('*')})")
+
+    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+        types = (re.sub(r"(Nullable|LowCardinality)\(|\)+$", "", field[1]) for field in description)
+        return [kind_of_type(name, _KINDS) for name in types]
+
+    def time_literal(self, moment: date) -> str:
+        if moment.year > _LATEST_YEAR:
+            moment = moment.replace(_LATEST_YEAR, 12, 31)
+        if isinstance(moment, datetime):
+            return f"toDateTime64('{moment:%Y-%m-%d %H:%M:%S.%f}', 6, 'UTC')"
+        return f"toDate32('{moment}')"
+
+    def as_text(self, column: Column) -> str:
+        return f"toString({column.sql})"
+
+    def fifth_letter(self, column: Column) -> str:
+        return f"substring({self.as_text(column)}, 5, 1)"
+
+    def pages(
+        self, session: Session, relation: Relation, columns: Sequence[Column], selection: Selection
+    ) -> Generator[Page]:
+        sql = relation.select(map(self._sent, columns), selection.sql)
+        with closing(session.stream(sql, _PAGE_ROWS)) as fetches:
+            for fetched in fetches:
+                yield [_cells(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
+
+    def _sent(self, column: Column) -> str:
+        if column.kind is Kind.INSTANT:
+            return f"ifNull(toUnixTimestamp64Micro(toDateTime64({column.sql}, 6)), 0)"
+        return self.as_text(column) if column.kind is Kind.TEXT else column.sql
+
+
+def _cells(values: Sequence[Any], kind: Kind) -> Cells:
+    if kind is Kind.INSTANT:
+        return Cells.of_array(np.array(values, np.int64).view("M8[us]"), kind)
+    return Cells.of_array(np.array(values, float), kind) if kind is Kind.REAL else Cells.of_objects(values, kind)

@@ -1,0 +1,58 @@
+"""Trino, through its Python client. Each query stands alone, and sees the data anew."""
+
+from collections.abc import Sequence
+from datetime import date, datetime
+from math import ceil
+from typing import Any
+
+import sqlalchemy as sa
+
+from monitor.source.dialect import Dialect, kind_of_type, unless_in_url
+from monitor.source.relation import Column, Kind, Relation
+from monitor.source.session import Row, Session
+from monitor.times import SECOND
+
+_KINDS = {
+    r"boolean": Kind.BOOLEAN,
+    r"(tiny|small|big)int|integer": Kind.INTEGER,
+    r"real": Kind.REAL,
+    r"double": Kind.DOUBLE,
+    r"decimal.*": Kind.DECIMAL,
+    r"varbinary": Kind.BYTES,
+    r"uuid": Kind.UUID,
+    r"date": Kind.DATE,
+    r"timestamp.* with time zone": Kind.INSTANT,
+    r"timestamp.*": Kind.LOCAL_TIME,
+}
+
+
+class Trino(Dialect):
+    @classmethod
+    def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
+        # A timestamp without a zone must stay as it is written, which it does in a session that runs in UTC.
+        arguments = {"timezone": "UTC", "request_timeout": ceil(timeout / SECOND) + 2}
+        return {"connect_args": unless_in_url(url, source="aucmon") | arguments}
+
+    def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
+        """There is no connection to check: every request is one of its own."""
+
+    def cursor(self, connection: Any, streaming: bool = False) -> Any:
+        connection.latest_cursor = connection.cursor()
+        return connection.latest_cursor
+
+    def cancel(self, engine: sa.Engine, connection: Any) -> None:
+        connection.latest_cursor.cancel()
+
+    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+        return [kind_of_type(field[1], _KINDS) for field in description]
+
+    def time_literal(self, moment: date) -> str:
+        if not isinstance(moment, datetime):
+            return f"DATE '{moment}'"
+        return f"TIMESTAMP '{moment:%Y-%m-%d %H:%M:%S.%f}{' UTC' if moment.tzinfo else ''}'"
+
+    def as_text(self, column: Column) -> str:
+        return f"CAST({column.sql} AS varchar)"
+
+    def fifth_letter(self, column: Column) -> str:
+        return f"substr({self.as_text(column)}, 5, 1)"

@@ -1,0 +1,68 @@
+"""Tallies of scores that were binned elsewhere, perhaps on several grids. No bin is ever split on a guess."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.stats.arrays import Floats, Indices, allowing_nan
+from monitor.stats.grid import Grid
+from monitor.stats.learning import Grids, Learner
+from monitor.stats.tally import Scores, Tally
+
+# With a share s of the two classes together in every bin, the AUC bound is at most s / 4.
+_SHARE_OF_A_BIN = 2 / 768
+_BINS_FOR_A_CROWD = 64
+
+
+@dataclass
+class BinnedScores(Scores):
+    """Each entry's rows lie somewhere from its value up to its upper edge."""
+
+    uppers: Floats = field(kw_only=True)
+
+
+class BinnedTally(Tally):
+    """Merges the bins that an entry straddles, which widens the error bounds by just what is not known."""
+
+    def add(self, scores: Scores, part: slice, kinds: Indices, groups: Indices | None = None) -> None:
+        if isinstance(scores, BinnedScores):
+            bins, uppers = scores.bins(self.grid)[part], scores.uppers[part]
+            if (straddling := uppers > self.grid.upper.take(bins)).any():
+                self._merge(bins[straddling], self.grid.edges.searchsorted(uppers[straddling]))
+        super().add(scores, part, kinds, groups)
+
+    def _merge(self, firsts: Indices, lasts: Indices) -> None:
+        opened = np.bincount(firsts, minlength=len(self.grid)) - np.bincount(lasts, minlength=len(self.grid))
+        kept = np.flatnonzero(opened.cumsum()[:-1] == 0)
+        self._layers = np.add.reduceat(self._layers, np.append(0, kept + 1), axis=-1)
+        self.grid = Grid([self.grid.edges[kept]])
+
+
+class BinnedLearner(Learner):
+    """Can only choose among the edges of the grid that the scores were binned on."""
+
+    def __init__(self, given: Grid, demanding: Iterable[int] = ()) -> None:
+        super().__init__(demanding)
+        self._given = given
+
+    def grids(self, thresholds: Floats) -> Grids:
+        edges = self._given.edges
+        nearest = edges.take(edges.searchsorted(super().grids(thresholds).coarse.edges), mode="clip")
+        return Grids(self._given, exact=False, coarse=Grid([nearest], finer=self._given))
+
+
+@allowing_nan
+def pieces_needed(tally: Tally, groups: Indices) -> Indices:
+    """Into how many pieces each bin should be cut for the sake of some groups; at most 1 if it may stay."""
+    used, weights, _ = tally.layers()
+    classes, rows = weights[groups, :2], tally.rows[groups][:, :2].take(used, axis=-1).sum(axis=1)
+    shares = np.nan_to_num(classes / classes.sum(axis=-1, keepdims=True)).sum(axis=1)
+    shares *= ~tally.grid.is_point[used] & (rows > 1)
+    # A grid can fall short with no bin that is heavy by the usual measure. Its heaviest are the next best guess.
+    heavy = shares > np.minimum(1.5 * _SHARE_OF_A_BIN, 0.7 * shares.max(axis=-1, keepdims=True, initial=0))
+    for_classes = (heavy * np.minimum(np.ceil(shares / _SHARE_OF_A_BIN).clip(2), 2 * rows)).max(axis=0, initial=0)
+    for_crowds = np.nan_to_num(np.ceil(weights[0].sum(axis=0) / weights[0].sum() * _BINS_FOR_A_CROWD))
+    pieces = np.zeros(len(tally.grid), np.intp)
+    pieces[used] = np.maximum(for_classes, for_crowds) * ~tally.grid.is_point[used]
+    return pieces

@@ -110,6 +110,10 @@ class Dialect:
         """Whether ranges of the column are read without a scan. None where that cannot be told."""
         return None
 
+    def stored_last(self, session: Session, relation: Relation, rows: int) -> str | None:
+        """A condition that finds about this many of the rows written last without a scan, if there is one."""
+        return None
+
     def buckets(self, column: Column) -> Buckets | None:
         return None
 

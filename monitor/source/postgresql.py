@@ -23,6 +23,7 @@ from monitor.source.tallies import Buckets
 from monitor.times import SECOND, Span
 
 _MAX_ROWS_IN_BLOCK = 291
+_USUAL_ROWS_IN_BLOCK = 40
 _BLOCKS_IN_PAGE = 448
 _SHARE_WORTH_A_SCAN = 0.2
 _FIRST_VERSION_WITH_BLOCK_RANGES = (14,)
@@ -59,6 +60,7 @@ class PostgreSQL(PackingDialect):
             "datestyle": "ISO",
             "extra_float_digits": 3,
             "cursor_tuple_fraction": 1,
+            "synchronize_seqscans": "off",  # or a table's first rows are wherever the last scan stopped
         }
         statements = [
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
@@ -125,6 +127,10 @@ class PostgreSQL(PackingDialect):
             if scans or plan["Plan Rows"] > _SHARE_WORTH_A_SCAN * heap.estimated_rows:
                 return self._by_blocks(reading, selection.sql, heap.blocks)
         return super().many_pages(reading, selection)
+
+    def stored_last(self, session: Session, relation: Relation, rows: int) -> str | None:
+        heap = self._heap(session, relation)
+        return f"ctid >= '({max(0, heap.blocks - rows // _USUAL_ROWS_IN_BLOCK)},0)'" if heap else None
 
     def buckets(self, column: Column) -> Buckets:
         name = column.sql

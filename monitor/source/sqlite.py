@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -90,6 +91,12 @@ class SQLite(Dialect):
     def has_index(self, session: Session, relation: Relation, column: Column) -> bool:
         plan = session.rows(f"EXPLAIN QUERY PLAN {relation.select([column.sql])} ORDER BY {column.sql} LIMIT 1")
         return not any("TEMP B-TREE" in step[-1] for step in plan)
+
+    def stored_last(self, session: Session, relation: Relation, rows: int) -> str | None:
+        with suppress(SourceError):  # a view may have no rowid
+            if self.has_index(session, relation, Column("rowid", "rowid", Kind.INTEGER)):
+                return f"rowid > (SELECT max(rowid) FROM {relation.from_sql}) - {rows}"
+        return None
 
     def buckets(self, column: Column) -> Buckets:
         name = column.sql

@@ -180,6 +180,20 @@ def test_a_large_table_whose_rows_share_one_time_is_bounded_too(site, check, tim
     assert "~" not in checked.text.partition("scaled up")[2]
 
 
+def test_a_mass_of_rows_without_a_time_is_left_unread(site, check):
+    site.add([0, 1] * 1000, 0.5, predicted_at=None)
+    history(site, 600)
+    checked = check(site, max_rows=500)
+    assert ("none without a readable time" in checked.line("bounded"), checked.traffic.rows_read) == (True, 500)
+
+
+@pytest.mark.parametrize(("window", "words"), [("1d", "2026-02-22 12:00 UTC to"), ("30d", "likely to be found")])
+def test_a_baseline_among_some_rows_is_given_only_if_the_daemon_would_choose_it(site, check, window, words):
+    site.configure(windows=[window])
+    history(site, 12_000, since=40 * DAY)
+    assert check(site, max_rows=3000).line("baseline").startswith(words)
+
+
 def test_a_large_label_table_is_bounded_too(site, check):
     labels = site.new_table(id=sa.Integer, label=sa.Integer, labeled_at=TIME)
     ages = np.linspace(40 * DAY, SECOND, 4000)

@@ -263,11 +263,11 @@ def test_what_a_table_lacks_is_named(desk, columns, cause):
 def test_a_large_table_is_measured_from_its_two_ends_alone(any_desk, monkeypatch):
     monkeypatch.setattr(tables, "MAX_ROWS", 2000)
     types = {"id": sa.Integer, "score": sa.Double, "predicted_at": TIME}
-    any_desk.load("t", stream(8000, since=40 * DAY), types, indexed=["id"])
+    any_desk.load("t", stream(8000, since=40 * DAY), types, indexed=["id"] * any_desk.url.startswith("mysql"))
     statements, rows = [], Session.rows
     monkeypatch.setattr(Session, "rows", lambda session, sql: statements.append(sql) or rows(session, sql))
     assert windows(any_desk.init()) == ["1d", "7d", "30d"]
     assert "a sample of 2,000 rows" in any_desk.text
     assert "to 2026-03-02, lately about 200 a day" in any_desk.text
-    reads = [sql for sql in statements if sql.startswith("SELECT") and "1 = 0" not in sql]
+    reads = [sql for sql in statements if sql.startswith("SELECT") and "1 = 0" not in sql and "pg_class" not in sql]
     assert all("LIMIT" in sql for sql in reads)

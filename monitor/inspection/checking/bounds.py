@@ -10,7 +10,7 @@ from monitor.settings.schema import Model
 from monitor.source.instants import EARLIEST, UNREADABLE
 from monitor.source.reader import View
 from monitor.source.relation import Relation
-from monitor.times import DAY, FOREVER, HOUR, NO_TIME, WEEK, Span, union
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, UNDATED, WEEK, Span, union
 
 _REACHES = (HOUR, DAY, WEEK, 5 * WEEK, 52 * WEEK)
 _SLACK = 2
@@ -30,6 +30,8 @@ class Bounds:
     """Of all the source's rows."""
     cut_short: bool
     """Whether even the spans hold more than was read, so that their rows tell nothing about volume."""
+    dated_only: bool
+    """Whether rows without a readable time were left out, since finding them would mean reading too many."""
 
 
 def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds | None:
@@ -42,10 +44,13 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
         stretches = [_newest(view, time, end, max_rows // len(ends)) for end in ends]
         spans, most = union(stretches), _SLACK * max_rows
         condition = view.select(time, spans).sql
+        source, dated_only = model.source, False
         # With no readable time at all, any rows will show why.
         if cut_short := not spans or count_up_to(view.session, view.relation, most + 1, condition) > most:
             source = _with_limit(model.source, view.relation, max_rows, condition if spans else None)
-            model = model.model_copy(update={"source": source})
+        elif count_up_to(view.session, view.relation, most + 1, view.select(time, [UNDATED, *spans]).sql) > most:
+            source, dated_only = _with_limit(model.source, view.relation, most, condition), True
+        model = model.model_copy(update={"source": source})
         oldest = view.oldest(time)
     if model.label_source:
         labels = Probe(model, labels=True)
@@ -56,7 +61,7 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
             cut_short |= count_up_to(view.session, view.relation, most + 1, recent) > most
             label_source = _with_limit(model.label_source, view.relation, most, recent)
             model = model.model_copy(update={"label_source": label_source})
-    return Bounds(model, spans, stretches[0], now if oldest is None else oldest, cut_short)
+    return Bounds(model, spans, stretches[0], now if oldest is None else oldest, cut_short, dated_only)
 
 
 def _newest(view: View, time: str, end: int, rows: int) -> Span:

@@ -1,7 +1,7 @@
 """The least drop in AUC that each window could report, estimated where the daemon's own figure is not there yet."""
 
 from collections.abc import Iterator
-from math import isnan, sqrt
+from math import inf, isnan, sqrt
 
 from monitor.alerts.comparison import MIN_LABELS
 from monitor.alerts.rules import AUC_DROP
@@ -10,8 +10,7 @@ from monitor.inspection.checking.notes import Note, fact, warning
 from monitor.pipeline.counting import baseline
 from monitor.pipeline.snapshot import BASELINE, VersionFigures, WindowFigures
 from monitor.settings.schema import Model
-from monitor.stats.summary import Summary
-from monitor.times import FOREVER, Span, difference, spell_duration, spell_instant
+from monitor.times import Span, difference, spell_duration, spell_instant
 
 _ROW = "{:<9}{:>13}{:>13}{:>8}  {}"
 
@@ -44,7 +43,7 @@ def describe_baseline(model: Model, version: VersionFigures, bounds: Bounds | No
     needs = f"{spell_duration(baseline.MIN_LENGTH)} with {baseline.MIN_LABELS} labels of each class"
     if model.baseline.has_figures:
         return fact("baseline", "the figures in the config")
-    if bounds and (not version.baseline or _unread(version.baseline.span, bounds)):
+    if bounds and not _has_true_baseline(model, version, bounds):
         if model.baseline_dates:
             return fact("baseline", "the dates in the config, whose rows were not read")
         history = Span(bounds.oldest, bounds.mature.end)
@@ -66,7 +65,8 @@ def describe_baseline(model: Model, version: VersionFigures, bounds: Bounds | No
 
 
 def _drop(model: Model, version: VersionFigures, window: WindowFigures, rarest: float, bounds: Bounds | None) -> str:
-    if not isnan(window.detectable_auc_drop) and not (bounds and _unread(window.span, bounds)):
+    as_in_daemon = not bounds or (_has_true_baseline(model, version, bounds) and not _unread(window.span, bounds))
+    if as_in_daemon and not isnan(window.detectable_auc_drop):
         return f"{window.detectable_auc_drop:.3f}"
     if bounds and bounds.cut_short:
         return "not estimated"
@@ -81,9 +81,16 @@ def _drop(model: Model, version: VersionFigures, window: WindowFigures, rarest: 
     return f"about {drop:.3f} (an estimate)"
 
 
+def _has_true_baseline(model: Model, version: VersionFigures, bounds: Bounds) -> bool:
+    """One that was chosen among too few rows is not the one that the daemon will choose."""
+    if version.baseline is None or _unread(version.baseline.span, bounds):
+        return False
+    return bool(model.baseline_dates) or all(version.baseline.span.end <= each.span.start for each in _windows(version))
+
+
 def _baseline_rarest(model: Model, version: VersionFigures, bounds: Bounds | None) -> float:
     if model.baseline.has_figures:
-        return FOREVER
+        return inf
     if version.baseline and not bounds:
         return max(1, float(version.baseline.labeled.total.rarest[0]))
     return max(baseline.MIN_LABELS, _rarest_rate(version, bounds) * baseline.MIN_LENGTH)
@@ -91,8 +98,9 @@ def _baseline_rarest(model: Model, version: VersionFigures, bounds: Bounds | Non
 
 def _rarest_rate(version: VersionFigures, bounds: Bounds | None) -> float:
     window = fullest(version)
-    total: Summary = window.labeled.total
-    return float(total.rarest[0]) / max(1, window.span.within(bounds.mature if bounds else version.rows).length)
+    return float(window.labeled.total.rarest[0]) / max(
+        1, window.span.within(bounds.mature if bounds else version.rows).length
+    )
 
 
 def _share_of_history(span: Span, bounds: Bounds) -> int:

@@ -1,7 +1,6 @@
 """Which tables a database has, and a sample of one whose cost does not depend on its size."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from sqlalchemy import inspect
@@ -15,7 +14,7 @@ from monitor.settings.values import MAX_TEXT
 from monitor.source.catalog import describe, table_names
 from monitor.source.database import Database
 from monitor.source.failures import SourceTimeoutError
-from monitor.source.relation import Column, Kind, Relation
+from monitor.source.relation import Column, Relation
 from monitor.source.session import Session
 
 MAX_TABLES = 200
@@ -24,7 +23,6 @@ _MAX_CELLS = 1_000_000
 _MIN_ROWS = 2_000
 _PEEK_ROWS = 50
 _MAX_SCHEMAS = 20
-_SQLITE_ROWID = Column("rowid", "rowid", Kind.INTEGER)
 
 
 @dataclass(frozen=True)
@@ -78,12 +76,14 @@ def sample_table(database: Database, relation: Relation) -> Table:
 
 
 def newest_times(database: Database, table: Table, time: Column, counters: Sequence[Column]) -> Values | None:
-    """The times of the last rows by the time itself, or by a counter. None if finding them would take a scan."""
+    """The times of the last rows by the time, by a counter or as stored. None if that would take a scan."""
     with database.session() as session:
-        for key in [time, *counters, *[_SQLITE_ROWID] * (session.url.backend == "sqlite")]:
-            with suppress(SourceError):  # a view has no rowid
-                if session.dialect.has_index(session, table.relation, key) is not False:
-                    return read_sample(session, table.relation, [time], MAX_ROWS, f"{key.sql} IS NOT NULL", key.sql)[0]
+        dialect, relation = session.dialect, table.relation
+        for key in (time, *counters):
+            if dialect.has_index(session, relation, key) is not False:
+                return read_sample(session, relation, [time], MAX_ROWS, f"{key.sql} IS NOT NULL", key.sql)[0]
+        if last := dialect.stored_last(session, relation, MAX_ROWS):
+            return read_sample(session, relation, [time], MAX_ROWS, f"{last} AND {time.sql} IS NOT NULL", time.sql)[0]
     return None
 
 

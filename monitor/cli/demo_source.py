@@ -111,7 +111,7 @@ class DemoSource:
         separation = model.separation + 0.2 * is_challenger
         lost = np.zeros(count)
         if name == "fraud":
-            lost = np.where(countries == "Brazil", 0.7 * (1 - age / _BRAZIL_SLIPS_FOR).clip(0, 1), 0.28 * (age < 0))
+            lost = np.where(countries == "Brazil", 0.7 * (1 - age / _BRAZIL_SLIPS_FOR).clip(0, 1), 0.2 * (age < 0))
         evidence = random.normal(size=count) + truth * separation * (1 - lost)
         odds_against = np.exp(separation * (separation / 2 - evidence)) * (1 / model.positive_ratio - 1)
         scores = 1 / (1 + odds_against)

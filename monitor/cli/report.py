@@ -108,7 +108,7 @@ def _report_on(config: "Config", request: _Request) -> "list[Json]":
 def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) -> "Json":
     from monitor.export.report.document import cohorts_json, model_report
     from monitor.pipeline.cohorts import Cohorts, History
-    from monitor.times import spell_instant
+    from monitor.times import NO_TIME, Span, spell_instant
 
     written, findings = model_report(snapshot, with_charts=request.with_charts), snapshot.findings
     if not snapshot.health.source_up:
@@ -120,7 +120,7 @@ def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) 
         written["notes"].append(f"The poll failed, and the log says why. {counted}")
     if findings is None or snapshot.name not in request.spans:
         return written
-    history = History(intake, request.spans[snapshot.name])
+    history = History(intake, request.spans[snapshot.name].within(Span(NO_TIME, findings.at + 1)))
     cohorts, traffic = Cohorts(history, findings, request.by), intake.traffic
 
     def steps() -> list[progress.Step]:

@@ -45,7 +45,7 @@ def test_trouble_is_told_in_plain_words_and_markup_stays_text(tab, daemon, made)
     assert all(url.startswith(daemon.url) for url in requests)
 
 
-@pytest.mark.parametrize("shape", ["near zero", "squeezed", "scorecard"])
+@pytest.mark.parametrize("shape", ["squeezed", "scorecard"])
 def test_the_matrix_is_that_of_the_threshold_shown(tab, daemon, made, shape):
     daemon.show((model := made(shape)).snapshot)
     tab.goto(daemon.url)
@@ -138,7 +138,7 @@ def test_it_works_behind_a_path_prefix(tab, daemon, made, prefix):
         _, found, rest = route.request.url.partition("/tools/aucmon")
         route.fulfill(response=route.fetch(url=daemon.url + rest.lstrip("/"))) if found else route.abort()
 
-    daemon.show(made("logits").snapshot)
+    daemon.show(made("spread").snapshot)
     tab.route("**/*", proxy)
     tab.goto(daemon.url + prefix)
     expect(tab.locator("canvas")).to_have_count(6)

@@ -14,6 +14,7 @@ from monitor.pipeline.cohorts import Cohorts, History, period_holding
 from monitor.pipeline.follower import open_intake
 from monitor.pipeline.intake.base import Traffic
 from monitor.times import DAY, HOUR, NO_TIME, Span, to_datetime, to_instant
+from tests.support.site import Site
 from tests.support.streams import logits, probabilities, sigmoid
 
 
@@ -52,6 +53,7 @@ def test_months_come_from_the_source_where_the_state_has_none(any_site):
     site.create(amount=sa.Double)
     site.configure(windows=["1d"], higher_score_means="negative", columns={"weight": "amount"})
     site.add(labels, -scores, age=ages, amount=weights)
+    site.poll()
     held = site.poll()("ledger_rows")
     found = cohorts_of(site, "month")
     assert list(found) == ["total", "2025-12", "2026-01", "2026-02", "2026-03"]
@@ -60,6 +62,22 @@ def test_months_come_from_the_source_where_the_state_has_none(any_site):
         assert_agrees(cohort, labels[rows], scores[rows], weights[rows])
     assert found["2026-01"]["psi"] > 1 > 0.05 > found["2025-12"]["psi"]
     assert site.poll()("ledger_rows") == held < len(ages) / 2
+
+
+def test_aggregate_mode_with_its_state_in_postgres_gives_the_same_cohorts(tmp_path, postgres_url):
+    ages = spread(12_000, 88)
+    labels, scores = probabilities(np.random.default_rng(8), len(ages), positive_ratio=0.4)
+    with Site(tmp_path, postgres_url) as site:
+        site.configure({"mode": "aggregate"}, {"state": postgres_url}, windows=["1d"])
+        site.add(labels, scores, age=ages + DAY)
+        assert site.poll()("ledger_rows") < len(ages) / 2
+        with site.store.frozen():
+            found = cohorts_of(site, "month")
+        months = dates(site, ages + DAY, "%Y-%m")
+    assert list(found) == ["total", *np.unique(months)]
+    for name, cohort in found.items():
+        rows = (months == name) | (name == "total")
+        assert_agrees(cohort, labels[rows], scores[rows])
 
 
 def test_history_that_only_the_state_has_is_kept(site):

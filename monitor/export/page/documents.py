@@ -1,6 +1,7 @@
 """The JSON documents: the overview of all models, one model, and the detail of one of its windows."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from statistics import median
 from typing import NamedTuple
 
 from monitor.export.catalogue import Process
@@ -85,7 +86,7 @@ class Documents:
             "version": version.name,
             "window": window_json(_chosen_window(findings, version, None)),
             "baseline_auc": document["baseline"] and document["baseline"]["auc"],
-            "trend": [period["auc"] for period in document["timeline"]],
+            "trend": _trend(document["timeline"]),
         }
 
     def _version(self, snapshot: Snapshot, findings: Findings, version: VersionFigures) -> Json:
@@ -123,6 +124,13 @@ def _version_json(model: Model, version: VersionFigures) -> Json:
         else None,
         "timeline": timeline_json(version),
     }
+
+
+def _trend(timeline: list[Json]) -> list[float | None]:
+    """A sparkline shows no interval, so a period that has only just begun would look like a cliff."""
+    labels = [min(period["positives"], period["negatives"]) for period in timeline]
+    least = median(labels or [0]) / 4
+    return [period["auc"] if count >= least else None for period, count in zip(timeline, labels, strict=True)]
 
 
 def _chosen_version(model: Model, findings: Findings, name: str | None) -> VersionFigures:

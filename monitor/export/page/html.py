@@ -10,7 +10,7 @@ from jinja2 import Environment
 from monitor.state.documents import Json
 
 _STATIC = files("monitor.export.page") / "static"
-_STYLES = ("theme.css", "parts.css")
+_STYLES = ("theme.css", "status.css", "figures.css", "tables.css")
 # These are joined into one module, so each sees the names of the others. A file cannot import from within itself.
 _SCRIPTS = ("dom.js", "format.js", "chart.js", "tables.js", "alerts.js", "plots.js", "threshold.js", "model.js")
 

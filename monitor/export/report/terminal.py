@@ -35,6 +35,7 @@ _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     **{key: (key.capitalize(), str) for key in _WORDS},
     "predictions": ("Rows", _amount),
     "positives": ("Positives", _amount),
+    "labels": ("Labels", _amount),
     "negatives": ("Negatives", _amount),
     "auc": ("AUC", _fixed),
     "interval": ("95% interval", str),
@@ -52,8 +53,9 @@ _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "precision": ("Precision", _percent),
 }
 _RANKING = ("positives", "auc", "interval", "gini", "ks")
+_IF_USED = {"version", "class", "immature", "labels", "positives"}
 _COLUMNS = {
-    "figures": ("version", "period", "predictions", "immature", *_RANKING, "psi", "top_decile_lift"),
+    "figures": ("version", "period", "predictions", "immature", "labels", *_RANKING, "psi", "top_decile_lift"),
     "classes": ("version", "period", "class", *_RANKING),
     "thresholds": ("version", "period", "class", "rule", "threshold", "recall", "false_positive_rate", "precision"),
     "deciles": (
@@ -126,11 +128,7 @@ class Terminal:
         if not rows:
             return Text("There are no such rows.")
         rows = [_worded(row) for row in rows]
-        keys = [
-            key
-            for key in _COLUMNS[name]
-            if key not in ("version", "class", "immature") or any(row.get(key) for row in rows)
-        ]
+        keys = [key for key in _COLUMNS[name] if key not in _IF_USED or any(row.get(key) for row in rows)]
         columns = (Column(_CELLS[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in keys)
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for row in rows:
@@ -146,6 +144,9 @@ class Terminal:
 
 
 def _worded(row: Json) -> Json:
+    if row.get("positives") and row["positive_ratio"] is None:
+        # In a multiclass model's totals, each labeled row is the positive of one class.
+        row = row | {"labels": row["positives"], "positives": None}
     if row.get("threshold") is not None:
         # In full, since a rounded threshold would flag other rows.
         row = row | {"threshold": repr(row["threshold"]).removesuffix(".0")}

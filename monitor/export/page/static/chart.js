@@ -5,12 +5,23 @@ const tint = (name, alpha = "26") => colour(name) + alpha;
 const points = (xs, ys) => xs.map((x, index) => ({ x, y: ys[index] }));
 
 function line(label, name, data, more = {}) {
-  return { label, data, borderColor: colour(name), backgroundColor: colour(name), borderWidth: 2, pointRadius: 0, showLine: true, ...more };
+  return {
+    label,
+    data,
+    borderColor: colour(name),
+    backgroundColor: colour(name),
+    borderWidth: 2,
+    borderJoinStyle: "round",
+    pointRadius: 0,
+    showLine: true,
+    ...more,
+  };
 }
 
 const dashed = (label, name, data, more) => line(label, name, data, { borderDash: [5, 4], borderWidth: 1.5, ...more });
 const guide = (label, data) => line(label, "faint", data, { borderWidth: 1, borderDash: [2, 3], isGuide: true });
-const marker = (data) => line("Threshold", "text", data, { pointRadius: data.length === 1 ? 5 : 0, borderWidth: 1.5, order: -1, clip: 8 });
+const marker = (data) =>
+  line("Threshold", "text", data, { pointRadius: data.length === 1 ? 5 : 0, borderWidth: 1.5, order: -1, clip: 8 });
 
 function axis(title, more = {}) {
   return {
@@ -37,8 +48,15 @@ function labeledAxis(title, min, max, ticks) {
 }
 
 function timeAxis(min, max) {
-  const steps = [[SECOND, clockWithSeconds, [1, 5, 15, 30]], [MINUTE, clock, [1, 5, 15, 30]], [HOUR, clock, [1, 3, 6, 12]], [DAY, day, [1, 2, 7, 14]]];
-  const fitting = steps.flatMap(([unit, spell, counts]) => counts.map((count) => [count * unit, spell])).find(([step]) => max - min <= 10 * step);
+  const steps = [
+    [SECOND, clockWithSeconds, [1, 5, 15, 30]],
+    [MINUTE, clock, [1, 5, 15, 30]],
+    [HOUR, clock, [1, 3, 6, 12]],
+    [DAY, day, [1, 2, 7, 14]],
+  ];
+  const fitting = steps
+    .flatMap(([unit, spell, counts]) => counts.map((count) => [count * unit, spell]))
+    .find(([step]) => max - min <= 10 * step);
   const [step, spell] = fitting ?? [DAY, month];
   const ticks = [];
   const cursor = new Date(min);
@@ -84,7 +102,15 @@ function chart({ description, series, x, y, explain }) {
     else new Chart(canvas, { type: "scatter", data: { datasets }, options });
   };
   const key = ({ label, borderColor, borderDash, data }) =>
-    h("li", { class: borderDash ? "dashed" : data.length === 1 ? "dot" : "solid", key: label, style: { "--key": borderColor } }, label);
+    h(
+      "li",
+      {
+        class: borderDash ? "dashed" : data.length === 1 ? "dot" : "solid",
+        key: label,
+        style: { "--key": borderColor },
+      },
+      label,
+    );
   return [
     h("div", { class: "chart" }, h("canvas", { role: "img", "aria-label": description, after: draw })),
     h("ul", { class: "legend" }, datasets.filter(({ label }) => label).map(key)),

@@ -10,7 +10,9 @@ function h(tag, properties, ...children) {
 }
 
 function patch(parent, descriptions) {
-  const wanted = descriptions.flat(Infinity).map((item) => (item?.tag ? item : String(item || (item === 0 ? 0 : NOTHING))));
+  const wanted = descriptions
+    .flat(Infinity)
+    .map((item) => (item?.tag ? item : String(item || (item === 0 ? 0 : NOTHING))));
   const existing = new Map([...parent.childNodes].map((node) => [node.identity, node]));
   const seen = new Map();
   const nodes = wanted.map((item) => {
@@ -52,7 +54,13 @@ function updateElement(element, { properties, children }) {
 }
 
 function card(title, subtitle, ...content) {
-  return h("section", { class: "card", key: title }, h("h3", null, title), subtitle && h("p", { class: "subtitle" }, subtitle), content);
+  return h(
+    "section",
+    { class: "card", key: title },
+    h("h3", null, title),
+    subtitle && h("p", { class: "subtitle" }, subtitle),
+    content,
+  );
 }
 
 function disclosure(summary, content, open = false) {
@@ -69,5 +77,10 @@ function notice(tone, title, ...content) {
 
 function masthead(...content) {
   const curve = h("svg", { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: "M4 12.5Q4 4 12.5 4" }));
-  return h("header", { class: "masthead" }, h("span", { class: "brand" }, curve, "aucmon"), h("span", { class: "muted" }, content));
+  return h(
+    "header",
+    { class: "masthead" },
+    h("span", { class: "brand" }, curve, "aucmon"),
+    h("span", { class: "muted" }, content),
+  );
 }

@@ -6,15 +6,25 @@ const localized = (options) => new Intl.NumberFormat("en", options).format;
 
 const fixed = orDash((value) => value.toFixed(3));
 const times = orDash((value) => `${value.toFixed(2)}×`);
-const signed = orDash((value) => localized({ signDisplay: "exceptZero", minimumFractionDigits: 3 })(value).replace("-", "−"));
+const signed = orDash((value) =>
+  localized({ signDisplay: "exceptZero", minimumFractionDigits: 3 })(value).replace("-", "−"),
+);
 const significant = orDash((value) => String(Number(value.toPrecision(3))));
-const percent = orDash((share) => `${share && share < 0.01 ? Number((100 * share).toPrecision(2)) : (100 * share).toFixed(1)}%`);
+const percent = orDash(
+  (share) => `${share && share < 0.01 ? Number((100 * share).toPrecision(2)) : (100 * share).toFixed(1)}%`,
+);
 /** Rows, or a sum of weights. */
-const amount = orDash(localized({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" }));
+const amount = orDash(
+  localized({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" }),
+);
 
 const difference = (value, reference) => (value == null || reference == null ? null : value - reference);
 const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
-const interval = (figures) => (figures.auc_low == null ? DASH : `${fixed(figures.auc_low)} to ${fixed(figures.auc_high)}`);
+const windowText = (name) => ({ all: "all time", baseline: "the baseline" })[name] ?? name;
+/** In a multiclass model's totals, each labeled row is the positive of one class. */
+const isMeanOfClasses = (figures) => figures.positives > 0 && figures.positive_ratio == null;
+const interval = (figures) =>
+  figures.auc_low == null ? DASH : `${fixed(figures.auc_low)} to ${fixed(figures.auc_high)}`;
 
 /** Rounding a threshold would change what it flags, so the far digits are only played down. */
 function exactScore(score) {
@@ -40,6 +50,10 @@ const [SECOND, MINUTE, HOUR, DAY] = [1e3, 6e4, 36e5, 864e5];
 
 function duration(from, to) {
   const length = Math.max(0, new Date(to) - new Date(from));
-  const [unit, name] = [[DAY, "day"], [HOUR, "hour"], [MINUTE, "minute"]].find(([size]) => length >= 2 * size || length === size) ?? [SECOND, "second"];
+  const [unit, name] = [
+    [DAY, "day"],
+    [HOUR, "hour"],
+    [MINUTE, "minute"],
+  ].find(([size]) => length >= 2 * size || length === size) ?? [SECOND, "second"];
   return counted(Math.round(length / unit), name);
 }

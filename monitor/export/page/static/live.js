@@ -26,16 +26,19 @@ async function askForEverything() {
 
 async function refresh() {
   clearTimeout(timer);
-  const request = ++latestRequest;
+  const [request, asked] = [++latestRequest, location.hash];
   const answer = await askForEverything().catch(() => ({ isCutOff: true }));
-  if (request !== latestRequest) return;
+  if (request !== latestRequest || asked !== location.hash) return;
   if (!answer.isCutOff && answer.model?.name !== shown.model?.name) shown.threshold = null;
   Object.assign(shown, answer);
   if (!answer.isCutOff && shown.model) holdPlace(shown.model);
-  const seconds = !shown.model || shown.model.state === "loading" ? 1 : Math.min(10, Math.max(2, shown.model.interval_seconds));
+  const seconds =
+    !shown.model || shown.model.state === "loading" ? 1 : Math.min(10, Math.max(2, shown.model.interval_seconds));
   if (!document.hidden) timer = setTimeout(refresh, seconds * SECOND);
   const alerting = shown.overview?.models.filter(({ state }) => state === "firing").length;
-  document.title = [alerting && `(${alerting})`, shown.model && `${shown.model.name} ·`, "aucmon"].filter(Boolean).join(" ");
+  document.title = [alerting && `(${alerting})`, shown.model && `${shown.model.name} ·`, "aucmon"]
+    .filter(Boolean)
+    .join(" ");
   redraw();
 }
 
@@ -64,7 +67,16 @@ function pageView() {
   const { overview, model, threshold, isCutOff } = shown;
   return [
     masthead(model?.as_of && `As of ${fullTime(model.as_of)}`),
-    h("div", { role: "status" }, isCutOff && notice("warn", "aucmon does not answer.", overview ? "What is shown is out of date. Trying again." : "Trying again.")),
+    h(
+      "div",
+      { role: "status" },
+      isCutOff &&
+        notice(
+          "warn",
+          "aucmon does not answer.",
+          overview ? "What is shown is out of date. Trying again." : "Trying again.",
+        ),
+    ),
     h(
       "main",
       { key: "main", class: isCutOff ? "stale" : null },
@@ -72,11 +84,24 @@ function pageView() {
       overview ? overviewView(overview, model?.name) : !isCutOff && blank("Loading…"),
       model && modelView(model, model.detail, threshold, choose),
     ),
-    overview && h("footer", { class: "muted" }, `aucmon ${overview.aucmon_version} · `, h("a", { href: `${API}../metrics` }, "Metrics"), " · ", h("a", { href: `${API}models` }, "JSON")),
+    overview &&
+      h(
+        "footer",
+        { class: "muted" },
+        `aucmon ${overview.aucmon_version} · `,
+        h("a", { href: `${API}../metrics` }, "Metrics"),
+        " · ",
+        h("a", { href: `${API}models` }, "JSON"),
+      ),
   ];
 }
 
 const redraw = mount(pageView);
-addEventListener("hashchange", refresh);
+addEventListener("hashchange", async () => {
+  await refresh();
+  // Below a long list, or on a phone, the model that was chosen would otherwise change out of sight.
+  const heading = document.querySelector(".model");
+  if (heading?.getBoundingClientRect().top > 0.7 * innerHeight) heading.scrollIntoView();
+});
 document.addEventListener("visibilitychange", () => document.hidden || refresh());
 refresh();

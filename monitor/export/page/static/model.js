@@ -14,7 +14,13 @@ function modelView(model, detail, threshold, choose) {
   return h(
     "article",
     { class: "model", key: model.name },
-    h("header", null, h("h2", null, model.name), badge(model.state, model.state_text), h("span", { class: "muted facts" }, facts.filter(Boolean).join(" · "))),
+    h(
+      "header",
+      null,
+      h("h2", null, model.name),
+      badge(model.state, model.state_text),
+      h("span", { class: "muted facts" }, facts.filter(Boolean).join(" · ")),
+    ),
     stateNotices(model),
     firingAlerts(model, choose),
     version && model.rows > 0 && figuresView(model, version, detail, threshold, choose),
@@ -25,25 +31,62 @@ function modelView(model, detail, threshold, choose) {
 function figuresView(model, version, detail, threshold, choose) {
   const scores = withPoints(detail, threshold);
   const curves = scores.chosen && curveCards(scores);
-  const classPicker = model.classes.length > 0 && picker("Class", model.classes, detail.class, (name) => choose({ class: name }));
+  const classPicker =
+    model.classes.length > 0 && picker("Class", model.classes, detail.class, (name) => choose({ class: name }));
   return [
     h(
       "div",
-      { class: "controls" },
-      picker("Window", version.windows.map(({ name }) => name), detail.window, (name) => choose({ window: name })),
-      model.versioned && picker("Version", model.versions.map(({ name }) => name), version.name, (name) => choose({ version: name })),
+      { class: "controls sticky" },
+      picker(
+        "Window",
+        version.windows.map(({ name }) => name),
+        detail.window,
+        (name) => choose({ window: name }),
+      ),
+      model.versioned &&
+        picker(
+          "Version",
+          model.versions.map(({ name }) => name),
+          version.name,
+          (name) => choose({ version: name }),
+        ),
     ),
-    tiles(model, version.windows.find(({ name }) => name === detail.window), detail.window === "baseline" ? null : version.baseline),
+    tiles(
+      model,
+      version.windows.find(({ name }) => name === detail.window),
+      detail.window === "baseline" ? null : version.baseline,
+    ),
     timelineCard(model, version),
-    partsCard("Segments", detail.parts.filter(({ segment }) => segment != null), detail.window),
+    partsCard(
+      "Segments",
+      detail.parts.filter(({ segment }) => segment != null),
+      detail.window,
+    ),
     versionsCard(model, detail),
-    partsCard("Classes", detail.parts.filter(({ segment }) => segment == null), detail.window),
-    classPicker && h("div", { class: "controls", key: "class" }, classPicker, h("span", { class: "muted" }, "The charts, threshold and deciles hold this class against the rest.")),
+    partsCard(
+      "Classes",
+      detail.parts.filter(({ segment }) => segment == null),
+      detail.window,
+    ),
+    classPicker &&
+      h(
+        "div",
+        { class: "controls", key: "class" },
+        classPicker,
+        h("span", { class: "muted" }, "The charts, threshold and deciles hold this class against the rest."),
+      ),
     h("div", { class: "grid three" }, curves?.roc, curves?.precision, histogramCard(scores)),
-    curves ? thresholdCard(model, scores, (value) => choose({ threshold: value })) : blank("The curves and the threshold need labels of both classes in this window."),
+    curves
+      ? thresholdCard(model, scores, (value) => choose({ threshold: value }))
+      : blank("The curves and the threshold need labels of both classes in this window."),
     curves && h("div", { class: "grid two" }, curves.ks, calibrationCard(model, version, scores)),
     windowsCard(version, detail),
-    detail.deciles.length > 0 && card("Deciles", `The labeled rows of ${detail.window}, the likeliest positives first.`, decilesTable(model, detail.deciles)),
+    detail.deciles.length > 0 &&
+      card(
+        "Deciles",
+        `The labeled rows of ${windowText(detail.window)}, the likeliest positives first.`,
+        decilesTable(model, detail.deciles),
+      ),
     h("div", { class: "grid two", key: "alerts" }, checksCard(model, version), historyCard(model)),
   ];
 }
@@ -66,16 +109,42 @@ const MOST_BUTTONS = 7;
 function picker(label, names, current, choose) {
   if (names.length > MOST_BUTTONS || names.join("").length > 40) {
     const options = names.map((name, place) => h("option", { value: place }, versionName(name)));
-    const select = h("select", { value: names.indexOf(current), onchange: ({ target }) => choose(names[target.value]) }, options);
+    const select = h(
+      "select",
+      { value: names.indexOf(current), onchange: ({ target }) => choose(names[target.value]) },
+      options,
+    );
     return h("label", { class: "picker", key: label }, h("span", null, label), select);
   }
-  const button = (name) => h("button", { key: name, "aria-pressed": String(name === current), onclick: () => choose(name) }, versionName(name));
-  return h("div", { class: "picker", key: label, role: "group", "aria-label": label }, h("span", null, label), h("div", null, names.map(button)));
+  const button = (name) =>
+    h(
+      "button",
+      { key: name, "aria-pressed": String(name === current), onclick: () => choose(name) },
+      versionName(name),
+    );
+  return h(
+    "div",
+    { class: "picker", key: label, role: "group", "aria-label": label },
+    h("span", null, label),
+    h("div", null, names.map(button)),
+  );
 }
 
 function tiles(model, figures, baseline) {
-  const tile = (name, text, ...notes) => h("div", null, h("dt", null, name), h("dd", null, h("b", null, text), notes.map((note) => note && h("span", null, note))));
-  const compared = (name, field, spell, note) => tile(name, spell(figures[field]), baseline?.[field] != null && `baseline ${spell(baseline[field])}`, note);
+  const tile = (name, text, ...notes) =>
+    h(
+      "div",
+      null,
+      h("dt", null, name),
+      h(
+        "dd",
+        null,
+        h("b", null, text),
+        notes.map((note) => note && h("span", null, note)),
+      ),
+    );
+  const compared = (name, field, spell, note) =>
+    tile(name, spell(figures[field]), baseline?.[field] != null && `baseline ${spell(baseline[field])}`, note);
   const isMulticlass = model.classes.length > 0;
   return h(
     "dl",
@@ -84,7 +153,16 @@ function tiles(model, figures, baseline) {
     compared("KS", "ks", fixed),
     compared("Average precision", "average_precision", fixed),
     compared("Mean score gap", "mean_score_gap", significant),
-    tile("Score drift (PSI)", fixed(figures.psi), figures.estimated_auc != null && `suggests AUC ${fixed(figures.estimated_auc)}`),
-    tile("Predictions", amount(figures.predictions), figures.label_coverage != null && `${percent(figures.label_coverage)} labeled`, figures.positive_ratio != null && `${percent(figures.positive_ratio)} positive`),
+    tile(
+      "Score drift (PSI)",
+      fixed(figures.psi),
+      figures.estimated_auc != null && `suggests AUC ${fixed(figures.estimated_auc)}`,
+    ),
+    tile(
+      "Predictions",
+      amount(figures.predictions),
+      figures.label_coverage != null && `${percent(figures.label_coverage)} labeled`,
+      figures.positive_ratio != null && `${percent(figures.positive_ratio)} positive`,
+    ),
   );
 }

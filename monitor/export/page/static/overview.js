@@ -10,12 +10,17 @@ function sparkline({ trend, baseline_auc: baseline }) {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   // A least height, so that noise does not look like a cliff.
   const y = (auc) => (18 - (32 * (auc - (low + high) / 2)) / Math.max(0.2, high - low)).toFixed(1);
-  const corners = trend.flatMap((auc, place) => (auc == null ? [] : `${((120 * place) / (trend.length - 1)).toFixed(1)} ${y(auc)}`));
-  return corners.length > 1 && h(
-    "svg",
-    { class: "sparkline", viewBox: "0 0 120 36", "aria-hidden": "true" },
-    baseline != null && h("path", { class: "reference", d: `M0 ${y(baseline)}H120` }),
-    h("path", { d: `M${corners.join("L")}` }),
+  const corners = trend.flatMap((auc, place) =>
+    auc == null ? [] : `${((120 * place) / (trend.length - 1)).toFixed(1)} ${y(auc)}`,
+  );
+  return (
+    corners.length > 1 &&
+    h(
+      "svg",
+      { class: "sparkline", viewBox: "0 0 120 36", "aria-hidden": "true" },
+      baseline != null && h("path", { class: "reference", d: `M0 ${y(baseline)}H120` }),
+      h("path", { d: `M${corners.join("L")}` }),
+    )
   );
 }
 
@@ -23,16 +28,31 @@ function modelCard(model, isCurrent) {
   const { headline, trouble } = model;
   const figures = headline?.window;
   const change = difference(figures?.auc, headline?.baseline_auc);
-  const auc = figures?.auc != null && h(
-    "div",
-    { class: "figure" },
-    h("div", null, h("b", null, fixed(figures.auc)), h("span", { class: "muted" }, `AUC over ${figures.name}`, change != null && `, ${signed(change)}`)),
-    sparkline(headline),
-  );
-  const summary = trouble.length ? `${trouble[0]}${trouble.length > 1 ? `, and ${trouble.length - 1} more` : ""}` : model.state === "healthy" && "No alerts";
+  const auc =
+    figures?.auc != null &&
+    h(
+      "div",
+      { class: "figure" },
+      h(
+        "div",
+        null,
+        h("b", null, fixed(figures.auc)),
+        change != null && h("small", { title: "Against the baseline" }, signed(change)),
+        h("span", { class: "muted" }, `AUC over ${windowText(figures.name)}`),
+      ),
+      sparkline(headline),
+    );
+  const summary = trouble.length
+    ? `${trouble[0]}${trouble.length > 1 ? ` (+${trouble.length - 1})` : ""}`
+    : model.state === "healthy" && "No alerts";
   return h(
     "a",
-    { key: model.name, class: TONES[model.state] ?? "unknown", href: `#${new URLSearchParams({ model: model.name })}`, "aria-current": isCurrent && "true" },
+    {
+      key: model.name,
+      class: TONES[model.state] ?? "unknown",
+      href: `#${new URLSearchParams({ model: model.name })}`,
+      "aria-current": isCurrent && "true",
+    },
     h("div", { class: "heading" }, h("strong", null, model.name), badge(model.state, model.state_text)),
     model.state === "loading" ? h("div", { class: "loading" }, progressBar(model)) : auc,
     summary && h("p", { class: trouble.length ? "trouble" : "muted" }, summary),
@@ -42,12 +62,19 @@ function modelCard(model, isCurrent) {
 function overviewView(overview, current) {
   const { models } = overview;
   return [
-    !overview.active && notice("unknown", "Standing by.", "This process is not the state's writer, so it has no figures. It takes over when the state is free."),
-    !overview.config_is_current && notice("warn", "The config was not reloaded.", "The previous one is still in use. The log says why."),
-    models.length > 0 && h(
-      "nav",
-      { class: models.length > MOST_CARDS ? "models many" : "models", "aria-label": "Models" },
-      byUrgency(models).map((model) => modelCard(model, model.name === current)),
-    ),
+    !overview.active &&
+      notice(
+        "unknown",
+        "Standing by.",
+        "This process is not the state's writer, so it has no figures. It takes over when the state is free.",
+      ),
+    !overview.config_is_current &&
+      notice("warn", "The config was not reloaded.", "The previous one is still in use. The log says why."),
+    models.length > 0 &&
+      h(
+        "nav",
+        { class: models.length > MOST_CARDS ? "models many" : "models", "aria-label": "Models" },
+        byUrgency(models).map((model) => modelCard(model, model.name === current)),
+      ),
   ];
 }

@@ -24,7 +24,8 @@ function cohortTables(model, cohort, isOpen) {
   const key = JSON.stringify([cohort.version, cohort.name]);
   const choice = choices.get(model);
   const ofScore = (score) => [
-    score.class && h("h4", null, `Class ${score.class}: AUC ${fixed(score.auc)} (${interval(score)}), KS ${fixed(score.ks)}`),
+    score.class &&
+      h("h4", null, `Class ${score.class}: AUC ${fixed(score.auc)} (${interval(score)}), KS ${fixed(score.ks)}`),
     decilesTable(model, score.deciles),
     adviceTable(model, score.advice),
   ];
@@ -33,7 +34,12 @@ function cohortTables(model, cohort, isOpen) {
     choice[key] = true;
     redraw();
   };
-  return h("details", { key, open: isOpen, ontoggle }, h("summary", null, h("strong", null, cohort.name)), (isOpen || choice[key]) && cohort.scores.map(ofScore));
+  return h(
+    "details",
+    { key, open: isOpen, ontoggle },
+    h("summary", null, h("strong", null, cohort.name)),
+    (isOpen || choice[key]) && cohort.scores.map(ofScore),
+  );
 }
 
 function cohortsView(model) {
@@ -45,22 +51,36 @@ function cohortsView(model) {
       whole.immature > 0 && " Immature rows count only as predictions and for PSI.",
     ];
     return [
-      card(title(report.by ? `Cohorts by ${report.by}` : "The chosen period"), subtitle, periods.length > 1 && aucChart({ label: "AUC", periods }, [], baseline), cohortsTable([...periods, whole])),
-      card(title("Deciles and thresholds"), "Of each cohort's labeled rows, the likeliest positives first.", [whole, ...periods].map((cohort) => cohortTables(model, cohort, cohort === whole || model.cohorts.length <= MOST_UNFOLDED))),
+      card(
+        title(report.by ? `Cohorts by ${report.by}` : "The chosen period"),
+        subtitle,
+        periods.length > 1 && aucChart({ label: "AUC", periods }, [], baseline),
+        cohortsTable([...periods, whole]),
+      ),
+      card(
+        title("Deciles and thresholds"),
+        "Of each cohort's labeled rows, the likeliest positives first.",
+        [whole, ...periods].map((cohort) =>
+          cohortTables(model, cohort, cohort === whole || model.cohorts.length <= MOST_UNFOLDED),
+        ),
+      ),
     ];
   };
   return h(
     "article",
     { class: "model cohorts", key: `cohorts ${model.name}` },
     h("header", null, h("h2", null, `${model.name}: cohorts`)),
-    model.cohorts.length ? groupedBy(model.cohorts, ({ version }) => version).map(ofVersion) : blank("There are no predictions in this period."),
+    model.cohorts.length
+      ? groupedBy(model.cohorts, ({ version }) => version).map(ofVersion)
+      : blank("There are no predictions in this period."),
   );
 }
 
 function reportedModel(model) {
   const choice = choices.get(model);
   const wanted = { ...model.shown_first, ...choice };
-  const fit = (detail) => 4 * (detail.version === wanted.version) + 2 * (detail.window === wanted.window) + (detail.class === wanted.class);
+  const fit = (detail) =>
+    4 * (detail.version === wanted.version) + 2 * (detail.window === wanted.window) + (detail.class === wanted.class);
   const detail = model.details.reduce((best, each) => (fit(each) > fit(best) ? each : best), model.details[0]);
   const choose = (change) => {
     Object.assign(choice, change);

@@ -3,20 +3,42 @@
 /** `columns` maps each heading to what its cell shows for a row. The first column names the row. */
 function table(name, columns, rows, isCurrent = () => false) {
   const shown = Object.entries(columns).filter(([, cell]) => cell);
-  const cells = (row) => shown.map(([, cell], place) => h(place ? "td" : "th", place ? null : { scope: "row" }, cell(row)));
+  const cells = (row) =>
+    shown.map(([, cell], place) =>
+      place ? h("td", null, cell(row)) : h("th", { scope: "row" }, h("span", { class: "name" }, cell(row))),
+    );
   return h(
     "div",
     { class: "scroller", tabindex: 0, role: "group", "aria-label": name },
     h(
       "table",
       null,
-      h("thead", null, h("tr", null, shown.map(([heading]) => h("th", { scope: "col", class: heading.startsWith("Score") && "left" }, heading)))),
-      h("tbody", null, rows.map((row) => h("tr", { "aria-current": isCurrent(row) && "true" }, cells(row)))),
+      h(
+        "thead",
+        null,
+        h(
+          "tr",
+          null,
+          shown.map(([heading]) => h("th", { scope: "col", class: heading.startsWith("Score") && "left" }, heading)),
+        ),
+      ),
+      h(
+        "tbody",
+        null,
+        rows.map((row) => h("tr", { "aria-current": isCurrent(row) && "true" }, cells(row))),
+      ),
     ),
   );
 }
 
-const TONES = { firing: "bad", source_down: "warn", state_down: "warn", rejected: "warn", healthy: "good", quiet: "good" };
+const TONES = {
+  firing: "bad",
+  source_down: "warn",
+  state_down: "warn",
+  rejected: "warn",
+  healthy: "good",
+  quiet: "good",
+};
 
 function badge(state, text) {
   return h("span", { class: `badge ${TONES[state] ?? "unknown"}` }, text);
@@ -25,7 +47,9 @@ function badge(state, text) {
 /** Each row's AUC as a dot on its interval, with a tick at its reference. All rows share one scale. */
 function whiskers(rows, referenceOf) {
   const trusted = rows.filter((row) => row.enough_labels !== false);
-  const values = trusted.flatMap((row) => [row.auc_low, row.auc, row.auc_high, referenceOf(row)]).filter(Number.isFinite);
+  const values = trusted
+    .flatMap((row) => [row.auc_low, row.auc, row.auc_high, referenceOf(row)])
+    .filter(Number.isFinite);
   const [low, high] = [Math.min(1, ...values) - 0.01, Math.max(0, ...values) + 0.01];
   const at = (value) => `${(100 * (value - low)) / (high - low)}%`;
   return (row) =>
@@ -35,12 +59,14 @@ function whiskers(rows, referenceOf) {
       "span",
       { class: row.firing ? "whisker bad" : "whisker", "aria-hidden": "true" },
       referenceOf(row) != null && h("i", { class: "reference", style: { left: at(referenceOf(row)) } }),
-      row.auc_low != null && h("i", { class: "range", style: { left: at(row.auc_low), right: `calc(100% - ${at(row.auc_high)})` } }),
+      row.auc_low != null &&
+        h("i", { class: "range", style: { left: at(row.auc_low), right: `calc(100% - ${at(row.auc_high)})` } }),
       h("i", { class: "point", style: { left: at(row.auc) } }),
     );
 }
 
 function rankingColumns(rows, referenceOf) {
+  const isMean = rows.some(isMeanOfClasses);
   const hasReference = rows.some((row) => referenceOf(row) != null);
   return {
     AUC: (row) => h("b", null, fixed(row.auc)),
@@ -49,8 +75,8 @@ function rankingColumns(rows, referenceOf) {
     "": whiskers(rows, referenceOf),
     Gini: (row) => fixed(row.gini),
     KS: (row) => fixed(row.ks),
-    Positives: (row) => amount(row.positives),
-    Negatives: (row) => amount(row.negatives),
+    [isMean ? "Labels" : "Positives"]: (row) => amount(row.positives),
+    Negatives: !isMean && ((row) => amount(row.negatives)),
   };
 }
 
@@ -60,8 +86,15 @@ function partsCard(title, parts, windowName) {
     part.value,
     part.firing ? badge("firing", "Alerting") : !part.enough_labels && badge("not_ready", "Few labels"),
   ];
-  const columns = { [title === "Classes" ? "Class" : "Segment"]: name, ...rankingColumns(parts, (part) => part.baseline_auc) };
-  return parts.length > 0 && card(title, `Worst first, over ${windowName}. The tick is each one's own baseline.`, table(title, columns, parts));
+  const columns = {
+    [title === "Classes" ? "Class" : "Segment"]: name,
+    ...rankingColumns(parts, (part) => part.baseline_auc),
+  };
+  const subtitle = [
+    `Worst first, over ${windowText(windowName)}.`,
+    parts.some((part) => part.baseline_auc != null) && " The tick is each one's own baseline.",
+  ];
+  return parts.length > 0 && card(title, subtitle, table(title, columns, parts));
 }
 
 function versionsCard(model, detail) {
@@ -81,8 +114,15 @@ function versionsCard(model, detail) {
     "Held against": ({ version }) => (version.rival == null ? DASH : versionName(version.rival)),
     Active: ({ version }) => `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
   };
-  const subtitle = `Side by side, over ${detail.window}.`;
-  return rows.length > 1 && card("Versions", subtitle, table("Versions", columns, rows, ({ version }) => version.name === detail.version));
+  const subtitle = `Side by side, over ${windowText(detail.window)}.`;
+  return (
+    rows.length > 1 &&
+    card(
+      "Versions",
+      subtitle,
+      table("Versions", columns, rows, ({ version }) => version.name === detail.version),
+    )
+  );
 }
 
 const versionName = (name) => name || "(none)";
@@ -96,7 +136,11 @@ function windowsCard(version, detail) {
     "Least drop seen": (row) => fixed(row.detectable_auc_drop),
   };
   const subtitle = "A short window reacts sooner; a long one can see a smaller drop.";
-  return card("Windows", subtitle, table("Windows", columns, version.windows, (row) => row.name === detail.window));
+  return card(
+    "Windows",
+    subtitle,
+    table("Windows", columns, version.windows, (row) => row.name === detail.window),
+  );
 }
 
 const flagSign = (model) => (model.higher_score_means === "positive" ? "≥" : "≤");
@@ -105,7 +149,8 @@ function decilesTable(model, deciles) {
   const most = Math.max(...deciles.map((row) => row.lift ?? 0));
   const columns = {
     Decile: (row) => row.decile,
-    [`Score ${flagSign(model)}`]: (row) => (row.threshold == null ? h("span", { class: "score" }, "any") : exactScore(row.threshold)),
+    [`Score ${flagSign(model)}`]: (row) =>
+      row.threshold == null ? h("span", { class: "score" }, "any") : exactScore(row.threshold),
     Share: (row) => percent(row.share),
     Positives: (row) => amount(row.positives),
     Negatives: (row) => amount(row.negatives),
@@ -122,7 +167,10 @@ function decilesTable(model, deciles) {
 function adviceTable(model, advice, choose, current) {
   const rule = (row) => row.rule.replace("<=", "≤").replace(/^./, (first) => first.toUpperCase());
   const columns = {
-    Rule: (row) => (choose && row.threshold != null ? h("button", { class: "link", onclick: () => choose(row.threshold) }, rule(row)) : rule(row)),
+    Rule: (row) =>
+      choose && row.threshold != null
+        ? h("button", { class: "link", onclick: () => choose(row.threshold) }, rule(row))
+        : rule(row),
     [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
     Recall: (row) => percent(row.recall),
     FPR: (row) => percent(row.false_positive_rate),

@@ -3,22 +3,42 @@
 const SLIDER_STEPS = 200;
 
 /** The points that have a threshold, in rising order of score. */
-const sliderStops = (list) => list.filter(({ threshold }) => threshold != null).sort((a, b) => a.threshold - b.threshold);
+const sliderStops = (list) =>
+  list.filter(({ threshold }) => threshold != null).sort((a, b) => a.threshold - b.threshold);
 
 function nearestStop(stops, threshold) {
-  return stops.reduce((best, stop) => (Math.abs(stop.threshold - threshold) < Math.abs(best.threshold - threshold) ? stop : best));
+  return stops.reduce((best, stop) =>
+    Math.abs(stop.threshold - threshold) < Math.abs(best.threshold - threshold) ? stop : best,
+  );
 }
 
 function confusionMatrix({ tp, fp, fn, tn }) {
   const cell = (name, label, count, total, tone) =>
-    h("td", { class: tone, "data-outcome": name, style: { "--share": count / total } }, h("b", null, amount(count)), h("span", null, label));
+    h(
+      "td",
+      { class: tone, "data-outcome": name, style: { "--share": count / total } },
+      h("b", null, amount(count)),
+      h("span", null, label),
+    );
   const heading = (scope, text) => h("th", { scope }, text);
   return h(
     "table",
     { class: "matrix", "aria-label": "Confusion matrix" },
     h("tr", null, h("td"), heading("col", "Flagged"), heading("col", "Not flagged")),
-    h("tr", null, heading("row", "Positive"), cell("tp", "caught", tp, tp + fn, "good"), cell("fn", "missed", fn, tp + fn, "bad")),
-    h("tr", null, heading("row", "Negative"), cell("fp", "false alarms", fp, fp + tn, "bad"), cell("tn", "rightly passed", tn, fp + tn, "good")),
+    h(
+      "tr",
+      null,
+      heading("row", "Positive"),
+      cell("tp", "caught", tp, tp + fn, "good"),
+      cell("fn", "missed", fn, tp + fn, "bad"),
+    ),
+    h(
+      "tr",
+      null,
+      heading("row", "Negative"),
+      cell("fp", "false alarms", fp, fp + tn, "bad"),
+      cell("tn", "rightly passed", tn, fp + tn, "good"),
+    ),
   );
 }
 
@@ -45,21 +65,30 @@ function thresholdCard(model, scores, choose) {
   };
   return card(
     "Threshold",
-    `What a threshold would have done to the labeled rows of ${scores.window}${model.weighted ? ", in sums of weights" : ""}.`,
+    `What a threshold would have done to the labeled rows of ${windowText(scores.window)}${model.weighted ? ", in sums of weights" : ""}.`,
     h(
       "div",
       { class: "threshold" },
       h(
         "div",
         null,
-        h("p", { class: "rule" }, `Flag when score ${flagSign(model)} `, h("output", { "aria-live": "off" }, exactScore(chosen.threshold))),
+        h(
+          "p",
+          { class: "rule" },
+          `Flag when score ${flagSign(model)} `,
+          h("output", { "aria-live": "off" }, exactScore(chosen.threshold)),
+        ),
         slider,
         confusionMatrix(chosen),
       ),
       h(
         "div",
         null,
-        h("dl", { class: "rates" }, Object.entries(rates).map(([name, text]) => h("div", null, h("dt", null, name), h("dd", null, text)))),
+        h(
+          "dl",
+          { class: "rates" },
+          Object.entries(rates).map(([name, text]) => h("div", null, h("dt", null, name), h("dd", null, text))),
+        ),
         adviceTable(model, scores.advice, choose, chosen.threshold),
       ),
     ),

@@ -39,6 +39,10 @@ class Rule:
     headline: bool = False
     """Also judged for each segment and class, and over runs of several windows."""
 
+    @property
+    def against_baseline(self) -> Callable[[Comparison, Any], list[Finding]] | None:
+        return self.measures.get(Against.BASELINE) or self.measures.get(Against.BASELINE_SCORES)
+
 
 def _drop(compared: Comparison, least: float, figure: str, field: str, expectation: str = _BASELINE) -> list[Finding]:
     window, reference = compared.window, compared.reference

@@ -1,5 +1,6 @@
 """Whether a feed has been silent far longer than is usual for it."""
 
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -61,3 +62,33 @@ class Arrivals:
     ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         gaps = np.flatnonzero(starts[1:] - ends[:-1] > self._min_silence // _FACTOR)
         return starts[np.append(0, gaps + 1)], ends[np.append(gaps, -1)]
+
+
+@dataclass
+class Waits:
+    """Rows loaded long after their own times leave no gap among those times, so only waiting for them shows it."""
+
+    longest_by_day: dict[str, int] = field(default_factory=dict)
+    newest: int = 0
+    length: int = 0
+    """The wait that is under way since `newest`, if it is longer than the gaps explain."""
+
+    def silence(self, arrivals: Arrivals, now: int) -> Silence:
+        by_gaps = arrivals.silence(now)
+        if by_gaps.newest is None:
+            return by_gaps
+        explained = max(1, by_gaps.limit // _FACTOR)
+        if by_gaps.newest > self.newest:
+            self._end_wait(now // DAY, explained)
+        # Rounded, so that an idle poll seldom has anything new to store.
+        self.length = by_gaps.length // explained * explained
+        self.newest = by_gaps.newest if self.length else 0
+        arrivals.forget_before(by_gaps.newest)
+        return arrivals.silence(now, max(self.longest_by_day.values())) if self.longest_by_day else by_gaps
+
+    def _end_wait(self, today: int, explained: int) -> None:
+        waits = self.longest_by_day
+        if self.length > explained:
+            waits[str(today)] = max(self.length, waits.get(str(today), 0))
+        # A wait of a month must be remembered until the next one has ended.
+        self.longest_by_day = {day: wait for day, wait in waits.items() if (today - int(day)) * DAY <= WEEK + wait}

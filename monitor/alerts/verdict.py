@@ -20,6 +20,9 @@ RUN_LENGTHS = (2, 4, 8)
 
 _PERSISTENCE = 10 * MINUTE
 _RUNS_FIT = 12
+_TOTAL_OVER_PARTS = 4
+_BAR_TO_RULE_OUT = 3
+"""A lasting drop is looked at without end too, and with the usual 2 it would now and then seem to be over."""
 
 
 class Look(NamedTuple):
@@ -45,6 +48,11 @@ def run_lengths(window: int | None, windows: Sequence[int | None]) -> tuple[int,
 def raised_bar(bar: float, series: int) -> float:
     """The bar at which this many series together give false alerts no more often than one does."""
     return -NormalDist().inv_cdf(NormalDist().cdf(-bar) / max(1, series))
+
+
+def bar_for_parts(bar: float, parts: int) -> float:
+    """Segments and classes together get a fraction of the false alerts that the total is allowed."""
+    return raised_bar(bar, _TOTAL_OVER_PARTS * parts)
 
 
 def judged(finding: Finding) -> Flags:
@@ -105,5 +113,5 @@ def _small(finding: Finding) -> Flags:
 
 
 def _rules_out(finding: Finding) -> Flags:
-    ruled_out: Flags = finding.change + 2 * finding.error < finding.least
+    ruled_out: Flags = finding.change + _BAR_TO_RULE_OUT * finding.error < finding.least
     return ruled_out

@@ -8,16 +8,16 @@ MIN_LABELS = 500
 MIN_LENGTH = WEEK
 
 
-def latest_stretch(calendar: Calendar, before: int, min_length: int = MIN_LENGTH) -> Span | None:
+def latest_stretch(calendar: Calendar, before: int) -> Span | None:
     """The latest one that is long enough and has enough labels. `before` is at a whole hour, or the present."""
     if (rows := calendar.extent(Span(NO_TIME, before))) is None:
         return None
     end = min(before, -(-rows.end // HOUR) * HOUR)
     hours = calendar.hours_in(Span(NO_TIME, end))
     enough = (calendar.counts[hours, 1:][::-1].cumsum(axis=0) >= MIN_LABELS).all(axis=1)
-    if not enough.any() or rows.start > end - min_length:
+    if not enough.any() or rows.start > end - MIN_LENGTH:
         return None
-    return Span(min(end - min_length, int(calendar.starts[hours][::-1][enough.argmax()])), end)
+    return Span(min(end - MIN_LENGTH, int(calendar.starts[hours][::-1][enough.argmax()])), end)
 
 
 def first_stretch(calendar: Calendar, first: int, before: int) -> Span | None:

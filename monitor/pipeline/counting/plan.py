@@ -137,6 +137,16 @@ class Plan:
         return Span(self._model.maturity, self._model.maturity + length)
 
 
-def _by_hour(version: int, span: Span) -> Lens:
+def dispersion_periods(span: Span) -> Periods:
+    """Hours, or as few of them together as keeps the number of periods bounded."""
     width = HOUR * max(1, -(-span.length // (HOUR * _MOST_DISPERSION_PERIODS)))
-    return Lens(version, span, Purpose.DISPERSION, periods=Periods(span.start, width, max(1, -(-span.length // width))))
+    return Periods(span.start, width, max(1, -(-span.length // width)))
+
+
+def periods_per_block(periods: Periods, length: int) -> int:
+    """Blocks are as long as the window, but a baseline of a week has too few of any longer than a day."""
+    return min(DAY, length) // periods.width
+
+
+def _by_hour(version: int, span: Span) -> Lens:
+    return Lens(version, span, Purpose.DISPERSION, periods=dispersion_periods(span))

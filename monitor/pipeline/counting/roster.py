@@ -71,7 +71,7 @@ class Roster:
                 self._choose_baseline(version, self._census.calendars[version.code], now)
                 place = in_order.index(version)
                 rival = champion if self._model.champion else in_order[place - 1] if place else None
-                version.rival = None if rival is version else rival
+                version.rival = rival if rival and self._is_held_against(version, rival) else None
 
     def lacks_older_rows(self, now: int) -> bool:
         """Whether rows older than the ledger could give a better baseline, or tell which version came first."""
@@ -93,7 +93,9 @@ class Roster:
         # Counting from the newest row rather than from the clock, a clock that jumps ahead prunes nothing.
         newest = min(now, max((version.rows.end for version in self._known.values()), default=NO_TIME + DAY))
         reach = longest(self._model)
-        spans = [Span(max(NO_TIME, labeled_span(self._model, reach, newest).start - DAY), FOREVER)]
+        # After a restart the ledger is all that tells staleness the last week's gaps, and pruned rows look like one.
+        oldest = min(labeled_span(self._model, reach, newest).start, newest - WEEK)
+        spans = [Span(max(NO_TIME, oldest - DAY), FOREVER)]
         dates = self._model.baseline_dates
         for version in self._known.values():
             if version.rows.end <= spans[0].start and self._model.columns.version and version not in self.watched:
@@ -117,6 +119,14 @@ class Roster:
         # Whole hours, so that versions that run side by side do not trade places at every poll.
         ranked = sorted(present, key=lambda version: (version.name == model.champion, version.rows.end // HOUR))
         return [version for version in present if version in ranked[-model.max_versions :]]
+
+    def _is_held_against(self, version: Version, rival: Version) -> bool:
+        if version.was_reset and version.baseline:
+            # A reset accepts the version as it is, so a rival that had stopped by then is no longer the measure.
+            reset_at = version.baseline.end + self._model.maturity
+            if rival.rows.end < reset_at - HOUR:
+                return False
+        return rival is not version
 
     def _choose_baseline(self, version: Version, calendar: Calendar, now: int) -> None:
         model = self._model

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from monitor.alerts.comparison import Comparison, Finding, like_with_like
 from monitor.alerts.rules import Against, Rule
-from monitor.pipeline.counting.plan import Key, Role
+from monitor.alerts.verdict import RUN_LENGTHS, Look, look
+from monitor.pipeline.counting.plan import Key, Role, periods_per_block
 from monitor.pipeline.counting.view import Figures, View
 from monitor.settings.schema import Baseline, Model
 from monitor.settings.values import Window
@@ -21,6 +22,14 @@ from monitor.times import DAY
 TOTAL, PARTS = "total", "parts"
 """A scope is one of these, or the index of a multiclass model's class. The parts are the segments and classes."""
 Scope = str | int
+Pairs = list[tuple[Finding, Comparison]]
+
+
+class Reckoning(NamedTuple):
+    """What one rule makes of the evidence."""
+
+    by_run: dict[int, Pairs]
+    look: Look
 
 
 class Evidence:
@@ -33,20 +42,24 @@ class Evidence:
         self._view = view
         self._thresholds = tuple(thresholds)
         self._comparisons: dict[tuple[Against, Scope, int], Comparison] = {}
+        self._reckonings: dict[tuple[str, Scope], Reckoning] = {}
+        self._consulted: dict[Key, Figures | None] = {}
 
-    @allowing_nan
-    def findings(self, rule: Rule, settings: Any, scope: Scope, run: int = 1) -> list[tuple[Finding, Comparison]]:
-        if rule.each_class and self._model.multiclass and scope == TOTAL:
-            return [
-                (found._replace(figure=f"{found.figure} for class {name}"), compared)
-                for index, name in enumerate(self._model.score_columns)
-                for found, compared in self.findings(rule, settings, index)
-            ]
-        comparisons = ((measure, self._comparison(against, scope, run)) for against, measure in rule.measures.items())
-        return [(found, compared) for measure, compared in comparisons for found in measure(compared, settings)]
+    def reuse(self, before: "Evidence") -> None:
+        """Take over the last look's work if every figure that went into it is still the same object."""
+        unchanged = all(self._figures(key) is figures for key, figures in before._consulted.items())
+        if unchanged and self._thresholds == before._thresholds:
+            self._comparisons, self._reckonings = before._comparisons, before._reckonings
 
-    def has_run(self, run: int) -> bool:
-        return self._find(Role.LATER, run=run) is not None
+    def reckon(self, rule: Rule, scope: Scope, bar: float, groups: int) -> Reckoning:
+        if (key := (rule.name, scope)) not in self._reckonings:
+            has_runs = rule.headline and scope == TOTAL
+            runs = [run for run in RUN_LENGTHS if has_runs and self._find(Role.LATER, run=run)]
+            by_run = {run: self._findings(rule, scope, run) for run in (1, *runs)}
+            of_runs = [found for run in runs for found, _ in by_run[run]]
+            seen = look([found for found, _ in by_run[1]], np.full(groups, bar), of_runs)
+            self._reckonings[key] = Reckoning(by_run, seen)
+        return self._reckonings[key]
 
     @cached_property
     def label_free(self) -> Figures:
@@ -64,6 +77,18 @@ class Evidence:
         if (normal := baseline or self._whole(Role.FIRST_WEEK)) is None:
             return [NO_DRIFT] * len(figures.histograms)
         return figures.drifts_from(normal, calibrated=baseline is not None)
+
+    @allowing_nan
+    def _findings(self, rule: Rule, scope: Scope, run: int) -> Pairs:
+        if rule.each_class and self._model.multiclass and scope == TOTAL:
+            return [
+                (found._replace(figure=f"{found.figure} for class {name}"), compared)
+                for index, name in enumerate(self._model.score_columns)
+                for found, compared in self._findings(rule, index, run)
+            ]
+        settings = getattr(self._model.alerts, rule.name)
+        comparisons = ((measure, self._comparison(against, scope, run)) for against, measure in rule.measures.items())
+        return [(found, compared) for measure, compared in comparisons for found in measure(compared, settings)]
 
     def _comparison(self, against: Against, scope: Scope, run: int) -> Comparison:
         if (key := (against, scope, run)) not in self._comparisons:
@@ -99,19 +124,23 @@ class Evidence:
         return Comparison(own, reference, comparable, widening, thresholds=self._thresholds)
 
     def _widening(self, role: Role, run: int) -> Widening:
-        if (view := self._view(Key(self._version, role))) is None or view.lens.periods is None:
+        view, figures = self._view(Key(self._version, role)), self._whole(role)
+        if view is None or figures is None or view.lens.periods is None:
             return Widening()
-        block = min(DAY, run * (self._window.length or DAY)) // view.lens.periods.width
-        each = [dispersion.widening(block) for dispersion in view.figures.dispersions]
+        block = periods_per_block(view.lens.periods, run * (self._window.length or DAY))
+        each = [dispersion.widening(block) for dispersion in figures.dispersions]
         return each[0] if len(each) == 1 else Widening(*map(max, *each))
 
     def _find(self, role: Role, run: int = 1) -> Figures | None:
-        view = self._view(Key(self._version, role, self._window.name, run))
-        return view.figures if view else None
+        return self._figures(Key(self._version, role, self._window.name, run))
 
     def _whole(self, role: Role) -> Figures | None:
-        view = self._view(Key(self._version, role))
-        return view.figures if view else None
+        return self._figures(Key(self._version, role))
+
+    def _figures(self, key: Key) -> Figures | None:
+        if key not in self._consulted:
+            self._consulted[key] = view.figures if (view := self._view(key)) else None
+        return self._consulted[key]
 
 
 def given_figures(given: Baseline, like: Summary) -> Summary:

@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 import numpy as np
 
-from monitor.alerts.comparison import Comparison, Finding
 from monitor.alerts.rules import AUC_DROP, RULES, Against, Rule
-from monitor.alerts.silence import Arrivals, Silence
-from monitor.alerts.verdict import RUN_LENGTHS, Look, enough_to_resolve, judged, look, next_state, raised_bar
+from monitor.alerts.silence import Arrivals, Waits
+from monitor.alerts.verdict import bar_for_parts, enough_to_resolve, judged, next_state, raised_bar
 from monitor.pipeline.judging.evidence import PARTS, TOTAL, Evidence, Scope
 from monitor.pipeline.judging.wording import describe, describe_silence
 from monitor.pipeline.snapshot import AlertEvent, AlertId, AlertStatus, Part
@@ -17,9 +15,8 @@ from monitor.settings.schema import Model
 from monitor.settings.values import Window
 from monitor.state.documents import Json
 from monitor.stats.arrays import Floats
+from monitor.stats.summary import Summary
 from monitor.times import DAY
-
-_REMEMBERED_DAYS = 35
 
 
 @dataclass
@@ -41,25 +38,34 @@ class Judge:
         self._model = model
         self._now = 0
         self._firing = {AlertId.from_json(item["id"]): _Firing(**item["state"]) for item in saved.get("firing", ())}
-        self._waits: dict[str, dict[str, int]] = saved.get("waits", {})
-        self._silences: dict[str, Silence] = {}
+        self._waits = {name: Waits(**waits) for name, waits in saved.get("waits", {}).items()}
+        self._baseline_setting: str = saved.get("baseline", "")
+        self._evidence: dict[tuple[str, str], Evidence] = {}
+        self._last_evidence = self._evidence
 
     def to_json(self) -> Json:
         return {
             "firing": [{"id": id_, "state": asdict(state)} for id_, state in self._firing.items()],
-            "waits": self._waits,
+            "baseline": self._baseline_setting,
+            "waits": {name: asdict(waits) for name, waits in self._waits.items()},
         }
 
     def firing_names(self, version: str) -> set[str]:
         return {alert.name for alert in self._firing if alert.version == version}
 
     def clear(self, version: str, now: int, why: str) -> None:
-        self._now = now
-        for alert in [alert for alert in self._firing if alert.version == version and alert.window]:
+        """Resolve the alerts that were judged against a baseline which the version no longer has."""
+        self._now, names = now, {rule.name for rule in RULES if rule.against_baseline}
+        for alert in [alert for alert in self._firing if alert.version == version and alert.name in names]:
             self._resolve(alert, why)
 
     def begin(self, now: int) -> None:
         self._now, self.statuses = now, []
+        self._last_evidence, self._evidence = self._evidence, {}
+        if self._baseline_setting != (setting := repr(self._model.baseline)):
+            self._baseline_setting = setting
+            for version in sorted({alert.version for alert in self._firing}):
+                self.clear(version, now, "The config names another baseline.")
 
     def end(self) -> None:
         for alert in self._firing.keys() - {status.id for status in self.statuses}:
@@ -68,6 +74,9 @@ class Judge:
     def judge_window(
         self, version: str, window: Window, parts: Sequence[Part], evidence: Evidence, earlier: Callable[[], Evidence]
     ) -> None:
+        if before := self._last_evidence.pop((version, window.name), None):
+            evidence.reuse(before)
+        self._evidence[version, window.name] = evidence
         for rule in RULES:
             settings = getattr(self._model.alerts, rule.name)
             wanted = not settings.windows or window.length in [other.length for other in settings.windows]
@@ -80,19 +89,11 @@ class Judge:
             self._judge(rule, TOTAL, whole, raised_bar(rule.bar, classes), window, evidence, earlier)
             if rule.headline and parts:
                 alerts = [AlertId(rule.name, version, window.name, part) for part in parts]
-                self._judge(rule, PARTS, alerts, raised_bar(rule.bar, 4 * len(parts)), window, evidence, earlier)
+                self._judge(rule, PARTS, alerts, bar_for_parts(rule.bar, len(parts)), window, evidence, earlier)
 
     def judge_silence(self, name: str, what: str, arrivals: Arrivals) -> int | None:
         """Returns the newest arrival."""
-        waits = self._waits.setdefault(name, {})
-        before = self._silences.get(name)
-        silence = arrivals.silence(self._now, max(waits.values(), default=0))
-        if before and before.newest and silence.newest and silence.newest - before.newest > 0:
-            self._note_wait(waits, before, silence)
-            silence = arrivals.silence(self._now, max(waits.values(), default=0))
-        self._silences[name] = silence
-        if silence.newest:
-            arrivals.forget_before(silence.newest)
+        silence = self._waits.setdefault(name, Waits()).silence(arrivals, self._now)
         if getattr(self._model.alerts, name).enabled:
             alert = AlertId(name)
             if silence.stale:
@@ -103,19 +104,11 @@ class Judge:
         return silence.newest
 
     def detectable_drop(self, evidence: Evidence) -> float:
-        settings = self._model.alerts.auc_drop
-        for found, _ in evidence.findings(AUC_DROP, settings, TOTAL):
-            if judged(found)[0]:
-                return max(settings.min_drop, AUC_DROP.bar * float(found.error[0]))
-        return np.nan
-
-    def _note_wait(self, waits: dict[str, int], before: Silence, after: Silence) -> None:
-        """Rows loaded long after their own times leave no gap among those times, so only waiting shows it."""
-        today = self._now // DAY
-        if before.length > max(after.usual, after.limit // 3):
-            waits[str(today)] = before.length
-        for day in [day for day in waits if int(day) < today - (_REMEMBERED_DAYS if waits[day] > 7 * DAY else 7)]:
-            del waits[day]
+        by_run, seen = evidence.reckon(AUC_DROP, TOTAL, AUC_DROP.bar, 1)
+        if not seen.ready[0]:
+            return np.nan
+        findings = [found for pairs in by_run.values() for found, _ in pairs if judged(found)[0]]
+        return min(max(found.least, AUC_DROP.bar * float(found.error[0])) for found in findings)
 
     def _judge(
         self,
@@ -127,18 +120,19 @@ class Judge:
         evidence: Evidence,
         earlier: Callable[[], Evidence],
     ) -> None:
-        settings, bars = getattr(self._model.alerts, rule.name), np.full(len(alerts), bar)
-        found = _findings(evidence, rule, settings, scope)
-        now = _look(found, bars)
+        found, now = evidence.reckon(rule, scope, bar, len(alerts))
+        if not found[1]:
+            for alert in filter(self._firing.__contains__, alerts):
+                self._resolve(alert, "There is no longer anything to hold it against.")
         states = [self._firing.get(alert) for alert in alerts]
         if any(states) or now.bad.any():
             labeled = Against.BASELINE_SCORES not in rule.measures
-            rows = _sample_size(found[1], len(alerts), labeled=labeled)
+            rows = _sample_size(found[1][0][1].window, labeled=labeled)
             marks = np.array([(state.rows, self._now - state.last_bad) if state else (0, 0) for state in states], float)
             firing = next_state(
                 np.array([state is not None for state in states]),
                 now,
-                lambda: _look(_findings(earlier(), rule, settings, scope), bars),
+                lambda: earlier().reckon(rule, scope, bar, len(alerts)).look,
                 enough_to_resolve(rows, marks[:, 0], marks[:, 1] / (window.length or DAY)),
             )
             for index, alert in enumerate(alerts):
@@ -167,21 +161,5 @@ class Judge:
         )
 
 
-_ByRun = dict[int, Sequence[tuple[Finding, Comparison]]]
-
-
-def _findings(evidence: Evidence, rule: Rule, settings: Any, scope: Scope) -> _ByRun:
-    runs = [run for run in RUN_LENGTHS if evidence.has_run(run)] if rule.headline and scope == TOTAL else []
-    return {run: evidence.findings(rule, settings, scope, run) for run in (1, *runs)}
-
-
-def _look(by_run: _ByRun, bars: Floats) -> Look:
-    of_runs = [found for run, pairs in by_run.items() if run > 1 for found, _ in pairs]
-    return look([found for found, _ in by_run[1]], bars, of_runs)
-
-
-def _sample_size(pairs: Sequence[tuple[Finding, Comparison]], groups: int, *, labeled: bool) -> Floats:
-    if not pairs:
-        return np.zeros(groups)
-    window = pairs[0][1].window
+def _sample_size(window: Summary, *, labeled: bool) -> Floats:
     return window.positives + window.negatives if labeled else window.predictions

@@ -1,21 +1,18 @@
 """An alert's evidence, in words that a person on call can use."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from monitor.alerts.comparison import Comparison, Finding
 from monitor.alerts.silence import Silence
 from monitor.alerts.verdict import breached, judged
+from monitor.pipeline.judging.evidence import Pairs
 from monitor.settings.values import Window
 from monitor.stats.arrays import allowing_nan
 from monitor.times import spell_duration, spell_instant
 
 
 @allowing_nan
-def describe(
-    by_run: dict[int, Sequence[tuple[Finding, Comparison]]], index: int, bar: float, window: Window, *, labeled: bool
-) -> str:
+def describe(by_run: dict[int, Pairs], index: int, bar: float, window: Window, *, labeled: bool) -> str:
     """The most telling of the findings for one group."""
 
     def weight(candidate: tuple[int, Finding, Comparison]) -> tuple[bool, int, float]:

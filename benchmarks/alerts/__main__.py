@@ -1,0 +1,32 @@
+"""`python -m benchmarks.alerts` prints the tables of docs/alerts.md."""
+
+import time
+
+import click
+
+from benchmarks.alerts.measures import Measures
+
+
+@click.command()
+@click.option("--seed", default=2027, show_default=True)
+@click.option("--scale", default=1.0, show_default=True, help="Multiplies the number of simulated models.")
+def main(seed: int, scale: float) -> None:
+    measures = Measures(seed, scale)
+    for table in (
+        measures.false_incidents(),
+        measures.detection(),
+        measures.cusum(),
+        measures.resolving(),
+        measures.cadence(),
+        measures.cross_check(),
+    ):
+        heading = next(table)
+        click.echo(f"| {' | '.join(map(str, heading))} |\n{'|---' * len(heading)}|")
+        for row in table:
+            click.echo(f"| {' | '.join(map(str, row))} |")
+        click.echo()
+    click.echo(f"Seed {seed}, {time.process_time():.0f} s of processor time.")
+
+
+if __name__ == "__main__":
+    main()

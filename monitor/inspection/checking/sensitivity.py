@@ -7,6 +7,7 @@ from monitor.alerts.comparison import MIN_LABELS
 from monitor.alerts.rules import AUC_DROP
 from monitor.inspection.checking.bounds import Bounds
 from monitor.inspection.checking.notes import Note, fact, warning
+from monitor.inspection.volume import roughly
 from monitor.pipeline.counting import baseline
 from monitor.pipeline.snapshot import BASELINE, VersionFigures, WindowFigures
 from monitor.settings.schema import Model
@@ -31,7 +32,7 @@ def describe_windows(model: Model, version: VersionFigures, bounds: Bounds | Non
         labeled, rarest = (scale * float(rows[0]) for rows in (total.positives + total.negatives, total.rarest))
         if model.multiclass:
             labeled = scale * float(total.positives[0])
-        counts = (f"{'~' * (scale != 1)}{rows:,.0f}" for rows in (labeled, rarest))
+        counts = (f"{rows:,.0f}" if scale == 1 else f"~{roughly(rows)}" for rows in (labeled, rarest))
         auc = "-" if isnan(total.auc[0]) or scale != 1 else f"{total.auc[0]:.3f}"
         judged |= rarest >= MIN_LABELS
         yield fact("", _ROW.format(window.name, *counts, auc, _drop(model, version, window, rarest, bounds)))

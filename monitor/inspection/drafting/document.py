@@ -10,7 +10,7 @@ from monitor.inspection.drafting.quoting import column, key, scalar, sequence
 from monitor.inspection.drafting.roles import Roles
 from monitor.inspection.drafting.survey import Survey
 from monitor.inspection.sample import Values
-from monitor.inspection.volume import aggregate_advice
+from monitor.inspection.volume import aggregate_advice, roughly
 from monitor.settings.values import MAX_TEXT
 from monitor.source.relation import Kind
 from monitor.times import spell_duration, to_datetime
@@ -54,7 +54,7 @@ def _summary(found: Survey) -> Iterator[str]:
     yield f"Written by `aucmon init` from {sample}. Look over each guess, then run `aucmon check`."
     if pace:
         first, last = (f"{to_datetime(instant):%Y-%m-%d}" for instant in (pace.oldest, int(pace.times[-1])))
-        yield f"Predictions run from {first} to {last}, lately about {float(f'{pace.rows_a_day:.2g}'):,.12g} a day."
+        yield f"Predictions run from {first} to {last}, lately about {roughly(pace.rows_a_day)} a day."
     if found.delay:
         yield f"{str(found.delay).capitalize()}."
 

@@ -53,11 +53,11 @@ def survey(database: Database, wanted: str | None, now: int) -> Survey:
         raise AucmonError("the database shows no tables: check the url and the user's grants, or name one with --table")
     refusals = []
     for place, relation in enumerate(candidates[:_MAX_SAMPLED_TABLES], 1):
-        table = sample_table(database, relation)
         try:
+            table = sample_table(database, relation)
             roles = find_roles(table, partial(_labels_for, database, None if wanted else candidates, table))
         except UnsuitableError as refusal:
-            refusals.append(f"the table {listed([table.name])} {refusal}")
+            refusals.append(f"the table {listed([table_name(*relation.table)])} {refusal}")
             continue
         rivals = [
             table_name(*other.table) for other in candidates[place:] if 3 * likeness(other) >= 2 * likeness(relation)

@@ -7,6 +7,7 @@ from sqlalchemy import inspect
 
 from monitor.errors import SourceError
 from monitor.inspection.drafting import naming
+from monitor.inspection.drafting.choice import UnsuitableError
 from monitor.inspection.drafting.quoting import table_name
 from monitor.inspection.sample import Values, read_sample
 from monitor.settings import sources
@@ -66,6 +67,8 @@ def likeness(relation: Relation) -> int:
 
 
 def sample_table(database: Database, relation: Relation) -> Table:
+    if not relation.columns:
+        raise UnsuitableError("has no columns")
     with database.session() as session:
         # Payloads and embeddings play no part, and would be most of what is read.
         peeked = read_sample(session, relation, relation.columns, _PEEK_ROWS)

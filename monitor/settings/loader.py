@@ -70,6 +70,10 @@ def as_literal(text: str) -> str:
 def _explain_syntax(error: yaml.MarkedYAMLError) -> str:
     """The line's number and the remedy. PyYAML's own message quotes the line, which may hold a password."""
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
+    # YAML takes such a key for the start of a text, and stumbles only on a later line.
+    before, glued_key, _ = (marks[0].buffer or "" if marks else "").partition(":\N{NO-BREAK SPACE}")
+    if glued_key and (line := len(before.splitlines())) <= marks[0].line:
+        return f"{line}: is not valid YAML: {_RETYPE_SPACES}"
     lines = "".join(mark.get_snippet(max_length=MAX_TEXT) or "" for mark in marks)
     remedy = next(remedy for sign, remedy in _SYNTAX_REMEDIES.items() if sign in lines)
     return (

@@ -2,13 +2,21 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench dashboards constraints
+.PHONY: demo test test-trino lint bench bench-alerts soak dashboards constraints
 
 demo: $(INSTALLED)
 	$(BIN)/aucmon demo
 
 test: $(INSTALLED)
 	$(BIN)/python -m pytest
+
+# Starts a coordinator and a worker on loopback. The first run needs micromamba, and downloads 750 MB.
+TRINO ?= .venv/trino
+test-trino: $(INSTALLED) | $(TRINO)/opt/trino-server
+	$(BIN)/python -m tests.aggregate.trino_cluster $(TRINO)
+
+$(TRINO)/opt/trino-server:
+	micromamba create --yes --quiet --prefix $(abspath $(TRINO)) --channel conda-forge trino-server=434
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -18,6 +26,13 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks
+
+bench-alerts: $(INSTALLED)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.alerts
+
+soak: $(INSTALLED)
+	$(BIN)/python -m benchmarks.kills
+	$(BIN)/python -m benchmarks.soak
 
 dashboards: $(INSTALLED)
 	$(BIN)/python config/grafana/generate.py config/grafana/dashboards

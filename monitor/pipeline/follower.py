@@ -61,7 +61,7 @@ class Follower:
         else:
             discard_other_form(self.intake)
             self._load([_with_margin(windows, MIN_LENGTH + DAY), *dates], now)
-        if self.intake.documents.get("roster").get("searching"):
+        if self.intake.has_new_reach or self.intake.documents.get("roster").get("searching"):
             self._search_for_baselines(windows, now)
         self.intake.sharpen(lambda: self.assessment.arrange(now), now)
 

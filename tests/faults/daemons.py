@@ -14,7 +14,7 @@ from tests.faults.servers import CANARY
 from tests.shipping.programs import eventually
 from tests.support.site import COMMAND, ENVIRONMENT, Metrics
 
-PAGES = ("metrics", "", "api/models", "api/models/m", "models/m")
+PAGES = ("metrics", "", "api/models", "api/model?name=m")
 
 
 def configure(site, top=None, others=None, **model):
@@ -69,7 +69,9 @@ class Daemon:
     def shows(self, condition, seconds=30):
         """The first scrape that meets the condition. The other pages are searched for the canary in that state."""
         metrics = eventually(lambda: condition(found := self.metrics()) and found, "the metrics to change", seconds)
-        assert all(self.get(page)[0] < 500 for page in PAGES)
+        statuses = [self.get(page)[0] for page in PAGES]
+        assert statuses[:-1] == [200] * len(PAGES[:-1])
+        assert statuses[-1] in (200, 404), "only the writer has the model"
         return metrics
 
     def counts(self, positives, negatives):

@@ -104,7 +104,7 @@ def test_a_failure_at_any_commit_changes_no_figure(site, state_url, monkeypatch,
     # Small pages, so that a merge takes several commits.
     monkeypatch.setattr("monitor.state.pages.PAGE_BYTES", 1500)
     monkeypatch.setattr("monitor.state.pages._PAGES_AT_ONCE", 2)
-    monkeypatch.setattr("monitor.pipeline.intake.base._MERGE_ROWS", 55)
+    monkeypatch.setattr("monitor.pipeline.intake.by_id._MERGE_ROWS", 55)
     failure = Failure(monkeypatch, lands=state_url.startswith("postgresql"))
     for commit in count(1):
         story = Story(site, state_url)

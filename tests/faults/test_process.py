@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from monitor.state.store import Store
 from monitor.times import DAY
 from tests.faults.daemons import Daemon, configure
 from tests.faults.servers import CANARY, PASSWORD, execute, spelled
-from tests.shipping.programs import eventually
+from tests.shipping.programs import ROOT, eventually, run
 from tests.support.oracle import assert_ranking, reader
 from tests.support.site import ENVIRONMENT
 from tests.support.streams import probabilities
@@ -83,6 +84,11 @@ def test_a_load_that_is_terminated_and_then_killed_ends_with_the_right_figures(s
         eventually(lambda: daemon.metrics()("rows_read_total"), "the load to begin", 30)  # noqa: B023
         end(daemon)
     assert_ranking(reader(site.poll()), labels.repeat(copies), scores.repeat(copies), exact=True)
+
+
+def test_a_sigkill_inside_each_kind_of_work_changes_no_figure():
+    table = run(sys.executable, "-m", "benchmarks.kills", "--kills=1", cwd=ROOT)
+    assert [row.split(" | ")[1] for row in table.splitlines()[2:]] == ["1"] * 5
 
 
 def test_json_logs_are_json_to_the_last_line(site, postgres):

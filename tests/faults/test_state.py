@@ -166,7 +166,7 @@ def test_a_full_disk_under_a_daemon_is_said_once_and_loses_nothing(site):
 def test_a_fault_that_spares_polls_but_not_merges_is_said_once(site, caplog, monkeypatch):
     counted(site)
     site.poll()
-    monkeypatch.setattr("monitor.pipeline.intake.base._MERGE_ENTRIES", 0)
+    monkeypatch.setattr("monitor.pipeline.intake.by_id._MERGE_ENTRIES", 0)
     when = "BEFORE INSERT ON aucmon_blobs WHEN new.shelf = 'time'"
     execute(f"sqlite:///{site.folder}/aucmon.db", f"CREATE TRIGGER t {when} BEGIN SELECT RAISE(ABORT, 'no room'); END")
     for _ in range(3):

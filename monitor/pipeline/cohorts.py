@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from datetime import date, datetime, time, timedelta
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -59,10 +60,11 @@ class History:
             return
         own = self.intake
         with Store.scratch() as store:
-            # Starting from the state's edition gives labels the same codes in both ledgers.
+            # Starting from the state's edition gives labels the same codes in both ledgers, and bins that add up.
             with store.writing() as connection:
                 edition = replace(own.edition, kept=[], pinned=[])
-                Documents(store, own.name).save(connection, {"edition": edition.to_json()})
+                documents = {"edition": edition.to_json(), "grids": own.documents.get("grids")}
+                Documents(store, own.name).save(connection, documents)
             with closing(open_intake(own.name, own.model, store, own.traffic)) as intake:
                 try:
                     intake.load(self.gaps, now)
@@ -79,6 +81,21 @@ class History:
                 if (wanted := part.within(span)).length:
                     yield from intake.ledger.scan(wanted, sample=sample)
 
+    def count(self, lenses: Mapping[Span, Lens], now: int) -> Board[Span]:
+        """Where the source does the binning, what was read from it here is binned as finely as the views need."""
+        intake, _ = self._parts[-1]
+        max_fpr = np.array([rate.value for rate in intake.model.max_fpr])
+
+        @lru_cache(maxsize=1)
+        def board_on(ledger: object) -> Board[Span]:
+            board: Board[Span] = Board(self, intake.reading(), max_fpr)
+            board.arrange(lenses)
+            return board
+
+        if intake is not self.intake:
+            intake.sharpen(lambda: board_on(intake.ledger), now)
+        return board_on(intake.ledger)
+
     def version_names(self) -> dict[int, str]:
         return {code: name for intake, _ in self._parts for code, name in intake.names.of(VERSION).items()}
 
@@ -92,6 +109,7 @@ class Cohorts:
         self._model = history.intake.model
         self._reading = history.intake.reading()
         self._by = by
+        self._now = findings.at
         self._mature = Span(NO_TIME, findings.at - self._model.maturity + 1)
         self._baselines = {version.name: version.baseline for version in findings.versions}
 
@@ -137,8 +155,7 @@ class Cohorts:
                 )
 
     def _count(self, code: int, spans: set[Span]) -> dict[Span, Figures]:
-        board: Board[Span] = Board(self._history, self._reading, np.array([rate.value for rate in self._model.max_fpr]))
-        board.arrange({span: Lens(code, span, Purpose.PUBLISHED) for span in spans})
+        board = self._history.count({span: Lens(code, span, Purpose.PUBLISHED) for span in spans}, self._now)
         return {span: view.figures for span, view in board.views.items()}
 
 

@@ -26,9 +26,7 @@ class ClickHouseEngine(Engine):
 
     def bin(self, value: str, edges: Floats) -> str:
         """`roundDown` gives the edge rather than its place, and the first edge for whatever lies below that."""
-        # A literal this small is refused as out of range, and edges must arrive to the last bit.
-        bits = ",".join(map(str, np.append(-np.inf, edges).view(np.int64).tolist()))
-        named_edges = f"(arrayMap(bits -> reinterpretAsFloat64(toInt64(bits)), [{bits}]) AS v_edges)"
+        named_edges = f"([{listed(np.append(-np.inf, edges))}] AS v_edges)"
         return f"transform(roundDown({value}, {named_edges}), v_edges, range(toUInt16({len(edges) + 1})), toUInt16(0))"
 
     def quantiles(self, value: str, count: int) -> str:

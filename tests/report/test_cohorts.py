@@ -68,7 +68,7 @@ def test_aggregate_mode_with_its_state_in_postgres_gives_the_same_cohorts(tmp_pa
     ages = spread(12_000, 88)
     labels, scores = probabilities(np.random.default_rng(8), len(ages), positive_ratio=0.4)
     with Site(tmp_path, postgres_url) as site:
-        site.configure({"mode": "aggregate"}, {"state": postgres_url}, windows=["1d"])
+        site.configure({"mode": "aggregate", "period": "1d"}, {"state": postgres_url}, windows=["1d"])
         site.add(labels, scores, age=ages + DAY)
         assert site.poll()("ledger_rows") < len(ages) / 2
         with site.store.frozen():

@@ -28,8 +28,8 @@ class Scale(NamedTuple):
 LINEAR = Scale("linear", np.positive, np.positive, (-np.inf, np.inf), 1)
 _SCALES = (
     LINEAR,
-    Scale("log", np.log10, lambda at: 10**at, (0, np.inf), 1.6),
-    Scale("logit", lambda scores: np.log10(scores / (1 - scores)), lambda at: 1 / (1 + 10**-at), (0, 1), 1.7),
+    Scale("log", np.log10, lambda at: 10**at, (0, np.inf), 1.3),
+    Scale("logit", lambda scores: np.log10(scores / (1 - scores)), lambda at: 1 / (1 + 10**-at), (0, 1), 1.35),
 )
 
 

@@ -113,7 +113,7 @@ function chart({ description, series, x, y, explain }) {
     );
   return [
     h("div", { class: "chart" }, h("canvas", { role: "img", "aria-label": description, after: draw })),
-    h("ul", { class: "legend" }, datasets.filter(({ label }) => label).map(key)),
+    h("ul", { class: "legend" }, datasets.filter(({ label, data }) => label && data.length).map(key)),
   ];
 }
 

@@ -6,9 +6,8 @@ const localized = (options) => new Intl.NumberFormat("en", options).format;
 
 const fixed = orDash((value) => value.toFixed(3));
 const times = orDash((value) => `${value.toFixed(2)}×`);
-const signed = orDash((value) =>
-  localized({ signDisplay: "exceptZero", minimumFractionDigits: 3 })(value).replace("-", "−"),
-);
+const withSign = localized({ signDisplay: "exceptZero", minimumFractionDigits: 3 });
+const signed = orDash((value) => withSign(value).replace("-", "−"));
 const significant = orDash((value) => String(Number(value.toPrecision(3))));
 const percent = orDash(
   (share) => `${share && share < 0.01 ? Number((100 * share).toPrecision(2)) : (100 * share).toFixed(1)}%`,

@@ -1,7 +1,9 @@
 """One term as the state's writer: from taking the lock to losing it."""
 
 import logging
+import time
 from collections import deque
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -19,6 +21,8 @@ from monitor.times import Clock
 
 log = logging.getLogger(__name__)
 
+_UNCONFIRMED_SECONDS = 30
+
 
 class Writer:
     def __init__(self, store: Store, schedule: Schedule, exposition: Exposition, clock: Clock) -> None:
@@ -29,9 +33,14 @@ class Writer:
         # A removed model keeps its worker, so that adding it again cannot run beside a poll that has not ended.
         self._workers: dict[str, Worker] = {}
         self._unsent: deque[tuple[str, Outcome]] = deque()
+        self._confirmed_at = time.monotonic()
 
     def snapshots(self) -> list[Snapshot]:
-        return [worker.tracker.snapshot for worker in list(self._workers.values()) if worker.settings]
+        snapshots = [worker.tracker.snapshot for worker in list(self._workers.values()) if worker.settings]
+        if time.monotonic() - self._confirmed_at < _UNCONFIRMED_SECONDS:
+            return snapshots
+        # A state that hangs fails no poll: it holds them all, and their last figures must not look healthy.
+        return [replace(one, health=replace(one.health, source_up=False, state_up=False)) for one in snapshots]
 
     def configure(self, config: Config) -> None:
         for name in self._workers.keys() - config.models.keys():
@@ -52,6 +61,7 @@ class Writer:
     def attend(self) -> None:
         """Check that the lock still holds, answer what has been done, and start on what commands have asked for."""
         self._store.confirm_writer()
+        self._confirmed_at = time.monotonic()
         while self._unsent:
             request_id, outcome = self._unsent[0]
             requests.answer(self._store, request_id, outcome._asdict())

@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import closing
+from datetime import timedelta
 
 import pytest
 
@@ -14,7 +15,7 @@ from monitor.state import requests
 from monitor.state.store import Store
 from monitor.times import DAY, HOUR
 from tests.faults.daemons import Daemon, configure, is_active
-from tests.faults.servers import execute
+from tests.faults.servers import Relay, execute
 from tests.shipping.programs import eventually
 
 _END_LOCK_SESSION = (
@@ -92,12 +93,37 @@ def test_commands_beside_a_daemon_have_it_do_the_work(site, state_url):
 
 
 @pytest.fixture
-def writer(site):
+def schedule():
+    started = Schedule(threads=4)
+    started.start()
+    yield started
+    started.stop()
+
+
+@pytest.fixture
+def writer(site, schedule):
     site.poll()
-    schedule = Schedule(threads=1)
-    schedule.start()
-    yield Writer(site.store, schedule, Exposition(), lambda: site.now)
-    schedule.stop()
+    return Writer(site.store, schedule, Exposition(), lambda: site.now)
+
+
+def test_figures_do_not_look_healthy_while_the_state_hangs(site, postgres, schedule, monkeypatch):
+    monkeypatch.setattr("monitor.daemon.writer._UNCONFIRMED_SECONDS", 0.5)
+    relay = site.enter_context(Relay(postgres.new_database()))
+    site.configure(top={"state": relay.url})
+    site.add([1, 0], [0.9, 0.1])
+    site.poll()
+    writer = Writer(site.store, schedule, Exposition(), lambda: site.now)
+    writer.configure(load_config(site.path))
+    schedule.repeat("attend", writer.attend, timedelta(milliseconds=50))
+
+    def health():
+        (snapshot,) = writer.snapshots()
+        return snapshot.can_tell, snapshot.health.state_up
+
+    for relay.mode in ("up", "hung", "up"):
+        eventually(lambda: health() == (relay.mode == "up",) * 2, f"health to show that the state is {relay.mode}", 30)
+    schedule.cancel("attend")
+    writer.end()
 
 
 def test_a_request_whose_command_is_long_gone_is_dropped_undone(site, writer):

@@ -8,7 +8,7 @@ from benchmarks.alerts.measures import Measures
 
 
 @click.command()
-@click.option("--seed", default=2027, show_default=True)
+@click.option("--seed", default=31, show_default=True)
 @click.option("--scale", default=1.0, show_default=True, help="Multiplies the number of simulated models.")
 def main(seed: int, scale: float) -> None:
     measures = Measures(seed, scale)

@@ -53,7 +53,7 @@ class ScoreBaseline:
         self.positive_rates = np.full(len(labeled), np.nan)
         if len(known):
             self.positive_rates = np.interp(np.arange(len(labeled)), known, weights[POSITIVE, known] / labeled[known])
-        self._own_estimate, _ = expected_auc(weights.sum(axis=0), self.positive_rates)
+        self._own_estimate, self._own_spread = self._estimate(weights.sum(axis=0))
 
     def compare(self, window: Histogram) -> Drift:
         by_decile, by_rate = (window.regrouped(cuts).sum(axis=0) for cuts in (self.deciles, self.calibration_cuts))
@@ -65,16 +65,21 @@ class ScoreBaseline:
         shares = _smoothed(by_decile, rows[:, None])
         observed = by_decile / by_decile.sum(axis=1, keepdims=True)
         pooled = (observed * rows[:, None] + self._shares * self._rows) / (rows[:, None] + self._rows)
-        estimate, influence = expected_auc(by_rate, self.positive_rates)
-        spread = dot(by_rate, influence**2) * by_rate.sum(axis=1)
+        estimate, spread = self._estimate(by_rate)
         return Drift(
             psi=dot(shares - self._shares, np.log(shares / self._shares)),
             chi_square=((observed - self._shares) ** 2 / pooled).sum(axis=1) / (1 / rows + 1 / self._rows),
             degrees=np.full(len(rows), max(1.0, len(self.deciles))),
             estimated_auc=estimate,
-            estimated_auc_variance=spread * (1 / rows + 1 / self._rows),
+            # A small window that lacks the rare high scores has both a low estimate and a low spread.
+            estimated_auc_variance=np.maximum(spread, self._own_spread) / rows + self._own_spread / self._rows,
             baseline_estimate=np.full(len(rows), self._own_estimate),
         )
+
+    def _estimate(self, weights: Floats) -> tuple[Floats, Floats]:
+        """The estimated AUC, and its variance times the number of rows."""
+        estimate, influence = expected_auc(weights, self.positive_rates)
+        return estimate, dot(weights, influence**2) * weights.sum(axis=-1)
 
 
 def expected_auc(weights: Floats, positive_rates: Floats) -> tuple[Floats, Floats]:

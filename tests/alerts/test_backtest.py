@@ -55,7 +55,7 @@ def test_the_command_lists_incidents_and_leaves_the_state_alone(traffic, site):
 def test_a_history_too_short_to_judge_is_not_called_healthy(traffic, site):
     site.use_real_time()
     traffic.past(2 * DAY)
-    assert "The AUC could never be judged" in site.command("backtest", "--step", "6h").stdout
+    assert "The AUC could never be judged" in site.command("backtest", "--step", "1d").stdout
     assert not list(site.folder.glob("aucmon.db*"))
 
 

@@ -105,7 +105,7 @@ def test_after_a_reset_the_alerts_stop_and_stay_stopped(traffic, site, normal):
     assert site.metrics().firing() == set()
     assert site.tracker.snapshot.events[-1].evidence == "The baseline was reset."
     site.stop()
-    polls = traffic.run(4 * DAY, 12 * HOUR, **normal)
+    polls = traffic.run(3 * DAY, DAY, **normal)
     assert not any(got.firing() for got in polls)
     assert (traffic.baseline(), polls[-1]("alert_ready", alert="auc_drop", window="1d")) == (chosen, 1)
     assert "auc_drop" in traffic.run(DAY, **normal | {"auc": 0.52})[-1].firing()

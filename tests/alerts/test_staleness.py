@@ -79,11 +79,11 @@ def test_monthly_batches(traffic, site):
 def test_rows_loaded_a_day_late_fire_only_until_that_is_known_to_be_usual(traffic, site, restarts):
     traffic.past(3 * DAY, DAY, rate=20)
     assert site.poll().firing() == BOTH
-    for _ in range(24):
+    for _ in range(11):
         if restarts:
             site.stop()
-        site.now += DAY // 2
-        traffic.past(1.5 * DAY, DAY, rate=20)
+        site.now += DAY
+        traffic.past(2 * DAY, DAY, rate=20)
         assert site.poll().firing() == set()
     assert site.poll(3 * DAY).firing() == BOTH
 

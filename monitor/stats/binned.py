@@ -8,10 +8,10 @@ import numpy as np
 from monitor.stats.arrays import Floats, Indices, allowing_nan
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Grids, Learner
-from monitor.stats.tally import Scores, Tally
+from monitor.stats.tally import NEGATIVE, POSITIVE, Scores, Tally
 
-# With a share s of the two classes together in every bin, the AUC bound is at most s / 4.
-_SHARE_OF_A_BIN = 2 / 768
+POSITIVE_BINS = 1024
+"""If no wide bin holds more than a share s of the positives, AUC is within s / 2, and KS and recall within s."""
 _BINS_FOR_A_CROWD = 64
 
 
@@ -56,12 +56,14 @@ class BinnedLearner(Learner):
 def pieces_needed(tally: Tally, groups: Indices) -> Indices:
     """Into how many pieces each bin should be cut for the sake of some groups; at most 1 if it may stay."""
     used, weights, _ = tally.layers()
-    classes, rows = weights[groups, :2], tally.rows[groups][:, :2].take(used, axis=-1).sum(axis=1)
-    shares = np.nan_to_num(classes / classes.sum(axis=-1, keepdims=True)).sum(axis=1)
-    shares *= ~tally.grid.is_point[used] & (rows > 1)
+    rows = tally.rows[groups].take(used, axis=-1)
+    fair_shares = np.nan_to_num(weights[groups] / weights[groups].sum(axis=-1, keepdims=True)) * POSITIVE_BINS
+    load = fair_shares[:, POSITIVE] * (~tally.grid.is_point[used] & (rows[:, POSITIVE] + rows[:, NEGATIVE] > 1))
     # A grid can fall short with no bin that is heavy by the usual measure. Its heaviest are the next best guess.
-    heavy = shares > np.minimum(1.5 * _SHARE_OF_A_BIN, 0.7 * shares.max(axis=-1, keepdims=True, initial=0))
-    for_classes = (heavy * np.minimum(np.ceil(shares / _SHARE_OF_A_BIN).clip(2), 2 * rows)).max(axis=0, initial=0)
+    heavy = load > np.minimum(1.5, 0.7 * load.max(axis=-1, keepdims=True, initial=0))
+    # One positive cannot be cut, but it can be parted from the negatives beside it.
+    useful = np.minimum(load, 2 * rows[:, POSITIVE] + fair_shares[:, NEGATIVE])
+    for_classes = (heavy * np.ceil(useful).clip(2)).max(axis=0, initial=0)
     for_crowds = np.nan_to_num(np.ceil(weights[0].sum(axis=0) / weights[0].sum() * _BINS_FOR_A_CROWD))
     pieces = np.zeros(len(tally.grid), np.intp)
     pieces[used] = np.maximum(for_classes, for_crowds) * ~tally.grid.is_point[used]

@@ -109,7 +109,8 @@ def test_each_class_of_a_multiclass_model_has_a_grid_of_its_own(warehouse, rando
     site.add_history(names[truth], None, since=6 * HOUR, **dict(zip(names, shares.T, strict=True)))
     metrics = site.poll()
     exact = roc_auc_score(truth, shares, multi_class="ovr")
-    assert abs(metrics("roc_auc", window="all") - exact) <= metrics("roc_auc_error_bound", window="all") < 0.001
+    assert (bound := metrics("roc_auc_error_bound", window="all")) < 0.001
+    assert metrics("roc_auc", window="all") == pytest.approx(exact, abs=bound + 1e-12)
     assert metrics("log_loss", window="all") == pytest.approx(log_loss(truth, shares))
     for index, name in enumerate(names):
         assert_agrees(metrics, 1 * (truth == index), shares[:, index], prefix="class_", window="all", **{"class": name})

@@ -80,7 +80,7 @@ def test_purged_periods_count_on_with_an_honest_bound(postgres, random):
 
 
 def test_a_full_grid_is_thinned_to_make_room(postgres, random, monkeypatch):
-    monkeypatch.setattr(grids, "_MOST_EDGES", 1700)
+    monkeypatch.setattr(grids, "_MOST_EDGES", 2000)
     site = postgres
     site.configure(windows=["1h"])
     site.add_history(*probabilities(random, 12_000, positive_ratio=0.4), since=DAY, until=HOUR)

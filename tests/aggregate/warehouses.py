@@ -102,9 +102,8 @@ class Table:
             some = rows[first : first + _ROWS_PER_INSERT]
             if self.site.kind == "clickhouse":
                 lines = "\n".join(map(json.dumps, some))
-                self.site.run(
-                    f"INSERT INTO {self.name} SETTINGS date_time_input_format = 'best_effort' FORMAT JSONCompactEachRow\n{lines}"
-                )
+                form = "SETTINGS date_time_input_format = 'best_effort' FORMAT JSONCompactEachRow"
+                self.site.run(f"INSERT INTO {self.name} {form}\n{lines}")
                 continue
             document = json.dumps(some).replace("'", "''")
             field, source = "r ->> {}", f"json_array_elements('{document}') r"

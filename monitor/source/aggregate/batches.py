@@ -48,14 +48,14 @@ class Batches:
     def _work(self, tables: Tables, count: Callable[[Tables, list[Span]], Histograms | None]) -> Generator[Counted]:
         while remaining := self._remaining:
             if remaining[0].start < DATED.start:
-                yield self._take_before(_first_period(tables, remaining, self._period)), None
+                yield self._take_before(_outer_period(tables, remaining, self._period)), None
             if not (batch := self._take()):
                 return
             yield batch, (found := count(tables, batch))
             if found:
                 self._set_pace(found, tables.engine.rows_per_query)
             elif remaining := self._remaining:
-                yield self._take_before(_first_period(tables, remaining, self._period)), None
+                yield self._take_before(_outer_period(tables, remaining, self._period)), None
 
     def _take(self) -> list[Span]:
         with self._lock:
@@ -83,16 +83,11 @@ class Batches:
 
 def occupied(tables: Tables, spans: Sequence[Span], period: int) -> list[Span]:
     """The spans from the first period that has rows to the last."""
-    first, last = _extremes(tables, spans, "min", "max")
-    extent = Span(first // period * period, last // period * period + period)
-    return [] if first == NO_TIME else union(span.within(extent) for span in spans)
+    first, last = (_outer_period(tables, spans, period, latest=latest) for latest in (False, True))
+    return [] if first is None or last is None else union(span.within(Span(first, last + period)) for span in spans)
 
 
-def _first_period(tables: Tables, spans: Sequence[Span], period: int) -> int | None:
-    [first] = _extremes(tables, spans, "min")
-    return None if first == NO_TIME else first // period * period
-
-
-def _extremes(tables: Tables, spans: Sequence[Span], *functions: str) -> list[int]:
-    within = tables.within([span.within(DATED) for span in spans])
-    return tables.predictions.extremes(tables.engine, tables.predictions.roles.times[0], within, functions)
+def _outer_period(tables: Tables, spans: Sequence[Span], period: int, *, latest: bool = False) -> int | None:
+    table, within = tables.predictions, tables.within([span.within(DATED) for span in spans])
+    instant = table.extreme(tables.engine, table.roles.times[0], within, latest=latest)
+    return None if instant is None else instant // period * period

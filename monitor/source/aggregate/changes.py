@@ -6,7 +6,7 @@ from monitor.source.aggregate.engine import Engine
 from monitor.source.aggregate.tables import DATED, Table, Tables
 from monitor.source.conditions import grain
 from monitor.source.cursors import Cursors, Mark
-from monitor.times import FOREVER, HOUR, NO_TIME, SECOND, Span, union
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, SECOND, Span, union
 
 _STEPS = (1, 60, 900)
 """In seconds. Each divides every zone's offset."""
@@ -29,9 +29,7 @@ class Changes:
         """Cursors from which `since` finds whatever is written from here on, for a load that is about to start."""
         cursors = Cursors()
         for key, table, name in self._watched:
-            past = table.within(name, [Span(max(DATED.start, self._kept[-1].start), now + 1)])
-            [high] = table.extremes(self._tables.engine, name, f"{past} AND {self._relevant(table)}", ["max"])
-            mark = Mark(None if high == NO_TIME else min(high, now), now)
+            mark = Mark(self._latest(table, name, now), now)
             cursors.marks[key] = replace(mark, memo=self._look(table, name, mark, now)[1].memo)
         return cursors
 
@@ -43,6 +41,15 @@ class Changes:
             if written:
                 periods += self._periods_of(table, name, written, now)
         return union(periods), moved
+
+    def _latest(self, table: Table, name: str, now: int) -> int | None:
+        """It is nearly always recent, and looking there first spares a scan of the column."""
+        floor = self._kept[-1].start
+        for start in max(floor, now - HOUR), max(floor, now - DAY), floor:
+            condition = f"{table.within(name, [Span(start, now + 1)])} AND {self._relevant(table)}"
+            if (latest := table.extreme(self._tables.engine, name, condition, latest=True)) is not None:
+                return min(latest, now)
+        return None
 
     def _look(self, table: Table, name: str, mark: Mark, now: int) -> tuple[list[Span], Mark]:
         """The stretches of a column whose tallies are new. Without tallies, a change would count for all `lookback`."""

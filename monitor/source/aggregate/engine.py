@@ -38,6 +38,7 @@ class Engine(ABC):
     """How many rows a grid is learned from."""
     connections = 1
     first_statements: Sequence[str] = ()
+    label_join = "LEFT JOIN"
     random: str
     """An expression for a number in [0, 1)."""
 

@@ -24,6 +24,8 @@ class PostgreSQLEngine(Engine):
     """The server cannot share out `array_agg` among its own workers before version 16."""
     # The planner cannot tell how few groups there are, and would sort every row or spill.
     first_statements = ("SET LOCAL enable_sort = off", "SET LOCAL work_mem = '64MB'")
+    label_join = "FULL JOIN"
+    """The same, as every label has a prediction by then, but never a nested loop, however stale the statistics."""
     random = "random()"
 
     def double(self, expression: str) -> str:

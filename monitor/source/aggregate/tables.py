@@ -84,13 +84,13 @@ class Table:
         """Bare ranges of the column, so that the engine can use an index or prune partitions."""
         return self.view.select(name, spans).sql
 
-    def extremes(self, engine: Engine, name: str, condition: str, functions: Sequence[str]) -> list[int]:
-        """The `min` or `max` of a time column; NO_TIME if no row meets the condition."""
+    def extreme(self, engine: Engine, name: str, condition: str, *, latest: bool = False) -> int | None:
+        """The earliest or latest time among some rows. Unlike `min`, this form lets ClickHouse stop at the first."""
         column = self.view.columns[name]
-        figures = [engine.seconds(replace(column, sql=f"{function}({column.sql})")) for function in functions]
-        [seconds] = self.view.session.rows(self.view.relation.select(figures, condition))
-        instants: list[int] = self.time(name).instants(seconds).tolist()
-        return instants
+        ordered = f"{self.view.relation.select([f'{column.sql} AS aucmon_time'], condition)} ORDER BY {column.sql}"
+        seconds = engine.seconds(replace(column, sql="aucmon_time"))
+        found = self.view.session.rows(f"SELECT {seconds} FROM ({ordered}{' DESC' * latest} LIMIT 1) extreme")
+        return int(self.time(name).instants(found[0])[0]) if found else None
 
     def among(self, other: "Table", condition: str) -> str:
         """A condition for the rows that share their id with those of the other table that meet `condition`."""
@@ -148,7 +148,8 @@ class Tables:
         ranked = f"SELECT *, {rank} AS aucmon_rank FROM ({labels.select(labels.among(predictions, within))}) wanted"
         pairs = zip(predictions.roles.ids, ids, strict=True)
         matching = " AND ".join(f"{predictions.column(name).sql} = {other}" for name, other in pairs)
-        return f"{own} LEFT JOIN (SELECT * FROM ({ranked}) ranked WHERE aucmon_rank = 1) labels ON {matching}"
+        latest = f"(SELECT * FROM ({ranked}) ranked WHERE aucmon_rank = 1) labels"
+        return f"{own} {self.engine.label_join} {latest} ON {matching}"
 
     def on(self, session: Session) -> "Tables":
         """The same tables in another session."""

@@ -15,15 +15,16 @@ from monitor.source.aggregate.scores import Score
 from monitor.source.aggregate.tables import Tables
 from monitor.state.documents import Json
 from monitor.stats.arrays import Floats, Indices
-from monitor.stats.binned import pieces_needed
+from monitor.stats.binned import POSITIVE_BINS, pieces_needed
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Sketch, cuts_and_points
 from monitor.stats.tally import IGNORED, NEGATIVE, POSITIVE, UNLABELED
 from monitor.times import DAY, Span
 
-# As few as usually keep the promises, since every bin costs a cell in every group of every period.
-_CUTS = {POSITIVE: 512, NEGATIVE: 320, UNLABELED: 64, IGNORED: 16}
-_QUANTILES = 2048
+# Every bin costs a cell in every group of every period. Fewer for the positives often leave average precision in
+# too much doubt, and a recount costs more than they save.
+_CUTS = {POSITIVE: POSITIVE_BINS, NEGATIVE: 64, UNLABELED: 64, IGNORED: 16}
+_QUANTILES = 4096
 _QUANTILES_PER_CUT = 4
 _MOST_QUANTILES_SENT = 131_072
 _MOST_POINTS = 1024

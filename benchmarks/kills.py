@@ -107,6 +107,9 @@ class Merge(Scene):
     def prepare(self):
         self.count_and_purge()
         self.flip_labels(PURGED, labeled_at=self.site.at(0))
+        self.site.tracker.poll()
+        # Otherwise the next poll's lookback would mend a journal that the merge had lost.
+        self.site.execute(self.site.table.delete())
 
 
 class Regrid(Scene):

@@ -67,7 +67,11 @@ class Story:
         return self.site.poll
 
     def merge(self):
-        return self.poll(every=2)
+        self.poll(every=2)
+        self.site.tracker.poll()
+        # Otherwise the next poll's lookback would mend a journal that the merge had lost.
+        self.site.execute(self.site.table.delete())
+        return self.site.poll
 
     def prune(self):
         self._count_and_purge()
@@ -120,4 +124,4 @@ def test_a_failure_at_any_commit_changes_no_figure(site, state_url, monkeypatch,
         do_the_work()
         story.check()
         assert len(execute(state_url, "SELECT DISTINCT generation FROM aucmon_blobs")) == 1
-    assert commit > {"merge": 5, "prune": 5}.get(work, 2)
+    assert commit > {"merge": 3, "prune": 5}.get(work, 2)

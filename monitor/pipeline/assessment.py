@@ -156,7 +156,7 @@ class Assessment:
     def _choose_segments(self, now: int) -> None:
         if not self._model.segments:
             return
-        span = Span(labeled_span(self._model, longest(self._model), now).start, now + 1)
+        span = labeled_span(self._model, longest(self._model), now)
         for sign, moving in ((1, span.without(self._segment_span)), (-1, self._segment_span.without(span))):
             for part in moving:
                 for records in self._records.scan(part):

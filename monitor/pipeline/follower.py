@@ -54,7 +54,7 @@ class Follower:
         return tuple(map(AlertEvent.from_json, self.intake.documents.events()))
 
     def catch_up(self, now: int) -> None:
-        windows = Span(labeled_span(self._model, longest(self._model), now).start, FOREVER)
+        windows = self._windows(now)
         dates = [dates] if (dates := self._model.baseline_dates) else []
         if self.intake.covers([windows, *dates]):
             self.intake.poll(now, partial(self._on_change, now))
@@ -89,6 +89,7 @@ class Follower:
             budget, min(newest.start, self.intake.documents.get("audit").get("before", FOREVER))
         )
         part = difference(kept, difference(kept, [newest, older]))
+        oldest = self.intake.edition.oldest
         audit = partial(self.intake.audit, now=now, on_change=partial(self._on_change, now), force=force)
         if everything or part == kept:
             repairs = audit(kept, counted=census.rows)
@@ -99,7 +100,13 @@ class Follower:
                 # Only the whole can tell a day that was deleted from a table that is being reloaded.
                 repairs = audit(kept, counted=census.rows)
         self.intake.save({"audit": {"at": now, "before": FOREVER if older.start == NO_TIME else older.start}})
+        if (self.intake.edition.oldest or FOREVER) < (oldest or FOREVER):
+            # History has been loaded into the source since, and may hold a baseline.
+            self._search_for_baselines(self._windows(now), now)
         return repairs
+
+    def _windows(self, now: int) -> Span:
+        return Span(labeled_span(self._model, longest(self._model), now).start, FOREVER)
 
     def _load(self, spans: list[Span], now: int) -> None:
         self.intake.traffic.progress = 0

@@ -122,7 +122,11 @@ def spell(value: object) -> str:
             raw = bytes(value)
             if len(raw) == 16:
                 return raw.hex()
-            return str(raw[0]) if raw in (b"\0", b"\1") else raw.decode(errors="backslashreplace").strip()
+            if raw in (b"\0", b"\1"):
+                return str(raw[0])
+            # Trimming bytes that are no text would make distinct ids equal.
+            text = raw.decode(errors="surrogateescape")
+            return text.strip() if text.isprintable() else raw.hex()
     return "" if value is None else str(value).strip()
 
 

@@ -36,7 +36,8 @@ class Histogram(NamedTuple):
         beyond = np.fmax((self.upper[bins] - cuts) / (self.upper[bins] - self.lower[bins]), 0).clip(max=1)
         beyond[np.isinf(self.upper[bins])] = 1
         below = running[:, bins] - beyond * self.weights[:, bins]
-        return np.maximum(np.diff(below, prepend=0, append=running[:, -1:]), 0.0)
+        weights: Floats = np.diff(below, prepend=0, append=running[:, -1:]).clip(0)
+        return weights
 
     def quantile_cuts(self, count: int, *, balanced: bool = False) -> Floats:
         """Edges that part the rows into `count` groups of equal weight, or into fewer where scores tie.

@@ -163,7 +163,7 @@ def across_classes(classes: Sequence[Summary]) -> Summary:
         return classes[0]
     each = Summary(*map(np.array, zip(*classes, strict=True)))
     mean = Summary(*(figure.mean(axis=0) for figure in each))
-    summed = ("positives", "negatives", "tp", "fp", "fn", "tn", "improbable", "brier")
+    summed = ("positives", "negatives", "tp", "fp", "fn", "tn", "improbable")
     meaningless = ("positive_ratio", "ks_threshold", "mean_score", "flagged_ratio")
     macro = mean._replace(
         **{name: getattr(each, name).sum(axis=0) for name in summed},
@@ -172,6 +172,8 @@ def across_classes(classes: Sequence[Summary]) -> Summary:
         **{name: np.sqrt(getattr(each, name)).mean(axis=0) ** 2 for name in Summary._fields if "variance" in name},
         rarest=each.rarest.min(axis=0),
         effective_rarest=each.effective_rarest.min(axis=0),
+        # As in scikit-learn, two classes have the Brier score of a binary model.
+        brier=each.brier.sum(axis=0) / (2 if len(classes) == 2 else 1),
         log_loss=each.log_loss_of_positives.sum(axis=0),
     )
     return Summary(*(np.concatenate([whole, parts[:, 0]]) for whole, parts in zip(macro, each, strict=True)))

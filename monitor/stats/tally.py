@@ -48,6 +48,16 @@ def row_sums(scores: Floats, probabilities: Floats, positive: np.typing.NDArray[
     return sums
 
 
+@allowing_nan
+def weighed(sums: Floats, rows: Floats | None, weights: Floats | None) -> Floats:
+    """In place. Improbable scores are counted in whole rows, so that none are left once they have gone."""
+    if (mass := rows if weights is None else weights) is not None:
+        sums[: Sum.IMPROBABLE] *= mass
+    if rows is not None:
+        sums[Sum.IMPROBABLE] *= rows
+    return sums
+
+
 @dataclass
 class Scores:
     """A batch of scores, higher meaning positive. An entry may stand for several rows, or take rows away."""

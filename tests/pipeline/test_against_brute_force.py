@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from monitor.pipeline.intake import base, rows
+from monitor.pipeline.intake import by_id, rows
 from monitor.state import pages, spill
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.support.oracle import assert_curves, assert_ranking, reader
@@ -33,7 +33,7 @@ def tiny_sizes(monkeypatch):
     monkeypatch.setattr(spill, "RUN_BYTES", 4000)
     monkeypatch.setattr(spill, "CHUNK_BYTES", 8000)
     monkeypatch.setattr(spill, "_STRIDE", 4)
-    monkeypatch.setattr(base, "_MERGE_ROWS", 60)
+    monkeypatch.setattr(by_id, "_MERGE_ROWS", 60)
     monkeypatch.setattr(rows, "_LARGE_POLL", 100)
 
 

@@ -1,7 +1,7 @@
 """Holds exported figures against scikit-learn and SciPy on the same rows, to the documented accuracy."""
 
 import numpy as np
-from pytest import approx  # noqa: PT013 - read more often than pytest.approx would allow
+from pytest import approx
 from scipy.stats import rankdata
 from sklearn import metrics as sk
 

@@ -14,7 +14,7 @@ from monitor.stats.arrays import Floats, allowing_nan
 from monitor.stats.binned import BinnedLearner, BinnedScores, BinnedTally
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Learner
-from monitor.stats.tally import POSITIVE, Scores, Sum
+from monitor.stats.tally import POSITIVE, Scores, Sum, weighed
 
 
 @cache
@@ -91,5 +91,4 @@ class CellChunk(Chunk):
         sums[Sum.LOG_LOSS] = np.where(positive, -logarithm, -of_complement)
         sums[Sum.IMPROBABLE] = (lower < floor) | (lower > floor + 1)
         weights, squared_weights = weighted or (None, None)
-        sums *= rows if weights is None else weights
-        return BinnedScores(lower, sums, rows, weights, squared_weights, uppers=upper)
+        return BinnedScores(lower, weighed(sums, rows, weights), rows, weights, squared_weights, uppers=upper)

@@ -16,7 +16,7 @@ from monitor.settings.values import Spelled
 from monitor.stats import tally
 from monitor.stats.arrays import Floats, Indices
 from monitor.stats.learning import Learner
-from monitor.stats.tally import Scores, row_sums
+from monitor.stats.tally import Scores, row_sums, weighed
 from monitor.times import Span
 
 MAX_VERSIONS_SEEN = 1000
@@ -118,12 +118,11 @@ class Chunk:
         if self._reading.layout.weighted:
             weights = self.records["weight"] * (1 if self.rows is None else self.rows)
             squared_weights = weights * self.records["weight"]
-        mass = self.rows if weights is None else weights
         batches = []
         for stored, kinds in zip(self.records["score"].T, self.kinds, strict=True):
             values = stored * self._reading.direction
             sums = row_sums(values, values if self._reading.direction > 0 else 1 + values, kinds == tally.POSITIVE)
-            batches.append(Scores(values, sums if mass is None else sums * mass, self.rows, weights, squared_weights))
+            batches.append(Scores(values, weighed(sums, self.rows, weights), self.rows, weights, squared_weights))
         return batches
 
     @cached_property

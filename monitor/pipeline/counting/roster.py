@@ -13,6 +13,8 @@ from monitor.times import DAY, FOREVER, HOUR, NO_TIME, WEEK, Span
 
 _ROWS_KEPT_IN_HOPE = 10_000_000
 """Older rows may yet become a missing baseline, but a model that gets no labels must not grow for ever."""
+_LONGEST_PAUSE = 5 * WEEK
+"""A version that starts later than this into the ledger is taken to be new, not to have run before."""
 
 
 @dataclass(eq=False)
@@ -42,14 +44,13 @@ class Roster:
         self._known: dict[int, Version] = {}
         for code, version in saved.get("versions", {}).items():
             period = Span(*version["baseline"]) if version["baseline"] and saved["setting"] == self._setting else None
-            first = version["first"]
             self._known[int(code)] = Version(
-                int(code), "", Span(first, first), period, bool(period and version["reset"])
+                int(code), "", Span(*version["rows"]), period, bool(period and version["reset"])
             )
 
     def to_json(self) -> Json:
         versions = {
-            str(code): {"first": version.rows.start, "baseline": version.baseline, "reset": version.was_reset}
+            str(code): {"rows": _rounded(version.rows), "baseline": version.baseline, "reset": version.was_reset}
             for code, version in self._known.items()
         }
         return {"setting": self._setting, "versions": versions}
@@ -61,8 +62,9 @@ class Roster:
                 known[code] = version = self._known.get(code) or Version(code, "", rows)
                 version.name = names.get(code, f"(version {code:x})")
                 version.rows = Span(min(version.rows.start, rows.start), rows.end)
-        # With the clock set back a version may have no past for now, and must not lose its baseline over that.
-        self._known = {code: self._known[code] for code in self._census.calendars if code in self._known} | known
+        # A clock set back or a wrong filter may hide a version's rows for now, which must not cost it its baseline.
+        hidden = {code: old for code, old in self._known.items() if old.baseline or code in self._census.calendars}
+        self._known = hidden | known
         in_order = sorted(known.values(), key=lambda version: (version.rows.start, version.name))
         self.watched = self._choose_watched(in_order, now)
         champion = known.get(text_code(self._model.champion or "")) if self._model.champion else None
@@ -72,30 +74,33 @@ class Roster:
                 place = in_order.index(version)
                 rival = champion if self._model.champion else in_order[place - 1] if place else None
                 version.rival = rival if rival and self._is_held_against(version, rival) else None
+        if self._model.columns.version:
+            floor = self._floor(now)
+            for version in self._known.values():
+                if version.rows.end <= floor and version not in self.watched:
+                    version.baseline, version.was_reset = None, False
 
     def lacks_older_rows(self, now: int) -> bool:
-        """Whether rows older than the ledger could give a better baseline, or tell which version came first."""
+        """Whether rows older than the ledger could give a better baseline or a rival, or tell which version came first."""
         self.update(now)
-        if not self._model.columns.version:
-            oldest = self.watched
-        else:
+        model, oldest = self._model, self.watched
+        if model.columns.version:
             start = min((version.rows.start for version in self._known.values()), default=now)
-            oldest = [version for version in self.watched if version.rows.start < start + DAY]
-        if len(oldest) > 1:
-            return True
-        if self._model.baseline.has_figures or self._model.baseline_dates:
+            if sum(version.rows.start < start + DAY for version in self.watched) > 1:
+                return True
+            if self._census.rows < _ROWS_KEPT_IN_HOPE and any(
+                version.rival is None and version.name != model.champion for version in self.watched
+            ):
+                return True
+            oldest = [version for version in self.watched if version.rows.start < start + _LONGEST_PAUSE]
+        if model.baseline.has_figures or model.baseline_dates:
             return False
-        before = labeled_span(self._model, longest(self._model), now).start
+        before = labeled_span(model, longest(model), now).start
         return any(version.baseline is None or version.baseline.end > before for version in oldest)
 
     def needed_spans(self, now: int) -> list[Span]:
         """What the ledger must keep."""
-        # Counting from the newest row rather than from the clock, a clock that jumps ahead prunes nothing.
-        newest = min(now, max((version.rows.end for version in self._known.values()), default=NO_TIME + DAY))
-        reach = longest(self._model)
-        # After a restart the ledger is all that tells staleness the last week's gaps, and pruned rows look like one.
-        oldest = min(labeled_span(self._model, reach, newest).start, newest - WEEK)
-        spans = [Span(max(NO_TIME, oldest - DAY), FOREVER)]
+        reach, spans = longest(self._model), [Span(self._floor(now), FOREVER)]
         dates = self._model.baseline_dates
         for version in self._known.values():
             if version.rows.end <= spans[0].start and self._model.columns.version and version not in self.watched:
@@ -109,6 +114,13 @@ class Roster:
             if rival := version.rival:
                 spans.append(Span(rival.rows.end - max(reach.length or 0, WEEK) - DAY, rival.rows.end))
         return [*spans, dates] if dates else spans
+
+    def _floor(self, now: int) -> int:
+        # Counting from the newest row rather than from the clock, a clock that jumps ahead prunes nothing.
+        newest = min(now, max((version.rows.end for version in self._known.values()), default=NO_TIME + DAY))
+        # After a restart the ledger is all that tells staleness the last week's gaps, and pruned rows look like one.
+        oldest = min(labeled_span(self._model, longest(self._model), newest).start, newest - WEEK)
+        return max(NO_TIME, oldest - DAY)
 
     def _choose_watched(self, in_order: list[Version], now: int) -> list[Version]:
         model = self._model
@@ -131,16 +143,23 @@ class Roster:
     def _choose_baseline(self, version: Version, calendar: Calendar, now: int) -> None:
         model = self._model
         dates = model.baseline_dates
-        if version.baseline and version.baseline != dates and baseline.has_lost_its_rows(calendar, version.baseline):
-            version.baseline, version.was_reset = None, False
-        if version.was_reset or model.baseline.has_figures:
+        period = version.baseline
+        lost = period is not None and period != dates and baseline.has_lost_its_rows(calendar, period)
+        if (version.was_reset and not lost) or model.baseline.has_figures:
             return
         if dates and (not model.columns.version or calendar.extent(dates)):
-            version.baseline = dates
-        elif version.baseline is None:
-            if model.longest_window:
-                before = (now - model.maturity - model.longest_window) // HOUR * HOUR
-                version.baseline = baseline.latest_stretch(calendar, before)
-            version.baseline = version.baseline or baseline.first_stretch(
-                calendar, version.rows.start, now - model.maturity
-            )
+            version.baseline, version.was_reset = dates, False
+        # A period that has lost its rows stays until another can take its place: the loss may be a typo in the config.
+        elif (version.baseline is None or lost) and (stretch := self._default_stretch(version, calendar, now)):
+            version.baseline, version.was_reset = stretch, False
+
+    def _default_stretch(self, version: Version, calendar: Calendar, now: int) -> Span | None:
+        model, mature = self._model, now - self._model.maturity
+        before_windows = model.longest_window and (mature - model.longest_window) // HOUR * HOUR
+        latest = baseline.latest_stretch(calendar, before_windows) if before_windows else None
+        return latest or baseline.first_stretch(calendar, version.rows.start, mature)
+
+
+def _rounded(rows: Span) -> Span:
+    """To the day's end, so that the document is not written again for every new row."""
+    return Span(rows.start, -(-rows.end // DAY) * DAY)

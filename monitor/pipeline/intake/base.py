@@ -11,7 +11,14 @@ import numpy as np
 from monitor.errors import SourceError
 from monitor.pipeline.counting.board import Board
 from monitor.pipeline.counting.reading import Reading, RecordStore
-from monitor.pipeline.intake.edition import Edition, fingerprint, form, reach_digest, relation_digest
+from monitor.pipeline.intake.edition import (
+    Edition,
+    fingerprint,
+    form,
+    label_relation_digest,
+    reach_digest,
+    relation_digest,
+)
 from monitor.pipeline.names import Names
 from monitor.records import Layout, Records
 from monitor.settings.schema import Model
@@ -133,7 +140,7 @@ class Intake(ABC):
         edition = self.edition
         if self.has_new_reach:
             oldest = self.oldest()
-            purged = difference(edition.kept, [Span(FOREVER if oldest is None else oldest, FOREVER)])
+            purged = difference(edition.kept, [Span((self.polled_at or 0) + 1 if oldest is None else oldest, FOREVER)])
             edition = replace(edition, reach=self._reach, pinned=union([*edition.pinned, *purged]))
         unneeded = difference(edition.kept, [UNDATED, *needed, *edition.pinned])
         # Pruning hashed ids rewrites pages all over the locator, so it waits until there is a good deal to do.
@@ -151,12 +158,15 @@ class Intake(ABC):
             with self.store.writing() as connection:
                 self.documents.save(connection, named)
 
-    def purged_before(self, old: Edition, oldest: int | None) -> int:
-        """Rows that a new table or query lacks are history only if the old one had purged them too."""
+    def purged_before(self, old: Edition, oldest: int | None, apparently: int = NO_TIME) -> int:
+        """Rows that a new table or query lacks are history only if the old one had purged them too.
+
+        Where the old one can no longer be asked, that goes by its last audit, or by what has `apparently` been purged.
+        """
         horizon = FOREVER if oldest is None else oldest
         if old.relation == relation_digest(self.model):
             return horizon
-        before = NO_TIME if old.oldest is None else old.oldest
+        before = apparently if old.oldest is None else max(apparently, old.oldest)
         if old.table is not None:
             with suppress(SourceError):
                 before = oldest_in_table(self.model, old.table, old.time_column) or FOREVER
@@ -172,6 +182,8 @@ class Intake(ABC):
             relation=relation_digest(self.model),
             table=self.model.source.table,
             time_column=self.model.columns.predicted_at,
+            zone=self.model.source.timezone.key,
+            label_relation=label_relation_digest(self.model),
             reach=old.reach if old else self._reach,
             kept=spans,
             oldest=oldest,

@@ -1,6 +1,7 @@
 """What a stored ledger was counted from, and how to carry its history over when that changes."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
 import numpy as np
@@ -24,6 +25,9 @@ class Edition:
     """Likewise, of the table or query alone."""
     table: str | None
     time_column: str
+    zone: str
+    label_relation: str
+    """A hash of where the labels come from."""
     reach: str
     """The settings that decide how far back the ledger goes."""
     kept: list[Span]
@@ -68,6 +72,11 @@ def relation_digest(model: Model) -> str:
     return _digest(model.source.table, model.source.query)
 
 
+def label_relation_digest(model: Model) -> str:
+    labels = model.label_source
+    return _digest(labels and (labels.table, labels.query))
+
+
 def reach_digest(model: Model) -> str:
     baselines = model.baseline_dates, model.baseline.has_figures
     versions = model.columns.version, model.champion, model.max_versions
@@ -89,8 +98,8 @@ def converted(records: Records, old: Layout, new: Layout) -> Records:
     return carried
 
 
-def refuse_to_lose(records: Records, old: Layout, new: Layout, purged_before: int) -> None:
-    if not set(new.scores) <= set(old.scores) and np.any((records["time"] < purged_before) & (records["flaw"] == 0)):
+def refuse_to_lose(purged: Iterable[Records], old: Layout, new: Layout) -> None:
+    if not set(new.scores) <= set(old.scores) and any(np.any(records["flaw"] == Flaw.NONE) for records in purged):
         raise StateError(
             "the state holds history that the source has purged, and it has no scores for the classes now configured: "
             "undo the change to columns.score, or give that history up with `aucmon reset`"

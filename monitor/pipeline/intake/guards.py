@@ -2,7 +2,7 @@
 
 from monitor.errors import AuditRefusedError
 from monitor.settings.schema import Model
-from monitor.times import FOREVER, WEEK
+from monitor.times import DAY, FOREVER
 
 _FEW_LABELS = 40
 """Of so few chargebacks, most may well be reversed at once."""
@@ -21,8 +21,8 @@ def refuse_large_loss(model: Model, lost_rows: int, rows: int, lost_labels: int,
 
 
 def labels_purged_before(oldest_label: int | None, now: int) -> int:
-    """The oldest label may have been reversed rather than purged. Nobody purges labels within a week."""
-    return FOREVER if oldest_label is None else min(oldest_label, now - WEEK)
+    """The oldest label may have been reversed rather than purged. Nobody purges labels within two days."""
+    return min(FOREVER if oldest_label is None else oldest_label, now - 2 * DAY)
 
 
 def _refusal(cause: str) -> AuditRefusedError:

@@ -22,10 +22,12 @@ def resolve(
 ) -> Records:
     if settle_labels is None:
         return settle(held, latest(predictions))
-    return _joined(
-        settle(_without_labels(held), latest(_without_labels(predictions))),
-        settle_labels(labels_in(held), latest(labels)),
-    )
+    standing, held_labels = settle(_without_labels(held), latest(_without_labels(predictions))), labels_in(held)
+    # A prediction that stands although the source did not send it keeps its label, which a purge may have taken too.
+    sent = distinct(np.concatenate([predictions["id"], labels["id"]]))
+    untouched = among(held_labels["id"], np.ascontiguousarray(standing["id"])) & ~among(held_labels["id"], sent)
+    settled = settle_labels(pick(held_labels, ~untouched), latest(labels))
+    return _joined(standing, BY_ID.sort(join([pick(held_labels, untouched), settled])))
 
 
 def latest(rows: Records) -> Records:

@@ -9,8 +9,9 @@ import numpy as np
 
 from monitor.pipeline.intake.base import OnChange, Repairs, Traffic
 from monitor.pipeline.intake.by_id import IntakeById
-from monitor.pipeline.intake.edition import converted, refuse_to_lose
+from monitor.pipeline.intake.edition import Edition, converted, label_relation_digest, refuse_to_lose
 from monitor.pipeline.intake.guards import labels_purged_before, refuse_empty_source, refuse_large_loss
+from monitor.pipeline.intake.overlap import Overlap
 from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, resolve, with_ids
 from monitor.pipeline.intake.settling import AfterPoll, AfterReading
 from monitor.pipeline.meaning import Meaning
@@ -69,12 +70,14 @@ class RowsIntake(IntakeById):
             settle, settle_labels = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], NO_TIME)
             oldest = None
             if old:
-                oldest = self.oldest()
-                settle = AfterReading([ALWAYS], self.purged_before(old, oldest), self._meaning)
-                settle_labels = AfterReading([ALWAYS], self._labels_purged_before(now))
                 for records in self.ledger.scan(ALWAYS):
-                    refuse_to_lose(records, old.layout, self._layout, settle.purged_before)
                     held.add(converted(records, old.layout, self._layout))
+                oldest = self.oldest()
+                horizon = self._history_before(old, oldest, Overlap.of(held, predictions))
+                refuse_to_lose(self.ledger.scan(Span(NO_TIME, horizon)), old.layout, self._layout)
+                settle = AfterReading([ALWAYS], horizon, self._meaning)
+                if old.label_relation == label_relation_digest(self.model):
+                    settle_labels = AfterReading([ALWAYS], self._labels_purged_before(now))
             chunks = (self._resolve(step, settle, settle_labels) for step in in_step([held, predictions, labels]))
             self.publish_generation(self._next_edition(spans, oldest), chunks, _saved(cursors, now))
         self._cursors = cursors
@@ -117,7 +120,7 @@ class RowsIntake(IntakeById):
             for span in spans:
                 for records in self.ledger.scan(span):
                     held.add(records)
-                    held_labels += np.count_nonzero(records["label"])
+                    held_labels += int(np.count_nonzero(records["label"]))
             repairs = Repairs(predictions.rows + labels.rows)
             if self._survey(self._differences(spills, settle, settle_labels), counted, held_labels, force=force):
                 for found in self._differences(spills, settle, settle_labels):
@@ -143,7 +146,7 @@ class RowsIntake(IntakeById):
         for found in differences:
             before, after = (pick(records, self._meaning.usable(records)) for records in (found.held, found.resolved))
             differs, lost_rows = True, lost_rows + int((~also_in(before, after)).sum())
-            lost_labels += np.count_nonzero(found.held["label"]) - np.count_nonzero(found.resolved["label"])
+            lost_labels += int(np.count_nonzero(found.held["label"]) - np.count_nonzero(found.resolved["label"]))
         if not force:
             refuse_large_loss(self.model, lost_rows, rows, lost_labels, labels)
         return differs
@@ -158,6 +161,14 @@ class RowsIntake(IntakeById):
 
     def _resolve_poll(self, step: Sequence[Records]) -> Records:
         return self._resolve(step, AfterPoll(self._predictions), AfterPoll(self._labels or self._predictions))
+
+    def _history_before(self, old: Edition, oldest: int | None, overlap: Overlap) -> int:
+        """The held time before which a row that did not come again counts as purged."""
+        horizon = self.purged_before(old, oldest, overlap.first_shared if overlap.is_a_purge else NO_TIME)
+        # Under another column or zone, the source's oldest time says nothing about the held ones.
+        if (old.time_column, old.zone) != (self.model.columns.predicted_at, self.model.source.timezone.key):
+            return overlap.first_shared if overlap.is_a_purge else min(horizon, overlap.first_shared)
+        return horizon
 
     def _labels_purged_before(self, now: int) -> int:
         return labels_purged_before(self._labels.oldest() if self._labels else None, now)

@@ -8,7 +8,7 @@ from monitor.pipeline.intake.resolution import also_in, differing, latest_of
 from monitor.pipeline.meaning import Meaning
 from monitor.records import Ints, Mask, Records, distinct, pick
 from monitor.source.feed import Feed
-from monitor.times import Span, union
+from monitor.times import NO_TIME, Span, union
 
 _MOST_SPANS = 32
 
@@ -51,7 +51,7 @@ class AfterReading:
         if not len(held):
             return incoming
         times = np.ascontiguousarray(held["time"])
-        replaceable = times >= self.purged_before
+        replaceable = (times >= self.purged_before) | (times == NO_TIME)
         if not replaceable.all():
             replaceable |= also_in(held, incoming)
             if self.meaning is not None:

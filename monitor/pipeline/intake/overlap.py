@@ -1,0 +1,31 @@
+"""After a change of config: how the rows that were counted relate to those that the source gives now."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.records import Flaw, among
+from monitor.state.spill import Spill, in_step
+from monitor.times import FOREVER, NO_TIME
+
+
+class Overlap(NamedTuple):
+    first_shared: int
+    """The held time of the oldest prediction that came again; FOREVER if none did."""
+    last_missing: int
+    """That of the newest which did not."""
+
+    @classmethod
+    def of(cls, held: Spill, incoming: Spill) -> "Overlap":
+        first_shared, last_missing = FOREVER, NO_TIME
+        for old, new in in_step([held, incoming]):
+            times, sound = np.ascontiguousarray(old["time"]), old["flaw"] == Flaw.NONE.value
+            came_again = among(old["id"], np.ascontiguousarray(new["id"]))
+            first_shared = int(times.min(initial=first_shared, where=sound & came_again))
+            last_missing = int(times.max(initial=last_missing, where=sound & ~came_again))
+        return cls(first_shared, last_missing)
+
+    @property
+    def is_a_purge(self) -> bool:
+        """A purge takes only the oldest rows. A new filter or another table would leave gaps among the rest."""
+        return self.last_missing < self.first_shared < FOREVER

@@ -111,7 +111,11 @@ def _cut(groups: Sequence[Quantiles], count: int) -> tuple[Floats, Floats]:
     sketch = Sketch()
     for group in groups:
         sketch.add(group.values, np.full(len(group.values), group.rows / len(group.values)))
-    return cuts_and_points(*sketch.distribution(), count)
+    values, masses = sketch.distribution()
+    cuts, points = cuts_and_points(values, masses, count)
+    # Among few rows each one is heavy, but a point costs two edges and only a tie repays them.
+    one_row = 1 + max((group.rows / len(group.values) for group in groups), default=0)
+    return cuts, np.intersect1d(points, values[masses > one_row])
 
 
 def _with(edges: Floats, parts: Sequence[tuple[Floats, Floats]]) -> Grid:

@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.speed.harness import Bench, Line, median_run, timed
 from benchmarks.speed.targets import against, poll_seconds
 
-_PACKAGES = ["river", "evidently", "psycopg[binary]"]
+_PACKAGES = ["river", "evidently", "pandas<3", "psycopg[binary]"]
 _ENVIRONMENT = Path(__file__).parents[2] / "build" / "alternatives"
 
 _AUC_IN_SQL = """

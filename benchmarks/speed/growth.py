@@ -37,7 +37,7 @@ def _commands(bench: Bench, rows: int) -> Iterator[Timing]:
     with setup.daemon("30s") as daemon:
         daemon.until_loaded()
         started = time.perf_counter()
-        for path in ("/", "/api/models", "/api/models/m"):
+        for path in ("/", "/api/models", "/api/model?name=m"):
             daemon.get(path)
         yield "The page's HTML and JSON", time.perf_counter() - started
     yield "`backtest` of 90 days", bench.setup(bench.table(rows=rows, days=90)).command("backtest").seconds

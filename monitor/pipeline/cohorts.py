@@ -87,14 +87,14 @@ class History:
         max_fpr = np.array([rate.value for rate in intake.model.max_fpr])
 
         @lru_cache(maxsize=1)
-        def board_on(ledger: object) -> Board[Span]:
+        def board_on(generation: int) -> Board[Span]:
             board: Board[Span] = Board(self, intake.reading(), max_fpr)
             board.arrange(lenses)
             return board
 
         if intake is not self.intake:
-            intake.sharpen(lambda: board_on(intake.ledger), now)
-        return board_on(intake.ledger)
+            intake.sharpen(lambda: board_on(intake.edition.generation), now)
+        return board_on(intake.edition.generation)
 
     def version_names(self) -> dict[int, str]:
         return {code: name for intake, _ in self._parts for code, name in intake.names.of(VERSION).items()}

@@ -40,7 +40,7 @@ class Board(Generic[Key]):
         views, jobs, new = {}, [], []
         for key, lens in lenses.items():
             view = self.views.get(key)
-            if view is not None and view.lens == lens and view.lens.span.within(lens.span).length:
+            if view is not None and view.lens == lens:
                 jobs += _slide(view, lens.span)
             else:
                 new.append(view := View(lens, self._reading, self._max_fpr))

@@ -64,3 +64,21 @@ tests:
         eval_time: 31h
         exp_samples:
           - {labels: '{alertname="AucmonAuditOverdue", model="fraud"}', value: 1}
+
+  - name: a window that stops being ready warns, and one that never was does not
+    interval: 5m
+    input_series:
+      - {series: 'up{job="aucmon", instance="a"}', values: 1x400}
+      - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x400}
+      - {series: 'aucmon_alert_ready{job="aucmon", instance="a", model="fraud", window="1h", alert="auc_drop"}', values: 1x120 0x280}
+      - {series: 'aucmon_unlabeled{job="aucmon", instance="a", model="fraud", window="1h"}', values: 900x400}
+      - {series: 'aucmon_alert_ready{job="aucmon", instance="a", model="rare", window="1h", alert="auc_drop"}', values: 0x400}
+      - {series: 'aucmon_unlabeled{job="aucmon", instance="a", model="rare", window="1h"}', values: 900x400}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 15h
+        exp_samples: []
+      - expr: *firing
+        eval_time: 17h
+        exp_samples:
+          - {labels: '{alertname="AucmonLabelsThinned", model="fraud"}', value: 1}

@@ -99,9 +99,11 @@ def test_the_audit_repairs_what_no_timestamp_shows(warehouse, random):
 
 def test_each_audit_is_bounded_and_a_round_of_them_reaches_everything(postgres, random, monkeypatch):
     monkeypatch.setattr(follower, "_AUDIT_ROWS", 400)
-    site = postgres
-    read = load_a_day(site, random)("rows_read_total")
-    site.table.update(slice(None), score=1 - site.table["score"])
+    site, (labels, scores) = postgres, probabilities(random, ROWS)
+    # With so few distinct scores no grid needs refining, so whatever is counted is the audit's doing.
+    site.add_history(labels, scores.round(2), since=DAY)
+    read = site.poll()("rows_read_total")
+    site.table.update(slice(None), label=1 - labels)
     for _ in range(6):
         metrics = site.poll(after=HOUR)
         assert metrics("rows_read_total") - read <= 2 * (400 + 100)

@@ -1,5 +1,6 @@
 """`make bench`. Needs Linux, and PostgreSQL and MariaDB servers where it may create the database aucmon_bench."""
 
+import compileall
 import shutil
 import tempfile
 from pathlib import Path
@@ -30,6 +31,7 @@ PARTS = {
 @click.option("--keep", is_flag=True, help="Leave the tables for the next run, within the day.")
 def main(parts: tuple[str, ...], rows: int, repeats: int, keep: bool) -> None:
     """Print the speed tables: all of them, or the named parts."""
+    compileall.compile_dir(Path(__file__).parent.parent / "monitor", quiet=1)  # as an install does
     folder = Path(tempfile.gettempdir(), "aucmon-bench")
     folder.mkdir(exist_ok=True)
     bench = Bench(folder, rows, repeats)

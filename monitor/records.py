@@ -33,6 +33,8 @@ MAX_SPELLINGS = ROW_PRESENT - 1
 BLANK = 0
 """The code of a NULL or blank version or segment value."""
 
+_FEW_RUNS = 16
+
 
 class Flaw(IntEnum):
     """Why a record is not counted, its label aside. A row with several flaws has the first."""
@@ -116,8 +118,9 @@ def join(parts: Sequence[Records]) -> Records:
 def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
     """The records in order of one or two integer fields. Input that is in order already costs one comparison."""
     keys = np.ascontiguousarray(records[major])
-    if (keys[1:] < keys[:-1]).any():
-        order = keys.argsort()
+    if descents := np.count_nonzero(keys[1:] < keys[:-1]):
+        # The stable sort merges ordered runs, which is quicker while there are few.
+        order = keys.argsort(kind="stable" if descents < _FEW_RUNS else None)
         records, keys = pick(records, order), keys[order]
     if minor is None or not (tied := keys[1:] == keys[:-1]).any():
         return records

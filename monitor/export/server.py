@@ -12,8 +12,8 @@ from tornado.web import Application
 
 from monitor.errors import AucmonError, ConfigError
 from monitor.export.handlers import Metrics, Missing, Probe, Published
-from monitor.export.page.handlers import page_routes
 from monitor.export.http_files import load_certificate, read_token
+from monitor.export.page.handlers import page_routes
 from monitor.settings.schema import Http
 from monitor.settings.values import Address
 

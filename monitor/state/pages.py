@@ -17,7 +17,7 @@ from monitor.state.shelf import Blob, Shelf
 
 PAGE_BYTES = 16_000
 _PAGES_AT_ONCE = 256
-_CACHED_PAGES = 24
+_CACHED_PAGES = 64
 _LOWEST = np.iinfo(np.int64).min
 
 
@@ -116,10 +116,11 @@ class Pages:
 
     def _read(self, pages: NDArray[np.intp]) -> Records:
         ids = self._directory[pages, 0].tolist()
-        if len(ids) > 2:
+        if len(ids) > _CACHED_PAGES // 4:
             return np.frombuffer(b"".join(self._shelf.read(ids)), self._dtype)
-        for blob_id in ids:
-            self._recent[blob_id] = self._recent.pop(blob_id, b"") or self._shelf.read([blob_id])[0]
+        missing = [blob_id for blob_id in ids if blob_id not in self._recent]
+        self._recent |= zip(missing, self._shelf.read(missing), strict=True)
+        self._recent |= {blob_id: self._recent.pop(blob_id) for blob_id in ids}
         while len(self._recent) > _CACHED_PAGES:
             del self._recent[next(iter(self._recent))]
         return np.frombuffer(b"".join(self._recent[blob_id] for blob_id in ids), self._dtype)

@@ -1,7 +1,8 @@
 """The state in a SQLite file."""
 
 import sqlite3
-from contextlib import suppress
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,6 +13,8 @@ from monitor.errors import StateError, StateUnfitError
 from monitor.state.backend import IF_CORRUPT, IF_FULL, IF_LOCKED, Backend, Remedies
 
 _PRIVATE = 0o600
+_PAGE_BYTES = 16_384
+_LOG_BYTES = 32 << 20
 
 
 class SqliteBackend(Backend):
@@ -29,6 +32,9 @@ class SqliteBackend(Backend):
         self._path = path.resolve()
         self._durable = durable
         self._lock = FileLock(f"{self._path}.lock", mode=_PRIVATE, thread_local=False, blocking=False)
+        self._checkpointer = ThreadPoolExecutor(1, "checkpoint")
+        self._checkpoint: Future[None] = Future()
+        self._checkpoint.set_result(None)
         self.engine = sa.create_engine(
             "sqlite://",
             creator=self._connect,
@@ -60,17 +66,27 @@ class SqliteBackend(Backend):
         return self._lock.is_locked and self.exists()
 
     def unlock(self) -> None:
+        self._checkpointer.shutdown()
         self._lock.release(force=True)
 
     def begin_write(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
+        # A checkpoint waits for the disk, which a load or a poll need not.
+        with suppress(OSError, RuntimeError):
+            if self._checkpoint.done() and Path(f"{self._path}-wal").stat().st_size > _LOG_BYTES:
+                self._checkpoint = self._checkpointer.submit(self._write_log_back)
 
     def begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
 
     def prepare(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("PRAGMA page_size = 8192")
+        connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")
         connection.exec_driver_sql(f"PRAGMA journal_mode = {'WAL' if self._durable else 'MEMORY'}")
+
+    def _write_log_back(self) -> None:
+        """A failure leaves the log as it is, and shows at the next commit if it matters."""
+        with closing(self._connect()) as connection:
+            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -82,8 +98,9 @@ class SqliteBackend(Backend):
         )
         # NORMAL can lose the last commits to a power cut, but never half of one, and the next poll reads them again.
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if self._durable else 'OFF'}")
-        connection.execute("PRAGMA wal_autocheckpoint = 8192")
-        connection.execute("PRAGMA journal_size_limit = 134217728")
+        # In case the checkpoints in the background fall behind.
+        connection.execute(f"PRAGMA wal_autocheckpoint = {16 * _LOG_BYTES // _PAGE_BYTES}")
+        connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
         # Some builds zero every freed page, which doubles the cost of rewriting a blob.
         connection.execute("PRAGMA secure_delete = OFF")
         return connection

@@ -1,12 +1,14 @@
 """Bins over the whole real line. A bin is either wide, or a point: `[v, nextafter(v))`, which holds one score only."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, Indices
+from monitor.stats.arrays import Floats, Indices, allowing_nan
 
-_WORTH_SORTING = 4096
+_WORTH_A_TABLE = 1024
+_CELLS = 16_384
 
 
 class Grid:
@@ -29,11 +31,39 @@ class Grid:
 
     def locate(self, scores: Floats) -> Indices:
         """The bin of each score."""
-        if len(scores) < _WORTH_SORTING:
+        if len(scores) < _WORTH_A_TABLE or len(self.edges) < 2:
             return self.edges.searchsorted(scores, "right")
-        # A binary search mispredicts half of its branches; sorting first takes half the time.
-        order = scores.argsort()
-        bins = np.empty(len(scores), np.intp)
-        sizes = np.diff(scores[order].searchsorted(self.edges), prepend=0, append=len(scores))
-        bins[order] = np.repeat(np.arange(len(self)), sizes)
+        # A binary search mispredicts half of its branches. The table leaves it only the scores in crowded cells.
+        table = self._table
+        bins = table.first_bins.take(table.cells(scores)).astype(np.intp)
+        bins += self.upper.take(bins) <= scores
+        crowded = np.flatnonzero(self.upper.take(bins, mode="clip") <= scores)
+        bins[crowded] = self.edges.searchsorted(scores[crowded], "right")
         return bins
+
+    @cached_property
+    def _table(self) -> "_Table":
+        tables = [_Table(self.edges, scale) for scale in (np.asarray, _bit_order)]
+        return max(tables, key=lambda table: np.count_nonzero(np.diff(table.first_bins)))
+
+
+class _Table:
+    """Cuts the edges' range into equal cells on some rising scale, and knows the first bin of each cell."""
+
+    @allowing_nan
+    def __init__(self, edges: Floats, scale: Callable[[Floats], Floats]) -> None:
+        self._scale = scale
+        # A threshold may lie far from every score.
+        self._start, end = scale(edges)[[len(edges) // 200, -1 - len(edges) // 200]]
+        self._density = np.nan_to_num(_CELLS / (end - self._start)) or 1.0
+        self.first_bins = self.cells(edges).searchsorted(np.arange(_CELLS + 1)).astype(np.int32)
+
+    @allowing_nan
+    def cells(self, scores: Floats) -> Indices:
+        positions: Floats = (self._scale(scores) - self._start) * self._density
+        return np.fmin(np.fmax(positions, 0), _CELLS).astype(np.intp)
+
+
+def _bit_order(scores: Floats) -> Floats:
+    """Roughly the logarithm, with its sign: it spreads out scores that crowd near 0."""
+    return np.copysign(np.abs(scores).view(np.int64), scores)

@@ -81,7 +81,7 @@ class Roster:
                     version.baseline, version.was_reset = None, False
 
     def lacks_older_rows(self, now: int) -> bool:
-        """Whether rows older than the ledger could give a better baseline or a rival, or tell which version came first."""
+        """Whether rows older than the ledger could give a baseline or a rival, or tell which version came first."""
         self.update(now)
         model, oldest = self._model, self.watched
         if model.columns.version:

@@ -23,6 +23,8 @@ from monitor.times import Span
 
 # A reference that has changed by fewer rows than this share of its rarer class is not worth computing again.
 _NOTICEABLE = 0.005
+# Figures by period only serve to check the grid and to widen variances. The page computes its own.
+_NOTICEABLE_BY_PERIOD = 0.25
 
 
 class Purpose(Enum):
@@ -140,7 +142,9 @@ class View:
             self._figures, self._changes = Figures(self.tallies, self._max_fpr, self.lens.purpose), 0
             if self.lens.purpose is not Purpose.PUBLISHED:
                 rarest = self._figures.summary.rarest
-                self._unnoticeable = _NOTICEABLE * float(rarest.sum() if self.lens.periods else rarest[0])
+                self._unnoticeable = (
+                    _NOTICEABLE_BY_PERIOD * rarest.sum() if self.lens.periods else _NOTICEABLE * rarest[0]
+                )
         return self._figures
 
     def shortfall(self) -> Floats:

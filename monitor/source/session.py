@@ -1,10 +1,13 @@
 """One read-only transaction on a source, in which no wait outlasts the timeout."""
 
 import threading
+import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache
 from itertools import chain
+from math import inf
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from sqlalchemy import Connection, Engine
@@ -23,6 +26,7 @@ CANCEL_SECONDS = 0.5
 """How long a server gets to end a query before the connection is cut."""
 _GRACE_SECONDS = 0.25
 """Lets the server's own timeout come first, which keeps the connection."""
+_WATCH_SECONDS = 0.2
 
 _open: set["Session"] = set()
 _connecting: ContextVar["Session"] = ContextVar("connecting")
@@ -30,6 +34,21 @@ _connecting: ContextVar["Session"] = ContextVar("connecting")
 
 def open_sessions() -> list["Session"]:
     return list(_open.copy())
+
+
+@cache
+def _start_watchdog() -> None:
+    """One thread for all sessions: a timer for each wait would cost more than an idle poll's queries do."""
+
+    def watch() -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            for session in open_sessions():
+                if session.expires_at < time.monotonic():
+                    session.expires_at = inf
+                    threading.Thread(target=session.interrupt, args=[timed_out(session.timeout)], daemon=True).start()
+
+    threading.Thread(target=watch, name="watchdog", daemon=True).start()
 
 
 def adopt_connection(driver_connection: Any, _: object) -> None:
@@ -49,11 +68,13 @@ class Session:
         self.dialect = dialect
         self.timeout = timeout
         self.driver_connection: Any = None
+        self.expires_at = inf
         self._interruption: SourceError | None = None
         self._releasing = threading.Lock()
 
     @contextmanager
     def opened(self, *first_statements: str) -> Iterator["Session"]:
+        _start_watchdog()
         _open.add(self)
         try:
             self._begin(first_statements)
@@ -97,9 +118,7 @@ class Session:
     @contextmanager
     def deadline(self) -> Iterator[None]:
         """Wraps whatever may wait for the server."""
-        alarm = threading.Timer(self.timeout / SECOND + _GRACE_SECONDS, lambda: self.interrupt(timed_out(self.timeout)))
-        alarm.daemon = True
-        alarm.start()
+        outer, self.expires_at = self.expires_at, time.monotonic() + self.timeout / SECOND + _GRACE_SECONDS
         try:
             if self._interruption:
                 raise self._interruption
@@ -107,7 +126,7 @@ class Session:
         except Exception as error:
             raise self._interruption or explain(error, self.url, self.timeout) from None
         finally:
-            alarm.cancel()
+            self.expires_at = outer
 
     def interrupt(self, reason: SourceError | None = None) -> None:
         """Ends the running query, and the session with it. Any thread may call this."""

@@ -17,6 +17,7 @@ from monitor.state.shelf import Blob, Shelf
 
 PAGE_BYTES = 16_000
 _PAGES_AT_ONCE = 256
+_PAGES_SEARCHED_AT_ONCE = 48
 _CACHED_PAGES = 64
 _LOWEST = np.iinfo(np.int64).min
 
@@ -41,7 +42,8 @@ class Pages:
         pages = np.arange(max(0, int(majors.searchsorted(start)) - 1), int(majors.searchsorted(end)))
         if most_pages and len(pages) > most_pages:
             pages = pages[np.linspace(0, len(pages) - 1, most_pages).astype(int)]
-        for records in self._read_in_parts(pages):
+        parts = self._read_in_parts(pages, _PAGES_AT_ONCE)
+        for records in read_ahead(parts) if len(pages) > 4 * _PAGES_AT_ONCE else parts:
             low, high = (self._order.position(records, major, _LOWEST) for major in (start, end))
             if low < high:
                 yield records[low:high]
@@ -51,7 +53,9 @@ class Pages:
         found = [np.empty(0, self._dtype)]
         if len(keys) and len(self._directory):
             pages, wanted = distinct(self._pages_of(keys)), Keys(keys, self._order)
-            found += [pick(records, wanted.positions_in(records)) for records in self._read_in_parts(pages)]
+            # Parts that fit the processor's cache, since only a few records of each are wanted.
+            parts = self._read_in_parts(pages, _PAGES_SEARCHED_AT_ONCE)
+            found += [pick(records, wanted.positions_in(records)) for records in parts]
         return join(found)
 
     def append(self, ordered: Records) -> None:
@@ -110,9 +114,8 @@ class Pages:
             pages[tied] = (self._fences.searchsorted(sortable(majors[tied], minors[tied]), "right") - 1).clip(0)
         return pages
 
-    def _read_in_parts(self, pages: NDArray[np.intp]) -> Iterator[Records]:
-        parts = (self._read(pages[first : first + _PAGES_AT_ONCE]) for first in range(0, len(pages), _PAGES_AT_ONCE))
-        return read_ahead(parts) if len(pages) > 4 * _PAGES_AT_ONCE else parts
+    def _read_in_parts(self, pages: NDArray[np.intp], size: int) -> Iterator[Records]:
+        return (self._read(pages[first : first + size]) for first in range(0, len(pages), size))
 
     def _read(self, pages: NDArray[np.intp]) -> Records:
         ids = self._directory[pages, 0].tolist()

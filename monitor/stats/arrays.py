@@ -28,5 +28,5 @@ def allowing_nan(function: Callable[_Arguments, _Result]) -> Callable[_Arguments
 
 def dot(left: Floats, right: Floats) -> Floats:
     """The sum of products along the last axis."""
-    products: Floats = np.einsum("...i,...i->...", left, right)
+    products: Floats = np.vecdot(left, right)
     return products

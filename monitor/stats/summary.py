@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Flags, Floats, allowing_nan, dot
+from monitor.stats.arrays import Flags, Floats, Indices, allowing_nan, dot
 from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED, Sum, Tally
+
+_BINS_AT_ONCE = 16_000
 
 
 class Summary(NamedTuple):
@@ -61,15 +63,16 @@ class Summary(NamedTuple):
 @allowing_nan
 def summarize(tally: Tally) -> Summary:
     used, weights, squared_weights = tally.layers()
-    rows = mass = squares = weights.sum(axis=-1)
+    flagged = (used[:, None] >= tally.grid.locate(tally.thresholds)).astype(float)
+    sides = np.hstack([flagged, 1 - flagged, np.ones((len(used), 1))])
+    above, below, whole = np.split(weights @ sides, [len(tally.thresholds), -1], axis=-1)
+    rows = mass = squares = whole[..., 0]
     if tally.weighted:
         rows, squares = tally.rows.sum(axis=-1), squared_weights.sum(axis=-1)
     negative_mass, positive_mass = mass[:, NEGATIVE], mass[:, POSITIVE]
     labeled_mass, labeled_rows = negative_mass + positive_mass, rows[:, NEGATIVE] + rows[:, POSITIVE]
     effective = mass**2 / squares
 
-    flagged = (used[:, None] >= tally.grid.locate(tally.thresholds)).astype(float)
-    above, below = weights @ flagged, weights[:, :2] @ (1 - flagged)
     tp, fp, fn, tn = above[:, POSITIVE], above[:, NEGATIVE], below[:, POSITIVE], below[:, NEGATIVE]
     flagged_squares = (squared_weights[:, :2] @ flagged).sum(axis=1) if tally.weighted else tp + fp
 
@@ -89,7 +92,7 @@ def summarize(tally: Tally) -> Summary:
         effective_labeled=labeled_mass**2 / squares[:, :2].sum(axis=1),
         coverage=labeled_rows / (labeled_rows + rows[:, UNLABELED]),
         positive_ratio=positive_mass / labeled_mass,
-        **_ranking(tally, used, weights, squared_weights),
+        **_ranking_in_blocks(tally, used, weights, squared_weights),
         gap=means[:, POSITIVE] - means[:, NEGATIVE],
         gap_variance=mean_variances[:, :2].sum(axis=1),
         mean_score=sums[Sum.SCORE].sum(axis=1) / np.where(mass.any(axis=1), mass.sum(axis=1), np.nan),
@@ -106,47 +109,58 @@ def summarize(tally: Tally) -> Summary:
         recall=tp / (tp + fn),
         false_positive_rate=fp / (fp + tn),
         f1=2 * tp / (2 * tp + fp + fn),
-        flagged_ratio=above.sum(axis=1) / weights.sum(axis=(1, 2))[:, None],
+        flagged_ratio=above.sum(axis=1) / (above + below).sum(axis=1),
     )
 
 
-def _ranking(tally: Tally, used: np.typing.NDArray[np.intp], weights: Floats, squares: Floats) -> dict[str, Floats]:
+def _ranking_in_blocks(tally: Tally, used: Indices, weights: Floats, squares: Floats) -> dict[str, Floats]:
+    """A few groups at a time, so that the many passes over them stay in the processor's cache."""
+    step = max(1, _BINS_AT_ONCE // max(1, len(used)))
+    blocks = [
+        _ranking(tally, used, weights[at : at + step], squares[at : at + step]) for at in range(0, len(weights), step)
+    ]
+    return (
+        blocks[0]
+        if len(blocks) == 1
+        else {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
+    )
+
+
+def _ranking(tally: Tally, used: Indices, weights: Floats, squares: Floats) -> dict[str, Floats]:
     """AUC and KS, each with its variance and with how far rows that share a wide bin could move it."""
     names = "auc", "auc_bound", "auc_variance", "ks", "ks_bound", "ks_variance", "ks_threshold"
     if not len(used):
         return dict.fromkeys(names, np.full(len(weights), np.nan))
     wide = (~tally.grid.is_point[used]).astype(float)
+    # In place wherever possible: with many segments, these passes are most of a poll.
     running = weights[:, :2].cumsum(axis=-1)
-    totals = running[..., -1:]
+    totals = running[..., -1:].copy()
     shares = weights[:, :2] / totals
-    below = running / totals - shares
     negative, positive = shares[:, NEGATIVE], shares[:, POSITIVE]
+    below = np.subtract(np.divide(running, totals, out=running), shares, out=running)
 
     # DeLong's placements: the share of the other class that a row outranks, ties counting one half.
-    outranked = below + shares / 2
+    outranked = shares * 0.5
+    outranked += below
     auc = dot(positive, outranked[:, NEGATIVE]).clip(0, 1)
-    squared_shares = squares[:, :2].sum(axis=-1) / totals[..., 0] ** 2
-    spread = np.stack(
-        [
-            dot(squares[:, NEGATIVE], (outranked[:, POSITIVE] - (1 - auc[:, None])) ** 2),
-            dot(squares[:, POSITIVE], (outranked[:, NEGATIVE] - auc[:, None]) ** 2),
-        ],
-        axis=1,
-    )
+    outranked -= np.stack([auc, 1 - auc], axis=1)[..., None]
+    spread = dot(squares[:, :2], np.square(outranked, out=outranked)[:, ::-1])
+    squared_shares = (squares[:, :2].sum(axis=-1) if tally.weighted else totals[..., 0]) / totals[..., 0] ** 2
     degrees = np.where(squared_shares < 1 - 1e-12, 1 - squared_shares, np.nan)
     auc_variance = (spread / totals[..., 0] ** 2 / degrees).sum(axis=1)
 
     gaps = below[:, NEGATIVE] - below[:, POSITIVE]
     sizes = np.abs(gaps)
     ks = sizes.max(axis=1)
-    # Of equally good thresholds take the highest that a labeled row sits on, and don't let rounding choose.
-    best = (sizes >= ks[:, None] - 1e-13) & (negative + positive > 0)
-    at = len(used) - 1 - best[:, ::-1].argmax(axis=1)
+    # Of equally good thresholds take the highest, and don't let rounding choose. A labeled row sits on it, unless
+    # KS is 0 and it lies above them all.
+    at = len(used) - 1 - (sizes[:, ::-1] >= ks[:, None] - 1e-13).argmax(axis=1)
     rates = below[np.arange(len(at)), :, at]
-    reachable = (np.maximum(gaps + negative, positive - gaps) * wide).max(axis=1)
+    np.maximum(np.add(gaps, negative, out=sizes), np.subtract(positive, gaps, out=gaps), out=sizes)
+    reachable = np.multiply(sizes, wide, out=sizes).max(axis=1)
     figures = (
         auc,
-        dot(positive * wide, negative) / 2,
+        dot(np.multiply(positive, wide, out=sizes), negative) / 2,
         auc_variance,
         ks,
         (reachable - ks).clip(0),

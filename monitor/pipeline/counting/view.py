@@ -21,7 +21,7 @@ from monitor.stats.summary import Summary, across_classes, summarize
 from monitor.stats.tally import Sum, Tally
 from monitor.times import Span
 
-# A reference that has changed by fewer rows than this share of its rarer class is not worth computing again.
+# A view that has changed by fewer rows than this share of any group's rarer class is not worth judging again.
 _NOTICEABLE = 0.005
 # Figures by period only serve to check the grid and to widen variances. The page computes its own.
 _NOTICEABLE_BY_PERIOD = 0.25
@@ -56,7 +56,9 @@ class Lens:
 class Figures:
     """A view's figures at one moment. Lists have an entry for each score."""
 
-    def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose) -> None:
+    def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose, gist: object = None) -> None:
+        self.gist = gist or object()
+        """The same object for as long as a view has not changed enough to be worth judging again."""
         self.by_class = [summarize(tally) for tally in tallies]
         self.summary: Summary = across_classes(self.by_class)
         self.histograms = [Histogram.of(tally) for tally in tallies]
@@ -98,7 +100,7 @@ class View:
         self._reading = reading
         self._max_fpr = max_fpr
         self._figures: Figures | None = None
-        self._changes = 0.0
+        self._changes = self._changes_shown = 0.0
         self._unnoticeable = 0.0
         self._frozen: list[Tally] | None = None
 
@@ -134,17 +136,16 @@ class View:
     def is_stale(self) -> bool:
         if self._figures is None:
             return True
-        return self._changes > self._unnoticeable
+        return self._changes > (self._changes_shown if self.lens.purpose is Purpose.PUBLISHED else self._unnoticeable)
 
     @property
     def figures(self) -> Figures:
         if self._figures is None or self.is_stale:
-            self._figures, self._changes = Figures(self.tallies, self._max_fpr, self.lens.purpose), 0
-            if self.lens.purpose is not Purpose.PUBLISHED:
-                rarest = self._figures.summary.rarest
-                self._unnoticeable = (
-                    _NOTICEABLE_BY_PERIOD * rarest.sum() if self.lens.periods else _NOTICEABLE * rarest[0]
-                )
+            gist = self._figures.gist if self._figures and self._changes <= self._unnoticeable else None
+            self._figures = Figures(self.tallies, self._max_fpr, self.lens.purpose, gist)
+            if gist is None:
+                self._changes, self._unnoticeable = 0, _unnoticeable(self._figures.summary.rarest, self.lens)
+            self._changes_shown = self._changes
         return self._figures
 
     def shortfall(self) -> Floats:
@@ -181,3 +182,9 @@ class View:
             return np.repeat(np.arange(periods.number), sizes)[None]
         groups = chunk.segment_groups if self.lens.segmented else None
         return None if groups is None else groups[:, part]
+
+
+def _unnoticeable(rarest: Floats, lens: Lens) -> float:
+    if lens.periods:
+        return _NOTICEABLE_BY_PERIOD * float(rarest.sum())
+    return _NOTICEABLE * float(rarest.min(initial=rarest[0], where=rarest > 0))

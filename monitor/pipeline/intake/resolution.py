@@ -22,7 +22,9 @@ def resolve(
 ) -> Records:
     if settle_labels is None:
         return settle(held, latest(predictions))
-    standing, held_labels = settle(_without_labels(held), latest(_without_labels(predictions))), labels_in(held)
+    # A prediction's `labeled_at` is its `updated_at` here, which serves only to choose among repeated rows.
+    standing = _without_labels(settle(_without_labels(held), _without_labels(latest(predictions))))
+    held_labels = labels_in(held)
     # A prediction that stands although the source did not send it keeps its label, which a purge may have taken too.
     sent = distinct(np.concatenate([predictions["id"], labels["id"]]))
     untouched = among(held_labels["id"], np.ascontiguousarray(standing["id"])) & ~among(held_labels["id"], sent)

@@ -12,7 +12,7 @@ from monitor.pipeline.intake.by_id import IntakeById
 from monitor.pipeline.intake.edition import Edition, converted, label_relation_digest, refuse_to_lose
 from monitor.pipeline.intake.guards import labels_purged_before, refuse_empty_source, refuse_large_loss
 from monitor.pipeline.intake.overlap import Overlap
-from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, resolve, with_ids
+from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, differing, latest, resolve, with_ids
 from monitor.pipeline.intake.settling import AfterPoll, AfterReading
 from monitor.pipeline.meaning import Meaning
 from monitor.records import Ints, Records, distinct, pick
@@ -39,9 +39,16 @@ class _Difference(NamedTuple):
     labels: Records
 
 
+class _Read(NamedTuple):
+    predictions: Records
+    labels: Records
+
+
 class RowsIntake(IntakeById):
     def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
         super().__init__(name, model, store, traffic)
+        self._last_read: _Read | None = None
+        """The end of the last poll, while nothing else has changed the ledger."""
         self._meaning = Meaning(model, self._layout)
         self._predictions = prediction_feed(model, self._layout)
         self._labels = label_feed(model, self._layout) if model.label_source else None
@@ -58,7 +65,7 @@ class RowsIntake(IntakeById):
             feed.close()
 
     def load(self, spans: list[Span], now: int) -> None:
-        old = self.edition if self.has_ledger else None
+        old, self._last_read = self.edition if self.has_ledger else None, None
         spans = union([UNDATED, *spans, *(old.kept if old else ())])
         cursors = {"predictions": Cursors(), "labels": Cursors()}
         with self._spills() as (held, predictions, labels):
@@ -85,6 +92,7 @@ class RowsIntake(IntakeById):
     def poll(self, now: int, on_change: OnChange) -> None:
         cursors = {name: cursor.copy() for name, cursor in self._cursors.items()}
         floor = self.edition.kept[-1].start
+        seen, self._last_read = self._last_read, None
         with self._spills() as (held, predictions, labels):
             self._gather(self._predictions.changes(cursors["predictions"], now, floor), predictions)
             if self._labels:
@@ -98,12 +106,12 @@ class RowsIntake(IntakeById):
                 self.publish_generation(edition, chunks, _saved(cursors, now))
             elif predictions.rows or labels.rows:
                 for incoming, incoming_labels in in_step([predictions, labels]):
-                    old = self._lookup(incoming, incoming_labels)
-                    self.commit(old, self._resolve_poll((old, incoming, incoming_labels)), on_change)
+                    self._take_in(latest(incoming), latest(incoming_labels), seen, on_change)
                 self.save({"cursors": _saved(cursors, now)})
         self._cursors = cursors
 
     def audit(self, spans: list[Span], now: int, counted: int, on_change: OnChange, *, force: bool) -> Repairs:
+        self._last_read = None
         # A label seldom comes long before its prediction; the audit that reaches the ledger's start reads them all.
         label_spans = [ALWAYS] if spans[0].start == NO_TIME else [UNDATED, Span(spans[0].start - DAY, FOREVER)]
         with self._spills() as spills:
@@ -151,9 +159,19 @@ class RowsIntake(IntakeById):
             refuse_large_loss(self.model, lost_rows, rows, lost_labels, labels)
         return differs
 
-    def _lookup(self, predictions: Records, labels: Records) -> Records:
-        ids = distinct(np.concatenate([predictions["id"], labels["id"]]))
-        return self.ledger.lookup(ids, None if self._layout.versioned else predictions)
+    def _take_in(self, predictions: Records, labels: Records, seen: _Read | None, on_change: OnChange) -> None:
+        """Most rows are the lookback's, and the same as last time; looking those up would cost a page each."""
+        read = _Read(predictions, labels)
+        news = (
+            read
+            if seen is None
+            else [pick(rows, differing(rows, before)) for rows, before in zip(read, seen, strict=True)]
+        )
+        if len(ids := distinct(np.concatenate([rows["id"] for rows in news]))):
+            predictions, labels = with_ids(predictions, ids), with_ids(labels, ids)
+            old = self.ledger.lookup(ids, None if self._layout.versioned else predictions)
+            self.commit(old, self._resolve_poll((old, predictions, labels)), on_change)
+        self._last_read = read
 
     def _resolve(self, step: Sequence[Records], settle: Settle, settle_labels: Settle) -> Records:
         held, predictions, labels = step

@@ -46,8 +46,8 @@ class Evidence:
         self._consulted: dict[Key, Figures | None] = {}
 
     def reuse(self, before: "Evidence") -> None:
-        """Take over the last look's work if every figure that went into it is still the same object."""
-        unchanged = all(self._figures(key) is figures for key, figures in before._consulted.items())
+        """Take over the last look's work if no figure that went into it has changed noticeably."""
+        unchanged = all(_gist(self._figures(key)) is _gist(figures) for key, figures in before._consulted.items())
         if unchanged and self._thresholds == before._thresholds:
             self._comparisons, self._reckonings = before._comparisons, before._reckonings
 
@@ -141,6 +141,10 @@ class Evidence:
         if key not in self._consulted:
             self._consulted[key] = view.figures if (view := self._view(key)) else None
         return self._consulted[key]
+
+
+def _gist(figures: Figures | None) -> object:
+    return figures and figures.gist
 
 
 def given_figures(given: Baseline, like: Summary) -> Summary:

@@ -20,6 +20,7 @@ PARTS = {
     "large": targets.ten_times_the_history,
     "alternatives": alternatives.alternatives,
     "growth": growth.growth,
+    "upkeep": growth.upkeep,
     "accuracy": accuracy.accuracy,
 }
 

@@ -83,7 +83,7 @@ def spell_instant(instant: int) -> str:
 
 def spell_duration(duration: float) -> str:
     """A duration to two or three digits, for a message."""
-    for unit, name in ((DAY, "d"), (HOUR, "h"), (MINUTE, "m")):
+    for unit, name in ((365 * DAY, "y"), (DAY, "d"), (HOUR, "h"), (MINUTE, "m")):
         if duration >= 2 * unit or duration == unit:
             return f"{round(duration / unit, 1):g}{name}"
     return f"{round(duration / SECOND, 1):g}s"

@@ -1,7 +1,7 @@
 """Everything else, at a tenth of the usual size and at the usual size: nothing may grow faster than its job."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 
 from benchmarks.speed.data import Table
@@ -15,7 +15,15 @@ Timing = tuple[str, float]
 
 
 def growth(bench: Bench) -> Iterator[Line]:
-    for measures in (_commands, _upkeep, _label_table, _awkward_tables):
+    return _at_both_sizes(bench, _commands, _label_table, _awkward_tables)
+
+
+def upkeep(bench: Bench) -> Iterator[Line]:
+    return _at_both_sizes(bench, _upkeep)
+
+
+def _at_both_sizes(bench: Bench, *groups: Callable[[Bench, int], Iterator[Timing]]) -> Iterator[Line]:
+    for measures in groups:
         small, usual = (dict(measures(bench, rows)) for rows in (bench.rows // 10, bench.rows))
         for name, seconds in usual.items():
             yield Line(

@@ -114,7 +114,7 @@ def scraping(bench: Bench) -> Iterator[Line]:
 def sustained_ingest(bench: Bench) -> Iterator[Line]:
     table, lags = bench.table(purpose="ingest"), []
     try:
-        with bench.setup(table, source={"audit_interval": "40s"}).daemon("10s") as daemon:
+        with bench.setup(table, source={"audit_interval": "40s", "lookback": "30s"}).daemon("10s") as daemon:
             daemon.until_loaded()
             started, cpu = time.monotonic(), daemon.cpu_seconds
             for second in range(1, _INGEST_SECONDS + 1):
@@ -130,7 +130,12 @@ def sustained_ingest(bench: Bench) -> Iterator[Line]:
     early, late = (max(half) for half in np.array_split(lags[15:], 2))
     result = f"{rate:,.0f} rows/s; longest lag {early:.0f} s, then {late:.0f} s; {memory:.0f} MiB"
     met = rate > 0.99 * _INGEST_RATE and late < 1.25 * early
-    yield Line("Ingest with 10% corrections, 10 s polls, 40 s audits", result, "50,000 rows/s, no growing lag", met)
+    yield Line(
+        "Ingest with 10% corrections, 10 s polls, 30 s lookback, 40 s audits",
+        result,
+        "50,000 rows/s, no growing lag",
+        met,
+    )
     yield Line(
         "Daemon CPU per changed row over that run", f"{cpu / (1.1 * _INGEST_SECONDS * _INGEST_RATE) * 1e6:.1f} µs"
     )

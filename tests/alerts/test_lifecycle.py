@@ -99,13 +99,15 @@ def test_each_change_is_logged_once_and_kept_with_its_evidence(traffic, site, ca
     assert [event.evidence for event in traffic.events()] == [words, resolved.partition("UTC. ")[2]]
 
 
-def test_unchanged_figures_are_not_judged_again(traffic, site, monkeypatch):
+def test_figures_are_judged_again_once_they_have_changed_noticeably(traffic, site, monkeypatch):
     traffic.healthy_then()
     site.poll(SECOND)
     looks, look = [], evidence.look
     monkeypatch.setattr(evidence, "look", lambda *arguments: looks.append(1) or look(*arguments))
     site.poll(SECOND)
-    assert not looks
     site.add([1], [0.9])
+    site.poll()
+    assert not looks
+    site.add([1] * 10, 0.9)
     site.poll()
     assert looks

@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AuditRefusedError
+from monitor.pipeline.intake import by_id
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.support.site import TIME
 from tests.support.streams import probabilities
@@ -183,3 +184,19 @@ def test_segment_values_come_from_the_mature_window(site):
     site.add([1, 0] * 50, 0.5, age=70 * DAY, shop="a")
     site.add([None] * 200, 0.5, age=45 * DAY, shop="b")
     assert site.poll()("segment_positives", segment_value="a") == 50
+
+
+@pytest.mark.parametrize("large_sweep", [10, 10**9], ids=["rewritten", "through the journal"])
+def test_a_shorter_window_prunes_what_the_source_still_has(site, monkeypatch, large_sweep):
+    monkeypatch.setattr(by_id, "_LARGE_SWEEP", large_sweep)
+    site.add_history([1, 0] * 3000, 0.5, since=60 * DAY)
+    site.configure(windows=["50d"], baseline={"roc_auc": 0.8})
+    assert site.poll()("ledger_rows") > 5000
+    site.configure(windows=["10d"], baseline={"roc_auc": 0.8})
+    site.poll()
+    site.update(site.table.c.id == 6000, label=1, labeled_at=site.at(0))
+    for _ in range(2):
+        metrics = site.poll(after=SECOND)
+        assert metrics.counts(window="10d") == (500, 499)
+        assert metrics("ledger_rows") < 2000
+        site.stop()

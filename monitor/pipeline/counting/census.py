@@ -51,6 +51,16 @@ class Calendar:
             return None
         return Span(int(self._extremes[first, 0]), int(self._extremes[past - 1, 1]) + 1).within(span)
 
+    @property
+    def turning_points(self) -> Ints:
+        """Where each hour's rows start and end."""
+        return (self._extremes + np.array([0, 1])).ravel()
+
+    def rows_before(self, instants: Ints) -> Floats:
+        """Taking each hour's rows to be evenly spread."""
+        running = np.repeat(np.append(0, self.counts[:, 0].cumsum()), 2)[1:-1]
+        return np.interp(instants, self.turning_points, running)
+
     def hours_in(self, span: Span) -> slice:
         """The hours that start in a span, or hold its start."""
         return slice(*self.starts.searchsorted([span.start - HOUR + 1, span.end]).tolist())
@@ -85,9 +95,11 @@ class Census:
         self.labels.add(times)
 
     def span_holding(self, rows: int, before: int) -> Span:
-        """Whole hours that end at `before` and hold about this many rows; from the very start if there are fewer."""
-        starts = np.concatenate([np.empty(0, np.int64), *(calendar.starts for calendar in self.calendars.values())])
-        counts = np.concatenate([np.empty(0), *(calendar.counts[:, 0] for calendar in self.calendars.values())])
-        newest_first = np.flatnonzero(starts < before)[starts[starts < before].argsort()[::-1]]
-        reached = int(counts[newest_first].cumsum().searchsorted(rows))
-        return Span(int(starts[newest_first[reached]]) if reached + 1 < len(newest_first) else NO_TIME, before)
+        """A span that ends at `before` and holds about this many rows; from the very start if there are fewer."""
+        calendars = self.calendars.values()
+        instants = distinct(np.concatenate([[before], *(calendar.turning_points for calendar in calendars)]))
+        instants = instants[instants <= before]
+        earlier = sum((calendar.rows_before(instants) for calendar in calendars), np.zeros(len(instants)))
+        if (wanted := earlier[-1] - rows) <= 0:
+            return Span(NO_TIME, before)
+        return Span(min(before - 1, int(np.interp(wanted, earlier, instants))), before)

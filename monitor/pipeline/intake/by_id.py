@@ -1,6 +1,7 @@
 """Keeps a ledger in which records are found and replaced by their ids."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from monitor.pipeline.intake.base import Intake, OnChange, Traffic
 from monitor.pipeline.intake.edition import Edition
@@ -10,13 +11,16 @@ from monitor.records import Records, distinct, pick
 from monitor.settings.schema import Model
 from monitor.state.documents import Json
 from monitor.state.ledger import Ledger
+from monitor.state.ordering import BY_ID
 from monitor.state.shelf import discard_generations
+from monitor.state.spill import Spill
 from monitor.state.store import Store
-from monitor.times import FOREVER, NO_TIME, Span, difference
+from monitor.times import ALWAYS, Span, difference
 
 _MERGE_ROWS = 32_768
 _MERGE_ENTRIES = 256
 _MERGE_ROWS_IN_A_HURRY = 400_000
+_LARGE_SWEEP = 100_000
 
 
 class IntakeById(Intake):
@@ -60,7 +64,21 @@ class IntakeById(Intake):
         discard_generations(self.store, self.name, keep=edition.generation)
 
     def _sweep(self, on_change: OnChange) -> None:
-        for span in difference([Span(NO_TIME, FOREVER)], self.edition.kept):
+        unneeded = difference([ALWAYS], self.edition.kept)
+        rows = sum(len(chunk) for span in unneeded for chunk in self.ledger.scan(span))
+        if rows > max(_LARGE_SWEEP, self.ledger.rough_size // 5):
+            self._rewrite()
+            return
+        for span in unneeded:
             while (chunk := next(self.ledger.scan(span), None)) is not None:
                 held = self.ledger.lookup(distinct(chunk["id"]), None if self.edition.layout.versioned else chunk)
                 self.commit(held, held, on_change)
+
+    def _rewrite(self) -> None:
+        """Dropping much of a ledger through the journal would rewrite the locator over and over."""
+        with Spill(self.ledger.dtype, BY_ID) as kept:
+            for span in self.edition.kept:
+                for records in self.ledger.scan(span):
+                    kept.add(records)
+            edition = replace(self.edition, generation=self.edition.generation + 1)
+            self.publish_generation(edition, kept, self.documents.get("cursors"))

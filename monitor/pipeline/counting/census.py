@@ -54,12 +54,14 @@ class Calendar:
     @property
     def turning_points(self) -> Ints:
         """Where each hour's rows start and end."""
-        return (self._extremes + np.array([0, 1])).ravel()
+        points: Ints = (self._extremes + np.array([0, 1])).ravel()
+        return points
 
     def rows_before(self, instants: Ints) -> Floats:
         """Taking each hour's rows to be evenly spread."""
         running = np.repeat(np.append(0, self.counts[:, 0].cumsum()), 2)[1:-1]
-        return np.interp(instants, self.turning_points, running)
+        rows: Floats = np.interp(instants, self.turning_points, running)
+        return rows
 
     def hours_in(self, span: Span) -> slice:
         """The hours that start in a span, or hold its start."""

@@ -1,7 +1,7 @@
 """Instants and durations, as whole microseconds; instants count from the Unix epoch."""
 
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple, TypeAlias
 
@@ -63,6 +63,10 @@ def difference(spans: Iterable[Span], holes: Iterable[Span]) -> list[Span]:
     for hole in holes:
         remaining = [part for span in remaining for part in span.without(hole)]
     return remaining
+
+
+def intersection(spans: Sequence[Span], others: Iterable[Span]) -> list[Span]:
+    return difference(spans, difference(spans, others))
 
 
 def system_clock() -> int:

@@ -14,7 +14,7 @@ from monitor.pipeline.snapshot import AlertEvent, Findings
 from monitor.records import Records
 from monitor.settings.schema import Model
 from monitor.state.store import Store
-from monitor.times import DAY, FOREVER, NO_TIME, Span, difference
+from monitor.times import DAY, FOREVER, NO_TIME, Span, intersection
 
 _AUDIT_ROWS = 250_000
 _AUDITS_PER_ROUND = 24
@@ -88,7 +88,7 @@ class Follower:
         older = census.span_holding(
             budget, min(newest.start, self.intake.documents.get("audit").get("before", FOREVER))
         )
-        part = difference(kept, difference(kept, [newest, older]))
+        part = intersection(kept, [newest, older])
         oldest = self.intake.edition.oldest
         audit = partial(self.intake.audit, now=now, on_change=partial(self._on_change, now), force=force)
         if everything or part == kept:

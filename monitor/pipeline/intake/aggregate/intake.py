@@ -26,7 +26,7 @@ from monitor.source.cursors import Cursors
 from monitor.state.documents import Json
 from monitor.state.shelf import discard_generations
 from monitor.state.store import Store
-from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span, difference, union
+from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
 
 _SHARPENING_ROUNDS = 5
 _PERIODS_PER_SWEEP = 16
@@ -71,7 +71,7 @@ class AggregateIntake(Intake):
     def poll(self, now: int, on_change: OnChange | None) -> None:
         with self._source.tables() as tables:
             changed, cursors = self._changes(tables, self.edition.kept).since(self._cursors, now)
-            for changes in self._recount(tables, difference(changed, difference(changed, self._kept)), now):
+            for changes in self._recount(tables, intersection(changed, self._kept), now):
                 self._commit(changes, on_change)
         if changed:
             self.save({"cursors": _saved(cursors, now)})

@@ -1,6 +1,7 @@
 """What has been counted for each prediction, so that a row can be read twice, or corrected, and still count once."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
 import numpy as np
 import sqlalchemy as sa
@@ -13,7 +14,7 @@ from monitor.state.read_ahead import read_ahead
 from monitor.state.shelf import Blob, Shelf
 from monitor.state.spill import Spill
 from monitor.state.store import Store
-from monitor.times import Span
+from monitor.times import FOREVER, NO_TIME, Span
 
 _SAMPLE_PAGES = 256
 
@@ -47,16 +48,12 @@ class Ledger:
 
     def fill(self, chunks: Iterable[Records]) -> None:
         """Load an empty ledger from chunks that follow each other in order of id."""
-        with Spill(self.dtype, BY_TIME) as by_time:
-
-            def spilled(chunk: Records) -> Records:
-                by_time.add(chunk)
-                return places(chunk)
-
-            for located in read_ahead(map(spilled, chunks)):
+        with Spill(self.dtype, BY_TIME) as stragglers:
+            for located, in_order in read_ahead(_in_order_of_time(chunks, stragglers)):
                 self._locator.append(located)
-            for chunk in read_ahead(by_time):
-                self._by_time.append(chunk)
+                self._by_time.append(in_order)
+            for chunk in read_ahead(stragglers):
+                self._by_time.edit(chunk[:0], chunk)
 
     def lookup(self, ids: Ints, guesses: Records | None = None) -> Records:
         """All records of some distinct, ordered ids, in order of id.
@@ -103,3 +100,17 @@ class Ledger:
         with self._store.writing() as connection:
             self._journal_shelf.write(connection, removed=self._entries)
         self._entries, self._journal = [], Journal(np.empty(0, self.dtype))
+
+
+def _in_order_of_time(chunks: Iterable[Records], stragglers: Spill) -> Iterator[tuple[Records, Records]]:
+    """Each chunk's places, and those of its records that lie between its neighbours' in time. The rest are spilled.
+
+    Where ids are counted up, that leaves few to be sorted through a file.
+    """
+    start = NO_TIME
+    for chunk, following in pairwise(chain(chunks, [np.empty(0, PLACE)])):
+        times = np.ascontiguousarray(chunk["time"])
+        fitting = (times >= start) & (times < following["time"].min(initial=FOREVER))
+        start = times.max(initial=start - 1, where=fitting) + 1
+        stragglers.add(pick(chunk, ~fitting))
+        yield places(chunk), BY_TIME.sort(pick(chunk, fitting))

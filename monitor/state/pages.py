@@ -60,7 +60,8 @@ class Pages:
 
     def append(self, ordered: Records) -> None:
         """Add records whose keys come after all that are here."""
-        self._rewrite(np.empty(0, np.intp), ordered, self._cut(ordered, 0, len(ordered)))
+        if len(ordered):
+            self._rewrite(np.empty(0, np.intp), ordered, self._cut(ordered, 0, len(ordered)))
 
     def edit(self, removed: Records, added: Records) -> None:
         """Remove what `find(removed)` gives, then add. A few pages go in each transaction, so this is not atomic."""

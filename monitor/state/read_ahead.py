@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
-from monitor.records import Records
+Chunk = TypeVar("Chunk")
 
 
-def read_ahead(chunks: Iterable[Records]) -> Iterator[Records]:
+def read_ahead(chunks: Iterable[Chunk]) -> Iterator[Chunk]:
     remaining = iter(chunks)
     with ThreadPoolExecutor(1, "read-ahead") as thread:
         coming = thread.submit(next, remaining, None)

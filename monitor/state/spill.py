@@ -44,20 +44,43 @@ class Spill:
             self._file.close()
 
     def add(self, records: Records) -> None:
+        if not len(records):
+            return
         self.rows += len(records)
         self._pending.append(records)
         if sum(part.nbytes for part in self._pending) >= RUN_BYTES:
             self._flush()
 
     def __iter__(self) -> Iterator[Records]:
-        return (chunk for (chunk,) in in_step([self]))
+        return (chunk for (chunk,) in Spill.in_step([self]))
 
-    def _take_pending(self) -> Records:
-        pending, self._pending = join(self._pending), [np.empty(0, self._dtype)]
-        return self._order.sort(pending)
+    @staticmethod
+    def in_step(spills: Sequence["Spill"]) -> Iterator[tuple[Records, ...]]:
+        """Walk spills of one order together: each step has every spill's records for one range of keys."""
+        if not any(spill._runs for spill in spills):
+            if any(spill.rows for spill in spills):
+                yield tuple(spill._sort_pending() for spill in spills)
+            return
+        for spill in spills:
+            spill._flush()
+        runs = [run for spill in spills for run in spill._runs]
+        majors, minors = np.concatenate([run.majors for run in runs]), np.concatenate([run.minors for run in runs])
+        step = max(1, CHUNK_BYTES // spills[0]._dtype.itemsize // _STRIDE)
+        cuts: NDArray[np.intp] = np.lexsort((minors, majors))[step::step]
+        for chunks in zip(*(spill._chunks(majors[cuts], minors[cuts]) for spill in spills), strict=True):
+            if any(map(len, chunks)):
+                yield chunks
+
+    def _sort_pending(self) -> Records:
+        # Two connections deliver an ordered table's pages out of turn, and those need only be lined up.
+        self._pending.sort(key=lambda part: part[self._order.major][:1].tolist())
+        self._pending = [join(self._pending)]
+        self._pending = [self._order.sort(self._pending[0])]
+        return self._pending[0]
 
     def _flush(self) -> None:
-        if not len(run := self._take_pending()):
+        run, self._pending = self._sort_pending(), [np.empty(0, self._dtype)]
+        if not len(run):
             return
         with _explained():
             self._file = self._file or tempfile.TemporaryFile(prefix="aucmon-")  # noqa: SIM115 - closed on exit
@@ -86,25 +109,6 @@ class Spill:
         with _explained():
             self._file.seek(run.offset + start * self._dtype.itemsize)
             return np.frombuffer(self._file.read((end - start) * self._dtype.itemsize), self._dtype)
-
-
-def in_step(spills: Sequence[Spill]) -> Iterator[tuple[Records, ...]]:
-    """Walk spills of one order together: each step has every spill's records for one range of keys."""
-    if not any(spill._runs for spill in spills):
-        for spill in spills:
-            spill._pending = [spill._take_pending()]
-        if any(spill.rows for spill in spills):
-            yield tuple(spill._pending[0] for spill in spills)
-        return
-    for spill in spills:
-        spill._flush()
-    runs = [run for spill in spills for run in spill._runs]
-    majors, minors = np.concatenate([run.majors for run in runs]), np.concatenate([run.minors for run in runs])
-    step = max(1, CHUNK_BYTES // spills[0]._dtype.itemsize // _STRIDE)
-    cuts: NDArray[np.intp] = np.lexsort((minors, majors))[step::step]
-    for chunks in zip(*(spill._chunks(majors[cuts], minors[cuts]) for spill in spills), strict=True):
-        if any(map(len, chunks)):
-            yield chunks
 
 
 @contextmanager

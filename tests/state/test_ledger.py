@@ -10,7 +10,7 @@ from monitor.records import Layout, distinct, join
 from monitor.state import pages, spill
 from monitor.state.ledger import Ledger
 from monitor.state.ordering import BY_ID, BY_TIME
-from monitor.state.spill import Spill, in_step
+from monitor.state.spill import Spill
 from monitor.state.store import Store
 from monitor.times import ALWAYS, Span
 
@@ -105,7 +105,7 @@ def test_spills_come_back_in_order_and_never_split_a_key(order, sizes):
             for batch in np.array_split(records, 17):
                 one.add(batch)
         for _ in range(2):
-            steps = list(in_step([left, right]))
+            steps = list(Spill.in_step([left, right]))
             keys = [[list(zip(*order.keys(chunk), strict=True)) for chunk in step] for step in steps]
             assert all(of_chunk == sorted(of_chunk) for of_step in keys for of_chunk in of_step)
             assert all(max(chain(*one)) < min(chain(*other)) for one, other in pairwise(keys))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.records import Flaw, among
-from monitor.state.spill import Spill, in_step
+from monitor.state.spill import Spill
 from monitor.times import FOREVER, NO_TIME
 
 
@@ -18,7 +18,7 @@ class Overlap(NamedTuple):
     @classmethod
     def of(cls, held: Spill, incoming: Spill) -> "Overlap":
         first_shared, last_missing = FOREVER, NO_TIME
-        for old, new in in_step([held, incoming]):
+        for old, new in Spill.in_step([held, incoming]):
             times, sound = np.ascontiguousarray(old["time"]), old["flaw"] == Flaw.NONE.value
             came_again = among(old["id"], np.ascontiguousarray(new["id"]))
             first_shared = int(times.min(initial=first_shared, where=sound & came_again))

@@ -21,7 +21,7 @@ from monitor.source.cursors import Cursors
 from monitor.source.feed import Batch, label_feed, prediction_feed
 from monitor.state.documents import Json
 from monitor.state.ordering import BY_ID
-from monitor.state.spill import Spill, in_step
+from monitor.state.spill import Spill
 from monitor.state.store import Store
 from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, union
 
@@ -85,7 +85,7 @@ class RowsIntake(IntakeById):
                 settle = AfterReading([ALWAYS], horizon, self._meaning)
                 if old.label_relation == label_relation_digest(self.model):
                     settle_labels = AfterReading([ALWAYS], self._labels_purged_before(now))
-            chunks = (self._resolve(step, settle, settle_labels) for step in in_step([held, predictions, labels]))
+            chunks = (self._resolve(step, settle, settle_labels) for step in Spill.in_step([held, predictions, labels]))
             self.publish_generation(self._next_edition(spans, oldest), chunks, _saved(cursors, now))
         self._cursors = cursors
 
@@ -101,11 +101,11 @@ class RowsIntake(IntakeById):
                 # Changing most of a ledger page by page costs far more than writing it anew.
                 for records in self.ledger.scan(ALWAYS):
                     held.add(records)
-                chunks = (self._resolve_poll(step) for step in in_step([held, predictions, labels]))
+                chunks = (self._resolve_poll(step) for step in Spill.in_step([held, predictions, labels]))
                 edition = replace(self.edition, generation=self.edition.generation + 1)
                 self.publish_generation(edition, chunks, _saved(cursors, now))
             elif predictions.rows or labels.rows:
-                for incoming, incoming_labels in in_step([predictions, labels]):
+                for incoming, incoming_labels in Spill.in_step([predictions, labels]):
                     self._take_in(latest(incoming), latest(incoming_labels), seen, on_change)
                 self.save({"cursors": _saved(cursors, now)})
         self._cursors = cursors
@@ -140,7 +140,7 @@ class RowsIntake(IntakeById):
         return repairs
 
     def _differences(self, spills: Sequence[Spill], settle: Settle, settle_labels: Settle) -> Iterator[_Difference]:
-        for held, predictions, labels in in_step(spills):
+        for held, predictions, labels in Spill.in_step(spills):
             if len(labels):
                 # The other labels belong to predictions outside the audited spans.
                 labels = with_ids(labels, distinct(np.concatenate([held["id"], predictions["id"]])))

@@ -1,5 +1,6 @@
 """MariaDB and MySQL. Values cross the wire as text, with a zero byte after each."""
 
+import re
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -30,6 +31,9 @@ _KINDS_BY_TYPE_CODE = {
     7: Kind.INSTANT,
     12: Kind.LOCAL_TIME,
 }
+_NO_PLAN = re.compile("lacking privileges|command denied")
+_ALL_ROWS = 2**64 - 1
+"""A server's own `sql_select_limit` would cut a stream short without a word."""
 _MAX_PACKED_BYTES = 64 * 2**20
 _MAX_SECONDS = 365 * 86_400
 _PATIENCE_SECONDS = 3600
@@ -47,7 +51,7 @@ class MySQL(PackingDialect):
         with closing(connection.cursor()) as cursor:
             cursor.execute(
                 f"SET SESSION time_zone = '+00:00', group_concat_max_len = {_MAX_PACKED_BYTES}, "
-                f"net_write_timeout = {_PATIENCE_SECONDS}, {self._time_limit(timeout)}"
+                f"sql_select_limit = {_ALL_ROWS}, net_write_timeout = {_PATIENCE_SECONDS}, {self._time_limit(timeout)}"
             )
             # For the session, because a statement that commits would escape a read-only transaction.
             cursor.execute("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
@@ -76,8 +80,10 @@ class MySQL(PackingDialect):
 
     def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         """The description does not tell bytes from text, but the character set does, even of no rows."""
-        names = [self.quote(field[0]) for field in description]
-        [charsets] = session.rows(relation.select([f"charset(max({name}))" for name in names], "1 = 0"))
+        asked = ", ".join(f"charset(no_rows.{self.quote(field[0])})" for field in description)
+        # An outer join makes a row of NULLs. So would max(), but MySQL refuses it a geometry or a vector.
+        no_rows = relation.select("*", "1 = 0")
+        [charsets] = session.rows(f"SELECT {asked} FROM (SELECT 1) one_row LEFT JOIN ({no_rows}) no_rows ON true")
         return [
             _KINDS_BY_TYPE_CODE.get(field[1], Kind.BYTES if charset == "binary" else Kind.TEXT)
             for field, charset in zip(description, charsets, strict=True)
@@ -118,8 +124,8 @@ class MySQL(PackingDialect):
         session.rows(f"SET SESSION {self._time_limit(session.timeout)}")
 
     def is_in_index_order(self, session: Session, sql: str) -> bool:
-        plan = session.rows(f"EXPLAIN {sql}")
-        return not any("filesort" in str(step[-1]) or "DERIVED" in str(step[1]) for step in plan)
+        plan = _plan(session, sql)
+        return bool(plan) and not any("filesort" in str(step[-1]) or "DERIVED" in str(step[1]) for step in plan)
 
     def many_pages(self, reading: Reading, selection: Selection) -> Generator[Page]:
         """Where the server would scan the table anyway, the primary key's order spares it a lookup for each row."""
@@ -128,8 +134,8 @@ class MySQL(PackingDialect):
             indexes = session.rows(f"SHOW KEYS FROM {relation.from_sql} WHERE Key_name = 'PRIMARY'")
             keys = [column for column in relation.columns if [column.name] == [index[4] for index in indexes]]
             if keys and keys[0].kind is Kind.INTEGER:
-                [first_step, *_] = session.rows(f"EXPLAIN {relation.select('*', selection.sql)}")
-                if "ALL" in first_step[3:5]:
+                plan = _plan(session, relation.select("*", selection.sql))
+                if plan and "ALL" in plan[0][3:5]:  # MySQL has one more column than MariaDB before the step's type
                     selection = replace(Selection.everything(keys[0]), nulls=False, only=selection.sql)
         return super().many_pages(reading, selection)
 
@@ -144,6 +150,16 @@ class MySQL(PackingDialect):
         if getattr(self.sqlalchemy, "is_mariadb", False):
             return f"max_statement_time = {min(timeout / SECOND, _MAX_SECONDS)}"
         return f"max_execution_time = {min(ceil(timeout / 1000), 2**32 - 1)}"
+
+
+def _plan(session: Session, sql: str) -> list[Row]:
+    """Empty if the user may read a view but not see how it is made."""
+    try:
+        return session.rows(f"EXPLAIN FORMAT=TRADITIONAL {sql}")  # MySQL 9's default is a tree
+    except SourceError as error:
+        if _NO_PLAN.search(str(error)):
+            return []
+        raise
 
 
 def _row(columns: Sequence[Column]) -> str:

@@ -29,6 +29,10 @@ class Source(ExitStack):
         self.backend = self.engine.dialect.name
         self.callback(self.engine.dispose)
 
+    @property
+    def is_mysql_itself(self):
+        return self.backend == "mysql" and "MariaDB" not in self.execute("SELECT version()")[0][0]
+
     def execute(self, *statements):
         with self.engine.begin() as connection:
             for statement in statements:

@@ -21,7 +21,7 @@ from tests.source.tables import NOW, ids
 CANARY = "s3cr3t%@canary"
 ENDLESS = {
     "postgresql": "(SELECT count(*) FROM pg_sleep(600)) = 1",
-    "mysql": "(SELECT sum(seq % 7) FROM seq_1_to_99999999999) > id",
+    "mysql": f"(SELECT sum(a.id) FROM {', '.join(f'information_schema.collations {name}' for name in 'abcde')}) > id",
     "sqlite": "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n) = 1",
 }
 SLEEPING = "wait_event = 'PgSleep'"
@@ -131,6 +131,7 @@ def test_a_role_with_select_alone_suffices(server, monkeypatch):
     monkeypatch.setattr(postgresql, "_BLOCKS_IN_PAGE", 1)
     server.add(id=list(range(2, 1001)))
     server.create("secret")
+    server.execute("CREATE VIEW shown AS SELECT * FROM p")
     name = f"reader_{uuid.uuid4().hex[:12]}"
     if server.backend == "postgresql":
         server.execute(f"CREATE USER {name} PASSWORD '{CANARY}' CONNECTION LIMIT 1", f"GRANT SELECT ON p TO {name}")
@@ -138,8 +139,10 @@ def test_a_role_with_select_alone_suffices(server, monkeypatch):
     else:
         server.execute(f"CREATE USER {name} IDENTIFIED BY '{CANARY}'", f"GRANT SELECT ON p TO {name}")
         server.callback(server.execute, f"DROP USER {name}")
+    server.execute(f"GRANT SELECT ON shown TO {name}")
     url = with_url(server, username=name, password=CANARY)
-    assert len(server.read(url)) == 1000
+    for relation in ({"table": "p"}, {"table": "shown"}, {"query": "SELECT * FROM shown"}):
+        assert len(server.read(url | relation)) == 1000
     assert "grant SELECT" in failure(server, url | {"table": "secret"})
 
 

@@ -179,3 +179,19 @@ def test_an_index_is_noticed(source):
     with held.session() as session:
         indexed = [column.name for column in relation.columns if session.dialect.has_index(session, relation, column)]
     assert indexed == ["predicted_at", "labeled_at"]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "sql_mode = 'ANSI,ONLY_FULL_GROUP_BY,NO_BACKSLASH_ESCAPES,TRADITIONAL,HIGH_NOT_PRECEDENCE'",
+        "sql_select_limit = 10",
+        "character_set_connection = latin1, time_zone = '+09:00', group_concat_max_len = 4, sql_auto_is_null = 1",
+    ],
+    ids=["modes", "row limit", "others"],
+)
+@pytest.mark.usefixtures("small_pages")
+def test_a_mariadb_servers_own_settings_change_nothing(mariadb, expected, setting):
+    fill(mariadb)
+    url = mariadb.engine.url.update_query_dict({"init_command": f"SET {setting}"}).render_as_string(False)
+    assert mariadb.read({"url": url}, SPANS, **SETTINGS).tobytes() == expected.tobytes()

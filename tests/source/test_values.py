@@ -172,17 +172,18 @@ def test_a_row_has_its_first_flaw_and_the_batch_has_examples(source):
     source.add(id=3, w=None, label=1, labeled_at="soon")
     source.add(id=[None, None], score=["0.1", "0.2"], w=2)
     [batch] = source.feed(columns={"weight": "w"}).read([ALWAYS])
-    assert batch.records["flaw"].tolist() == [Flaw.SCORE, Flaw.TIME, Flaw.WEIGHT, Flaw.ID, Flaw.ID]
-    assert batch.records["weight"].tolist() == [0, 1, 0, 2, 2]
-    assert batch.records["label"][2] == UNDATED_LABEL
+    by_flaw = {Flaw.SCORE: [0], Flaw.TIME: [1], Flaw.WEIGHT: [0], Flaw.ID: [2, 2]}
+    assert {flaw: batch.records["weight"][batch.records["flaw"] == flaw].tolist() for flaw in by_flaw} == by_flaw
+    assert batch.records["label"][batch.records["id"] == 3] == [UNDATED_LABEL]
     assert len(set(batch.records["id"].tolist())) == 5
     assert batch.examples["label"] == ["7"]
-    assert batch.examples["score"] == ["high", "inf"]
+    assert set(batch.examples["score"]) == {"high", "inf"}
     assert set(batch.examples["time"]) == {"yesterday", "soon"}
 
 
 def test_versions_and_segments_are_the_same_text_in_every_database(source):
-    source.create(v="double precision", town="varchar(300)", tier="decimal(4, 2)", since="date")
+    text = "varchar(300)" + " CHARACTER SET utf8mb4" * (source.backend == "mysql")
+    source.create(v="double precision", town=text, tier="decimal(4, 2)", since="date")
     long = "x" * 250
     towns = [" Zoë 🌍 ", "zoë", " ", long + "a", long + "b"]
     source.add(v=[1.0, 1.5, None, 1e-7, 1], town=towns, tier=[10, 2.5, None, 0, 0], since="2026-02-16")
@@ -203,7 +204,8 @@ def test_versions_and_segments_are_the_same_text_in_every_database(source):
 
 def test_ids_are_the_same_in_every_database_and_type(source):
     raw = {"postgresql": "bytea", "mysql": "binary(16)", "sqlite": "blob"}[source.backend]
-    source.create(id="decimal(12, 2)", native="uuid", raw=raw, spelled="char(40)")
+    native = "char(36)" if source.is_mysql_itself else "uuid"
+    source.create(id="decimal(12, 2)", native=native, raw=raw, spelled="char(40)")
     source.add(id=123, native=str(SOME_UUID), raw=SOME_UUID.bytes, spelled=SOME_UUID.hex.upper())
     for column in ("native", "raw", "spelled"):
         assert source.read(columns={"id": column})["id"].tolist() == [id_of(SOME_UUID)]

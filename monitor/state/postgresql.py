@@ -1,4 +1,7 @@
-"""The state in PostgreSQL, where replicas on several machines can share it."""
+"""The state in PostgreSQL, where replicas on several machines can share it.
+
+Behind a pooler such as PgBouncer, nothing outlasts a transaction: no lock, setting or prepared statement.
+"""
 
 from typing import Any, ClassVar
 
@@ -16,6 +19,11 @@ _PATIENCE = {
     "keepalives_count": 3,
     "tcp_user_timeout": 15_000,
 }
+_WHILE_HOLDING = """VALUES
+    ('tcp_keepalives_idle', '5'), ('tcp_keepalives_interval', '2'), ('tcp_keepalives_count', '3'),
+    ('idle_session_timeout', '0'), ('idle_in_transaction_session_timeout', '0'), ('transaction_timeout', '0')"""
+"""The server must notice a machine that vanished, or its lock would keep the standby out for hours, and must not end
+a holder for being idle. Older servers lack some of these settings."""
 
 
 class PostgresqlBackend(Backend):
@@ -38,7 +46,8 @@ class PostgresqlBackend(Backend):
             raise StateError(
                 "the state's PostgreSQL driver is missing: install aucmon with the postgres extra"
             ) from None
-        sa.event.listen(self.engine, "connect", self._limit_lock_waits)
+        sa.event.listen(self.engine, "connect", _notice_pooler)
+        sa.event.listen(self.engine, "begin", self._limit_lock_waits)
         self._holder: sa.Connection | None = None
         self._holder_pid = 0
 
@@ -46,15 +55,22 @@ class PostgresqlBackend(Backend):
         return True
 
     def try_lock(self) -> bool:
-        connection = self.engine.connect().execution_options(isolation_level="AUTOCOMMIT")
+        connection = self.engine.connect()
         try:
-            if not connection.scalar(sa.text(f"SELECT pg_try_advisory_lock({_LOCK_CLASS}, {_SCHEMA})")):
+            # A pooler may hand its session to others between transactions, so there the lock's transaction stays open.
+            pooled = connection.info["pooled"]
+            take = "pg_try_advisory_xact_lock" if pooled else "pg_try_advisory_lock"
+            # A stricter level would keep its snapshot, and with it every dead row of the database.
+            connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            if not connection.scalar(sa.text(f"SELECT {take}({_LOCK_CLASS}, {_SCHEMA})")):
                 return False
-            # The server must notice a machine that vanished, or its lock would keep the standby out for hours.
             connection.exec_driver_sql(
-                "SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 3"
+                f"SELECT set_config(name, wanted, {pooled}) FROM ({_WHILE_HOLDING}) w (name, wanted) "
+                "JOIN pg_settings USING (name)"
             )
             self._holder_pid = connection.execute(sa.text("SELECT pg_backend_pid()")).scalar_one()
+            if not pooled:
+                connection.commit()
             self._holder = connection
             return True
         finally:
@@ -83,7 +99,21 @@ class PostgresqlBackend(Backend):
     def prepare(self, connection: sa.Connection) -> None:
         pass
 
-    def _limit_lock_waits(self, driver_connection: Any, _: object) -> None:
+    def _limit_lock_waits(self, connection: sa.Connection) -> None:
         """Reads too: a poll that waited for ever would leave its last figures looking healthy."""
-        driver_connection.cursor().execute(f"SET lock_timeout = '{self.lock_seconds}s'")
-        driver_connection.commit()
+        connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{self.lock_seconds}s'")
+
+
+def _notice_pooler(driver_connection: Any, entry: sa.pool.ConnectionPoolEntry) -> None:
+    entry.info["pooled"] = _is_pooled(driver_connection)
+    if entry.info["pooled"] and hasattr(driver_connection, "prepare_threshold"):
+        driver_connection.prepare_threshold = None  # the next transaction may run in another session
+
+
+def _is_pooled(driver_connection: Any) -> bool:
+    """A pooler greets its client with a process id of its own making."""
+    cursor = driver_connection.cursor()
+    cursor.execute("SELECT pg_backend_pid()")
+    [pid] = cursor.fetchone()
+    driver_connection.rollback()
+    return bool(pid != driver_connection.info.backend_pid)

@@ -1,8 +1,10 @@
 """One writer at a time: standbys, commands beside a daemon, and a writer that has lost its lock."""
 
 import signal
+import time
 from contextlib import closing
 from datetime import timedelta
+from urllib.parse import quote
 
 import pytest
 
@@ -18,9 +20,8 @@ from tests.faults.daemons import Daemon, configure, is_active
 from tests.faults.servers import Relay, execute
 from tests.shipping.programs import eventually
 
-_END_LOCK_SESSION = (
-    "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory' "
-    "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+_LOCK_SESSION = (
+    "FROM pg_locks JOIN pg_stat_activity USING (pid) WHERE locktype = 'advisory' AND datname = current_database()"
 )
 
 
@@ -28,7 +29,7 @@ def break_lock(site, state_url):
     if state_url.startswith("sqlite"):
         (site.folder / "aucmon.db.lock").unlink()
     else:
-        assert execute(state_url, _END_LOCK_SESSION) == [(True,)]
+        assert execute(state_url, f"SELECT pg_terminate_backend(pid, 5000) {_LOCK_SESSION}") == [(True,)]
 
 
 def test_a_standby_takes_over_from_a_frozen_writer_and_hands_back_when_killed(site, state_url):
@@ -72,6 +73,37 @@ def test_a_writer_that_has_lost_its_lock_commits_nothing(site, state_url):
         assert [execute(state_url, query) for query in stored] == before
         site.stop()
         successor.confirm_writer()
+
+
+def test_behind_a_pooler_nothing_outlasts_a_transaction(site, postgres, monkeypatch):
+    monkeypatch.setattr("monitor.state.postgresql._is_pooled", lambda _: True)
+    state_url = postgres.new_database()
+    site.configure(top={"state": state_url})
+    for _ in range(8):  # psycopg prepares a statement on its sixth use
+        site.add([1, 0], [0.9, 0.1])
+        site.poll(HOUR)
+    assert execute(state_url, f"SELECT state, backend_xmin, backend_xid {_LOCK_SESSION}") == [
+        ("idle in transaction", None, None)
+    ]
+    with site.store.reading() as connection:
+        left = "SELECT name FROM pg_prepared_statements UNION SELECT name FROM pg_settings WHERE source = 'session'"
+        connection.commit()
+        assert connection.connection.cursor().execute(left).fetchall() == []
+    with closing(Store(load_config(site.path).state)) as standby:
+        assert not standby.become_writer()
+        site.stop()
+        eventually(standby.become_writer, "the lock to be free", 10)
+
+
+@pytest.mark.parametrize("pooled", [False, True])
+def test_a_server_that_ends_idle_sessions_leaves_the_writer_its_lock(site, postgres, monkeypatch, pooled):
+    monkeypatch.setattr("monitor.state.postgresql._is_pooled", lambda _: pooled)
+    limits = "-c idle_session_timeout=500 -c idle_in_transaction_session_timeout=500"
+    site.configure(top={"state": f"{postgres.new_database()}?options={quote(limits)}"})
+    with closing(Store(load_config(site.path).state)) as store:
+        assert store.become_writer()
+        time.sleep(1)
+        store.confirm_writer()
 
 
 def test_commands_beside_a_daemon_have_it_do_the_work(site, state_url):

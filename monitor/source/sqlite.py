@@ -2,8 +2,10 @@
 
 import sqlite3
 import threading
-from collections.abc import Sequence
+import uuid
+from collections.abc import Generator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,9 +13,10 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
+from monitor.source.cells import Page
 from monitor.source.dialect import Dialect
 from monitor.source.instants import EPOCH_END, EPOCH_START, EPOCH_UNITS
-from monitor.source.relation import Column, Kind, Relation
+from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.session import Session
 from monitor.source.tallies import Buckets
 from monitor.source.zones import wall_clock_bounds
@@ -21,6 +24,8 @@ from monitor.times import DAY, SECOND, Span
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5
 _STEPS_BETWEEN_CHECKS = 1_000_000
+_ROWS_READ_UNDER_LOCK = 10_000
+"""So few take little time, and the queries of a poll keep one snapshot."""
 _ROUNDING = 1000
 """julianday() keeps milliseconds."""
 
@@ -87,6 +92,22 @@ class SQLite(Dialect):
                 AND (length({name}) = 10 OR substr({name}, 14, 1) = ':' AND substr({name}, 12, 2) < '24')
                 AND (substr({name}, 9, 2) < '29' OR date(substr({name}, 1, 10), '+0 days') = substr({name}, 1, 10))
             ELSE {name} >= {first} AND {name} < {end} END"""
+
+    def pages(
+        self, session: Session, relation: Relation, columns: Sequence[Column], selection: Selection
+    ) -> Generator[Page]:
+        """Without WAL a reader keeps every writer out, so the rows are copied aside, which is quick, and read there."""
+        if session.rows("PRAGMA journal_mode")[0][0] == "wal":
+            return super().pages(session, relation, columns, selection)
+        copy = Relation(f"temp.aucmon_{uuid.uuid4().hex}")
+        copied = [replace(column, sql=f"c{place}") for place, column in enumerate(columns)]
+        # The plus takes away a column's affinity, which would convert some of the values.
+        values = [f"+{column.sql} AS {twin.sql}" for column, twin in zip(columns, copied, strict=True)]
+        session.rows(f"CREATE TABLE {copy.from_sql} AS {relation.select(values, selection.sql)}")
+        if session.rows(copy.select(["1"], f"rowid > {_ROWS_READ_UNDER_LOCK}") + " LIMIT 1"):
+            session.rows("COMMIT")
+            session.rows("BEGIN")
+        return super().pages(session, copy, copied, Selection.everything(copied[0]))
 
     def has_index(self, session: Session, relation: Relation, column: Column) -> bool:
         plan = session.rows(f"EXPLAIN QUERY PLAN {relation.select([column.sql])} ORDER BY {column.sql} LIMIT 1")

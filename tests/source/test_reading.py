@@ -99,6 +99,16 @@ def test_one_read_is_one_snapshot(source, expected):
     assert gathered([first, *batches]).tobytes() == expected.tobytes()
 
 
+def test_a_long_read_of_sqlite_without_wal_lets_its_writers_in(sqlite, expected, monkeypatch):
+    monkeypatch.setattr("monitor.source.sqlite._ROWS_READ_UNDER_LOCK", 100)
+    monkeypatch.setattr("monitor.source.dialect._PAGE_ROWS", 64)
+    fill(sqlite)
+    batches = sqlite.feed(**SETTINGS).read(SPANS)
+    first = next(batches)
+    sqlite.execute("PRAGMA busy_timeout = 0", "UPDATE p SET score = 2")
+    assert gathered([first, *batches]).tobytes() == expected.tobytes()
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("relation", [{"table": "p"}, {"query": "SELECT * FROM p"}], ids=["table", "query"])
 @pytest.mark.usefixtures("small_pages")

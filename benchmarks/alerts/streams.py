@@ -31,15 +31,15 @@ _OUTCOMES = tuple(DAY * days for days in (3, 9, 15, 21, 27))
 class Counts(Tally):
     """A tally made straight from counts by [group, kind, score]; adding them as rows would take most of the time."""
 
-    def __init__(self, counts: Floats) -> None:
-        self.grid, self.thresholds = _GRID, _THRESHOLDS
-        self._layers = counts[None]
-        moments = counts.reshape(-1, len(SCORES)) @ SCORES[:, None] ** np.arange(3)
-        self._totals, self.sums = np.split(moments.T.reshape(3, -1, KINDS), [1])
+    weighted = False
 
-    def layers(self, groups: slice = slice(None), kinds: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
-        counts = self._layers[0, groups, kinds]
-        return _GRID.locate(SCORES), counts, counts
+    def __init__(self, counts: Floats) -> None:
+        self.grid, self.thresholds, self._counts = _GRID, _THRESHOLDS, counts
+        moments = counts.reshape(-1, len(SCORES)) @ SCORES[:, None] ** np.array([1, 2])
+        self.sums = moments.T.reshape(2, -1, KINDS)
+
+    def layers(self, groups: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
+        return _GRID.locate(SCORES), self._counts[groups], self._counts[groups]
 
 
 @dataclass(frozen=True)

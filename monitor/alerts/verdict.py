@@ -62,7 +62,7 @@ def judged(finding: Finding) -> Flags:
 
 def breached(finding: Finding, bar: Floats | float) -> Flags:
     real = finding.change >= (bar - finding.spare_bar) * finding.error
-    bad: Flags = judged(finding) & (finding.change >= finding.least) & (finding.change > 0) & real
+    bad: Flags = finding.ready & (finding.change >= finding.least) & (finding.change > 0) & real
     return bad
 
 
@@ -71,10 +71,11 @@ def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ())
     """Any of the findings can fire the alert. `runs` repeat the only finding over ever longer runs of windows."""
     ready, bad, lingering = np.zeros((3, len(bar)), bool)
     for finding in findings:
-        ready |= judged(finding)
-        bad |= breached(finding, bar)
-        lingering |= judged(finding) & ~_small(finding)
-    if not runs or not findings:
+        if (can_tell := judged(finding)).any():
+            ready |= can_tell
+            bad |= breached(finding, bar)
+            lingering |= can_tell & ~_small(finding)
+    if not runs:
         return Look(ready, bad, ready & ~lingering)
 
     # One window is too noisy to rule out a drop that took several to see. Recovery needs a run that does rule it
@@ -82,9 +83,10 @@ def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ())
     agreed = ready & ~lingering
     recovered = agreed & _rules_out(findings[0])
     for run in runs:
+        can_tell = judged(run)
         bad |= breached(run, bar) & lingering
-        agreed &= ~judged(run) | _small(run)
-        recovered |= agreed & judged(run) & _rules_out(run)
+        agreed &= ~can_tell | _small(run)
+        recovered |= agreed & can_tell & _rules_out(run)
     return Look(ready, bad, recovered | agreed)
 
 

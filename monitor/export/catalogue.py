@@ -10,8 +10,9 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from monitor.pipeline.snapshot import AlertStatus, Findings, Health, Snapshot, VersionFigures, WindowFigures
+from monitor.pipeline.snapshot import AlertStatus, Findings, Health, VersionFigures, WindowFigures
 from monitor.settings.schema import Model
+from monitor.settings.values import Spelled
 from monitor.stats.curves import FPR_GRID
 from monitor.times import SECOND
 
@@ -26,8 +27,9 @@ class Shown(NamedTuple):
     """One window of one version."""
 
     model: Model
-    findings: Findings
-    version: VersionFigures
+    direction: int
+    thresholds: tuple[Spelled, ...]
+    probabilities: bool
     window: WindowFigures
 
 
@@ -84,17 +86,17 @@ def _by_max_fpr(shown: Shown, values: Iterable[float]) -> Iterator[Sample]:
 
 
 def _as_source_score(shown: Shown, score: float) -> float:
-    return nan if shown.model.multiclass else shown.findings.direction * float(score) + 0.0
+    return nan if shown.model.multiclass else shown.direction * float(score) + 0.0
 
 
 def _confusion(shown: Shown) -> Iterator[Sample]:
-    for index, threshold in enumerate(shown.version.thresholds):
+    for index, threshold in enumerate(shown.thresholds):
         for outcome in ("tp", "fp", "fn", "tn"):
             yield (threshold.text, outcome), getattr(shown.window.labeled.summary, outcome)[0, index]
 
 
 def _if_probabilities(shown: Shown, field: str) -> float:
-    return getattr(shown.window.labeled.summary, field)[0] if shown.version.probabilities else nan
+    return getattr(shown.window.labeled.summary, field)[0] if shown.probabilities else nan
 
 
 _FPR_LABELS = [(f"{rate:g}",) for rate in FPR_GRID]
@@ -172,9 +174,9 @@ VERSION_METRICS: tuple[Metric[VersionFigures], ...] = (
     ),
 )
 
-ALERT_METRICS: tuple[Metric[tuple[AlertStatus, Snapshot]], ...] = (
-    Metric("alert", "1 while the alert fires, else 0.", lambda of: of[0].firing, ("alert",)),
-    Metric("alert_ready", "0 where the data cannot tell yet.", lambda of: of[0].ready and of[1].can_tell, ("alert",)),
+ALERT_METRICS: tuple[Metric[AlertStatus], ...] = (
+    Metric("alert", "1 while the alert fires, else 0.", lambda status: status.firing, ("alert",)),
+    Metric("alert_ready", "0 where the data cannot tell yet.", lambda status: status.ready, ("alert",)),
 )
 
 LEDGER_METRICS: tuple[Metric[Findings], ...] = (

@@ -3,13 +3,13 @@
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from prometheus_client import Metric, generate_latest
-from prometheus_client.utils import floatToGoString
 
 from monitor.export.catalogue import PREFIX, PROCESS_METRICS, Process
-from monitor.export.samples import Sample, figure_samples, health_samples, read
+from monitor.export.samples import Block, Sample, figure_blocks, health_samples, read
 from monitor.pipeline.snapshot import Findings, Snapshot
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
@@ -32,24 +32,28 @@ class _Text(NamedTuple):
 class _Rendered(NamedTuple):
     findings: Findings | None
     can_tell: bool
-    text: _Text
+    blocks: dict[tuple[str, ...], tuple[Block, _Text]]
 
 
-_NOTHING = _Text({}, {})
+_NO_TEXT = _Text({}, {})
+_NOT_RENDERED = _Rendered(None, False, {})
 
 
 class Exposition:
     def __init__(self) -> None:
         self._rendered: dict[str, _Rendered] = {}
-        self._health = _NOTHING
+        self._health = _NO_TEXT
 
-    def prepare(self, snapshot: Snapshot) -> _Text:
-        """Render a model's figures, unless that has been done."""
-        last = self._rendered.get(snapshot.name)
-        if last is None or last.findings is not snapshot.findings or last.can_tell != snapshot.can_tell:
-            text = _render(figure_samples(snapshot), last.text if last else _NOTHING)
-            self._rendered[snapshot.name] = last = _Rendered(snapshot.findings, snapshot.can_tell, text)
-        return last.text
+    def prepare(self, snapshot: Snapshot) -> list[_Text]:
+        """Render those of a model's figures that have changed."""
+        last = self._rendered.get(snapshot.name, _NOT_RENDERED)
+        if last.findings is not snapshot.findings or last.can_tell != snapshot.can_tell:
+            blocks = {}
+            for key, block in figure_blocks(snapshot).items():
+                before, text = last.blocks.get(key, (None, _NO_TEXT))
+                blocks[key] = block, text if block == before else _render(block.samples(), text)
+            self._rendered[snapshot.name] = last = _Rendered(snapshot.findings, snapshot.can_tell, blocks)
+        return [text for _, text in last.blocks.values()]
 
     def text(self, process: Process, snapshots: Sequence[Snapshot]) -> bytes:
         for name in self._rendered.keys() - {snapshot.name for snapshot in snapshots}:
@@ -58,7 +62,7 @@ class Exposition:
         health = [sample for snapshot in snapshots for sample in health_samples(snapshot)]
         self._health = _render([*read(PROCESS_METRICS, process, {}), *health], self._health)
         families: dict[str, list[bytes]] = defaultdict(list)
-        for part in (self._health, *map(self.prepare, snapshots)):
+        for part in chain([self._health], *map(self.prepare, snapshots)):
             for header, samples in part.families.items():
                 families[header].append(samples)
         return b"".join(piece for header, pieces in families.items() for piece in (header.encode(), *pieces))
@@ -70,7 +74,7 @@ def _render(samples: Iterable[Sample], earlier: _Text) -> _Text:
     for sample in samples:
         key = (sample.name, *sample.labels.values())
         seen[key] = series = earlier.series.get(key) or _spelled(sample)
-        lines[series.header].append(f"{series.name}{floatToGoString(sample.value)}\n")  # type: ignore[no-untyped-call]
+        lines[series.header].append(f"{series.name}{sample.value}\n")
     return _Text({header: "".join(of_family).encode() for header, of_family in lines.items()}, seen)
 
 

@@ -1,6 +1,6 @@
 """A snapshot as labeled samples, by way of the catalogue."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from math import isfinite
 from typing import NamedTuple
 
@@ -9,7 +9,8 @@ import numpy as np
 from monitor.export import catalogue
 from monitor.export.catalogue import Figure, Metric, Shown, Subject
 from monitor.pipeline.counting.segments import OTHER
-from monitor.pipeline.snapshot import BASELINE, Part, Snapshot, WindowFigures
+from monitor.pipeline.snapshot import BASELINE, AlertStatus, Findings, Part, Snapshot, WindowFigures
+from monitor.settings.schema import Model
 
 
 class Sample(NamedTuple):
@@ -18,6 +19,16 @@ class Sample(NamedTuple):
     help: str
     labels: dict[str, str]
     value: float
+
+
+class Block(NamedTuple):
+    """Samples that are not yet worked out. Equal blocks give the same samples, so most need not be."""
+
+    make: Callable[..., Iterator[Sample]]
+    arguments: tuple[object, ...]
+
+    def samples(self) -> Iterator[Sample]:
+        return self.make(*self.arguments)
 
 
 def read(metrics: Iterable[Metric[Subject]], subject: Subject, labels: dict[str, str]) -> Iterator[Sample]:
@@ -34,35 +45,56 @@ def health_samples(snapshot: Snapshot) -> Iterator[Sample]:
     return read(catalogue.HEALTH_METRICS, snapshot.health, {"model": snapshot.name})
 
 
-def figure_samples(snapshot: Snapshot) -> Iterator[Sample]:
-    """Everything that follows from the snapshot's findings."""
+def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
+    """Everything that follows from the snapshot's findings, by the model, version or window that it is about."""
     if (findings := snapshot.findings) is None:
-        return
-    yield from read(catalogue.LEDGER_METRICS, findings, {"model": snapshot.name})
-    hidden = {version.name: _empty_pools(version.windows, findings.parts) for version in findings.versions}
+        return {}
+    model, parts = snapshot.model, findings.parts
+    hidden = {version.name: _empty_pools(version.windows, parts) for version in findings.versions}
+    blocks: dict[tuple[str, ...], Block] = {
+        (): Block(_ledger_samples, (snapshot.name, model, findings)),
+        ("alerts",): Block(_alert_samples, (snapshot.name, findings.alerts, snapshot.can_tell, hidden)),
+    }
     for version in findings.versions:
-        of_version = {"model": snapshot.name, "model_version": version.name}
-        yield from read(catalogue.VERSION_METRICS, version, of_version)
         for window in version.windows:
-            shown, labels = Shown(snapshot.model, findings, version, window), of_version | {"window": window.name}
-            groups = [
-                (index, prefix, labels | part_labels)
-                for index, (prefix, part_labels) in enumerate(map(_naming, [None, *findings.parts]))
-                if not index or findings.parts[index - 1] not in hidden[version.name]
-            ]
-            for figure in catalogue.FIGURES:
-                yield from _figure_samples(figure, shown, groups if figure.for_parts else groups[:1])
-            yield from read(catalogue.WINDOW_METRICS, shown, labels)
+            shown = Shown(model, findings.direction, version.thresholds, version.probabilities, window)
+            labels = {"model": snapshot.name, "model_version": version.name, "window": window.name}
+            blocks[version.name, window.name] = Block(_window_samples, (shown, labels, parts, hidden[version.name]))
+    return blocks
+
+
+def _ledger_samples(name: str, model: Model, findings: Findings) -> Iterator[Sample]:
+    yield from read(catalogue.LEDGER_METRICS, findings, {"model": name})
+    for version in findings.versions:
+        labels = {"model": name, "model_version": version.name}
+        yield from read(catalogue.VERSION_METRICS, version, labels)
         if version.baseline is None:
-            yield from _given_baseline(snapshot, of_version | {"window": BASELINE})
-    for status in findings.alerts:
-        if status.id.part in hidden.get(status.id.version, ()) and not status.firing:
+            yield from _given_baseline(model, labels | {"window": BASELINE})
+
+
+def _window_samples(shown: Shown, labels: dict[str, str], parts: list[Part], hidden: set[Part]) -> Iterator[Sample]:
+    groups = [
+        (index, prefix, labels | part_labels)
+        for index, (prefix, part_labels) in enumerate(map(_naming, [None, *parts]))
+        if not index or parts[index - 1] not in hidden
+    ]
+    for figure in catalogue.FIGURES:
+        yield from _figure_samples(figure, shown, groups if figure.for_parts else groups[:1])
+    yield from read(catalogue.WINDOW_METRICS, shown, labels)
+
+
+def _alert_samples(
+    name: str, statuses: list[AlertStatus], can_tell: bool, hidden: dict[str, set[Part]]
+) -> Iterator[Sample]:
+    for status in statuses:
+        alert = status.id
+        if alert.part in hidden.get(alert.version, ()) and not status.firing:
             continue
-        prefix, part_labels = _naming(status.id.part)
-        labels = {"model": snapshot.name, "model_version": status.id.version, "window": status.id.window, **part_labels}
+        prefix, part_labels = _naming(alert.part)
+        labels = {"model": name, "model_version": alert.version, "window": alert.window, **part_labels}
         for metric in catalogue.ALERT_METRICS:
-            value = metric.read((status, snapshot))
-            yield Sample(prefix + metric.name, metric.help, labels | {"alert": status.id.name}, float(bool(value)))
+            value = metric.read(status if can_tell else status._replace(ready=False))
+            yield Sample(prefix + metric.name, metric.help, labels | {"alert": alert.name}, float(bool(value)))
 
 
 def _figure_samples(figure: Figure, shown: Shown, groups: list[tuple[int, str, dict[str, str]]]) -> Iterator[Sample]:
@@ -74,14 +106,14 @@ def _figure_samples(figure: Figure, shown: Shown, groups: list[tuple[int, str, d
             if isfinite(values[index]):
                 yield Sample(prefix + figure.name, figure.help, labels, values[index])
             continue
-        for threshold, value in zip(shown.version.thresholds, values[index], strict=False):
+        for threshold, value in zip(shown.thresholds, values[index], strict=False):
             if isfinite(value):
                 yield Sample(prefix + figure.name, figure.help, labels | {"threshold": threshold.text}, value)
 
 
-def _given_baseline(snapshot: Snapshot, labels: dict[str, str]) -> Iterator[Sample]:
+def _given_baseline(model: Model, labels: dict[str, str]) -> Iterator[Sample]:
     for figure in catalogue.FIGURES:
-        if figure.name in ("roc_auc", "positive_ratio") and (value := getattr(snapshot.model.baseline, figure.name)):
+        if figure.name in ("roc_auc", "positive_ratio") and (value := getattr(model.baseline, figure.name)):
             yield Sample(figure.name, figure.help, labels, value)
 
 

@@ -14,10 +14,11 @@ from monitor.pipeline.snapshot import AlertEvent, Findings
 from monitor.records import Records
 from monitor.settings.schema import Model
 from monitor.state.store import Store
-from monitor.times import DAY, FOREVER, NO_TIME, Span, intersection
+from monitor.times import DAY, FOREVER, MINUTE, NO_TIME, Span, intersection
 
 _AUDIT_ROWS = 250_000
 _AUDITS_PER_ROUND = 24
+_ALERTS_UNSAVED = 5 * MINUTE
 
 
 def open_intake(name: str, model: Model, store: Store, traffic: Traffic) -> Intake:
@@ -31,6 +32,7 @@ class Follower:
         self._model = model
         self._assessment: Assessment | None = None
         self._assessed_ledger: StoredRecords | None = None
+        self._alerts_saved_at = NO_TIME
 
     @property
     def is_assessed(self) -> bool:
@@ -71,6 +73,11 @@ class Follower:
         findings = assessment.assess(now)
         events, assessment.judge.events = assessment.judge.events, []
         documents = assessment.documents()
+        # The wording of a firing alert changes at every poll, and a crash may cost a few minutes of that.
+        if events or not 0 <= now - self._alerts_saved_at < _ALERTS_UNSAVED:
+            self._alerts_saved_at = now
+        else:
+            del documents["alerts"]
         if events or intake.documents.differ(documents):
             with intake.store.writing() as connection:
                 intake.documents.save(connection, documents)

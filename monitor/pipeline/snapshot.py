@@ -1,6 +1,6 @@
 """What a model publishes. A snapshot never changes, so any thread may read it while the next one is made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from monitor.pipeline.counting.view import Figures, Periods
@@ -71,7 +71,7 @@ class WindowFigures:
     """A window, or the baseline. Scores in it are turned so that higher means positive."""
 
     name: str
-    span: Span
+    span: Span = field(compare=False)
     labeled: Figures
     label_free: Figures
     drift: Drift = NO_DRIFT
@@ -98,7 +98,7 @@ class VersionFigures:
         return self.windows[-1] if self.windows[-1].name == BASELINE else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Findings:
     """All that follows from the ledger at one time."""
 

@@ -63,6 +63,7 @@ class Site(ExitStack):
         self.callback(self.stop)
         self.now, self.next_id = START, 1
         self.store = self._tracker = None
+        self._exposition = Exposition()
         self.create()
         self.configure()
 
@@ -156,7 +157,7 @@ class Site(ExitStack):
             self._tracker = None
 
     def metrics(self):
-        return Metrics(Exposition().text(Process("test"), [self.tracker.snapshot]).decode())
+        return Metrics(self._exposition.text(Process("test"), [self.tracker.snapshot]).decode())
 
     def poll(self, after=0):
         """Move the clock on, and take one of the daemon's turns."""

@@ -21,7 +21,7 @@ from monitor.stats.summary import Summary, across_classes, summarize
 from monitor.stats.tally import Sum, Tally
 from monitor.times import Span
 
-# A view that has changed by fewer rows than this share of any group's rarer class is not worth judging again.
+# A view is not worth judging again for fewer rows than this share of any group's rarer class, or of the flagged rows.
 _NOTICEABLE = 0.005
 # Figures by period only serve to check the grid and to widen variances. The page computes its own.
 _NOTICEABLE_BY_PERIOD = 0.25
@@ -144,7 +144,7 @@ class View:
             gist = self._figures.gist if self._figures and self._changes <= self._unnoticeable else None
             self._figures = Figures(self.tallies, self._max_fpr, self.lens.purpose, gist)
             if gist is None:
-                self._changes, self._unnoticeable = 0, _unnoticeable(self._figures.summary.rarest, self.lens)
+                self._changes, self._unnoticeable = 0, _unnoticeable(self._figures.summary, self.lens)
             self._changes_shown = self._changes
         return self._figures
 
@@ -184,7 +184,8 @@ class View:
         return None if groups is None else groups[:, part]
 
 
-def _unnoticeable(rarest: Floats, lens: Lens) -> float:
+def _unnoticeable(summary: Summary, lens: Lens) -> float:
     if lens.periods:
-        return _NOTICEABLE_BY_PERIOD * float(rarest.sum())
-    return _NOTICEABLE * float(rarest.min(initial=rarest[0], where=rarest > 0))
+        return _NOTICEABLE_BY_PERIOD * float(summary.rarest.sum())
+    sizes = np.append(summary.rarest, summary.effective_flagged[0])
+    return _NOTICEABLE * float(sizes.min(initial=sizes[0], where=sizes > 0))

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.alerts.comparison import Comparison, Finding, like_with_like
 from monitor.alerts.rules import Against, Rule
-from monitor.alerts.verdict import RUN_LENGTHS, Look, look
+from monitor.alerts.verdict import RUN_LENGTHS, Look, judged, look
 from monitor.pipeline.counting.plan import Key, Role, periods_per_block
 from monitor.pipeline.counting.view import Figures, View
 from monitor.settings.schema import Baseline, Model
@@ -53,11 +53,13 @@ class Evidence:
 
     def reckon(self, rule: Rule, scope: Scope, bar: float, groups: int) -> Reckoning:
         if (key := (rule.name, scope)) not in self._reckonings:
-            has_runs = rule.headline and scope == TOTAL
+            by_run = {1: self._findings(rule, scope, 1)}
+            own = [found for found, _ in by_run[1]]
+            # Runs can only confirm what the window itself shows.
+            has_runs = rule.headline and scope == TOTAL and any(judged(found)[0] for found in own)
             runs = [run for run in RUN_LENGTHS if has_runs and self._find(Role.LATER, run=run)]
-            by_run = {run: self._findings(rule, scope, run) for run in (1, *runs)}
-            of_runs = [found for run in runs for found, _ in by_run[run]]
-            seen = look([found for found, _ in by_run[1]], np.full(groups, bar), of_runs)
+            by_run |= {run: self._findings(rule, scope, run) for run in runs}
+            seen = look(own, np.full(groups, bar), [found for run in runs for found, _ in by_run[run]])
             self._reckonings[key] = Reckoning(by_run, seen)
         return self._reckonings[key]
 

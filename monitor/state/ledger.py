@@ -16,7 +16,7 @@ from monitor.state.spill import Spill
 from monitor.state.store import Store
 from monitor.times import FOREVER, NO_TIME, Span
 
-_SAMPLE_PAGES = 256
+_SAMPLE_PAGES = 192
 
 
 class Ledger:
@@ -73,12 +73,13 @@ class Ledger:
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         """The records in a span, or an even sample of them. Each chunk is in order of time."""
         journal = self._journal
-        for records in self._by_time.scan(*span, _SAMPLE_PAGES if sample else None):
+        stride = max(1, len(self._by_time.pages_in(*span)) // _SAMPLE_PAGES) if sample else 1
+        for records in self._by_time.scan(*span, stride):
             if len(live := pick(records, journal.void.absent_from(records))):
                 yield live
         start, end = journal.times.searchsorted(span)
         if start < end:
-            yield journal.by_time[start:end]
+            yield np.ascontiguousarray(journal.by_time[start:end:stride])
 
     def replace(self, connection: sa.Connection, old: Records, new: Records) -> None:
         """Within the caller's transaction, swap what `lookup` gave for some ids for their new records."""

@@ -36,12 +36,14 @@ class Pages:
     def rough_size(self) -> int:
         return len(self._directory) * self._capacity
 
-    def scan(self, start: int, end: int, most_pages: int | None = None) -> Iterator[Records]:
-        """The records whose major key is in [start, end), in order; or a sample of them, from evenly spaced pages."""
-        majors = self._majors
-        pages = np.arange(max(0, int(majors.searchsorted(start)) - 1), int(majors.searchsorted(end)))
-        if most_pages and len(pages) > most_pages:
-            pages = pages[np.linspace(0, len(pages) - 1, most_pages).astype(int)]
+    def pages_in(self, start: int, end: int) -> range:
+        """Those that may hold a major key in [start, end)."""
+        first, past = self._majors.searchsorted((start, end)).tolist()
+        return range(max(0, first - 1), past)
+
+    def scan(self, start: int, end: int, stride: int = 1) -> Iterator[Records]:
+        """The records whose major key is in [start, end), in order. A stride skips pages, but never the last."""
+        pages = np.array(self.pages_in(start, end)[::-stride][::-1], np.intp)
         parts = self._read_in_parts(pages, _PAGES_AT_ONCE)
         for records in read_ahead(parts) if len(pages) > 4 * _PAGES_AT_ONCE else parts:
             low, high = (self._order.position(records, major, _LOWEST) for major in (start, end))

@@ -33,14 +33,15 @@ class Sketch:
         """Whether every distinct value is still here."""
 
     def add(self, values: Floats, masses: Floats) -> None:
+        if len(values) > _SKETCH_SIZE and (masses == masses[0]).all():
+            # Sorting values alone is many times faster than sorting their masses along with them.
+            values, repeats = np.unique(values, return_counts=True)
+            values, masses = self._thinned(values, repeats * masses[0])
         self._values.append(values)
         self._masses.append(masses)
         if sum(map(len, self._values)) > 4 * _SKETCH_SIZE:
-            values, masses = self.distribution()
-            if len(values) > _SKETCH_SIZE:
-                self._values = [values[_quantiles(masses, (np.arange(_SKETCH_SIZE) + 0.5) / _SKETCH_SIZE)]]
-                self._masses = [np.full(_SKETCH_SIZE, masses.sum() / _SKETCH_SIZE)]
-                self.whole = False
+            values, masses = self._thinned(*self.distribution())
+            self._values, self._masses = [values], [masses]
 
     def distribution(self) -> tuple[Floats, Floats]:
         """The distinct values in order, and the mass of each."""
@@ -48,6 +49,13 @@ class Sketch:
         masses = np.bincount(which, np.concatenate(self._masses)).astype(float)
         self._values, self._masses = [values], [masses]
         return values, masses
+
+    def _thinned(self, values: Floats, masses: Floats) -> tuple[Floats, Floats]:
+        if len(values) <= _SKETCH_SIZE:
+            return values, masses
+        self.whole = False
+        quantiles = _quantiles(masses, (np.arange(_SKETCH_SIZE) + 0.5) / _SKETCH_SIZE)
+        return values[quantiles], np.full(_SKETCH_SIZE, masses.sum() / _SKETCH_SIZE)
 
 
 class Learner:

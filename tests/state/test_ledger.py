@@ -95,6 +95,35 @@ def test_ledger_equals_a_dict_through_changes_merges_and_crashes(seed, times, mo
                 assert contents(join([LAYOUT.zeros(), *chunks])) == contents(inside)
 
 
+@pytest.mark.parametrize("jitter", [0, 30, 10**6], ids=["ids follow time", "roughly", "not at all"])
+@pytest.mark.parametrize("strays", [0, 0.03])
+def test_a_fill_keeps_every_record_in_order_and_findable(jitter, strays):
+    random = np.random.default_rng(jitter)
+    records = random_records(random, np.arange(1000), times=jitter + 1)
+    records["time"] += np.where(random.random(len(records)) < strays, random.integers(1000), records["id"]) // 3
+    with Store.scratch() as store:
+        chunks = np.split(records, records["id"].searchsorted([0, 40, 41, 300, 300, 500, 900]))
+        Ledger(store, "m", 1, LAYOUT.dtype).fill(chunks)
+        ledger = Ledger(store, "m", 1, LAYOUT.dtype)
+        scanned = join(list(ledger.scan(ALWAYS)))
+        assert (np.diff(scanned["time"]) >= 0).all()
+        assert contents(scanned) == contents(ledger.lookup(np.arange(1000))) == contents(records)
+
+
+def test_a_sample_takes_no_more_of_the_journal_than_of_the_pages(monkeypatch):
+    monkeypatch.setattr("monitor.state.ledger._SAMPLE_PAGES", 100)
+    records = LAYOUT.zeros(10_000)
+    records["id"] = records["time"] = np.arange(10_000)
+    with Store.scratch() as store:
+        ledger = Ledger(store, "m", 1, LAYOUT.dtype)
+        ledger.fill([records[:9000]])
+        with store.writing() as connection:
+            ledger.replace(connection, records[:0], records[9000:])
+        sample = join(list(ledger.scan(ALWAYS, sample=True)))
+    assert len(sample) < 2000
+    assert np.mean(sample["id"] >= 9000) == pytest.approx(0.1, abs=0.01)
+
+
 @pytest.mark.parametrize("order", [BY_ID, BY_TIME])
 @pytest.mark.parametrize("sizes", [(0, 0), (5, 3), (900, 0), (900, 7), (700, 800)])
 def test_spills_come_back_in_order_and_never_split_a_key(order, sizes):

@@ -119,13 +119,15 @@ class Dialect:
 
     def unseen(
         self, session: Session, relation: Relation, older: Selection, newer: Selection, memo: object
-    ) -> tuple[Selection, object]:
+    ) -> tuple[list[Selection], object]:
         """What may have changed since `memo` in a crowded lookback, and the next memo, or None if none would pay.
 
         `older` runs up to the latest time that was seen when the memo was made, and `newer` from there until now.
         """
-        buckets = self.buckets(older.column)
-        return changed_buckets(session, relation, older | newer, buckets, memo) if buckets else (older | newer, None)
+        if (buckets := self.buckets(older.column)) is None:
+            return [older | newer], None
+        changed, memo = changed_buckets(session, relation, older | newer, buckets, memo)
+        return [changed], memo
 
 
 def shut_down_socket(descriptor: int) -> None:

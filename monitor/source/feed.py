@@ -85,11 +85,12 @@ class Feed:
             memos: dict[str, object] = {}
             done: list[str] = []
             for name, mark in marks.items():
-                selection, memos[name] = self._since(view, name, mark, now, floor)
+                selections, memos[name] = self._since(view, name, mark, now, floor)
                 # A new row is new in every time column, and once is enough.
                 others = f"CASE WHEN {any_of(done)} THEN 1 ELSE 0 END <> 1" if done else None
-                yield from self._batches(view, replace(selection, only=others), sightings)
-                done.append(selection.sql)
+                for selection in selections:
+                    yield from self._batches(view, replace(selection, only=others), sightings)
+                    done.append(selection.sql)
             for name, seen in sightings.items():
                 marks[name] = marks[name].after_poll(seen.high, now, memos[name] or self._first_memo(view, name, seen))
         cursors.marks |= marks
@@ -104,16 +105,16 @@ class Feed:
     def close(self) -> None:
         self._reader.close()
 
-    def _since(self, view: View, name: str, mark: Mark, now: int, floor: int) -> tuple[Selection, object]:
+    def _since(self, view: View, name: str, mark: Mark, now: int, floor: int) -> tuple[list[Selection], object]:
         """What a poll reads of one column, and the memo for the next."""
         start = mark.start(now, floor, self._lookback, view.zone, grain(view.columns[name]))
         if mark.memo is None or mark.high is None or not start <= mark.high <= now:
-            return view.select(name, [Span(start, FOREVER)], now + WEEK), None
+            return [view.select(name, [Span(start, FOREVER)], now + WEEK)], None
         edge = mark.high + grain(view.columns[name])
         future = max(edge, now + 1)
-        unseen, memo = view.unseen(name, Span(start, edge), Span(edge, future), mark.memo)
+        (*unseen, newest), memo = view.unseen(name, Span(start, edge), Span(edge, future), mark.memo)
         # Rows from the future are always read, so that they move the mark when their time comes.
-        return unseen | view.select(name, [Span(future, FOREVER)], now + WEEK), memo
+        return [*unseen, newest | view.select(name, [Span(future, FOREVER)], now + WEEK)], memo
 
     def _first_memo(self, view: View, name: str, seen: _Sighting) -> object:
         if seen.high is None or seen.crowd <= CROWDED:

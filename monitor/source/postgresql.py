@@ -144,7 +144,7 @@ class PostgreSQL(PackingDialect):
 
     def unseen(
         self, session: Session, relation: Relation, older: Selection, newer: Selection, memo: object
-    ) -> tuple[Selection, object]:
+    ) -> tuple[list[Selection], object]:
         """A table's rows say which transaction wrote them. Unlike a tally, that is not upset by rows that left."""
         depends_on_other_tables = "select" in (relation.where or "").lower()
         if depends_on_other_tables or (heap := self._heap(session, relation)) is None:
@@ -152,7 +152,8 @@ class PostgreSQL(PackingDialect):
         if isinstance(memo, _Heap) and heap.follows(memo):
             written_since = f"age(xmin) <= age('{memo.oldest_open_transaction % 2**32}'::xid)"
             older = replace(older, ranges=tuple(f"{each} AND {written_since}" for each in older.ranges))
-        return older | newer, heap
+        # Apart, or the many older rows would be checked again when the newer ones overflow a page.
+        return [older, newer], heap
 
     def _heap(self, session: Session, relation: Relation) -> _Heap | None:
         if not relation.table or (self.sqlalchemy.server_version_info or ()) < _FIRST_VERSION_WITH_BLOCK_RANGES:

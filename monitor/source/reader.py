@@ -42,7 +42,7 @@ class View:
                 for page in pages:
                     yield dict(zip(self.columns, page, strict=True))
 
-    def unseen(self, name: str, older: Span, newer: Span, memo: object) -> tuple[Selection, object]:
+    def unseen(self, name: str, older: Span, newer: Span, memo: object) -> tuple[list[Selection], object]:
         """`Dialect.unseen` for spans of time."""
         selections = self.select(name, [older]), self.select(name, [newer])
         return self.session.dialect.unseen(self.session, self.relation, *selections, memo)

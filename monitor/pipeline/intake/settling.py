@@ -8,9 +8,7 @@ from monitor.pipeline.intake.resolution import also_in, differing, latest_of
 from monitor.pipeline.meaning import Meaning
 from monitor.records import Ints, Mask, Records, distinct, pick
 from monitor.source.feed import Feed
-from monitor.times import NO_TIME, Span, union
-
-_MOST_SPANS = 32
+from monitor.times import NO_TIME, Span
 
 
 def in_spans(times: Ints, spans: list[Span]) -> Mask:
@@ -33,7 +31,7 @@ class AfterPoll:
         # Either the source has both rows, or the held one was edited into the other, as when a label is taken back
         # along with its time. Only the source can say.
         in_question = also_in(standing, outranked)
-        batches = self.feed.read(_around(distinct(standing["time"][in_question])))
+        batches = self.feed.read([Span(time, time + 1) for time in distinct(standing["time"][in_question]).tolist()])
         still_there = [pick(batch.records, also_in(batch.records, outranked)) for batch in batches]
         return latest_of(pick(standing, ~in_question), outranked, *still_there)
 
@@ -57,10 +55,3 @@ class AfterReading:
             if self.meaning is not None:
                 replaceable |= ~self.meaning.ever_usable(held)
         return latest_of(pick(held, ~(replaceable & in_spans(times, self.spans))), incoming)
-
-
-def _around(times: Ints) -> list[Span]:
-    """A few spans that hold all of some ordered times and little else."""
-    widest_gaps = np.sort(np.diff(times).argsort()[-_MOST_SPANS + 1 :])
-    starts, ends = times[np.append(0, widest_gaps + 1)], times[np.append(widest_gaps, -1)] + 1
-    return union(map(Span, starts.tolist(), ends.tolist()))

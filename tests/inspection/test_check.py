@@ -128,6 +128,11 @@ def test_ids_that_repeat_are_pointed_out_unless_versions_part_them(site, check):
     assert ("ids repeat" in text, "champion's version, 3" in text) == (False, True)
 
 
+def test_ids_that_repeat_only_from_one_large_batch_to_the_next(site, check):
+    site.add([0, 1] * 60_000, 0.5, age=np.repeat([2 * DAY, DAY], 60_000), id=np.arange(120_000) % 60_000)
+    assert "120,000 rows have 60,000 ids" in check(site).text
+
+
 def test_labels_that_match_no_prediction(site, check):
     labels = site.new_table(id=sa.Integer, label=sa.Integer, labeled_at=TIME)
     site.execute(labels.insert(), [{"id": 9000, "label": 1, "labeled_at": site.at(0)}])

@@ -192,6 +192,28 @@ def test_an_id_that_repeats_across_predictions_is_not_trusted(desk):
     assert "id repeats" in desk.text
 
 
+@pytest.mark.parametrize("sampled", [200, ROWS], ids=["within one batch", "across batches"])
+def test_customers_that_are_scored_again_keep_every_prediction(desk, monkeypatch, sampled):
+    monkeypatch.setattr(tables, "MAX_ROWS", sampled)
+    monkeypatch.setattr(tables, "_MIN_ROWS", sampled)
+    batches = {"customer_id": np.arange(ROWS) % 200, "predicted_at": moments((3 - np.arange(ROWS) // 200) * DAY)}
+    desk.load("churn", renamed(stream(), id=None) | batches)
+    assert desk.init().columns.id == ("customer_id", "predicted_at")
+    assert desk.check().line("rows").startswith(f"{ROWS} ")
+
+
+def test_an_id_that_is_not_the_tables_own_is_a_guess(desk):
+    desk.load("t", renamed(stream(), id="order_id"))
+    assert (desk.init().columns.id, "id" in desk.guesses) == (("order_id",), True)
+
+
+def test_a_customers_id_stands_alone_where_a_label_table_is_joined_on_it(desk):
+    columns = stream()
+    desk.load("churn_scores", renamed(columns, id="customer_id", label=None))
+    desk.load("outcomes", {"customer_id": columns["id"], "label": columns["label"]})
+    assert desk.init().columns.id == desk.model.label_source.columns.id == ("customer_id",)
+
+
 def test_an_id_may_repeat_for_corrections_and_across_versions(desk):
     once = stream() | {"version": ["a"] * ROWS}
     desk.load("t", {name: [*values] * 3 for name, values in once.items()} | {"version": ["a", "a", "b"] * ROWS})

@@ -8,7 +8,7 @@ from monitor.errors import AucmonError
 from monitor.inspection.checking.bounds import Bounds, find_bounds
 from monitor.inspection.checking.contents import describe_rejections, describe_rows, wrong_way_round
 from monitor.inspection.checking.notes import Level, Note, fact, failure, hint, warning
-from monitor.inspection.checking.probes import Probe
+from monitor.inspection.checking.probes import REPEATED_SHARE, Probe
 from monitor.inspection.checking.sensitivity import describe_baseline, describe_windows
 from monitor.inspection.volume import aggregate_advice
 from monitor.pipeline.follower import Follower
@@ -53,8 +53,6 @@ def _probed(model: Model, now: int) -> Iterator[Note]:
         with probe.view() as view:
             yield from probe.missing_indexes(view)
             yield from probe.future_times(view, now)
-            if not labels:
-                yield from probe.repeated_ids(view)
 
 
 def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int) -> Iterator[Note]:
@@ -74,6 +72,9 @@ def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int)
             yield from describe_rejections(findings, traffic.examples)
             if not findings.rows and not findings.mostly_rejected:
                 yield warning(_why_empty(model, intake.oldest()))
+    # Reading the ids again takes a while, and is needless where nearly every row that was read has its own record.
+    if findings.rows + sum(findings.rejected.values()) < (1 - REPEATED_SHARE) * traffic.rows_read:
+        yield from Probe(model).repeated_ids(max_rows)
     if findings.rows:
         yield from _describe_versions(model, findings, bounds, now)
     if model.source.mode == "aggregate":

@@ -18,11 +18,11 @@ from monitor.source.reader import Reader, View
 from monitor.source.relation import Kind
 from monitor.times import FOREVER, HOUR, MINUTE, Span, spell_duration
 
-_SAMPLE_ROWS = 50_000
+REPEATED_SHARE = 0.1
+
 _FUTURE_ROWS = 10_000
 _CLOCK_SKEW = 2 * MINUTE
 _WIDEST_ZONE = 26 * HOUR
-_REPEATED_SHARE = 0.1
 _MAX_INDEX_NAME = 63
 
 
@@ -69,7 +69,7 @@ class Probe:
             times = values.instants(view.zone)
             if not len(leads := times[times >= future.start] - now):
                 continue
-            rows = f"{'at least ' * (len(times) == _FUTURE_ROWS)}{len(leads):,}"
+            rows = f"at least {len(leads):,}" if len(times) == _FUTURE_ROWS else f"{len(leads):,}"
             near = leads[leads < _WIDEST_ZONE]
             remedy = "such rows wait until their time comes, so correct them"
             if 2 * len(near) > len(leads):
@@ -81,16 +81,18 @@ class Probe:
                     remedy = "check the clock and the zone of what writes them"
             yield warning(f"{name} is in the future in {rows} rows, by up to {spell_duration(leads.max())}: {remedy}")
 
-    def repeated_ids(self, view: View) -> Iterator[Note]:
+    def repeated_ids(self, max_rows: int) -> Iterator[Note]:
+        """A small sample could lie within one batch, in which no customer comes twice."""
         names = [*self.roles.ids, *filter(None, [self.roles.version])]
-        sample = read_sample(view.session, view.relation, [view.columns[name] for name in names], _SAMPLE_ROWS)
+        with self.view() as view:
+            sample = read_sample(view.session, view.relation, [view.columns[name] for name in names], max_rows)
         known = np.all([values.present for values in sample[: len(self.roles.ids)]], axis=0)
         rows, ids = int(known.sum()), count_distinct(sample, known)
-        if rows - ids > _REPEATED_SHARE * rows:
+        if rows - ids > REPEATED_SHARE * rows:
             effect = "only the latest of an id counts" if self._model.source.mode == "rows" else "each of them counts"
             yield warning(
                 f"ids repeat: {rows:,} rows have {ids:,} ids, and {effect}. Unless they are corrections of one "
-                "prediction, name columns.id that tell them apart, or add columns.version"
+                "prediction, add the time or another column to columns.id, or add columns.version"
             )
 
 

@@ -8,6 +8,8 @@ from monitor.inspection.drafting.choice import Choice, best, listed
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings.sources import MAX_ID_COLUMNS
 
+_ID_MEANING = "must differ for each prediction"
+
 
 class Identity(NamedTuple):
     columns: list[Values]
@@ -16,23 +18,36 @@ class Identity(NamedTuple):
 
 
 def find_identity(
-    table: str, columns: Sequence[Values], time: Values, score: Values, version: Values | None
+    table: str, columns: Sequence[Values], time: Values, score: Values, version: Values | None, *, for_join: bool
 ) -> Choice[Identity]:
-    """`columns` are those that stay as they are once a row is written."""
+    """`columns` are those that stay as they are once a row is written. `for_join` takes any id that stands alone."""
     rows, versions = len(time.present), [version] if version else []
-    filled = [values for values in columns if values.present.all()]
+    named = [each for each in columns if naming.rating(each.name, naming.ID) and each.present.sum() >= 0.9 * rows]
+    # The sample may lie within one batch, in which no customer comes twice.
+    recurring = [values for values in named if naming.is_scored_again(values.name) and not for_join]
     ratings: dict[Values, float] = {}
-    for values in columns:
-        own_name = _is_own_id(values.name, table)
-        if (rating := naming.rating(values.name, naming.ID)) and values.present.sum() >= 0.9 * rows:
-            ids = count_distinct([values, *versions], values.present)
-            # A table may have a row for each change of a label; those rows are one prediction, with one time.
-            if ids == values.present.sum() or (own_name and _is_one_prediction(values, versions, time, score, ids)):
-                ratings[values] = rating + 2 * own_name + (naming.words(values.name) == ["id"]) * 2
-    if found := best(ratings, "must differ for each prediction"):
-        return Choice(Identity([found.value]), found.doubt)
+    for values in named:
+        own_name, ids = _is_own_id(values.name, table), count_distinct([values, *versions], values.present)
+        # A table may have a row for each change of a label; those rows are one prediction, with one time.
+        differs = ids == values.present.sum() or (own_name and _is_one_prediction(values, versions, time, score, ids))
+        if differs and values not in recurring:
+            bare_name = naming.words(values.name) == ["id"]
+            ratings[values] = naming.rating(values.name, naming.ID) + 2 * own_name + 2 * bare_name
+    if found := best(ratings, _ID_MEANING):
+        is_sure = _is_own_id(found.value.name, table)
+        return Choice(Identity([found.value]), found.doubt or ("" if is_sure else _ID_MEANING))
+    for values in recurring:
+        if values.present.all() and count_distinct([values, time, *versions]) == rows:
+            return Choice(
+                Identity([values, time]), f"with the time, since one {listed([values.name])} may be scored again"
+            )
+    return _from_other_columns(columns, time, score)
 
-    chosen = [time, score]
+
+def _from_other_columns(columns: Sequence[Values], time: Values, score: Values) -> Choice[Identity]:
+    """The time, the score, and whichever columns then tell the most rows apart."""
+    rows, chosen = len(time.present), [time, score]
+    filled = [values for values in columns if values.present.all()]
     while (ids := count_distinct(chosen)) < rows and len(chosen) < MAX_ID_COLUMNS - 1:
         gains = {values: count_distinct([*chosen, values]) - ids for values in filled if values not in chosen}
         if not any(gains.values()):

@@ -61,6 +61,12 @@ UNDECIDED = frozenset(["na", "n/a", "nan", "null", "none", "\\n", "?", "-", "unk
 """Labels that stand for the lack of one."""
 
 _VERSION_WORDS = frozenset(["model", "version", "ver", "release"])
+_SCORED_AGAIN = _weighted(
+    {
+        1: "customer cust user account acct client member subscriber borrower patient employee student person player "
+        "merchant seller company store device machine product item sku loan policy contract subscription lead entity"
+    }
+)
 
 
 def words(name: str) -> list[str]:
@@ -77,6 +83,11 @@ def rating(name: str, vocabulary: Mapping[str, int]) -> int:
 def subject(name: str) -> list[str]:
     """What a score is of: `p_cat` and `catProbability` are of cat."""
     return [word for word in words(name) if SCORE.get(word, 0) <= 0]
+
+
+def is_scored_again(name: str) -> bool:
+    """A customer is scored day after day, where a payment is scored once."""
+    return rating(name, _SCORED_AGAIN) > 0
 
 
 def names_version(name: str) -> bool:

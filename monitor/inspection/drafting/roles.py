@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from monitor.inspection.drafting import naming, timing
 from monitor.inspection.drafting.choice import Choice, UnsuitableError, best, chosen
@@ -37,15 +38,13 @@ def find_roles(table: Table, labels_for: Callable[[Values, Sequence[Values]], La
     predicted_at = timing.find_predicted_at(times, table.columns)
     version = _find_version(table.columns)
     free = _without(table.columns, *times, chosen(version))
-
-    def identity_among(columns: Sequence[Values], score: Choice[Values]) -> Choice[Identity]:
-        return find_identity(table.relation.table[-1], columns, predicted_at.value, score.value, chosen(version))
+    identify = partial(find_identity, table.relation.table[-1], time=predicted_at.value, version=chosen(version))
 
     label, label_table = find_label(free, possible_scores(free)), None
     scores = possible_scores(_without(free, chosen(label)))
     # A flag such as is_mobile must not pass for the label where the labels have a table of their own.
     if label is None or naming.rating(label.value.name, naming.LABEL) < 2:
-        ids = identity_among(free, find_score(scores, None, Classes())).value.columns
+        ids = identify(free, score=find_score(scores, None, Classes()).value, for_join=True).value.columns
         if len(ids) == 1 and (label_table := labels_for(ids[0], scores)):
             label = None
     if found := label_table.label if label_table else label:
@@ -65,7 +64,7 @@ def find_roles(table: Table, labels_for: Callable[[Values, Sequence[Values]], La
     # A column that spells the label another way changes with it, and is no more a segment than it is an id.
     steady = [values for values in _without(free, chosen(label)) if not (label and _mirrors(values, label.value))]
     segments = list(filter(_could_segment, _without(steady, score.value)))[:_MAX_SEGMENTS]
-    identity = identity_among(steady, score)
+    identity = identify(steady, score=score.value, for_join=label_table is not None)
     return Roles(identity, score, classes, predicted_at, label, labeled_at, updated_at, version, label_table, segments)
 
 

@@ -60,7 +60,7 @@ def report(
 ) -> None:
     """Print the figures and alerts, now or by cohort.
 
-    Beside a running daemon it only reads the state. Otherwise it catches up with the source first.
+    Beside a running daemon it writes nothing. Otherwise it catches up with the source first.
     """
     from monitor.export.page.values import moment
     from monitor.times import system_clock
@@ -75,12 +75,12 @@ def report(
     }
     models = _report_on(config, _Request(now, spans, by, style == "html"))
     _write({"generated_at": moment(now), "by": by, "models": models}, style, table)
-    sys.exit(int(any(model["notes"] for model in models)))
+    sys.exit(int(any(model["failed"] for model in models)))
 
 
 def _report_on(config: "Config", request: _Request) -> "list[Json]":
     from monitor.export.report.document import model_report
-    from monitor.pipeline.follower import open_intake
+    from monitor.pipeline.follower import Follower
     from monitor.pipeline.intake.base import Traffic
     from monitor.pipeline.onlooker import look_on
     from monitor.pipeline.snapshot import Health, Snapshot
@@ -95,29 +95,25 @@ def _report_on(config: "Config", request: _Request) -> "list[Json]":
             raise AucmonError("the process that holds the state is starting, or is another release: try again shortly")
         for name, model in config.models.items():
             interval = model.interval or config.interval
-            with store.frozen(), closing(open_intake(name, model, store, Traffic())) as intake:
+            with store.frozen(), closing((follower := Follower(name, model, store, Traffic())).intake):
                 try:
-                    snapshot = polled.get(name) or look_on(intake, request.now, interval)
-                    reports.append(_report_on_model(snapshot, intake, request))
+                    snapshot = polled.get(name) or look_on(follower, request.now, interval)
+                    reports.append(_report_on_model(snapshot, follower.intake, request))
                 except AucmonError as error:
                     nothing = model_report(Snapshot(name, model, Health(interval)), with_charts=request.with_charts)
-                    reports.append(nothing | {"notes": [f"There are no figures: {error}"]})
+                    reports.append(nothing | {"notes": [f"There are no figures: {error}"], "failed": True})
     return reports
 
 
 def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) -> "Json":
     from monitor.export.report.document import cohorts_json, model_report
     from monitor.pipeline.cohorts import Cohorts, History
-    from monitor.times import NO_TIME, Span, spell_instant
+    from monitor.times import NO_TIME, Span
 
     written, findings = model_report(snapshot, with_charts=request.with_charts), snapshot.findings
-    if not snapshot.health.source_up:
-        counted = (
-            f"These figures are the state's, from {spell_instant(findings.at)}."
-            if findings
-            else "There are no figures."
-        )
-        written["notes"].append(f"The poll failed, and the log says why. {counted}")
+    written["failed"] = not snapshot.health.source_up
+    if note := _note_on_age(snapshot, request.now):
+        written["notes"].append(note)
     if findings is None or snapshot.name not in request.spans:
         return written
     history = History(intake, request.spans[snapshot.name].within(Span(NO_TIME, findings.at + 1)))
@@ -135,7 +131,24 @@ def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) 
         click.echo(as_text(f"{snapshot.name}: {history.problem}"), err=True)
     if history.gaps:
         written["notes"].append("The source could not be read, so cohorts have only the rows that the state has.")
+        written["failed"] = True
     return written
+
+
+def _note_on_age(snapshot: "Snapshot", now: int) -> str | None:
+    from monitor.times import spell_duration
+
+    health = snapshot.health
+    if snapshot.findings is None:
+        return "The poll failed, and the log says why. There are no figures."
+    age = now - snapshot.findings.at
+    old = f"These figures are the state's, and {spell_duration(age)} old."
+    if not health.source_up:
+        cause = "The poll failed" if health.polls else "The daemon's polls or audits have stopped"
+        return f"{cause}, and the log says why. {old}"
+    if age > 2 * health.interval:
+        return f"{old} Since then the source has not changed, or the daemon's polls fail: its page says which."
+    return None
 
 
 def _write(written: "Json", style: str, table: str | None) -> None:
@@ -148,9 +161,8 @@ def _write(written: "Json", style: str, table: str | None) -> None:
     for model in written["models"]:
         for note in model["notes"]:
             click.echo(as_text(f"{model['name']}: {note}"), err=True)
-    text = (
-        files.as_csv(written, table or "figures")
-        if style == "csv"
-        else {"json": files.as_json, "html": files.as_html}[style](written)
-    )
+    if style == "csv":
+        text = files.as_csv(written, table or "figures")
+    else:
+        text = files.as_json(written) if style == "json" else files.as_html(written)
     sys.stdout.buffer.write(text.encode())

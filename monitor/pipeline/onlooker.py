@@ -1,25 +1,23 @@
 """A model's snapshot as a process that is not the state's writer can make it: nothing is polled, nothing saved."""
 
 from monitor.errors import AucmonError
-from monitor.pipeline.assessment import DOCUMENTS, Assessment
 from monitor.pipeline.counting.windows import labeled_span, longest
-from monitor.pipeline.intake.base import Intake
-from monitor.pipeline.snapshot import AlertEvent, Health, Snapshot
+from monitor.pipeline.follower import Follower
+from monitor.pipeline.snapshot import Health, Snapshot
 from monitor.times import FOREVER, Span
 
 
-def look_on(intake: Intake, now: int, interval: int) -> Snapshot:
-    model, polled_at = intake.model, intake.polled_at or now
-    # Windows end where the writer last looked, or they would lack the rows since. But an idle poll leaves no trace,
-    # so after a longer time the present is the better guess.
-    at = polled_at if 0 <= now - polled_at <= 2 * interval else now
+def look_on(follower: Follower, now: int, interval: int) -> Snapshot:
+    """As of the writer's last recorded success: any later, and the windows could lack rows that it failed to read."""
+    intake, model, events = follower.intake, follower.intake.model, follower.stored_events()
+    traces = [intake.polled_at, follower.audited_at, *(event.at for event in events)]
+    at = min(now, max(filter(None, traces), default=now))
     if not intake.covers([Span(labeled_span(model, longest(model), at).start, FOREVER)]):
         raise AucmonError(
             "the process that holds the state has not counted this model as this config says: "
-            "wait for its first load, or reload it with SIGHUP if the config has changed"
+            "wait for its first load, see its log, or reload it with SIGHUP if the config has changed"
         )
-    saved = {name: intake.documents.get(name) for name in DOCUMENTS}
-    assessment = Assessment(model, intake.reading(), intake.ledger, intake.names, saved)
-    findings = assessment.assess(at)
-    events = tuple(map(AlertEvent.from_json, intake.documents.events()))
-    return Snapshot(intake.name, model, Health(interval, source_up=True, progress=1), findings, events)
+    # A poll that finds nothing new leaves no trace, but every audit does.
+    is_failing = now - at > 2 * (model.source.audit_interval + interval)
+    health = Health(interval, source_up=not is_failing, poll_failures=int(is_failing), progress=1)
+    return Snapshot(intake.name, model, health, follower.assessment.assess(at), events)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -13,7 +14,10 @@ import sqlalchemy as sa
 from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
-from monitor.times import DAY
+from monitor.pipeline.follower import Follower
+from monitor.pipeline.intake.base import Traffic
+from monitor.pipeline.onlooker import look_on
+from monitor.times import DAY, HOUR, MINUTE, to_datetime
 from tests.page.browser import card, chromium, new_tab
 from tests.page.models import MARKUP, add_troubled_history
 from tests.support.site import COMMAND, ENVIRONMENT, Site
@@ -105,6 +109,35 @@ def test_beside_a_daemon_it_only_reads(site, rows):
     assert (done.returncode, only_window(done)["predictions"]) == (0, 2000)
     assert only_window(done)["auc"] == pytest.approx(roc_auc_score(*rows), abs=0.001)
     assert state_dump(site) == before
+
+
+@pytest.mark.parametrize(
+    ("silence", "status", "state", "note"),
+    [(20 * MINUTE, 0, "not_ready", r"20(\.\d)?m old"), (5 * HOUR, 1, "source_down", "polls or audits have stopped")],
+)
+def test_beside_a_silent_daemon_the_figures_are_its_last_and_say_their_age(site, silence, status, state, note):
+    site.use_real_time().now -= silence
+    site.configure(windows=["10m"])
+    site.add([0, 1] * 5, 0.5)
+    site.poll()
+    done = beside_the_writer(site, "--format", "json")
+    (model,) = json.loads(done.stdout)["models"]
+    assert (done.returncode, model["state"], only_window(done)["predictions"]) == (status, state, 10)
+    assert model["as_of"] == to_datetime(site.now).isoformat(timespec="seconds")
+    assert re.search(note, done.stderr)
+
+
+def test_a_daemon_whose_source_is_idle_is_not_taken_for_a_failing_one(site):
+    site.configure(windows=["1h"])
+    site.add_history([0, 1] * 1000, 0.5, since=10 * DAY)
+    for _ in range(40):
+        published = site.poll(after=25 * MINUTE).firing()
+        follower = Follower("m", site.tracker.snapshot.model, site.store, Traffic())
+        with closing(follower.intake):
+            seen = look_on(follower, site.now, MINUTE)
+        assert seen.health.source_up
+        assert {alert.id.name for alert in seen.findings.alerts if alert.firing} == published
+    assert "predictions_stale" in published
 
 
 def test_beside_a_daemon_that_is_still_loading_it_says_so(site, rows):

@@ -14,13 +14,13 @@ from monitor.state.documents import Json
 
 
 def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
-    """The page's document, with deciles and advice for each window. `cohorts` and `notes` are the caller's to fill."""
+    """The page's document, with deciles and advice for each window. The caller fills in how it went, and cohorts."""
     documents, model, findings = Documents(), snapshot.model, snapshot.findings
-    report: Json = documents.model(snapshot) | {"cohorts": None, "notes": []}
-    for version, written in zip(findings.versions if findings else (), report["versions"], strict=True):
-        assert findings is not None
-        for window, figures in zip(version.windows, written["windows"], strict=True):
-            figures["scores"] = _scores(model, window, findings.direction)
+    report: Json = documents.model(snapshot) | {"cohorts": None, "notes": [], "failed": False}
+    if findings:
+        for version, written in zip(findings.versions, report["versions"], strict=True):
+            for window, figures in zip(version.windows, written["windows"], strict=True):
+                figures["scores"] = _scores(model, window, findings.direction)
     if with_charts:
         report["details"] = [documents.detail(snapshot, choice, DRAWN_POINTS) for choice in every_choice(snapshot)]
         first = documents.detail(snapshot, Choice(), DRAWN_POINTS)

@@ -105,6 +105,8 @@ class Terminal:
     def _summary(self, model: Json) -> Iterator[RenderableType]:
         """Every period's figures. The rest is for each version's fullest period, or for each of a few cohorts."""
         yield self._table("figures", list(TABLES["figures"].rows(model)))
+        if model["maturity"] and model["cohorts"] is None:
+            yield self._text(f"For rows and PSI a window ends now; for the rest, {model['maturity']} earlier.")
         fullest = set()
         for version, own in groupby(periods(model), lambda period: period["version"]):
             best = max(own, key=lambda row: (row["name"] != BASELINE, row["name"] == WHOLE, row["predictions"]))

@@ -10,11 +10,11 @@ import click
 from monitor.cli import options, progress
 from monitor.cli.logs import as_text
 from monitor.errors import AucmonError, ConfigError
+from monitor.times import Span, system_clock
 
 if TYPE_CHECKING:
     from monitor.pipeline.replay import Replay
     from monitor.settings.schema import Model
-    from monitor.times import Span
 
 
 @click.command(
@@ -39,12 +39,8 @@ def backtest(
     """
     from monitor.export.incidents import incidents_json, incidents_text
     from monitor.settings.values import parse_duration
-    from monitor.times import system_clock
 
-    try:
-        stride = parse_duration(step) if step else None
-    except ValueError as error:
-        raise ConfigError(f"--step: {error}") from None
+    stride = options.parsed("--step", step, parse_duration) if step else None
     replays, models = {}, options.chosen_models(options.read_config(path), names)
     for name, model in models.items():
         span = options.chosen_span(model, start, end, system_clock())
@@ -62,7 +58,7 @@ def backtest(
     sys.exit(int(len(replays) < len(models)))
 
 
-def _replay(name: str, model: "Model", span: "Span", step: int | None) -> "Replay":
+def _replay(name: str, model: "Model", span: Span, step: int | None) -> "Replay":
     from monitor.pipeline.intake.base import Traffic
     from monitor.pipeline.replay import replay
 

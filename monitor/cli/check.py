@@ -10,6 +10,7 @@ import click
 
 from monitor.cli import options, progress
 from monitor.cli.logs import as_text
+from monitor.times import system_clock
 
 if TYPE_CHECKING:
     from monitor.inspection.checking.notes import Note
@@ -46,7 +47,6 @@ def check(path: Path, names: tuple[str, ...]) -> None:
 def _check_model(name: str, model: "Model") -> list["Note"]:
     from monitor.inspection.checking.model import check_model
     from monitor.pipeline.intake.base import Traffic
-    from monitor.times import system_clock
 
     traffic = Traffic()
     with progress.showing(

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import click
 
-from monitor.cli.options import read_config, with_logging
+from monitor.cli.options import parsed, read_config, with_logging
 from monitor.cli.run import serve
+from monitor.times import system_clock
 
 
 @click.command(
@@ -22,10 +23,10 @@ Examples:
 def demo(listen: str | None) -> None:
     """Watch three made-up models, two of which are going wrong."""
     from monitor.cli.demo_source import CONFIG, STORY, DemoSource
-    from monitor.times import system_clock
+    from monitor.settings.values import parse_address
 
     if listen:
-        os.environ["AUCMON_LISTEN"] = listen
+        os.environ["AUCMON_LISTEN"] = str(parsed("--listen", listen, parse_address))
     with tempfile.TemporaryDirectory(prefix="aucmon-demo-", ignore_cleanup_errors=True) as folder:
         path, over = Path(folder, "aucmon.yaml"), threading.Event()
         path.write_text(CONFIG)

@@ -10,6 +10,9 @@ import click
 from monitor.cli import logs, progress
 from monitor.cli.options import with_logging
 from monitor.errors import ConfigError
+from monitor.times import MINUTE, spell_duration, system_clock
+
+_TIMEOUT = MINUTE
 
 
 @click.command(
@@ -34,7 +37,7 @@ def init(url: str, table: str | None) -> None:
     from monitor.settings.urls import DatabaseUrl
     from monitor.settings.values import MAX_TEXT
     from monitor.source.database import Database
-    from monitor.times import MINUTE, system_clock
+    from monitor.source.failures import SourceTimeoutError
 
     if table is not None and not 0 < len(table.strip()) <= MAX_TEXT:
         raise ConfigError(f"--table takes a name of 1 to {MAX_TEXT} characters")
@@ -42,10 +45,17 @@ def init(url: str, table: str | None) -> None:
     try:
         parsed = DatabaseUrl.parse(f"sqlite:///{quote(url)}" if is_file else url, Path.cwd())
     except ValueError as error:
-        raise ConfigError(f"URL {error}") from None
+        raise ConfigError(f"URL {error}" if "://" in url else f"URL names no file, and {error}") from None
     logs.hide_secrets([parsed])
-    with closing(Database(parsed, MINUTE)) as database, progress.showing(lambda: [progress.Step("sampling", 0)]):
-        found = survey(database, table, system_clock())
+    with closing(Database(parsed, _TIMEOUT)) as database, progress.showing(lambda: [progress.Step("sampling", 0)]):
+        try:
+            found = survey(database, table, system_clock())
+        except SourceTimeoutError:
+            # The usual remedy is a setting, and there is no config yet.
+            raise SourceTimeoutError(
+                f"the database gave no answer within {spell_duration(_TIMEOUT)}: check that it is up, and name a "
+                "table that is neither locked nor a slow view with --table"
+            ) from None
     spelled, variables = without_secrets(parsed, url, os.environ)
     click.echo(write_config(found, spelled, parsed.backend).encode(), nl=False)
     for name, secret in variables.items():

@@ -46,7 +46,7 @@ def report_failure(message: str) -> None:
     if any(isinstance(handler, _Handler) and handler.as_json for handler in logging.getLogger().handlers):
         logging.getLogger("monitor").error("%s", message)
     else:
-        print(f"aucmon: {message}", file=sys.stderr)
+        print("aucmon:", "\n".join(map(as_text, message.split("\n"))), file=sys.stderr)
 
 
 def as_text(message: str) -> str:

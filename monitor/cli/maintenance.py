@@ -14,6 +14,7 @@ from monitor.cli import progress
 from monitor.cli.logs import as_text
 from monitor.cli.options import chosen_models, config_option, models_option, read_config, with_logging
 from monitor.errors import AucmonError, ConfigError
+from monitor.times import system_clock
 
 if TYPE_CHECKING:
     from monitor.pipeline.tasks import Outcome, Task
@@ -63,6 +64,7 @@ def reset(path: Path, model: str, baseline: bool, yes: bool) -> None:
 
     config = read_config(path)
     with closing(Store(config.state)) as store:
+        # A model that has left the config can still be forgotten. Any other name must be in it.
         if baseline or not store.is_current() or model not in known_models(store):
             chosen_models(config, [model])
     if not (yes or baseline):
@@ -92,7 +94,6 @@ def _carry_out(config: "Config", tasks: Iterable["Task"]) -> None:
 def _perform(task: "Task", config: "Config", store: "Store") -> "Outcome":
     from monitor.pipeline.tasks import perform
     from monitor.pipeline.tracker import Tracker
-    from monitor.times import system_clock
 
     if task.model not in config.models:
         return perform(task, None, store)
@@ -111,7 +112,6 @@ def _ask_daemon(task: "Task", store: "Store") -> "Outcome | None":
     """None if the other writer went away first, and this process is now the writer."""
     from monitor.pipeline.tasks import Outcome
     from monitor.state import requests
-    from monitor.times import system_clock
 
     log.info("%s: asking the running daemon", task.model)
     request_id, deadline = requests.submit(store, task._asdict(), system_clock()), time.monotonic() + _PATIENCE_SECONDS

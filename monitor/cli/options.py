@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
 from monitor.cli import logs
 from monitor.errors import ConfigError
+from monitor.times import NO_TIME, Span
 
 if TYPE_CHECKING:
     from monitor.settings.schema import Config, Model
-    from monitor.times import Span
+
+_Value = TypeVar("_Value")
 
 config_option = click.option(
     "-c",
@@ -63,6 +65,14 @@ def read_config(path: Path) -> "Config":
     return config
 
 
+def parsed(option: str, text: str, parse: Callable[[str], _Value]) -> _Value:
+    """An option that is written like a value in the config."""
+    try:
+        return parse(text)
+    except ValueError as error:
+        raise ConfigError(f"{option}: {error}") from None
+
+
 def chosen_models(config: "Config", names: Sequence[str]) -> dict[str, "Model"]:
     from monitor.settings.section import suggestion
 
@@ -72,16 +82,12 @@ def chosen_models(config: "Config", names: Sequence[str]) -> dict[str, "Model"]:
     return {name: model for name, model in config.models.items() if not names or name in names}
 
 
-def chosen_span(model: "Model", start: str | None, end: str | None, now: int) -> "Span":
+def chosen_span(model: "Model", start: str | None, end: str | None, now: int) -> Span:
     """`--from` and `--to`, in the source's zone. It ends no later than now."""
     from monitor.settings.values import parse_moment
-    from monitor.times import NO_TIME, Span
 
-    try:
-        first, past = (model.instant(parse_moment(text)) if text else None for text in (start, end))
-    except ValueError as error:
-        raise ConfigError(f"--from or --to: {error}") from None
-    span = Span(NO_TIME if first is None else first, now if past is None else min(now, past))
-    if not span.length:
+    first = model.instant(parsed("--from", start, parse_moment)) if start else NO_TIME
+    past = model.instant(parsed("--to", end, parse_moment)) if end else now
+    if not (span := Span(first, min(now, past))).length:
         raise ConfigError("--from must be in the past, and before --to, which is excluded")
     return span

@@ -11,18 +11,18 @@ from monitor.cli import options, progress
 from monitor.cli.logs import as_text
 from monitor.cli.run import catch_up
 from monitor.errors import AucmonError, ConfigError
+from monitor.times import NO_TIME, Span, spell_duration, system_clock
 
 if TYPE_CHECKING:
     from monitor.pipeline.intake.base import Intake
     from monitor.pipeline.snapshot import Snapshot
     from monitor.settings.schema import Config
     from monitor.state.documents import Json
-    from monitor.times import Span
 
 
 class _Request(NamedTuple):
     now: int
-    spans: "dict[str, Span]"
+    spans: dict[str, Span]
     """By model; empty unless cohorts are asked for."""
     by: str | None
     with_charts: bool
@@ -63,7 +63,6 @@ def report(
     Beside a running daemon it writes nothing. Otherwise it catches up with the source first.
     """
     from monitor.export.page.values import moment
-    from monitor.times import system_clock
 
     if table and style not in ("table", "csv"):
         raise ConfigError(f"--format {style} has every table: leave --table out, or use --format csv")
@@ -108,7 +107,6 @@ def _report_on(config: "Config", request: _Request) -> "list[Json]":
 def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) -> "Json":
     from monitor.export.report.document import cohorts_json, model_report
     from monitor.pipeline.cohorts import Cohorts, History
-    from monitor.times import NO_TIME, Span
 
     written, findings = model_report(snapshot, with_charts=request.with_charts), snapshot.findings
     written["failed"] = not snapshot.health.source_up
@@ -136,8 +134,6 @@ def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) 
 
 
 def _note_on_age(snapshot: "Snapshot", now: int) -> str | None:
-    from monitor.times import spell_duration
-
     health = snapshot.health
     if snapshot.findings is None:
         return "The poll failed, and the log says why. There are no figures."

@@ -96,7 +96,7 @@ def _zone(value: object) -> ZoneInfo:
 
 def parse_address(value: object) -> Address:
     host, colon, port = str(value).strip().rpartition(":")
-    if not (colon and port.isdecimal() and int(port) < 2**16):
+    if not (colon and port.isdecimal() and int(port) < 2**16) or "/" in host:
         raise ValueError(f"{value!r} is not an address: write host:port, as in 127.0.0.1:23917")
     return Address(host.strip("[]"), int(port))
 

@@ -34,7 +34,7 @@ _REMEDIES = {
     r"authentication|access denied|password|role .* does not exist": "check the user and password in the url",
     r"unknown database|database .* does not exist": "check the database's name in the url",
     r"read.?only": "sources are only read, so take the write out of query or where",
-    r"database is locked": "a writer holds the file: put it in WAL mode, or raise source.timeout",
+    r"database is locked": "a writer holds the file: put it in WAL mode, in which readers need not wait",
     r"unable to open|not a database|malformed": "check that the url names a readable SQLite file",
     r"syntax": "correct the SQL in query or where",
     r"conflict with recovery": "turn on hot_standby_feedback on the replica",
@@ -64,7 +64,7 @@ def explain(error: Exception, url: DatabaseUrl, timeout: int) -> SourceError:
     if _TIMEOUT.search(cause):
         return timed_out(timeout)
     if _MISSING.search(cause):
-        return SchemaError(f"the source says: {cause}: correct the name in the config")
+        return SchemaError(f"the source says: {cause}: correct the name")
     remedies = (remedy for words, remedy in _REMEDIES.items() if re.search(words, cause, re.IGNORECASE))
     return SourceError(f"the source says: {cause}: {next(remedies, 'check the source and its settings')}")
 

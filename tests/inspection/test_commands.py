@@ -9,10 +9,13 @@ import pytest
 import sqlalchemy as sa
 import yaml
 
+from monitor.cli import init
+from monitor.errors import SourceError
 from monitor.inspection.checking.surroundings import check_surroundings
 from monitor.inspection.drafting.quoting import without_secrets
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
+from monitor.times import SECOND
 from tests.support.site import COMMAND, ENVIRONMENT, Metrics
 
 
@@ -121,3 +124,30 @@ def test_the_http_files_are_tried(site, http, status, words):
     (site.folder / "token").write_text("canary")
     found, text = surroundings(site, http=http, listen="0.0.0.0:23917")
     assert (found, words in text, "canary" in text) == (status, True, False)
+
+
+def test_a_timeout_in_init_names_no_setting(postgres_url, monkeypatch):
+    monkeypatch.setattr(init, "_TIMEOUT", SECOND)
+    with sa.create_engine(postgres_url, poolclass=sa.NullPool).begin() as connection:
+        connection.exec_driver_sql("CREATE VIEW scores AS SELECT 0.5 AS score FROM pg_sleep(30)")
+    with pytest.raises(SourceError, match=r"no answer within 1s: .* with --table$"):
+        init.init.callback.__wrapped__(url=postgres_url, table=None)
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        (["init", "absent.db"], "URL names no file"),
+        (["demo", "--listen", "http://127.0.0.1:8080"], "--listen: 'http://127.0.0.1:8080' is not an address"),
+        (["backtest", "--step", "hourly"], "--step: 'hourly' is not a duration"),
+        (["report", "--to", "1/2/2026"], "--to: '1/2/2026' is not a date"),
+    ],
+)
+def test_a_wrong_argument_is_named(site, words, said):
+    done = aucmon(site.folder, *words)
+    assert (done.returncode, said in done.stderr) == (2, True)
+
+
+def test_a_name_from_the_database_cannot_steer_the_terminal_through_a_failure(site):
+    site.execute(sa.text('CREATE TABLE "a\x1b[2J" (id)'))
+    assert "a\\x1b[2J" in aucmon(site.folder, "init", "source.db", "--table", "absent").stderr

@@ -16,6 +16,7 @@ Three made-up models have two weeks of history and a live stream:
   churn   stays healthy, with a challenger beside its champion.
   fraud   has been missing more and more fraud in Brazil for days. Now that spreads to every country.
   credit  ranks as well as ever, but its scores collapse now, so that its threshold flags nobody.
+          The estimate of its AUC, which sees only scores, raises an alarm too. The labels show that AUC has held.
 
 fraud's alerts fire at once, and credit's within a minute. Open the page and watch.
 """

@@ -10,7 +10,7 @@ const NEXT_STEPS = {
   inverted: "Check for swapped labels, or set higher_score_means.",
   score_collapse: "AUC cannot see this, but fixed thresholds no longer flag what they did.",
   score_drift: "The inputs or the population have changed; labels will tell whether it matters.",
-  estimated_auc_drop: "This needs no labels, so it is an early warning rather than proof.",
+  estimated_auc_drop: "This assumes that scores mean what they did: once labels are in, trust the AUC.",
   predictions_stale: "Check the service that writes them.",
   labels_stale: "Check the job that writes them; until then AUC describes the past.",
 };

@@ -45,6 +45,15 @@ def test_trouble_is_told_in_plain_words_and_markup_stays_text(tab, daemon, made)
     assert all(url.startswith(daemon.url) for url in requests)
 
 
+@pytest.mark.parametrize(("today", "shown"), [("2026-03-09", "Mar 2, 12:19"), ("2027-03-09", "Mar 2, 2026, 12:19")])
+def test_a_date_has_its_year_unless_it_is_recent(browser, daemon, made, today, shown):
+    daemon.show(made("spread").snapshot)
+    with new_tab(browser, timezone_id="UTC") as tab:
+        tab.clock.set_fixed_time(today)
+        tab.goto(daemon.url)
+        expect(tab.locator(".facts")).to_contain_text(f"newest prediction {shown}")
+
+
 @pytest.mark.parametrize("shape", ["squeezed", "scorecard"])
 def test_the_matrix_is_that_of_the_threshold_shown(tab, daemon, made, shape):
     daemon.show((model := made(shape)).snapshot)

@@ -32,20 +32,25 @@ function exactScore(score) {
   return h("span", { class: "score" }, head, h("small", null, tail), exponent);
 }
 
+const [SECOND, MINUTE, HOUR, DAY] = [1e3, 6e4, 36e5, 864e5];
+
 const DATE = { month: "short", day: "numeric" };
 const TIME = { hour: "2-digit", minute: "2-digit", hourCycle: "h23" };
 const dated = (options) => {
   const { format } = new Intl.DateTimeFormat("en", options);
   return (moment) => (moment == null ? DASH : format(new Date(moment)));
 };
-const day = dated(DATE);
+/** Only a recent date can do without its year. */
+const withYearIfOld = (options) => {
+  const [recent, old] = [dated(options), dated({ ...options, year: "numeric" })];
+  return (moment) => (Date.now() - new Date(moment) < 180 * DAY ? recent : old)(moment);
+};
+const day = withYearIfOld(DATE);
 const month = dated({ month: "short", year: "numeric" });
 const clock = dated(TIME);
 const clockWithSeconds = dated({ ...TIME, second: "2-digit" });
-const dayAndTime = dated({ ...DATE, ...TIME });
+const dayAndTime = withYearIfOld({ ...DATE, ...TIME });
 const fullTime = dated({ ...DATE, year: "numeric", ...TIME, second: "2-digit", timeZoneName: "short" });
-
-const [SECOND, MINUTE, HOUR, DAY] = [1e3, 6e4, 36e5, 864e5];
 
 function duration(from, to) {
   const length = Math.max(0, new Date(to) - new Date(from));

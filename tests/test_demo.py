@@ -48,5 +48,5 @@ def test_the_command_prints_the_address_of_a_page_with_an_alert(tmp_path):
             with urlopen(f"{url}api/models", timeout=30) as response:
                 return [model["name"] for model in json.load(response)["models"] if model["state"] == "firing"]
 
-        assert "fraud" in eventually(alerting, "an alert")
+        assert eventually(lambda: "fraud" in alerting(), "an alert on fraud")
     assert demo.returncode == 0

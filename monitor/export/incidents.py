@@ -1,11 +1,14 @@
 """A backtest's alerts, as text and as JSON."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from monitor.export.page.values import moment
+from monitor.pipeline.counting import baseline
 from monitor.pipeline.replay import Replay
 from monitor.pipeline.snapshot import AlertEvent
-from monitor.times import spell_duration, spell_instant, to_datetime
+from monitor.state.documents import Json
+from monitor.times import spell_duration, spell_instant
 
 
 class Incident(NamedTuple):
@@ -31,8 +34,8 @@ def incidents_text(name: str, replay: Replay) -> Iterator[str]:
         yield f"The AUC could be judged at {replay.ready_looks / replay.looks:.0%} of the looks."
     else:
         yield (
-            "The AUC could never be judged: that takes a baseline of 7 days with 500 labels of each class, "
-            "and label times that say when the labels really came."
+            f"The AUC could never be judged: that takes a baseline of {spell_duration(baseline.MIN_LENGTH)} with "
+            f"{baseline.MIN_LABELS} labels of each class, and label times that say when the labels really came."
         )
     yield f"{len(found) or 'No'} alert{'' if len(found) == 1 else 's'} would have fired{':' if found else '.'}"
     for fired, resolved_at in found:
@@ -42,10 +45,10 @@ def incidents_text(name: str, replay: Replay) -> Iterator[str]:
         yield f"      {fired.evidence}"
 
 
-def incidents_json(replay: Replay) -> dict[str, Any]:
+def incidents_json(replay: Replay) -> Json:
     return {
-        "from": _iso(replay.span.start if replay.looks else None),
-        "to": _iso(replay.span.end if replay.looks else None),
+        "from": moment(replay.span.start if replay.looks else None),
+        "to": moment(replay.span.end if replay.looks else None),
         "rows": replay.rows,
         "looks": replay.looks,
         "ready_looks": replay.ready_looks,
@@ -55,14 +58,10 @@ def incidents_json(replay: Replay) -> dict[str, Any]:
                 "model_version": fired.id.version,
                 "window": fired.id.window,
                 "part": fired.id.part and str(fired.id.part),
-                "fired_at": _iso(fired.at),
-                "resolved_at": _iso(resolved_at),
+                "fired_at": moment(fired.at),
+                "resolved_at": moment(resolved_at),
                 "evidence": fired.evidence,
             }
             for fired, resolved_at in incidents(replay)
         ],
     }
-
-
-def _iso(instant: int | None) -> str | None:
-    return None if instant is None else to_datetime(instant).isoformat(timespec="seconds")

@@ -150,9 +150,8 @@ class Cohorts:
                 drift = across_scores(counted[span].drifts_from(normal, calibrated=baseline is not None))
                 figures = WindowFigures(name, span, counted[span.within(self._mature)], counted[span], drift)
                 asked = self._history.span if name == WHOLE else span
-                yield Cohort(
-                    version, figures, not any(gap.within(asked).length for gap in self._history.gaps), reference
-                )
+                complete = not any(gap.within(asked).length for gap in self._history.gaps)
+                yield Cohort(version, figures, complete, reference)
 
     def _count(self, code: int, spans: set[Span]) -> dict[Span, Figures]:
         board = self._history.count({span: Lens(code, span, Purpose.PUBLISHED) for span in spans}, self._now)

@@ -70,15 +70,14 @@ def as_literal(text: str) -> str:
 def _explain_syntax(error: yaml.MarkedYAMLError) -> str:
     """The line's number and the remedy. PyYAML's own message quotes the line, which may hold a password."""
     marks = [mark for mark in (error.problem_mark, error.context_mark) if mark]
-    # YAML takes such a key for the start of a text, and stumbles only on a later line.
-    before, glued_key, _ = (marks[0].buffer or "" if marks else "").partition(":\N{NO-BREAK SPACE}")
-    if glued_key and (line := len(before.splitlines())) <= marks[0].line:
+    where = marks[0]
+    # YAML takes a key with a no-break space after it for the start of a text, and stumbles only on a later line.
+    before, glued_key, _ = (where.buffer or "").partition(":\N{NO-BREAK SPACE}")
+    if glued_key and (line := len(before.splitlines())) <= where.line:
         return f"{line}: is not valid YAML: {_RETYPE_SPACES}"
     lines = "".join(mark.get_snippet(max_length=MAX_TEXT) or "" for mark in marks)
     remedy = next(remedy for sign, remedy in _SYNTAX_REMEDIES.items() if sign in lines)
-    return (
-        f"{marks[0].line + 1 if marks else 1}: is not valid YAML ({str(error.problem).removeprefix('but ')}): {remedy}"
-    )
+    return f"{where.line + 1}: is not valid YAML ({str(error.problem).removeprefix('but ')}): {remedy}"
 
 
 def _first_causes(errors: list[ErrorDetails]) -> list[ErrorDetails]:
@@ -141,7 +140,8 @@ class _Document:
         return str(self._error(keys, problem.replace(" after validation", "")))
 
     def _value(self, node: yaml.Node, keys: KeyPath, depth: int) -> Any:
-        self._values += 1 + isinstance(node, yaml.ScalarNode) * len(node.value) // _LETTERS_IN_A_VALUE
+        letters = len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        self._values += 1 + letters // _LETTERS_IN_A_VALUE
         if self._values > MAX_VALUES or depth > MAX_DEPTH:
             limits = f"{MAX_VALUES:,} values and {MAX_DEPTH} levels"
             raise self._error(keys[:3], f"expands past the limit of {limits}: use fewer aliases")

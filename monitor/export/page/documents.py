@@ -109,7 +109,6 @@ def every_choice(snapshot: Snapshot) -> Iterator[Choice]:
 
 
 def _version_json(model: Model, version: VersionFigures) -> Json:
-    given = {"auc": model.baseline.roc_auc, "positive_ratio": model.baseline.positive_ratio}
     return {
         "name": version.name,
         "first_prediction": moment(version.rows.start),
@@ -117,13 +116,16 @@ def _version_json(model: Model, version: VersionFigures) -> Json:
         "rival": version.rival,
         "probabilities": version.probabilities,
         "windows": [window_json(window) for window in version.windows],
-        "baseline": window_json(version.baseline)
-        if version.baseline
-        else given
-        if model.baseline.has_figures
-        else None,
+        "baseline": _baseline_json(model, version),
         "timeline": timeline_json(version),
     }
+
+
+def _baseline_json(model: Model, version: VersionFigures) -> Json | None:
+    if version.baseline:
+        return window_json(version.baseline)
+    given = model.baseline
+    return {"auc": given.roc_auc, "positive_ratio": given.positive_ratio} if given.has_figures else None
 
 
 def _trend(timeline: list[Json]) -> list[float | None]:

@@ -33,6 +33,11 @@ class Bounds:
     dated_only: bool
     """Whether rows without a readable time were left out, since finding them would mean reading too many."""
 
+    @property
+    def history(self) -> Span:
+        """From the source's oldest row to its newest mature one, whether read or not."""
+        return Span(self.oldest, self.mature.end)
+
 
 def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds | None:
     """The newest rows, and the newest mature ones. None if the table is small enough to read as the daemon does."""

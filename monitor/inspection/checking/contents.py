@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from math import sqrt
 
-import numpy as np
-
 from monitor.inspection.checking.notes import Note, fact, failure, warning
 from monitor.inspection.checking.sensitivity import fullest
 from monitor.inspection.delays import measure_delay
@@ -29,12 +27,9 @@ def describe_rows(model: Model, intake: Intake) -> Iterator[Note]:
     if not len(usable := join(parts)):
         return
     times, classes = usable["time"], meaning.classes(usable)
-    yield fact(
-        "rows", f"{len(usable):,} to count, from {spell_instant(int(times.min()))} to {spell_instant(int(times.max()))}"
-    )
-    yield fact(
-        "classes", _spell_classes(model, Counter(dict(zip(*np.unique(classes, return_counts=True), strict=True))))
-    )
+    first, last = spell_instant(int(times.min())), spell_instant(int(times.max()))
+    yield fact("rows", f"{len(usable):,} to count, from {first} to {last}")
+    yield fact("classes", _spell_classes(model, Counter(classes.tolist())))
     if (classes != UNLABELED).any():
         yield from _describe_delay(model, pick(usable, classes != UNLABELED))
     elif waiting:
@@ -79,7 +74,7 @@ def wrong_way_round(model: Model, version: VersionFigures) -> Iterator[Note]:
 
 def _spell_classes(model: Model, rows: Counter[int]) -> str:
     names = dict(enumerate(model.score_columns)) if model.multiclass else {POSITIVE: "positive", NEGATIVE: "negative"}
-    without = "unlabeled" + ", and negative once mature" * (model.unlabeled == "negative")
+    without = "unlabeled, and negative once mature" if model.unlabeled == "negative" else "unlabeled"
     names |= {kind: name for kind, name in ((IGNORED, "ignored"), (UNLABELED, without)) if rows[kind]}
     return ", ".join(f"{rows[kind]:,} {name}" for kind, name in names.items())
 

@@ -117,8 +117,8 @@ def _try_aggregating(name: str, model: Model, newest: int, now: int) -> Note:
 
 def _spell_bounds(model: Model, bounds: Bounds, max_rows: int) -> str:
     which = "some of the newest" if bounds.cut_short else "the newest"
-    mature = ", and the newest mature ones," * bool(model.maturity)
-    undated = ", and none without a readable time" * bounds.dated_only
+    mature = ", and the newest mature ones," if model.maturity else ""
+    undated = ", and none without a readable time" if bounds.dated_only else ""
     return f"of over {max_rows:,} rows, only {which}{mature} were read{undated}; ~ marks what is scaled up from them"
 
 

@@ -27,11 +27,11 @@ def describe_windows(model: Model, version: VersionFigures, bounds: Bounds | Non
     for window in _windows(version):
         total, scale = window.labeled.total, 1.0
         if bounds and _unread(window.span, bounds):
-            total = fullest(version).labeled.total
-            scale = _share_of_history(window.span, bounds) / max(1, fullest(version).span.within(bounds.mature).length)
-        labeled, rarest = (scale * float(rows[0]) for rows in (total.positives + total.negatives, total.rarest))
-        if model.multiclass:
-            labeled = scale * float(total.positives[0])
+            total, read = fullest(version).labeled.total, fullest(version).span.within(bounds.mature)
+            scale = window.span.within(bounds.history).length / max(1, read.length)
+        # In a multiclass model's totals, each labeled row is the positive of one class.
+        with_label = total.positives if model.multiclass else total.positives + total.negatives
+        labeled, rarest = scale * float(with_label[0]), scale * float(total.rarest[0])
         counts = (f"{rows:,.0f}" if scale == 1 else f"~{roughly(rows)}" for rows in (labeled, rarest))
         auc = "-" if isnan(total.auc[0]) or scale != 1 else f"{total.auc[0]:.3f}"
         judged |= rarest >= MIN_LABELS
@@ -47,11 +47,9 @@ def describe_baseline(model: Model, version: VersionFigures, bounds: Bounds | No
     if bounds and not _has_true_baseline(model, version, bounds):
         if model.baseline_dates:
             return fact("baseline", "the dates in the config, whose rows were not read")
-        history = Span(bounds.oldest, bounds.mature.end)
-        likely = history.length >= baseline.MIN_LENGTH and (
-            bounds.cut_short or _rarest_rate(version, bounds) * history.length >= baseline.MIN_LABELS
-        )
-        verdict = "likely to be found" if likely else "unlikely so far"
+        length = bounds.history.length
+        has_labels = bounds.cut_short or _rarest_rate(version, bounds) * length >= baseline.MIN_LABELS
+        verdict = "likely to be found" if has_labels and length >= baseline.MIN_LENGTH else "unlikely so far"
         return fact("baseline", f"{verdict}: it needs {needs}, and rows go back to {spell_instant(bounds.oldest)}")
     if version.baseline is None:
         return warning(
@@ -99,17 +97,12 @@ def _baseline_rarest(model: Model, version: VersionFigures, bounds: Bounds | Non
 
 def _rarest_rate(version: VersionFigures, bounds: Bounds | None) -> float:
     window = fullest(version)
-    return float(window.labeled.total.rarest[0]) / max(
-        1, window.span.within(bounds.mature if bounds else version.rows).length
-    )
-
-
-def _share_of_history(span: Span, bounds: Bounds) -> int:
-    return span.within(Span(bounds.oldest, bounds.mature.end)).length
+    read = window.span.within(bounds.mature if bounds else version.rows)
+    return float(window.labeled.total.rarest[0]) / max(1, read.length)
 
 
 def _unread(span: Span, bounds: Bounds) -> bool:
-    return bounds.cut_short or bool(difference([span.within(Span(bounds.oldest, bounds.mature.end))], bounds.spans))
+    return bounds.cut_short or bool(difference([span.within(bounds.history)], bounds.spans))
 
 
 def _windows(version: VersionFigures) -> list[WindowFigures]:

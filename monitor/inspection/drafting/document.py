@@ -80,7 +80,9 @@ def _source(found: Survey, backend: str) -> Iterator[_Line]:
 
 def _columns(roles: Roles) -> Iterator[_Line]:
     identity, classes = roles.identity.value, roles.classes.value
-    ids = [column(values.name) for values in identity.columns] + [_TWIN_NUMBER] * identity.has_twins
+    ids = [column(values.name) for values in identity.columns]
+    if identity.has_twins:
+        ids.append(_TWIN_NUMBER)
     yield _Line(3, f"id: {ids[0] if len(ids) == 1 else sequence(ids)}", _guess(roles.identity.doubt))
     if classes.multiclass:
         yield _Line(3, "score:", "each class, and its column")
@@ -116,7 +118,7 @@ def _classes(choice: Choice[Classes]) -> Iterator[_Line]:
 
 def _judging(found: Survey) -> Iterator[_Line]:
     if found.auc is not None and found.auc < 0.5:
-        advice = f"AUC is {found.auc:.2f}, below 0.5: if a high score means the negative class, uncomment this"
+        advice = f"AUC is {found.auc:.3f}, below 0.5: if a high score means the negative class, uncomment this"
         yield _Line(2, "# higher_score_means: negative", advice)
     if found.implied_negatives:
         yield _Line(2, "unlabeled: negative", _guess("only positives get a label"))

@@ -11,7 +11,7 @@ from monitor.inspection.drafting.identity import id_names_for
 from monitor.inspection.drafting.outcome import find_label
 from monitor.inspection.drafting.tables import Table, sample_table
 from monitor.inspection.sample import Values
-from monitor.records import Mask
+from monitor.records import Ints, Mask
 from monitor.source.database import Database
 from monitor.source.relation import Column, Relation
 
@@ -26,7 +26,7 @@ class LabelTable:
     """None where having a row means positive."""
     labeled_at: Choice[Values] | None
 
-    def rows_for(self, ids: Values) -> tuple[Mask, np.typing.NDArray[np.intp]]:
+    def rows_for(self, ids: Values) -> tuple[Mask, Ints]:
         """Which predictions have a row in the sample, and that row for each of them."""
         order = self.id.keys.argsort()
         found = np.isin(ids.keys, self.id.keys)

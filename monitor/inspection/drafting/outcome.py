@@ -99,7 +99,7 @@ def find_score(scores: Sequence[Values], label: Values | None, classes: Classes)
         return Choice(next(iter(classes.scores.values())))
     for positive in classes.positive:
         if positive in classes.scores:
-            return Choice(classes.scores[positive], "the score of the positive class" * (not classes.usual))
+            return Choice(classes.scores[positive], "" if classes.usual else "the score of the positive class")
     ratings: dict[Values, float] = {}
     for values in scores:
         if (by_name := naming.rating(values.name, naming.SCORE)) >= 0:

@@ -85,7 +85,7 @@ def choose_windows(pace: Pace | None, maturity: int, now: int) -> Choice[list[st
         cause = "no rows are recent" if old else "too few labels for shorter windows so far"
         return Choice(["all"], cause)
     small = pace.whole and len(pace.times) * pace.rarest_share < baseline.MIN_LABELS
-    return Choice(windows + ["all"] * small, "those that get enough labels to be judged")
+    return Choice([*windows, "all"] if small else windows, "those that get enough labels to be judged")
 
 
 def _at_least(length: int) -> str:

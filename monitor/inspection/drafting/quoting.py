@@ -33,7 +33,7 @@ def column(name: str) -> str:
 
 def table_name(*parts: str) -> str:
     """As the `table` key takes it."""
-    return ".".join(part if re.fullmatch(r"\w+", part) else _in_sql_quotes(part) for part in parts)
+    return ".".join(part if re.fullmatch(r"\w+(?:[ -]\w+)*", part) else _in_sql_quotes(part) for part in parts)
 
 
 def without_secrets(url: DatabaseUrl, typed: str, environment: Mapping[str, str]) -> tuple[str, dict[str, str]]:

@@ -8,12 +8,10 @@ import numpy as np
 
 from monitor.errors import AucmonError
 from monitor.inspection.delays import Delay, measure_delay
-from monitor.inspection.drafting import timing
+from monitor.inspection.drafting import naming, timing
 from monitor.inspection.drafting.choice import Choice, UnsuitableError, listed
 from monitor.inspection.drafting.labels import LabelTable, find_label_table
-from monitor.inspection.drafting.outcome import (
-    rough_auc,
-)
+from monitor.inspection.drafting.outcome import rough_auc
 from monitor.inspection.drafting.pace import Pace, choose_maturity, choose_windows
 from monitor.inspection.drafting.quoting import table_name
 from monitor.inspection.drafting.roles import Roles, find_roles
@@ -78,33 +76,40 @@ def _labels_for(
 def _measure(database: Database, table: Choice[Table], roles: Roles, now: int) -> Survey:
     classes, predicted = roles.classes.value, timing.instants(roles.predicted_at.value)
     members, labeled = _labels_of(roles, len(predicted))
-    delay = (
-        None if labeled is None else measure_delay(*(each[np.any(members, axis=0)] for each in (predicted, labeled)))
-    )
-    only_positives = not classes.multiclass and not classes.negative and not members[0].all()
-    implied = only_positives and (
-        bool(roles.label_table and not roles.label_table.label) or members[0].sum() >= _ENOUGH_TO_MISS_NEGATIVES
-    )
-    if implied:
+    has_label = np.any(members, axis=0)
+    delay = None if labeled is None else measure_delay(predicted[has_label], labeled[has_label])
+    if implied := _implies_negatives(roles, members[0]):
         members[1] = ~members[0]
 
-    newest: Ints | None = predicted
-    if not table.value.whole:
-        counters = [each.column for each in roles.identity.value.columns[:1] if each.column.kind is not Kind.TEXT]
-        last = newest_times(database, table.value, roles.predicted_at.value.column, counters)
-        newest = timing.instants(last) if last else None
+    newest = predicted if table.value.whole else _last_times(database, table.value, roles)
     oldest = int(predicted.min(initial=now, where=predicted > UNREADABLE))
     pace, ahead = None, 0
-    if newest is not None:
-        if len(past := np.sort(newest[(newest > UNREADABLE) & (newest <= now)])):
-            share = min(float(rows.mean()) for rows in members)
-            pace = Pace(past, min(oldest, int(past[0])), table.value.whole, share)
-        if len(future := newest[newest > now + MINUTE]) > 1:
-            ahead = int(np.quantile(future, 0.9)) - now
-    maturity = choose_maturity(delay, now - oldest, implied_negatives=bool(implied))
+    if len(past := np.sort(newest[(newest > UNREADABLE) & (newest <= now)])):
+        share = min(float(rows.mean()) for rows in members)
+        pace = Pace(past, min(oldest, int(past[0])), table.value.whole, share)
+    if len(future := newest[newest > now + MINUTE]) > 1:
+        ahead = int(np.quantile(future, 0.9)) - now
+    maturity = choose_maturity(delay, now - oldest, implied_negatives=implied)
     windows = choose_windows(pace, parse_duration(maturity.value) if maturity else 0, now)
     auc = None if classes.multiclass else rough_auc(roles.score.value.numbers, *members)
-    return Survey(table, roles, pace, delay, bool(implied), maturity, windows, auc, ahead)
+    return Survey(table, roles, pace, delay, implied, maturity, windows, auc, ahead)
+
+
+def _implies_negatives(roles: Roles, positive: Mask) -> bool:
+    """Whether only positives get a label."""
+    classes = roles.classes.value
+    if classes.multiclass or classes.negative or positive.all():
+        return False
+    a_row_means_positive = roles.label_table is not None and roles.label_table.label is None
+    return a_row_means_positive or int(positive.sum()) >= _ENOUGH_TO_MISS_NEGATIVES
+
+
+def _last_times(database: Database, table: Table, roles: Roles) -> Ints:
+    """Empty where only a scan would find the last rows."""
+    first_id = roles.identity.value.columns[0].column
+    counters = [] if first_id.kind is Kind.TEXT or naming.is_scored_again(first_id.name) else [first_id]
+    last = newest_times(database, table, roles.predicted_at.value.column, counters)
+    return timing.instants(last) if last else np.empty(0, np.int64)
 
 
 def _labels_of(roles: Roles, rows: int) -> tuple[list[Mask], Ints | None]:

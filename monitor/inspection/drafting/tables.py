@@ -58,7 +58,7 @@ def list_tables(database: Database) -> list[Relation]:
 
 
 def likeness(relation: Relation) -> int:
-    """How much a table's names sound like predictions."""
+    """How much a table's names sound like predictions. A score counts twice, since a label table has the rest too."""
     best_ratings = (
         max([0, *(naming.rating(column.name, vocabulary) for column in relation.columns)])
         for vocabulary in (naming.SCORE, naming.SCORE, naming.LABEL, naming.PREDICTED_AT)

@@ -56,6 +56,15 @@ class SQLite(Dialect):
 
     def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
         connection.execute("BEGIN")
+        try:
+            connection.execute("PRAGMA schema_version")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorname not in ("SQLITE_READONLY_DIRECTORY", "SQLITE_CANTOPEN"):
+                raise
+            raise SourceError(
+                "the SQLite file is in WAL mode, and its -wal and -shm files can be neither opened nor made: "
+                "keep a connection open in the program that writes it, or let aucmon write to its folder"
+            ) from None
 
     def sever(self, connection: Any) -> None:
         connection.stopped.set()

@@ -103,6 +103,14 @@ def test_a_missing_sqlite_file_is_not_created(sqlite, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_sqlite_file_whose_wal_cannot_be_made_says_so(sqlite, tmp_path):
+    sqlite.execute("PRAGMA journal_mode = WAL")
+    sqlite.create()
+    sqlite.engine.dispose()
+    (tmp_path / "source.db-wal").mkdir()  # stops root too, as a folder's permissions would not
+    assert "let aucmon write to its folder" in failure(sqlite)
+
+
 def test_a_missing_driver_names_the_extra(sqlite, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     assert "aucmon[postgres]" in failure(sqlite, {"url": "postgres://user:canary@127.0.0.1/none"})

@@ -8,7 +8,7 @@ COPY . .
 RUN python3 -m venv /opt/installer \
     && python3 -m venv --without-pip /opt/aucmon \
     && /opt/installer/bin/pip --python /opt/aucmon/bin/python install --no-cache-dir \
-        --constraint constraints.txt '.[postgres,mysql]'
+        --constraint constraints.txt '.[postgres,mysql,clickhouse,trino]'
 
 FROM ${BASE}
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/aucmon --shell /usr/sbin/nologin aucmon \

@@ -1,7 +1,7 @@
 """`python -m benchmarks.aggregate`: `mode: aggregate` beside its yardsticks, all measured in one run.
 
-Needs Linux, and a PostgreSQL server where it may create the database aucmon_bench. ClickHouse is chdb in this process,
-behind HTTP on loopback, so that the daemon is a process of its own whose memory and traffic can be told apart.
+Needs Linux, and a PostgreSQL server where it may create the database aucmon_bench_aggregate. ClickHouse is chdb in this
+process, behind HTTP on loopback, so that the daemon is a process whose memory and traffic can be told apart.
 """
 
 import statistics
@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from benchmarks.speed.data import Database, Table
 from benchmarks.speed.harness import Bench, Line, Run, Setup, median_run
 from benchmarks.speed.targets import against
 from tests.aggregate.chdb_server import chdb_server
@@ -97,14 +98,14 @@ def clickhouse(bench: Bench, days: int) -> Iterator[Line]:
 
 
 def postgresql(bench: Bench, days: int) -> Iterator[Line]:
+    database = Database("postgres", bench.folder, "aucmon_bench_aggregate")
     try:
-        table = bench.table(rows=bench.rows // 10, days=days)
+        table = Table(database, bench.rows // 10, days=days)
         load = median_run(bench.setup(table, source=_AGGREGATE).first_load, bench.repeats)
         measure = f"PostgreSQL: First load of {table.rows:,} rows, against fetching them for scikit-learn"
         yield against(measure, load.seconds, bench.script(table).seconds, 3)
     finally:
-        for database in bench.databases.values():
-            database.drop()
+        database.drop()
 
 
 @click.command()

@@ -21,19 +21,20 @@ _NOW = {"postgres": "now()", "mariadb": "utc_timestamp(6)", "sqlite": "strftime(
 class Database:
     """A scratch database on one of the servers, or a SQLite file."""
 
-    def __init__(self, kind: str, folder: Path) -> None:
+    def __init__(self, kind: str, folder: Path, name: str = DATABASE) -> None:
         self.kind = kind
+        self._name = name
         self.url = f"sqlite:///{folder}/source.db"
         if kind == "sqlite":
             sqlite3.connect(folder / "source.db").execute("PRAGMA journal_mode = WAL").close()
             return
         server = sa.make_url(os.environ.get(*_SERVERS[kind]))
         self._server = sa.create_engine(server, isolation_level="AUTOCOMMIT", poolclass=sa.NullPool)
-        self.url = server.set(database=DATABASE).render_as_string(hide_password=False)
+        self.url = server.set(database=name).render_as_string(hide_password=False)
         with self._server.connect() as connection:
             listing = "SELECT datname FROM pg_database" if kind == "postgres" else "SHOW DATABASES"
-            if DATABASE not in connection.exec_driver_sql(listing).scalars().all():
-                connection.exec_driver_sql(f"CREATE DATABASE {DATABASE}")
+            if name not in connection.exec_driver_sql(listing).scalars().all():
+                connection.exec_driver_sql(f"CREATE DATABASE {name}")
 
     @cached_property
     def engine(self) -> sa.Engine:
@@ -52,7 +53,7 @@ class Database:
         self.engine.dispose()
         if self.kind != "sqlite":
             with self._server.connect() as connection:
-                connection.exec_driver_sql(f"DROP DATABASE {DATABASE}" + " WITH (FORCE)" * (self.kind == "postgres"))
+                connection.exec_driver_sql(f"DROP DATABASE {self._name}" + " WITH (FORCE)" * (self.kind == "postgres"))
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import re
 import uuid
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
-from datetime import date, datetime
+from contextlib import ExitStack, closing, contextmanager
+from datetime import UTC, date, datetime
 from itertools import chain, islice
 from math import ceil
 from typing import Any
@@ -28,9 +28,21 @@ _KINDS = {
     r"Date(32)?": Kind.DATE,
     r"DateTime.*": Kind.INSTANT,
 }
-_LATEST_YEAR = 2299
-"""Of a DateTime64. A later literal would wrap around."""
+_WRAPPERS = re.compile(r"(Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, |\)+$")
+_END_OF_TIME = datetime(2262, 1, 1, tzinfo=UTC)
+"""Within the range of a DateTime64 of any precision. A literal outside it would wrap around."""
 _PAGE_ROWS = 16_384
+
+
+@contextmanager
+def _in_the_servers_words() -> Iterator[None]:
+    """Without the query that it quotes, or the driver's preamble, which would pass for a failure to connect."""
+    try:
+        yield
+    except Exception as error:
+        if said := re.search(r"DB::Exception: (.+?)(?: [Ii]n scope |: [Ww]hile | \(version |\n|$)", str(error)):
+            raise RuntimeError(said[1]) from None
+        raise
 
 
 class _Cursor:
@@ -50,6 +62,7 @@ class _Cursor:
         self._settings = {name: value for name, value in {**limits, "readonly": 2}.items() if not known[name].readonly}
         self._settings["query_id"] = connection.query_id
 
+    @_in_the_servers_words()
     def execute(self, sql: str) -> None:
         if self._streaming:
             stream = self._open.enter_context(self._client.query_row_block_stream(sql, settings=self._settings))
@@ -59,6 +72,7 @@ class _Cursor:
             self._rows = iter(result.result_rows)
         self.description = result.column_names
 
+    @_in_the_servers_words()
     def fetchmany(self, size: int | None) -> list[Row]:
         return list(islice(self._rows, size))
 
@@ -96,16 +110,16 @@ class ClickHouse(Dialect):
         return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
     def describe(self, session: Session, relation: Relation) -> Sequence[Row]:
-        """An empty result does not always come with its columns."""
-        return session.rows(f"DESCRIBE ({relation.select('*')})")
+        """An empty result does not always come with its columns, and `*` leaves out MATERIALIZED and ALIAS ones."""
+        described = f"TABLE {relation.from_sql}" if relation.table else f"({relation.select('*')})"
+        return [field for field in session.rows(f"DESCRIBE {described}") if field[2] != "EPHEMERAL"]
 
     def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
-        types = (re.sub(r"(Nullable|LowCardinality)\(|\)+$", "", field[1]) for field in description)
-        return [kind_of_type(name, _KINDS) for name in types]
+        return [kind_of_type(_WRAPPERS.sub("", field[1]), _KINDS) for field in description]
 
     def time_literal(self, moment: date) -> str:
-        if moment.year > _LATEST_YEAR:
-            moment = moment.replace(_LATEST_YEAR, 12, 31)
+        if moment.year >= _END_OF_TIME.year:
+            moment = _END_OF_TIME if isinstance(moment, datetime) else _END_OF_TIME.date()
         if isinstance(moment, datetime):
             return f"toDateTime64('{moment:%Y-%m-%d %H:%M:%S.%f}', 6, 'UTC')"
         return f"toDate32('{moment}')"

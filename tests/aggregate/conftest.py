@@ -27,5 +27,10 @@ def postgres(tmp_path):
 
 
 @pytest.fixture
+def clickhouse(tmp_path):
+    yield from _warehouse("clickhouse", tmp_path)
+
+
+@pytest.fixture
 def random():
     return np.random.default_rng(7)

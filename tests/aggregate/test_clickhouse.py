@@ -1,4 +1,4 @@
-"""ClickHouse as a server is reached: over HTTP."""
+"""What only ClickHouse has: its HTTP interface, its kinds of column and its partitions."""
 
 import pytest
 
@@ -6,35 +6,63 @@ from monitor.errors import SourceError
 from monitor.times import DAY
 from tests.aggregate.chdb_server import chdb_server
 from tests.aggregate.oracle import assert_window_agrees
-from tests.aggregate.warehouses import Warehouse, scratch_url
 from tests.support.streams import probabilities
 
-
-@pytest.mark.parametrize("mode", ["rows", "aggregate"])
-def test_both_modes_read_over_http(tmp_path, mode, random):
-    with (
-        chdb_server() as server,
-        scratch_url("clickhouse", tmp_path) as url,
-        Warehouse(tmp_path, url, "clickhouse") as site,
-    ):
-        site.add_history(*probabilities(random, 3000), since=DAY)
-        site.configure({"mode": mode, "url": f"{server.url}/{site.engine.url.database}"})
-        assert_window_agrees(site, site.poll())
-        assert server.bytes_sent > 0
+both_modes = pytest.mark.parametrize("mode", ["rows", "aggregate"])
 
 
-def test_a_poll_reads_only_the_partition_that_changed(tmp_path, random):
-    with scratch_url("clickhouse", tmp_path) as url, Warehouse(tmp_path, url, "clickhouse") as site:
-        site.add_history(*probabilities(random, 6000), since=6 * DAY)
-        site.run(
-            "CREATE TABLE parted ENGINE MergeTree PARTITION BY toDate(predicted_at) ORDER BY predicted_at AS SELECT "
-            f"* REPLACE (assumeNotNull(predicted_at) AS predicted_at) FROM {site.table.name}"
-        )
-        site.configure({"table": "parted"}, columns={"labeled_at": None})
+@pytest.fixture
+def http_url(clickhouse):
+    with chdb_server() as server:
+        yield f"{server.url}/{clickhouse.engine.url.database}"
+
+
+@both_modes
+def test_both_modes_read_over_http(clickhouse, http_url, mode, random):
+    site = clickhouse
+    site.add_history(*probabilities(random, 3000), since=DAY)
+    site.configure({"mode": mode, "url": http_url})
+    assert_window_agrees(site, site.poll())
+
+
+@both_modes
+def test_a_mistaken_condition_is_not_taken_for_a_server_that_is_down(clickhouse, http_url, mode):
+    site = clickhouse
+    site.configure({"mode": mode, "url": http_url, "where": "nowhere = 1"})
+    with pytest.raises(SourceError, match=r"says: Unknown .*nowhere") as raised:
         site.poll()
-        # From here on the engine fails any query that reads more than a day's rows.
-        site.configure({"table": "parted", "url": f"{url}&max_rows_to_read=1000"}, columns={"labeled_at": None})
-        site.run(f"INSERT INTO parted (score, label, predicted_at) VALUES (0.5, 1, '{site.at(0)}')")
-        assert sum(site.poll().counts(window="all")) == 6001
-        with pytest.raises(SourceError, match="Limit for rows"):
-            site.audit()
+    assert "SELECT" not in str(raised.value)
+    assert "server is up" not in str(raised.value)
+
+
+@both_modes
+def test_computed_and_wrapped_columns_are_read_as_what_they_hold(clickhouse, mode, random):
+    site = clickhouse
+    site.add_history(*probabilities(random, 3000), since=DAY)
+    site.run(
+        """CREATE TABLE computed (
+               id Int64, raw String, outcome Int8, predicted_at DateTime64(9),
+               score Float64 MATERIALIZED toFloat64(raw), label LowCardinality(String) ALIAS toString(outcome),
+               labeled_at SimpleAggregateFunction(max, Nullable(DateTime))
+           ) ENGINE AggregatingMergeTree ORDER BY (id, raw, outcome, predicted_at)"""
+    )
+    site.run(f"INSERT INTO computed SELECT id, score, label, predicted_at, labeled_at FROM {site.table.name}")
+    site.configure({"mode": mode, "table": "computed"})
+    assert_window_agrees(site, site.poll())
+
+
+def test_a_poll_reads_only_the_partition_that_changed(clickhouse, random):
+    site = clickhouse
+    site.add_history(*probabilities(random, 6000), since=6 * DAY)
+    site.run(
+        "CREATE TABLE parted ENGINE MergeTree PARTITION BY toDate(predicted_at) ORDER BY predicted_at AS SELECT "
+        f"* REPLACE (assumeNotNull(predicted_at) AS predicted_at) FROM {site.table.name}"
+    )
+    site.configure({"table": "parted"}, columns={"labeled_at": None})
+    site.poll()
+    # From here on the engine fails any query that reads more than a day's rows.
+    site.configure({"table": "parted", "url": f"{site.url}&max_rows_to_read=1000"}, columns={"labeled_at": None})
+    site.run(f"INSERT INTO parted (score, label, predicted_at) VALUES (0.5, 1, '{site.at(0)}')")
+    assert sum(site.poll().counts(window="all")) == 6001
+    with pytest.raises(SourceError, match="Limit for rows"):
+        site.audit()

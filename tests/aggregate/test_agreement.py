@@ -87,6 +87,18 @@ def test_a_label_table_gives_each_prediction_its_latest_label(warehouse, mode, r
     assert metrics("unlabeled", window="all") == 400
 
 
+@both_modes
+def test_a_label_table_may_spell_the_ids_as_text(warehouse, mode, random):
+    site, (truth, scores) = warehouse, probabilities(random, 600, positive_ratio=0.5)
+    site.create(label=None, labeled_at=None)
+    reviews = site.new_table(id="text", label="integer", labeled_at="time")
+    site.configure({"mode": mode}, label_source={"table": reviews.name})
+    site.add_history(truth, scores, since=DAY)
+    site.poll()
+    reviews.add(id=site.table["id"], label=truth, labeled_at=site.now)
+    assert_agrees(site.poll(), truth, scores, window="all")
+
+
 def test_mature_rows_without_a_chargeback_are_negative(warehouse, random):
     site, (truth, scores) = warehouse, probabilities(random, 3000)
     site.create(label=None, labeled_at=None)
@@ -168,6 +180,15 @@ def test_periods_follow_each_kind_of_time(warehouse, kind, random):
     starts = times // (DAY if kind == "date" else HOUR) * (DAY if kind == "date" else HOUR)
     inside = starts > site.now - 2 * DAY
     assert_agrees(site.poll(), truth[inside], scores[inside], window="2d")
+
+
+def test_epoch_seconds_and_milliseconds_may_share_a_column(warehouse, random):
+    site, (truth, scores) = warehouse, probabilities(random, 600, positive_ratio=0.5)
+    site.create(predicted_at="integer", labeled_at="integer")
+    site.configure()
+    times = np.sort(site.now - random.integers(4 * DAY, size=600)) // np.repeat([SECOND // 1000, SECOND], 300)
+    site.table.add(score=scores, label=truth, predicted_at=times, labeled_at=times)
+    assert_agrees(site.poll(), truth, scores, window="all")
 
 
 @pytest.mark.parametrize(("zone", "ahead"), [("Asia/Kolkata", 330 * MINUTE), ("America/Denver", -7 * HOUR)])

@@ -5,6 +5,8 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from monitor.pipeline.intake.aggregate import grids
+from monitor.source.aggregate.postgresql import PostgreSQLEngine
+from monitor.source.aggregate.sampling import distinct_scores
 from monitor.stats.binned import BinnedScores, BinnedTally
 from monitor.stats.grid import Grid
 from monitor.stats.summary import summarize
@@ -41,6 +43,29 @@ def test_scores_that_move_have_only_their_own_periods_counted_again(warehouse, r
     metrics = site.poll()
     assert_window_agrees(site, metrics, "1h", HOUR)
     assert metrics("rows_read_total") - before < 8000
+
+
+def test_scores_that_crowded_together_between_the_sampled_stretches_get_bins(postgres, random, monkeypatch):
+    monkeypatch.setattr(PostgreSQLEngine, "sample_rows", 3000)
+    site = postgres
+    site.add_history(*probabilities(random, 12_000, positive_ratio=0.3), since=2 * DAY)
+    site.add_history(*squeezed(random, 2000), since=24 * HOUR + 10 * MINUTE, until=24 * HOUR)
+    assert_window_agrees(site, site.poll())
+
+
+def test_few_distinct_scores_are_found_without_reading_all_history_in_one_query(postgres, random, monkeypatch):
+    monkeypatch.setattr(PostgreSQLEngine, "sample_rows", 500)
+    monkeypatch.setattr(PostgreSQLEngine, "rows_per_query", 500)
+    site, (labels, scores), lengths = postgres, probabilities(random, 6000), []
+
+    def watched(score, spans, most):
+        lengths.append(sum(span.length for span in spans))
+        return distinct_scores(score, spans, most)
+
+    monkeypatch.setattr(grids, "distinct_scores", watched)
+    site.add_history(labels, scores.round(3), since=2 * DAY)
+    assert_window_agrees(site, site.poll(), exact=True)
+    assert max(lengths) < DAY
 
 
 def test_a_segment_whose_scores_lie_apart_gets_bins_of_its_own(postgres, random):

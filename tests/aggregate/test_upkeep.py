@@ -1,5 +1,8 @@
 """Polls, crashes, the audit, and changes of config."""
 
+from contextlib import suppress
+from datetime import UTC, datetime
+
 import numpy as np
 import pytest
 
@@ -7,7 +10,9 @@ from monitor.errors import AuditRefusedError, ConfigError, SourceError, StateErr
 from monitor.pipeline import follower
 from monitor.pipeline.intake.aggregate.ledger import PeriodLedger
 from monitor.settings.loader import load_config
-from monitor.times import DAY, HOUR, MINUTE, SECOND
+from monitor.source.aggregate import histograms
+from monitor.source.failures import SourceTimeoutError, timed_out
+from monitor.times import DAY, HOUR, MINUTE, SECOND, to_instant
 from tests.aggregate.oracle import assert_agrees, assert_window_agrees
 from tests.support.streams import probabilities
 
@@ -54,13 +59,32 @@ def test_a_late_commit_and_a_late_batch_are_found(postgres, random):
     assert_window_agrees(site, site.poll())
 
 
-def test_a_row_from_the_future_waits_and_holds_nothing_up(postgres, random):
-    site = postgres
-    site.table.add(score=0.5, label=1, predicted_at=site.now + 70 * 365 * DAY, labeled_at=site.now + 70 * 365 * DAY)
-    load_a_day(site, random)
+@pytest.mark.parametrize("year", [2099, 2299, 9999])
+def test_a_row_from_the_future_waits_and_holds_nothing_up(warehouse, year, random):
+    site, future = warehouse, to_instant(datetime(year, 12, 31, 23, 59, 59, tzinfo=UTC))
+    site.table.add(score=0.5, label=1, predicted_at=future, labeled_at=future)
+    assert_window_agrees(site, load_a_day(site, random))
     site.now += MINUTE
     site.add_history([1], 0.5, since=SECOND)
-    assert sum(site.poll().counts(window="all")) == ROWS + 1
+    assert_window_agrees(site, site.poll())
+    assert site.audit().total == 0
+
+
+def test_batches_shrink_until_the_engine_can_count_them(postgres, random, monkeypatch):
+    site, count = postgres, histograms.count
+    site.add_history(*probabilities(random, 50), since=5 * DAY, until=DAY)
+    site.add_history(*probabilities(random, ROWS), since=DAY)
+
+    def slow(*arguments, **options):
+        if (found := count(*arguments, **options)) and found.rows > ROWS / 6:
+            raise timed_out(MINUTE)
+        return found
+
+    monkeypatch.setattr(histograms, "count", slow)
+    for _ in range(3):
+        with suppress(SourceTimeoutError):
+            site.poll()
+    assert_window_agrees(site, site.poll())
 
 
 @pytest.mark.parametrize("loading", [True, False])
@@ -131,17 +155,42 @@ def test_the_audit_does_not_follow_a_table_that_is_being_reloaded(postgres, left
     assert sum(site.poll().counts(window="all")) == ROWS
 
 
-def test_labels_that_their_table_has_purged_stay(postgres, random):
-    site, (labels, scores) = postgres, probabilities(random, 600, positive_ratio=0.5)
+def test_a_purge_in_the_period_under_way_does_not_end_its_counting(postgres, random):
+    site = postgres
+    site.add_history([0, 1], 0.5, since=15 * MINUTE, until=10 * MINUTE)
+    site.poll()
+    site.table.delete(np.ones(2, bool))
+    site.add_history(*probabilities(random, 600), since=5 * MINUTE)
+    assert_window_agrees(site, site.poll())
+
+
+def review_a_month(site, random):
+    """Returns the label table, and the labels and scores."""
+    labels, scores = probabilities(random, 600, positive_ratio=0.5)
     site.create(label=None, labeled_at=None)
     reviews = site.new_table(id="integer", label="integer", labeled_at="time")
     site.configure({"period": "1d"}, label_source={"table": reviews.name})
     site.add_history(labels, scores, since=30 * DAY)
     reviews.add(id=site.table["id"], label=labels, labeled_at=site.table["predicted_at"])
     site.poll()
-    reviews.delete(reviews["labeled_at"] < (site.now - 20 * DAY) // DAY * DAY)
-    assert site.audit().total == 0
-    assert_agrees(site.metrics(), labels, scores, window="all")
+    return reviews, labels, scores
+
+
+@pytest.mark.parametrize("hour", [0, 8])
+def test_labels_that_their_table_has_purged_stay(warehouse, hour, random):
+    reviews, labels, scores = review_a_month(warehouse, random)
+    reviews.delete(reviews["labeled_at"] < (warehouse.now - 20 * DAY) // DAY * DAY + hour * HOUR)
+    assert warehouse.audit().total == 0
+    assert_agrees(warehouse.metrics(), labels, scores, window="all")
+
+
+def test_another_label_table_replaces_the_labels_however_young_it_is(postgres, random):
+    site = postgres
+    _, labels, scores = review_a_month(site, random)
+    appeals = site.new_table(id="integer", label="integer", labeled_at="time")
+    appeals.add(id=site.table["id"], label=1 - labels, labeled_at=site.now - HOUR)
+    site.configure({"period": "1d"}, label_source={"table": appeals.name})
+    assert_agrees(site.poll(), 1 - labels, scores, window="all")
 
 
 def test_a_new_segment_and_threshold_apply_to_history_and_keep_what_was_purged(postgres, random):

@@ -10,11 +10,17 @@ import numpy as np
 from monitor.pipeline.counting.reading import Chunk, Reading
 from monitor.records import Ints, Layout, Records
 from monitor.settings.schema import Model
+from monitor.source.aggregate.histograms import SUMS
 from monitor.stats.arrays import Floats, allowing_nan
 from monitor.stats.binned import BinnedLearner, BinnedScores, BinnedTally
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Learner
 from monitor.stats.tally import POSITIVE, Scores, Sum, weighed
+
+
+def amount_layers(layout: Layout) -> int:
+    """Rows, and any weights and squared weights."""
+    return 3 if layout.weighted else 1
 
 
 @cache
@@ -24,9 +30,9 @@ def cell_dtype(layout: Layout) -> np.dtype[np.void]:
     fields: list[Any] = [field for field in layout.dtype.descr if field[0] != "weight"]
     fields[:0] = [
         ("upper", "<f8", each_score),
-        ("amounts", "<f8", (*each_score, 3 if layout.weighted else 1)),
+        ("amounts", "<f8", (*each_score, amount_layers(layout))),
         # The group's means of: how far a score, and its square, exceed those of `typical`; the two logarithms.
-        ("means", "<f8", (*each_score, 4)),
+        ("means", "<f8", (*each_score, SUMS)),
         ("last_predicted", "<i8"),
         ("last_labeled", "<i8"),
     ]

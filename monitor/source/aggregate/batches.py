@@ -1,6 +1,7 @@
 """Counts many periods a few at a time, so that no query outlasts the timeout and no answer fills memory."""
 
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, suppress
 from typing import TypeAlias
@@ -8,12 +9,15 @@ from typing import TypeAlias
 from monitor.errors import SourceError
 from monitor.source.aggregate.histograms import Histograms
 from monitor.source.aggregate.tables import DATED, Tables
+from monitor.source.failures import SourceTimeoutError
 from monitor.source.prefetch import prefetched
-from monitor.times import NO_TIME, UNDATED, Span, difference, union
+from monitor.times import FOREVER, NO_TIME, SECOND, UNDATED, Span, difference
 
+Count: TypeAlias = Callable[[Tables, list[Span]], Histograms | None]
 Counted: TypeAlias = tuple[list[Span], Histograms | None]
 
 _CELLS_PER_QUERY = 250_000
+_SHARE_OF_TIMEOUT = 0.25
 _GROWTH = 8
 
 
@@ -22,13 +26,12 @@ class Batches:
 
     def __init__(self, period: int) -> None:
         self._period = period
-        self._periods = 4
+        self._periods = 1
+        self._most_periods = FOREVER
         self._remaining: list[Span] = []
         self._lock = threading.Lock()
 
-    def count(
-        self, tables: Tables, spans: Sequence[Span], count: Callable[[Tables, list[Span]], Histograms | None]
-    ) -> Generator[Counted]:
+    def count(self, tables: Tables, spans: Sequence[Span], count: Count) -> Generator[Counted]:
         """Spans that add up to the given ones, in any order, each with what `count` found there."""
         if any(span.start == NO_TIME for span in spans):
             yield [UNDATED], count(tables, [Span(NO_TIME, DATED.start)])
@@ -40,26 +43,23 @@ class Batches:
             sessions = [tables.session]
             for _ in range(tables.engine.connections - 1):
                 with suppress(SourceError):  # a role that may connect only once counts on that one connection
-                    sessions.append(
-                        stack.enter_context(tables.session.sibling().opened(*tables.engine.first_statements))
-                    )
+                    sibling = tables.session.sibling().opened(*tables.engine.first_statements)
+                    sessions.append(stack.enter_context(sibling))
             yield from prefetched([self._work(tables.on(session), count) for session in sessions], sessions)
 
-    def _work(self, tables: Tables, count: Callable[[Tables, list[Span]], Histograms | None]) -> Generator[Counted]:
+    def _work(self, tables: Tables, count: Count) -> Generator[Counted]:
+        in_a_gap = False
         while remaining := self._remaining:
-            if remaining[0].start < DATED.start:
-                yield self._take_before(_outer_period(tables, remaining, self._period)), None
-            if not (batch := self._take()):
-                return
-            yield batch, (found := count(tables, batch))
-            if found:
-                self._set_pace(found, tables.engine.rows_per_query)
-            elif remaining := self._remaining:
-                yield self._take_before(_outer_period(tables, remaining, self._period)), None
+            if in_a_gap or remaining[0].start < DATED.start:
+                yield self._take_before(tables.outer_period(remaining, self._period)), None
+            if batch := self._take():
+                found = self._count_and_set_pace(tables, batch, count)
+                in_a_gap = found is None
+                yield batch, found
 
     def _take(self) -> list[Span]:
         with self._lock:
-            batch, room = [], self._periods * self._period
+            batch, room = [], min(self._periods, self._most_periods) * self._period
             for span in self._remaining:
                 if room > 0:
                     batch.append(Span(span.start, min(span.end, span.start + room)))
@@ -74,20 +74,21 @@ class Batches:
             self._remaining = [] if instant is None else difference(before, [Span(NO_TIME, instant)])
             return difference(before, self._remaining)
 
-    def _set_pace(self, found: Histograms, rows_per_query: int) -> None:
-        # By the periods that had rows, or a batch that was mostly empty would make the next far too large.
-        periods = len(set(found.keys.records["time"].tolist()))
-        fitting = periods * min(rows_per_query / found.amounts[:, 0, 0].sum(), _CELLS_PER_QUERY / len(found.bins))
-        self._periods = max(1, min(_GROWTH * self._periods, int(fitting)))
-
-
-def occupied(tables: Tables, spans: Sequence[Span], period: int) -> list[Span]:
-    """The spans from the first period that has rows to the last."""
-    first, last = (_outer_period(tables, spans, period, latest=latest) for latest in (False, True))
-    return [] if first is None or last is None else union(span.within(Span(first, last + period)) for span in spans)
-
-
-def _outer_period(tables: Tables, spans: Sequence[Span], period: int, *, latest: bool = False) -> int | None:
-    table, within = tables.predictions, tables.within([span.within(DATED) for span in spans])
-    instant = table.extreme(tables.engine, table.roles.times[0], within, latest=latest)
-    return None if instant is None else instant // period * period
+    def _count_and_set_pace(self, tables: Tables, batch: list[Span], count: Count) -> Histograms | None:
+        started = time.monotonic()
+        try:
+            found = count(tables, batch)
+        except SourceTimeoutError:
+            # Where traffic jumps, the quiet periods before it would set the same pace at every try.
+            self._most_periods = max(1, sum(span.length for span in batch) // self._period // _GROWTH)
+            raise
+        if found:
+            load = max(
+                found.rows / tables.engine.rows_per_query,
+                sum(map(len, found.bins)) / _CELLS_PER_QUERY,
+                (time.monotonic() - started) * SECOND / (_SHARE_OF_TIMEOUT * tables.session.timeout),
+            )
+            # By the periods that had rows, or a batch that was mostly empty would make the next far too large.
+            fitting = int(len(set(found.keys.records["time"].tolist())) / load)
+            self._periods = max(1, min(_GROWTH * self._periods, fitting))
+        return found

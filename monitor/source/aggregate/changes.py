@@ -1,16 +1,27 @@
 """Finds the periods in which rows have been written, from the same time columns and cursors that rows mode polls."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 from monitor.source.aggregate.engine import Engine
 from monitor.source.aggregate.tables import DATED, Table, Tables
 from monitor.source.conditions import grain
 from monitor.source.cursors import Cursors, Mark
+from monitor.source.relation import Column
 from monitor.times import DAY, FOREVER, HOUR, NO_TIME, SECOND, Span, union
 
 _STEPS = (1, 60, 900)
 """In seconds. Each divides every zone's offset."""
 _MOST_STEPS = 4 * HOUR // SECOND
+
+
+class _Tally(NamedTuple):
+    """Of the rows in one step of a time column. Times are in the engine's seconds."""
+
+    step: float
+    latest: float
+    rows: int
+    check: float
 
 
 class Changes:
@@ -46,8 +57,8 @@ class Changes:
         """It is nearly always recent, and looking there first spares a scan of the column."""
         floor = self._kept[-1].start
         for start in max(floor, now - HOUR), max(floor, now - DAY), floor:
-            condition = f"{table.within(name, [Span(start, now + 1)])} AND {self._relevant(table)}"
-            if (latest := table.extreme(self._tables.engine, name, condition, latest=True)) is not None:
+            latest = table.extreme(self._tables.engine, name, Span(start, now + 1), self._relevant(table), latest=True)
+            if latest is not None:
                 return min(latest, now)
         return None
 
@@ -60,12 +71,11 @@ class Changes:
         if mark.high is None or start < mark.high:
             start -= start % (step * SECOND)
         rows = table.select(table.within(name, [Span(start, FOREVER)]), self._relevant(table))
-        tallies = [
-            tuple(row) for row in self._tables.session.rows(_tallies(self._tables.engine, table, name, rows, step))
-        ]
+        sql = _tallies(self._tables.engine, time.column, rows, step)
+        tallies = [_Tally(*row) for row in self._tables.session.rows(sql)]
         known = mark.memo if isinstance(mark.memo, frozenset) else frozenset()
-        starts = time.instants([tally[0] for tally in tallies if tally not in known]).tolist()
-        latest = time.instants([tally[1] for tally in tallies])
+        starts = time.instants([tally.step for tally in tallies if tally not in known]).tolist()
+        latest = time.instants([tally.latest for tally in tallies])
         seen = int(latest.max(initial=NO_TIME, where=latest <= now))
         written = union(Span(start, start + step * SECOND) for start in starts if start != NO_TIME)
         return written, mark.after_poll(None if seen == NO_TIME else seen, now, frozenset(tallies))
@@ -90,8 +100,7 @@ class Changes:
         return self._tables.within(self._kept) if table is self._tables.predictions else "1 = 1"
 
 
-def _tallies(engine: Engine, table: Table, name: str, rows: str, step: int) -> str:
-    column = table.column(name)
+def _tallies(engine: Engine, column: Column, rows: str, step: int) -> str:
     rounded = engine.rounded_down(column, step)
     # The fractions tell a row that came from one that left. Whole numbers add up the same in any order.
     fraction = f"floor(({engine.seconds(column)} - {engine.seconds(rounded)}) * 1000000)"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.source.aggregate.engine import BIN, WEIGHT, Engine, Figure, even_levels, listed, named
+from monitor.source.aggregate.engine import BIN, WEIGHT, Engine, Figure, even_levels, layer_names, listed, named
 from monitor.source.cells import Floats
 from monitor.source.relation import Column, Kind
 from monitor.source.session import Row
@@ -22,7 +22,8 @@ class ClickHouseEngine(Engine):
         return f"ifNull(toFloat64({expression}), nan)"
 
     def calendar_seconds(self, column: Column) -> str:
-        return f"toFloat64({column.sql})" + " * 86400" * (column.kind is Kind.DATE)
+        number = f"toFloat64({column.sql})"
+        return f"{number} * 86400" if column.kind is Kind.DATE else number
 
     def bin(self, value: str, edges: Floats) -> str:
         """`roundDown` gives the edge rather than its place, and the first edge for whatever lies below that."""
@@ -44,10 +45,11 @@ class ClickHouseEngine(Engine):
         """A histogram that is mostly occupied is shorter whole than with its bins listed."""
         whole = "arrayCount(n -> n > 0, h_rows) * 3 > length(h_rows) * 2"
         bins = f"arrayFilter((b, n) -> n > 0 AND NOT ({whole}), range(toUInt16(length(h_rows))), h_rows)"
-        layers = ["CAST(h_rows AS Array(UInt32))", *["h_weights", "h_squares"] * weighted]
+        rows, *weights = layer_names(weighted=weighted)
+        layers = [f"CAST({rows} AS Array(UInt32))", *weights]
         return [bins, *(f"arrayFilter((amount, n) -> n > 0 OR {whole}, {layer}, h_rows)" for layer in layers)]
 
-    def unpack(self, packed: Row) -> tuple[NDArray[Any], Floats]:
+    def unpack(self, packed: Row, *, weighted: bool) -> tuple[NDArray[Any], Floats]:
         bins, *layers = packed
         amounts = np.array(layers, float).T
         if len(bins):

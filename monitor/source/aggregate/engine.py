@@ -66,7 +66,7 @@ class Engine(ABC):
         """The histogram as it crosses the wire, from the columns of `histograms`."""
 
     @abstractmethod
-    def unpack(self, packed: Row) -> tuple[NDArray[Any], Floats]:
+    def unpack(self, packed: Row, *, weighted: bool) -> tuple[NDArray[Any], Floats]:
         """The occupied bins in rising order, and by [bin, layer] their rows, then any weights and squared weights."""
 
     def seconds(self, column: Column) -> str:
@@ -83,6 +83,11 @@ class Engine(ABC):
 
     def at_most_after(self, later: Column, earlier: Column, seconds: int) -> str:
         return f"{self.seconds(later)} - {self.seconds(earlier)} <= {seconds}"
+
+
+def layer_names(*, weighted: bool) -> list[str]:
+    """For a histogram's rows, and any weights and squared weights."""
+    return ["h_rows", "h_weights", "h_squares"] if weighted else ["h_rows"]
 
 
 def listed(numbers: Floats) -> str:

@@ -13,8 +13,8 @@ from monitor.source.relation import Column, Kind
 from monitor.source.session import Row
 
 _EPOCHS = {Kind.LOCAL_TIME: "timestamp 'epoch'", Kind.INSTANT: "timestamptz 'epoch'"}
-_COUNTED = [("bin", ">i2"), ("rows", ">i4")]
-_WEIGHED = [("weight", ">f8"), ("squared_weight", ">f8")]
+_CELL = [("bin", ">i2"), ("rows", ">i4")]
+_WEIGHTED_CELL = [*_CELL, ("weight", ">f8"), ("squared_weight", ">f8")]
 
 
 class PostgreSQLEngine(Engine):
@@ -53,19 +53,21 @@ class PostgreSQLEngine(Engine):
 
     def histograms(self, rows: str, keys: str, figures: Mapping[str, Figure], bins: int, *, weighted: bool) -> str:
         """Grouping by bin too would keep every figure once for each bin, in a table too large for the cache."""
-        arrays = f"array_agg({BIN}) AS h_bins" + f", array_agg({WEIGHT}) AS h_weights" * weighted
-        return f"SELECT {keys}, {named(figures)}, {arrays} FROM {rows} GROUP BY {keys}"
+        arrays = {"h_bins": f"array_agg({BIN})"}
+        if weighted:
+            arrays["h_weights"] = f"array_agg({WEIGHT})"
+        return f"SELECT {keys}, {named({**figures, **arrays})} FROM {rows} GROUP BY {keys}"
 
     def packed(self, *, weighted: bool) -> list[str]:
-        entries = "unnest(h_bins) AS b" + ", unnest(h_weights) AS w" * weighted
-        cell = "int2send(b::int2) || int4send(count(*)::int4)"
-        cell += " || float8send(sum(w)) || float8send(sum(w * w))" * weighted
+        entries, cell = "unnest(h_bins) AS b", "int2send(b::int2) || int4send(count(*)::int4)"
+        if weighted:
+            entries += ", unnest(h_weights) AS w"
+            cell += " || float8send(sum(w)) || float8send(sum(w * w))"
         cells = f"SELECT {cell} AS cell FROM (SELECT {entries}) entries GROUP BY b"
-        return [f"(SELECT string_agg(cell, '') FROM ({cells}) cells)", str(weighted)]
+        return [f"(SELECT string_agg(cell, '') FROM ({cells}) cells)"]
 
-    def unpack(self, packed: Row) -> tuple[NDArray[Any], Floats]:
-        joined, weighted = packed
-        fields = _COUNTED + _WEIGHED * weighted
-        cells = np.frombuffer(joined, fields)
+    def unpack(self, packed: Row, *, weighted: bool) -> tuple[NDArray[Any], Floats]:
+        fields = _WEIGHTED_CELL if weighted else _CELL
+        cells = np.frombuffer(packed[0], fields)
         cells = cells.take(cells["bin"].argsort(kind="stable"))
         return cells["bin"], np.stack([cells[name] for name, _ in fields[1:]], axis=1, dtype=float)

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.records import Flaw, Ints, Layout
 from monitor.source.aggregate.engine import BIN, VALUE
-from monitor.source.aggregate.histograms import label_codes
+from monitor.source.aggregate.keys import label_codes
 from monitor.source.aggregate.scores import Score, flaw
 from monitor.source.aggregate.tables import Tables
 from monitor.source.cells import Floats
@@ -28,14 +28,14 @@ class Quantiles(NamedTuple):
 class Sample:
     """Stretches spread evenly over some periods, thinned at random if they hold too many rows."""
 
-    def __init__(self, tables: Tables, spans: Sequence[Span], period: int) -> None:
+    def __init__(self, tables: Tables, spans: Sequence[Span], period: int, including: Sequence[Span] = ()) -> None:
         self._tables = tables
         wanted, periods = tables.engine.sample_rows, 1
         while True:
-            self._spans = _stretches(spans, period, periods)
-            counting = tables.predictions.view.relation.select(["count(*)"], tables.within(self._spans))
+            self.spans = union([*_stretches(spans, period, periods), *including])
+            counting = tables.predictions.view.relation.select(["count(*)"], tables.within(self.spans))
             [[rows]] = tables.session.rows(counting)
-            if 2 * rows >= wanted or self._spans == union(spans):
+            if 2 * rows >= wanted or self.spans == union(spans):
                 break
             periods *= min(8, wanted // max(1, rows))
         self._thinning = f" AND {tables.engine.random} < {wanted / rows:e}" if rows > 2 * wanted else ""
@@ -68,7 +68,7 @@ class Sample:
 
     def _rows(self, expressions: str) -> str:
         usable = f"{flaw(self._tables)} = {Flaw.NONE.value}{self._thinning}"
-        return f"(SELECT {expressions} FROM {self._tables.joined(self._spans)} WHERE {usable}) sampled"
+        return f"(SELECT {expressions} FROM {self._tables.joined(self.spans)} WHERE {usable}) sampled"
 
 
 def distinct_scores(score: Score, spans: Sequence[Span], most: int) -> Floats:

@@ -1,37 +1,26 @@
 """A model's predictions within one session, each beside its latest label, as SQL to select from."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import gcd
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.errors import SourceError
 from monitor.records import Ints
-from monitor.settings.schema import Model
-from monitor.source.aggregate.clickhouse import ClickHouseEngine
 from monitor.source.aggregate.engine import Engine, named
-from monitor.source.aggregate.postgresql import PostgreSQLEngine
-from monitor.source.aggregate.trino import TrinoEngine
-from monitor.source.database import Database
 from monitor.source.decoder import Roles
-from monitor.source.feed import label_roles, prediction_roles
+from monitor.source.dialect import Dialect
 from monitor.source.instants import EPOCH_END, EPOCH_START
-from monitor.source.reader import Reader, View
-from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind
+from monitor.source.reader import View
+from monitor.source.relation import NUMBER_KINDS, Column, Kind
 from monitor.source.session import Session
 from monitor.source.zones import from_wall_clock
 from monitor.times import DAY, HOUR, NO_TIME, SECOND, Span
 
 DATED = Span(EPOCH_START, EPOCH_END)
-
-ENGINES: dict[str, type[Engine]] = {
-    "postgresql": PostgreSQLEngine,
-    "clickhousedb": ClickHouseEngine,
-    "trino": TrinoEngine,
-}
+_SEARCHED = Span(EPOCH_START, EPOCH_END - DAY)
+"""A range up to EPOCH_END itself would be left open, and so take in 'infinity' and the year 9999."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +59,10 @@ class Table:
     prefix: str
     """Of the names that its columns take in `select`, which keep clear of the user's and of the other table's."""
 
+    @property
+    def ids(self) -> list[Column]:
+        return [self.column(name) for name in self.roles.ids]
+
     def column(self, name: str) -> Column:
         return replace(self.view.columns[name], sql=f"{self.prefix}{list(self.view.columns).index(name)}")
 
@@ -84,17 +77,23 @@ class Table:
         """Bare ranges of the column, so that the engine can use an index or prune partitions."""
         return self.view.select(name, spans).sql
 
-    def extreme(self, engine: Engine, name: str, condition: str, *, latest: bool = False) -> int | None:
-        """The earliest or latest time among some rows. Unlike `min`, this form lets ClickHouse stop at the first."""
-        column = self.view.columns[name]
-        ordered = f"{self.view.relation.select([f'{column.sql} AS aucmon_time'], condition)} ORDER BY {column.sql}"
+    def extreme(self, engine: Engine, name: str, span: Span, *conditions: str, latest: bool = False) -> int | None:
+        """The earliest or latest time in a span. Unlike `min`, this form lets ClickHouse stop at the first row."""
+        column, order = self.view.columns[name], "DESC" if latest else "ASC"
         seconds = engine.seconds(replace(column, sql="aucmon_time"))
-        found = self.view.session.rows(f"SELECT {seconds} FROM ({ordered}{' DESC' * latest} LIMIT 1) extreme")
-        return int(self.time(name).instants(found[0])[0]) if found else None
+        found: list[float] = []
+        # Epoch seconds and milliseconds have a range each, and are in order only within it.
+        for in_range in self.view.select(name, [span.within(_SEARCHED)]).ranges:
+            rows = self.view.relation.select([f"{column.sql} AS aucmon_time"], in_range, *conditions)
+            sql = f"SELECT {seconds} FROM ({rows} ORDER BY {column.sql} {order} LIMIT 1) extreme"
+            found += [value for [value] in self.view.session.rows(sql)]
+        times: list[int] = [time for time in self.time(name).instants(found).tolist() if time != NO_TIME]
+        return max(times, default=None) if latest else min(times, default=None)
 
     def among(self, other: "Table", condition: str) -> str:
         """A condition for the rows that share their id with those of the other table that meet `condition`."""
-        own, theirs = ([table.view.columns[name].sql for name in table.roles.ids] for table in (self, other))
+        ids = ([table.view.columns[name] for name in table.roles.ids] for table in (self, other))
+        own, theirs = zip(*_comparable(self.view.session.dialect, *ids), strict=True)
         return f"({', '.join(own)}) IN ({other.view.relation.select(theirs, condition)})"
 
 
@@ -135,19 +134,27 @@ class Tables:
     def within(self, spans: Sequence[Span]) -> str:
         return self.predictions.within(self.predictions.roles.times[0], spans)
 
+    def outer_period(self, spans: Sequence[Span], period: int, *, latest: bool = False) -> int | None:
+        """The start of the first or last period that has rows, from the start of some spans to their end."""
+        if not spans:
+            return None
+        table, whole = self.predictions, Span(spans[0].start, spans[-1].end)
+        instant = table.extreme(self.engine, table.roles.times[0], whole, latest=latest)
+        return None if instant is None else instant // period * period
+
     def joined(self, spans: Sequence[Span]) -> str:
         """What follows FROM for the predictions of some spans, and perhaps a few more, with their labels."""
         predictions, labels, within = self.predictions, self.labels, self.within(spans)
         own = f"({predictions.select(within)}) predictions"
         if labels is None:
             return own
-        ids = [labels.column(name).sql for name in labels.roles.ids]
+        ids = [column.sql for column in labels.ids]
         ranking = [labels.column(name).sql for name in (*labels.roles.times, labels.roles.label) if name]
         order = ", ".join(f"{column} DESC NULLS LAST" for column in ranking or ids)
         rank = f"row_number() OVER (PARTITION BY {', '.join(ids)} ORDER BY {order})"
         ranked = f"SELECT *, {rank} AS aucmon_rank FROM ({labels.select(labels.among(predictions, within))}) wanted"
-        pairs = zip(predictions.roles.ids, ids, strict=True)
-        matching = " AND ".join(f"{predictions.column(name).sql} = {other}" for name, other in pairs)
+        pairs = _comparable(self.session.dialect, predictions.ids, labels.ids)
+        matching = " AND ".join(f"{left} = {right}" for left, right in pairs)
         latest = f"(SELECT * FROM ({ranked}) ranked WHERE aucmon_rank = 1) labels"
         return f"{own} {self.engine.label_join} {latest} ON {matching}"
 
@@ -158,50 +165,8 @@ class Tables:
         return Tables(self.engine, predictions, labels)
 
 
-class Source:
-    """One model's hold on the engine."""
-
-    def __init__(self, model: Model) -> None:
-        source, labels = model.source, model.label_source
-        self._engine = ENGINES[source.url.backend]()
-        self._database = database = Database(source.url, source.timeout)
-        # Rows are taken as they are, so an id is needed only to find a label.
-        roles = prediction_roles(model) if labels else replace(prediction_roles(model), ids=())
-        self._readers = [(Reader(database, source, roles.keys, roles.times, source.timezone), roles)]
-        self.has_dated_label_table = bool(labels and label_roles(labels).times)
-        if labels:
-            roles, zone = label_roles(labels), labels.timezone or source.timezone
-            self._readers.append((Reader(database, labels, roles.keys, roles.times, zone), roles))
-
-    @contextmanager
-    def tables(self) -> Iterator[Tables]:
-        labels = None
-        for reader, roles in self._readers[1:]:
-            with reader.view() as view:
-                labels = _table(view, roles, "aucmon_l")
-        reader, roles = self._readers[0]
-        with reader.view() as view:
-            for statement in self._engine.first_statements:
-                view.session.rows(statement)
-            yield Tables(self._engine, _table(view, roles, "aucmon_p"), labels).on(view.session)
-
-    def oldest(self, *, labels: bool = False) -> int | None:
-        reader, roles = self._readers[labels]
-        with reader.view() as view:
-            return view.oldest(roles.times[0])
-
-    def close(self) -> None:
-        self._database.close()
-
-
-def _table(view: View, roles: Roles, prefix: str) -> Table:
-    numbers = [*roles.scores, *filter(None, [roles.weight])]
-    _require(view.columns, roles.times, TIME_KINDS | NUMBER_KINDS, "a timestamp, a date or an epoch number")
-    _require(view.columns, numbers, NUMBER_KINDS, "a number")
-    return Table(view, roles, prefix)
-
-
-def _require(columns: Mapping[str, Column], names: Sequence[str], kinds: Collection[Kind], what: str) -> None:
-    for name in names:
-        if columns[name].kind not in kinds:
-            raise SourceError(f"mode: aggregate needs the column {name} to be {what}: cast it in a query, or use rows")
+def _comparable(dialect: Dialect, lefts: Sequence[Column], rights: Sequence[Column]) -> Iterator[tuple[str, str]]:
+    """Ids of different types match by their text, as in rows mode. Others stay bare, for the sake of their indexes."""
+    for left, right in zip(lefts, rights, strict=True):
+        alike = left.kind is right.kind or {left.kind, right.kind} <= NUMBER_KINDS
+        yield (left.sql, right.sql) if alike else (dialect.as_text(left), dialect.as_text(right))

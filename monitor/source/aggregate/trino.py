@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.source.aggregate.engine import BIN, WEIGHT, Engine, Figure, even_levels, listed, named
+from monitor.source.aggregate.engine import BIN, WEIGHT, Engine, Figure, even_levels, layer_names, listed, named
 from monitor.source.cells import Floats
 from monitor.source.relation import Column
 from monitor.source.session import Row
@@ -42,9 +42,9 @@ class TrinoEngine(Engine):
         return f"SELECT {keys}, {named(merged | arrays)} FROM ({cells}) cells GROUP BY {keys}"
 
     def packed(self, *, weighted: bool) -> list[str]:
-        return [BIN, "h_rows", *["h_weights", "h_squares"] * weighted]
+        return [BIN, *layer_names(weighted=weighted)]
 
-    def unpack(self, packed: Row) -> tuple[NDArray[Any], Floats]:
+    def unpack(self, packed: Row, *, weighted: bool) -> tuple[NDArray[Any], Floats]:
         bins, *layers = packed
         return np.array(bins), np.array(layers, float).T
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from monitor.pipeline.intake.aggregate.period import Period
 from monitor.pipeline.meaning import Meaning
-from monitor.records import NO_LABEL
 
 _KEYS = ("label", "flaw", "version", "segment")
 
@@ -21,8 +20,7 @@ class Totals(NamedTuple):
     def of(cls, period: Period | None, meaning: Meaning) -> "Totals":
         if period is None:
             return cls()
-        rows, groups = period.rows, period.groups
-        return cls(int(rows @ meaning.usable(groups)), int(rows @ (groups["label"] != NO_LABEL)))
+        return cls(int(period.rows_by_group @ meaning.usable(period.groups)), period.labels)
 
 
 def is_same(old: Period, new: Period) -> bool:

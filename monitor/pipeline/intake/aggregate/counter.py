@@ -3,6 +3,7 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from monitor.pipeline.intake.aggregate.delays import delay_bounds
@@ -13,9 +14,9 @@ from monitor.pipeline.names import Names
 from monitor.records import Layout
 from monitor.settings.schema import Model
 from monitor.source.aggregate import histograms
-from monitor.source.aggregate.batches import Batches, occupied
+from monitor.source.aggregate.batches import Batches
 from monitor.source.aggregate.tables import Tables
-from monitor.times import FOREVER, NO_TIME, Span, union
+from monitor.times import FOREVER, NO_TIME, Span, intersection, union
 
 _TRIES_AT_EXACTNESS = 3
 
@@ -41,13 +42,16 @@ class PeriodCounter:
         )
 
     def with_rows(self, tables: Tables, spans: Sequence[Span]) -> list[Span]:
-        return occupied(tables, spans, self._request.period)
+        """The spans from the first period that has rows to the last."""
+        period = self._request.period
+        first, last = tables.outer_period(spans, period), tables.outer_period(spans, period, latest=True)
+        return [] if first is None or last is None else intersection(spans, [Span(first, last + period)])
 
     def count(self, tables: Tables, grids: EngineGrids, spans: list[Span]) -> Generator[Counted]:
         """Each of some whole periods once, in batches."""
         for tries_left in reversed(range(_TRIES_AT_EXACTNESS)):
-            edges, inexact = grids.edges, []
-            count = partial(histograms.count, request=self._request, edges=edges)
+            inexact = []
+            count = partial(histograms.count, request=self._request, edges=grids.edges)
             with closing(self._batches.count(tables, spans, count)) as batches:
                 for done, found in batches:
                     periods = [
@@ -55,21 +59,17 @@ class PeriodCounter:
                         for period in (self._periods(found, grids) if found else ())
                         if any(span.start <= period.start < span.end for span in done)
                     ]
-                    if tries_left and any(_lacks_points(period, grids) for period in periods):
-                        inexact += done
+                    if tries_left and any(map(grids.lack_points, periods)):
+                        inexact.append(done)
                     else:
                         yield Counted(done, periods)
-            if not (spans := union(inexact)):
+            if not (spans := union(chain.from_iterable(inexact))):
                 return
-            grids.learn(tables, spans)
+            for batch in inexact:
+                grids.learn(tables, batch, every_row=True)
 
     def _periods(self, found: histograms.Histograms, grids: EngineGrids) -> list[Period]:
-        self._traffic.rows_read += int(found.amounts[:, 0, 0].sum())
+        self._traffic.rows_read += found.rows
         self._traffic.examples |= found.keys.examples
         self._names.learn(found.keys, self._request.layout)
         return list(periods_in(found, self._request.layout, grids.edges, self._request.delays))
-
-
-def _lacks_points(period: Period, grids: EngineGrids) -> bool:
-    usable = (period.groups["flaw"] == 0).repeat(period.details["cells"])
-    return grids.lack_points(period.bins[usable].astype(int), period.amounts[usable, :, 0])

@@ -10,6 +10,8 @@ import numpy as np
 
 from monitor.pipeline.counting.reading import Reading
 from monitor.pipeline.counting.view import View
+from monitor.pipeline.intake.aggregate.period import Period
+from monitor.records import Flaw
 from monitor.source.aggregate.sampling import Quantiles, Sample, distinct_scores
 from monitor.source.aggregate.scores import Score
 from monitor.source.aggregate.tables import Tables
@@ -51,22 +53,29 @@ class EngineGrids:
     def to_json(self) -> Json:
         return {"edges": [edges.tolist() for edges in self.edges], "exact": self._exact, "thinned_at": self._thinned_at}
 
-    def lack_points(self, bins: Indices, rows: Floats) -> bool:
-        """Whether a score that has had few values so far has a new one. Both arguments are by [cell, score]."""
+    def lack_points(self, period: Period) -> bool:
+        """Whether a score that has had few values so far has a new one in a period that was counted on these grids."""
+        usable = (period.groups["flaw"] == Flaw.NONE).repeat(period.details["cells"])
+        bins, rows = period.bins[usable], period.amounts[usable, :, 0]
         return any(
             exact and not self.grids[index].is_point[bins[rows[:, index] > 0, index]].all()
             for index, exact in enumerate(self._exact)
         )
 
-    def learn(self, tables: Tables, spans: Sequence[Span]) -> None:
-        """Give each value a point while a score has few, and from then on take quantiles of each class."""
+    def learn(self, tables: Tables, spans: Sequence[Span], *, every_row: bool = False) -> None:
+        """Give each value a point while a score has few, and from then on take quantiles of each class.
+
+        `every_row` finds the values that a sample misses, so the spans must be few enough for one query.
+        """
+        if not any(self._exact):
+            return
         sample = Sample(tables, spans, self._period)
         for index in np.flatnonzero(self._exact).tolist():
             score, grid = Score(tables, index, self._reading.direction), self.grids[index]
             by_label = sample.by_label(score, self._reading.layout, _QUANTILES)
             points = np.unique(np.concatenate([grid.lower[grid.is_point], *(found.values for found in by_label)]))
             if len(points) <= _MOST_POINTS:
-                points = np.union1d(points, distinct_scores(score, spans, _MOST_POINTS))
+                points = np.union1d(points, distinct_scores(score, spans if every_row else sample.spans, _MOST_POINTS))
             if len(points) <= _MOST_POINTS:
                 self.grids[index] = Grid([self._required], [points])
                 continue
@@ -88,9 +97,20 @@ class EngineGrids:
                 np.maximum.at(wanted, bins[same], pieces_needed(tally, np.array(sorted(view.demanding)))[same])
         return pieces
 
-    def refine(self, tables: Tables, spans: Sequence[Span], pieces: Sequence[Indices], now: int) -> None:
-        """Cut each bin into so many pieces, at quantiles of what it holds in the spans."""
-        sample = Sample(tables, spans, self._period)
+    def crowding(self, period: Period, pieces: Sequence[Indices]) -> float:
+        """A period's rows in the bins that are to be cut, each counted by the cuts that its bin needs."""
+        lower, _ = period.bounds()
+        return sum(
+            float((wanted[grid.locate(lower[:, index])] - 1).clip(0) @ period.amounts[:, index, 0])
+            for index, (grid, wanted) in enumerate(zip(self.grids, pieces, strict=True))
+        )
+
+    def refine(self, tables: Tables, spans: Sequence[Span], crowded: Span, pieces: Sequence[Indices], now: int) -> None:
+        """Cut each bin into so many pieces, at quantiles of what it holds in the spans.
+
+        Scores may have crowded together for so short a time that an even sample of the spans would miss it.
+        """
+        sample = Sample(tables, spans, self._period, including=[crowded])
         for index, wanted in enumerate(pieces):
             if not len(bins := np.flatnonzero(wanted > 1)):
                 continue

@@ -18,15 +18,17 @@ from monitor.pipeline.intake.aggregate.ledger import PeriodLedger
 from monitor.pipeline.intake.aggregate.period import Period
 from monitor.pipeline.intake.aggregate.purges import Purges, lost_predictions
 from monitor.pipeline.intake.base import Intake, OnChange, Repairs, Traffic
+from monitor.pipeline.intake.edition import label_relation_digest
 from monitor.pipeline.intake.guards import refuse_empty_source, refuse_large_loss
 from monitor.settings.schema import Model
 from monitor.source.aggregate.changes import Changes
-from monitor.source.aggregate.tables import Source, Tables
+from monitor.source.aggregate.source import Source
+from monitor.source.aggregate.tables import Tables
 from monitor.source.cursors import Cursors
 from monitor.state.documents import Json
 from monitor.state.shelf import discard_generations
 from monitor.state.store import Store
-from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
+from monitor.times import ALWAYS, FOREVER, UNDATED, Span, difference, intersection, union
 
 _SHARPENING_ROUNDS = 5
 _PERIODS_PER_SWEEP = 16
@@ -86,9 +88,11 @@ class AggregateIntake(Intake):
             batches = list(self._recount(tables, spans, now, keep_purged=not force))
         changes = [change for batch in batches for change in batch]
         if changes and not force:
-            losses = np.array([np.subtract(Totals.of(old, meaning), Totals.of(new, meaning)) for old, new in changes])
-            labels = sum(Totals.of(period, meaning).labels for period in self.ledger.periods(self.ledger.starts(spans)))
-            refuse_large_loss(self.model, int(losses[:, 0].clip(0).sum()), counted, int(losses[:, 1].sum()), labels)
+            totals = [(Totals.of(old, meaning), Totals.of(new, meaning)) for old, new in changes]
+            lost_rows = sum(max(0, old.rows - new.rows) for old, new in totals)
+            lost_labels = sum(old.labels - new.labels for old, new in totals)
+            labels = sum(period.labels for period in self.ledger.periods(self.ledger.starts(spans)))
+            refuse_large_loss(self.model, lost_rows, counted, lost_labels, labels)
         for batch in batches:
             self._commit(batch, on_change)
         self.edition = replace(self.edition, oldest=oldest)
@@ -108,15 +112,17 @@ class AggregateIntake(Intake):
         """Refine the grids where the views need it, and count again those of their periods that are on older ones."""
         purges = Purges(self._source, now)
         starts = self.ledger.starts(union(view.lens.span.within(Span(UNDATED.end, FOREVER)) for view in views))
-        counted_on = {
-            period.start: [edges.copy() for edges in period.edges]
-            for period in self.ledger.periods(starts)
-            if not purges.touched(period)
-        }
+        pieces, counted_on, crowding = self._grids.pieces_for(views), {}, {}
+        for period in self.ledger.periods(starts):
+            if not purges.touched(period):
+                # Copies, so that the period's whole blob need not stay in memory.
+                counted_on[period.start] = [edges.copy() for edges in period.edges]
+                crowding[period.start] = self._grids.crowding(period, pieces)
         if not counted_on:
             return False
+        [most_crowded] = self._spans([max(crowding, key=crowding.__getitem__)])
         with self._source.tables() as tables:
-            self._grids.refine(tables, self._spans(list(counted_on)), self._grids.pieces_for(views), now)
+            self._grids.refine(tables, self._spans(list(counted_on)), most_crowded, pieces, now)
             edges = self._grids.edges
             coarse = [start for start, own in counted_on.items() if not all(map(np.array_equal, own, edges))]
             if not coarse:
@@ -146,9 +152,10 @@ class AggregateIntake(Intake):
     def _carry_over(self, ledger: PeriodLedger, oldest: int | None, now: int) -> list[int]:
         """Copies the periods that the source no longer has whole, and returns their starts."""
         horizon, purges = self.purged_before(self.edition, oldest), Purges(self._source, now)
+        same_label_table = self.edition.label_relation == label_relation_digest(self.model)
         carried = []
         for period in self.ledger.periods(self.ledger.starts([Span(UNDATED.end, FOREVER)])):
-            if lost_predictions(period, horizon) or purges.took_labels(period):
+            if lost_predictions(period, horizon) or (same_label_table and purges.took_labels(period)):
                 carried.append(period.start)
                 with self.store.writing() as connection:
                     ledger.replace(connection, [], [period.in_layout(self._layout)])
@@ -167,8 +174,7 @@ class AggregateIntake(Intake):
         if with_rows := self._counter.with_rows(tables, spans):
             grids.learn(tables, with_rows)
         total, done = sum(span.length for span in with_rows), 0
-        undated = [UNDATED] * any(span.start == NO_TIME for span in spans)
-        with closing(self._counter.count(tables, grids, union([*undated, *with_rows]))) as batches:
+        with closing(self._counter.count(tables, grids, intersection(spans, [UNDATED, *with_rows]))) as batches:
             for counted in batches:
                 with self.store.writing() as connection:
                     ledger.replace(connection, ledger.starts(counted.spans), counted.periods)
@@ -178,7 +184,7 @@ class AggregateIntake(Intake):
     def _recount(
         self, tables: Tables, spans: list[Span], now: int, *, keep_purged: bool = True
     ) -> Iterator[list[_Change]]:
-        """The periods that differ, in batches. One that the source has purged, even in part, stays as it is."""
+        """The periods that differ, in batches. One that a purge has made smaller stays as it is."""
         purges = Purges(self._source, now)
         with closing(self._counter.count(tables, self._grids, spans)) as batches:
             for counted in batches:

@@ -39,8 +39,10 @@ class PeriodLedger:
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         """The cells of the periods that start in a span, or of an even sample of them, in order of time."""
         starts = self.starts([span])
+        if sample:
+            starts = starts[:: 1 + len(starts) // _SAMPLE_PERIODS]
         waiting: list[Records] = []
-        for period in self.periods(starts[:: 1 + sample * len(starts) // _SAMPLE_PERIODS]):
+        for period in self.periods(starts):
             waiting.append(period.cells())
             if sum(map(len, waiting)) >= _CELLS_AT_ONCE:
                 yield join(waiting)

@@ -7,9 +7,9 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.pipeline.counting.cells import cell_dtype, typical
+from monitor.pipeline.counting.cells import amount_layers, cell_dtype, typical
 from monitor.pipeline.intake.edition import converted
-from monitor.records import Ints, Layout, Records, as_bytes, distinct
+from monitor.records import NO_LABEL, Ints, Layout, Records, as_bytes, distinct
 from monitor.source.aggregate.histograms import SUMS, Histograms
 from monitor.stats.arrays import Floats, allowing_nan
 from monitor.times import FOREVER, NO_TIME, SECOND
@@ -26,12 +26,13 @@ def _details_dtype(scores: int) -> np.dtype[np.void]:
 
 @dataclass(frozen=True)
 class Period:
-    """The fields are those of `Histograms`. Their bytes are the state's format."""
+    """The fields are those of `Histograms`, with the groups' cells end to end. Their bytes are the state's format."""
 
     layout: Layout
     edges: Sequence[Floats]
     """The grids that it was counted on, which may since have been refined."""
     groups: Records
+    """A group needs no `id`, so that field holds the time of its first label, or 0 where that is not known."""
     details: Records
     bins: NDArray[np.uint16]
     amounts: Floats
@@ -47,17 +48,25 @@ class Period:
 
     @property
     def first_label(self) -> int:
-        """No earlier than the time of its first dated label."""
-        return int(self.groups["labeled_at"].min(initial=FOREVER, where=self.groups["labeled_at"] != NO_TIME))
+        """The time of its first dated label where that is known, and else a later one's."""
+        times = np.where(self.groups["id"], self.groups["id"], self.groups["labeled_at"])
+        return int(times.min(initial=FOREVER, where=times != NO_TIME))
 
     @property
     def last_written(self) -> int:
         return int(max(self.details["last"].max(), self.groups["labeled_at"].max()))
 
     @property
-    def rows(self) -> Floats:
-        """By group."""
+    def rows_by_group(self) -> Floats:
         return self._by_group(self.amounts[:, 0, 0])
+
+    @property
+    def rows(self) -> int:
+        return int(self.rows_by_group.sum())
+
+    @property
+    def labels(self) -> int:
+        return int(self.rows_by_group @ (self.groups["label"] != NO_LABEL))
 
     def is_on(self, edges: Sequence[Floats]) -> bool:
         return all(map(np.array_equal, self.edges, edges))
@@ -81,7 +90,7 @@ class Period:
                 ("sizes", "<i8", (2 + scores,)),
                 *fields,
                 ("details", _details_dtype(scores), (groups,)),
-                ("amounts", "<f8", (cells, scores, 3 if layout.weighted else 1)),
+                ("amounts", "<f8", (cells, scores, amount_layers(layout))),
                 ("bins", "<u2", (cells, scores)),
                 ("groups", layout.dtype, (groups,)),
             ]
@@ -90,14 +99,19 @@ class Period:
         edges = [whole[name][0] for name, *_ in fields]
         return cls(layout, edges, *(whole[name][0] for name in ("groups", "details", "bins", "amounts")))
 
-    @allowing_nan
-    def cells(self) -> Records:
-        groups, details, sizes = self.groups, self.details, self.details["cells"]
+    def bounds(self) -> tuple[Floats, Floats]:
+        """The lower and the upper edge of each bin, by [cell, score]."""
         lower, upper = np.empty((2, *self.bins.shape))
         for index, edges in enumerate(self.edges):
             bounds, bins = np.concatenate([[-np.inf], edges, [np.inf]]), self.bins[:, index].astype(np.intp)
             # Padding has no rows, and must not seem to straddle anything.
             lower[:, index], upper[:, index] = bounds.take(bins), bounds.take(bins + (self.amounts[:, index, 0] > 0))
+        return lower, upper
+
+    @allowing_nan
+    def cells(self) -> Records:
+        groups, details, sizes = self.groups, self.details, self.details["cells"]
+        lower, upper = self.bounds()
         mass, nearest = self.amounts[..., int(self.layout.weighted)], typical(lower, upper)
         nearest[np.isinf(nearest)] = 0
         sums = details["sums"].copy()
@@ -132,18 +146,13 @@ class Period:
 
 def periods_in(found: Histograms, layout: Layout, edges: Sequence[Floats], delays: Sequence[int]) -> Iterator[Period]:
     groups, bounds = found.keys.records, np.array([0, *delays, FOREVER])
-    groups["id"] = 0
+    groups["id"] = np.where(found.first_label == NO_TIME, 0, found.first_label)
     details = np.zeros(len(groups), _details_dtype(len(edges)))
-    details["first"], details["last"], details["cells"], details["sums"] = (
-        found.first,
-        found.last,
-        found.sizes,
-        found.sums,
-    )
+    details["first"], details["last"] = found.first, found.last
     details["least_delay"], details["most_delay"] = bounds[found.delay], bounds[found.delay + 1]
-    first_cells = found.sizes.cumsum() - found.sizes
+    details["cells"], details["sums"] = [len(bins) for bins in found.bins], found.sums
     for start in distinct(np.ascontiguousarray(groups["time"])).tolist():
         members = np.flatnonzero(groups["time"] == start)
-        sizes = found.sizes[members]
-        cells = np.arange(sizes.sum()) + (first_cells[members] - (sizes.cumsum() - sizes)).repeat(sizes)
-        yield Period(layout, edges, groups[members], details[members], found.bins[cells], found.amounts[cells])
+        bins = np.concatenate([found.bins[member] for member in members])
+        amounts = np.concatenate([found.amounts[member] for member in members])
+        yield Period(layout, edges, groups[members], details[members], bins, amounts)

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from monitor.pipeline.intake.aggregate.period import Period
 from monitor.pipeline.intake.guards import labels_purged_before
-from monitor.source.aggregate.tables import Source
+from monitor.source.aggregate.source import Source
 from monitor.times import FOREVER, NO_TIME, SECOND
 
 _ROUNDING = SECOND // 1000
@@ -29,9 +29,9 @@ class Purges:
         return period.first_label < self._labels_before - _ROUNDING
 
     def explain(self, old: Period, new: Period | None) -> bool:
-        """Whether a period differs because it was purged."""
-        lost_its_first = new is None or new.first > old.first or new.first_label > old.first_label
-        return lost_its_first and self.touched(old)
+        """Whether a purge has taken more from a period than has been added to it since it was counted."""
+        shrank = new is None or new.rows < old.rows or new.labels < old.labels
+        return shrank and self.touched(old)
 
     @cached_property
     def _predictions_before(self) -> int:
@@ -42,4 +42,4 @@ class Purges:
     def _labels_before(self) -> int:
         if not self._source.has_dated_label_table:
             return NO_TIME
-        return labels_purged_before(self._source.oldest(labels=True), self._now)
+        return labels_purged_before(self._source.oldest_label(), self._now)

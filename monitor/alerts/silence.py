@@ -10,6 +10,9 @@ from monitor.times import DAY, WEEK
 
 _FACTOR = 3
 _SILENCES_TO_LEARN = 96
+_RECURRENCE = 2 * WEEK + DAY
+_LONGEST_OUTAGE = WEEK
+"""A longer gap may well be usual, and yet not recur within two weeks."""
 
 
 class Silence(NamedTuple):
@@ -17,8 +20,9 @@ class Silence(NamedTuple):
     ready: bool = False
     length: int = 0
     usual: int = 0
-    """The longest gap of the week before the newest arrival."""
+    """The longest gap of the week before the newest arrival, a lone outage aside."""
     limit: int = 0
+    longest_gap: int = 0
 
     @property
     def stale(self) -> bool:
@@ -41,8 +45,8 @@ class Arrivals:
         self._starts, self._ends = self._bursts(starts[order], np.maximum.accumulate(ends[order]))
 
     def forget_before(self, instant: int) -> None:
-        """Keeps a week more than asked, and one burst before that for the gap that follows it."""
-        first = max(0, int(self._ends.searchsorted(instant - WEEK)) - 2)
+        """Keeps what `silence` looks back on, and a burst or two before that for the gaps that follow them."""
+        first = max(0, int(self._ends.searchsorted(instant - _RECURRENCE)) - 2)
         self._starts, self._ends = self._starts[first:], self._ends[first:]
 
     def silence(self, now: int, longest_wait: int = 0) -> Silence:
@@ -52,10 +56,16 @@ class Arrivals:
             return Silence(None)
         newest = min(now, int(self._ends[begun - 1]))
         starts, ends = self._starts[1:begun], self._ends[: begun - 1]
-        usual = max(longest_wait, int((starts - ends)[starts >= newest - WEEK].max(initial=0)))
+        gaps = starts - ends
+        usual = longest = int(gaps[starts >= newest - WEEK].max(initial=0))
+        if self._starts[0] <= newest - _RECURRENCE and longest < _LONGEST_OUTAGE:
+            # A gap that has had no like in two weeks was an outage, and must not hide the next one.
+            usual = min(longest, int(np.sort(np.append([0, 0], gaps[starts >= newest - _RECURRENCE]))[-2]))
+            usual = usual if longest > _FACTOR * usual else longest
+        usual = max(usual, longest_wait)
         # Before a day has passed, a quiet night cannot be told from an outage.
         ready = newest - int(self._starts[0]) >= min(DAY, _SILENCES_TO_LEARN * self._min_silence)
-        return Silence(newest, ready, now - newest, usual, max(self._min_silence, _FACTOR * usual))
+        return Silence(newest, ready, now - newest, usual, max(self._min_silence, _FACTOR * usual), longest)
 
     def _bursts(
         self, starts: NDArray[np.int64], ends: NDArray[np.int64]
@@ -79,7 +89,7 @@ class Waits:
             return by_gaps
         explained = max(1, by_gaps.limit // _FACTOR)
         if by_gaps.newest > self.newest:
-            self._end_wait(now // DAY, explained)
+            self._end_wait(now // DAY, max(explained, by_gaps.longest_gap))
         # Rounded, so that an idle poll seldom has anything new to store.
         self.length = by_gaps.length // explained * explained
         self.newest = by_gaps.newest if self.length else 0

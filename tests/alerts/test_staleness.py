@@ -100,3 +100,15 @@ def test_implied_negatives_do_not_hide_a_dead_label_feed(traffic, site):
     traffic.past(3 * DAY, 6 * HOUR)
     traffic.past(6 * HOUR, labeled=False)
     assert site.poll().firing() == {"labels_stale"}
+
+
+@pytest.mark.parametrize("restarts", [False, True], ids=["daemon", "restarted"])
+def test_one_outage_does_not_hide_the_next_but_two_are_usual(traffic, site, restarts):
+    site.configure(windows=["30d"])
+    traffic.past(16 * DAY, rate=20)
+    for fires in (True, True, False):
+        assert site.poll().firing() == set()
+        assert site.poll(12 * HOUR).firing() == (BOTH if fires else set())
+        traffic.run(2 * DAY, DAY, rate=20)
+        if restarts:
+            site.stop()

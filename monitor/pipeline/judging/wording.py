@@ -36,7 +36,7 @@ def describe_silence(what: str, silence: Silence) -> str:
     assert silence.newest is not None
     if not silence.stale:
         return f"The newest {what} is from {spell_instant(silence.newest)}."
-    usual = f"the longest gap in the week before was {spell_duration(silence.usual)}"
+    usual = f"the longest usual gap in the week before was {spell_duration(silence.usual)}"
     return (
         f"No {what} has come for {spell_duration(silence.length)}, since {spell_instant(silence.newest)}; "
         f"{usual if silence.usual else 'in the week before they came without a break'}."

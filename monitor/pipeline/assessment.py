@@ -29,6 +29,9 @@ from monitor.times import ALWAYS, Span
 
 DOCUMENTS = ("roster", "alerts")
 
+_SHOWN = (Role.LABELED, Role.LABEL_FREE, Role.BASELINE)
+_STRAY_SHARE = 0.01
+
 
 class Assessment:
     def __init__(
@@ -110,9 +113,12 @@ class Assessment:
     def _assess_version(self, version: Version, parts: list[Part], now: int) -> VersionFigures:
         model, views = self._model, self.board.views
         shown = [view for key, view in views.items() if key.version == version.code and key.role in _SHOWN]
-        probabilities = not any(view.figures.total.improbable[0] for view in shown)
-        thresholds = self._reading.thresholds if probabilities or model.thresholds is not None else ()
-        names = [threshold.text for threshold in thresholds]
+        improbable = sum(view.figures.total.improbable[0] for view in shown)
+        probabilities, has_own_thresholds = not improbable, model.thresholds is not None
+        thresholds = self._reading.thresholds if probabilities or has_own_thresholds else ()
+        # A stray score takes the default threshold's figures away, but must not silence its alert.
+        strays = improbable <= _STRAY_SHARE * sum(view.figures.total.predictions[0] for view in shown)
+        names = [threshold.text for threshold in self._reading.thresholds if strays or has_own_thresholds]
 
         windows = []
         for window in model.windows:
@@ -171,6 +177,3 @@ class Assessment:
         for chunk in chunks.values() if self._model.segments else ():
             part = chunk.part(span)
             self._segment_counts.add(chunk.records[part], None if chunk.rows is None else chunk.rows[part], sign)
-
-
-_SHOWN = (Role.LABELED, Role.LABEL_FREE, Role.BASELINE)

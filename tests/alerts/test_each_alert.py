@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from monitor.alerts.rules import RULES
 from monitor.settings.alerts import Alerts
-from monitor.times import DAY, HOUR
+from monitor.times import DAY, HOUR, MINUTE
 from tests.support.streams import logits, probabilities, sigmoid
 
 
@@ -167,3 +167,11 @@ def test_a_few_heavy_rows_are_not_a_large_sample(traffic, site):
     got = site.poll()
     assert got("roc_auc", window="1d") < 0.6
     assert not got.firing()
+
+
+def test_a_stray_score_does_not_resolve_a_drop_in_precision(traffic, site):
+    site.configure(windows=["1d"])
+    assert "precision_drop" in traffic.healthy_then(auc=0.5, rate=200).firing()
+    site.add([0], -1.0)
+    after = site.poll(MINUTE)
+    assert ("precision_drop" in after.firing(), after("precision", window="1d")) == (True, None)

@@ -33,6 +33,7 @@ MAX_SPELLINGS = ROW_PRESENT - 1
 BLANK = 0
 """The code of a NULL or blank version or segment value."""
 
+_MOST_IDLE_SEGMENTS = 8
 _FEW_RUNS = 16
 
 
@@ -60,14 +61,22 @@ class Layout:
     segments: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, model: Model, earlier_spellings: Sequence[str] = ()) -> "Layout":
-        """The layout for a config. Labels that were stored under earlier configs keep their codes."""
+    def of(cls, model: Model, earlier: "Layout | None" = None) -> "Layout":
+        """The layout for a config. What was stored under the one before stays, since the source may have purged it.
+
+        So labels keep their codes, and a weight or a segment that is no longer configured keeps its field.
+        """
+        earlier = earlier or cls((), ())
+        weighted, segments = model.columns.weight is not None, model.segments
+        if model.source.mode == "rows":
+            weighted |= earlier.weighted
+            segments += tuple(name for name in earlier.segments if name not in segments)[:_MOST_IDLE_SEGMENTS]
         return cls(
             scores=tuple(model.score_columns),
-            spellings=tuple(dict.fromkeys([*earlier_spellings, *model.label_classes]))[:MAX_SPELLINGS],
-            weighted=model.columns.weight is not None,
+            spellings=tuple(dict.fromkeys([*earlier.spellings, *model.label_classes]))[:MAX_SPELLINGS],
+            weighted=weighted,
             versioned=model.columns.version is not None,
-            segments=model.segments,
+            segments=segments,
         )
 
     @cached_property

@@ -6,11 +6,15 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.errors import AucmonError
 from monitor.records import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, Flaw, Layout, Mask, Records, pick
 from monitor.settings.schema import IGNORED, POSITIVE, Model
 
 # Beside the classes of the config, which are `IGNORED` or not negative.
 UNLABELED, _UNKNOWN, _UNDATED = -1, IGNORED - 1, IGNORED - 2
+
+_EITHER_NEGATIVE = ("0", "-1")
+_COMMON_ROWS, _COMMON_SHARE = 100, 0.01
 
 REASONS = {
     "id": "a NULL or blank id: name a column that identifies each prediction as columns.id",
@@ -31,6 +35,18 @@ class Meaning:
             model.label_classes.get(spelling, _UNKNOWN) for spelling in layout.spellings
         ]
         self.class_of[[NO_LABEL, ROW_PRESENT, UNDATED_LABEL]] = UNLABELED, POSITIVE, _UNDATED
+        listed = {*model.classes.positive, *model.classes.ignore}
+        by_default = not model.multiclass and not model.classes.negative and listed.isdisjoint(_EITHER_NEGATIVE)
+        self._rival_negatives = [1 + layout.spellings.index(text) for text in _EITHER_NEGATIVE if by_default]
+
+    def refuse_third_label(self, rows_by_label: NDArray[np.float64]) -> None:
+        """Either of 0 and -1 can mean negative. Where both are common, one is likely to mean "not known yet"."""
+        rows = rows_by_label[self._rival_negatives]
+        if len(rows) and rows.min() >= max(_COMMON_ROWS, _COMMON_SHARE * rows.sum()):
+            raise AucmonError(
+                f"{rows[0]:,.0f} rows have the label 0 and {rows[1]:,.0f} have -1, and one may not mean negative: "
+                "say what they are under classes, as in {negative: [0], ignore: [-1]}"
+            )
 
     def classes(self, records: Records) -> NDArray[np.int8]:
         return self.class_of.take(records["label"])

@@ -95,6 +95,8 @@ class Decoder:
             unusable = ~(np.isfinite(weights) & (weights >= 0))
             records["weight"] = _usable(weights, unusable)
             _reject(batch, Flaw.WEIGHT, unusable, page[roles.weight])
+        elif self._layout.weighted:
+            records["weight"] = 1
         for index, name in enumerate(roles.scores):
             scores = page[name].numbers()
             unusable = ~np.isfinite(scores)

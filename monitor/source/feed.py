@@ -169,7 +169,7 @@ def label_roles(labels: sources.LabelSource) -> Roles:
 
 def prediction_feed(model: Model, layout: Layout) -> Feed:
     scores = tuple(model.score_columns[name] for name in layout.scores)
-    roles = replace(prediction_roles(model), scores=scores, segments=layout.segments)
+    roles = replace(prediction_roles(model), scores=scores)
     return Feed(model, model.source, roles, layout, model.source.timezone)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from monitor.errors import AuditRefusedError
+from monitor.errors import AucmonError, AuditRefusedError
 from monitor.pipeline import follower
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.support.site import TIME
@@ -167,3 +167,20 @@ def test_rejected_rows_have_one_reason_each(site):
         )
         site.stop()
     assert metrics.counts() == (1, 0)
+
+
+def test_labels_of_1_0_and_minus_1_must_be_explained(site):
+    site.add([1, 0] * 200 + [-1] * 3, 0.5)
+    assert site.poll().counts() == (200, 203)
+    site.add([-1] * 197, 0.5)
+    for _ in range(2):
+        with pytest.raises(AucmonError, match="200 rows have the label 0 and 200 have -1"):
+            site.poll(after=SECOND)
+    for classes, negatives in (({"ignore": [-1]}, 200), ({"negative": [0, -1]}, 400)):
+        site.configure(classes=classes)
+        assert site.poll().counts() == (200, negatives)
+
+
+def test_a_probability_may_be_rounded_past_1(site):
+    site.add([1, 0], [1.0000001, 0.2])
+    assert (site.poll()("brier_score"), site.poll()("precision")) == (pytest.approx(0.02), 1)

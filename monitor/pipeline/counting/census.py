@@ -75,6 +75,7 @@ class Census:
         self.predictions = Arrivals(model.alerts.predictions_stale.min_silence)
         self.labels = Arrivals(model.alerts.labels_stale.min_silence)
         self._reading = reading
+        self._rows_by_label = np.zeros(256)
 
     @property
     def rows(self) -> int:
@@ -87,7 +88,9 @@ class Census:
             if not len(calendar.starts):
                 del self.calendars[version]
             self.predictions.add(chunk.arrivals)
+            self._rows_by_label += np.bincount(chunk.labels, chunk.rows, len(self._rows_by_label))
         check_version_count(len(self.calendars))
+        self._reading.meaning.refuse_third_label(self._rows_by_label)
 
     def add_labels(self, records: Records, seen_at: int | None = None) -> None:
         """A label with no time of its own arrived when it was first seen, if that is known."""

@@ -38,6 +38,7 @@ class Reading:
 
     def __init__(self, model: schema.Model, layout: Layout) -> None:
         self.layout = layout
+        self.weighted = model.columns.weight is not None
         self.meaning = Meaning(model, layout)
         self.segments = SegmentGroups()
         self.direction = 1 if model.higher_score_means == "positive" else -1
@@ -107,15 +108,18 @@ class Chunk:
         return self.times if self.rows is None else self.times[self.rows > 0]
 
     @cached_property
+    def labels(self) -> Indices:
+        return self.records["label"].astype(np.intp)
+
+    @cached_property
     def kinds(self) -> list[Indices]:
         """For each score: whether the row is that score's positive, a negative, unlabeled or ignored."""
-        labels = self.records["label"].astype(np.intp)
-        return [table.take(labels) for table in self._reading.kinds_by_label]
+        return [table.take(self.labels) for table in self._reading.kinds_by_label]
 
     @cached_property
     def scores(self) -> list[Scores]:
         weights = squared_weights = None
-        if self._reading.layout.weighted:
+        if self._reading.weighted:
             weights = self.records["weight"] * (1 if self.rows is None else self.rows)
             squared_weights = weights * self.records["weight"]
         batches = []

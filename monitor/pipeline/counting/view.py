@@ -112,7 +112,7 @@ class View:
                 learned.fine if published else learned.coarse,
                 reading.threshold_scores,
                 groups=lens.periods.number if lens.periods else 1 + lens.segmented * len(reading.segments.segments),
-                weighted=reading.layout.weighted,
+                weighted=reading.weighted,
                 sums=len(Sum) if published else 0 if lens.periods else Sum.SQUARED_SCORE + 1,
                 exact=published and learned.exact,
             )

@@ -81,7 +81,7 @@ class Intake(ABC):
         """One of another form does not count: see `discard_other_form`."""
         if (saved := self.documents.get("edition")) and (edition := Edition.from_json(saved)).form == form(model):
             self.edition, self.has_ledger = edition, True
-        self._layout = Layout.of(model, self.edition.layout.spellings if self.has_ledger else ())
+        self._layout = Layout.of(model, self.edition.layout if self.has_ledger else None)
 
     @property
     def is_current(self) -> bool:
@@ -139,7 +139,7 @@ class Intake(ABC):
         """Prune to what is needed."""
         edition = self.edition
         if self.has_new_reach:
-            oldest = self.oldest()
+            oldest = self.start_of_source(edition)
             purged = difference(edition.kept, [Span((self.polled_at or 0) + 1 if oldest is None else oldest, FOREVER)])
             edition = replace(edition, reach=self._reach, pinned=union([*edition.pinned, *purged]))
         unneeded = difference(edition.kept, [UNDATED, *needed, *edition.pinned])
@@ -157,6 +157,13 @@ class Intake(ABC):
         if self.documents.differ(named):
             with self.store.writing() as connection:
                 self.documents.save(connection, named)
+
+    def start_of_source(self, old: Edition) -> int | None:
+        """Its oldest row, or the front of a purge that the last audit saw to have spared that row."""
+        oldest = self.oldest()
+        if oldest is None or old.oldest is None or old.relation != relation_digest(self.model):
+            return oldest
+        return max(oldest, old.oldest)
 
     def purged_before(self, old: Edition, oldest: int | None, apparently: int = NO_TIME) -> int:
         """Rows that a new table or query lacks are history only if the old one had purged them too.

@@ -33,7 +33,7 @@ class Edition:
     kept: list[Span]
     """Where the ledger is complete."""
     oldest: int | None = None
-    """The source's oldest row when last asked: any before it were purged."""
+    """Where the source's rows started when last asked: any that it lacked before that were purged."""
     pinned: list[Span] = field(default_factory=list)
     """Purged history that an earlier config needed. Only the ledger still has it, so only `reset` drops it."""
     form: str = ""

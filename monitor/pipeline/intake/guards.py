@@ -4,6 +4,8 @@ from monitor.errors import AuditRefusedError
 from monitor.settings.schema import Model
 from monitor.times import DAY, FOREVER
 
+LEAST_RETENTION = 2 * DAY
+"""Nobody purges rows sooner."""
 _FEW_LABELS = 40
 """Of so few chargebacks, most may well be reversed at once."""
 
@@ -21,12 +23,13 @@ def refuse_large_loss(model: Model, lost_rows: int, rows: int, lost_labels: int,
 
 
 def labels_purged_before(oldest_label: int | None, now: int) -> int:
-    """The oldest label may have been reversed rather than purged. Nobody purges labels within two days."""
-    return min(FOREVER if oldest_label is None else oldest_label, now - 2 * DAY)
+    """The oldest label may have been reversed rather than purged."""
+    return min(FOREVER if oldest_label is None else oldest_label, now - LEAST_RETENTION)
 
 
 def _refusal(cause: str) -> AuditRefusedError:
     return AuditRefusedError(
         f"the audit stopped and changed nothing, because {cause}, as when a table is being reloaded: "
-        "if those rows are gone for good, run `aucmon audit --force`"
+        "if those rows are gone for good, run `aucmon audit --force`, "
+        "which also drops any history that the source has purged"
     )

@@ -12,6 +12,7 @@ from monitor.pipeline.intake.by_id import IntakeById
 from monitor.pipeline.intake.edition import Edition, converted, label_relation_digest, refuse_to_lose
 from monitor.pipeline.intake.guards import labels_purged_before, refuse_empty_source, refuse_large_loss
 from monitor.pipeline.intake.overlap import Overlap
+from monitor.pipeline.intake.purge_front import purge_front
 from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, differing, latest, resolve, with_ids
 from monitor.pipeline.intake.settling import AfterPoll, AfterReading
 from monitor.pipeline.meaning import Meaning
@@ -79,7 +80,7 @@ class RowsIntake(IntakeById):
             if old:
                 for records in self.ledger.scan(ALWAYS):
                     held.add(converted(records, old.layout, self._layout))
-                oldest = self.oldest()
+                oldest = self.start_of_source(old)
                 horizon = self._history_before(old, oldest, Overlap.of(held, predictions))
                 refuse_to_lose(self.ledger.scan(Span(NO_TIME, horizon)), old.layout, self._layout)
                 settle = AfterReading([ALWAYS], horizon, self._meaning)
@@ -122,6 +123,7 @@ class RowsIntake(IntakeById):
             oldest = self.oldest()
             if not force:
                 refuse_empty_source(oldest, counted)
+                oldest = oldest and purge_front(self.ledger, self.edition.kept, self._predictions, oldest, now)
             settle = AfterReading(spans, NO_TIME if force or oldest is None else oldest, self._meaning)
             settle_labels = AfterReading(label_spans, NO_TIME if force else self._labels_purged_before(now))
             held_labels = 0

@@ -16,7 +16,7 @@ def discard_other_form(intake: Intake) -> None:
     if intake.has_ledger or not (saved := intake.documents.get("edition")):
         return
     old = Edition.from_json(saved)
-    if _holds_rows_before(intake, old, intake.purged_before(old, intake.oldest())):
+    if _holds_rows_before(intake, old, intake.purged_before(old, intake.start_of_source(old))):
         raise StateError(
             "the state holds history that the source has purged, and it cannot be carried over to another mode, nor "
             "in aggregate mode to another period, weight, set of classes or higher_score_means: "

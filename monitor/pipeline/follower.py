@@ -16,9 +16,11 @@ from monitor.settings.schema import Model
 from monitor.state.store import Store
 from monitor.times import DAY, FOREVER, MINUTE, NO_TIME, Span, intersection
 
+STAMP_INTERVAL = 5 * MINUTE
+"""How often an idle model stores that it is alive, and its alerts' wording, which changes at every poll."""
+
 _AUDIT_ROWS = 250_000
 _AUDITS_PER_ROUND = 24
-_ALERTS_UNSAVED = 5 * MINUTE
 
 
 def open_intake(name: str, model: Model, store: Store, traffic: Traffic) -> Intake:
@@ -32,7 +34,7 @@ class Follower:
         self._model = model
         self._assessment: Assessment | None = None
         self._assessed_ledger: StoredRecords | None = None
-        self._alerts_saved_at = NO_TIME
+        self._stamped_at = NO_TIME
 
     @property
     def is_assessed(self) -> bool:
@@ -51,6 +53,11 @@ class Follower:
     @property
     def audited_at(self) -> int:
         return int(self.intake.documents.get("audit").get("at", 0))
+
+    @property
+    def succeeded_at(self) -> int | None:
+        """The last poll that left a trace in the state."""
+        return max(filter(None, (self.intake.polled_at, self.intake.documents.get("assessed").get("at"))), default=None)
 
     def stored_events(self) -> tuple[AlertEvent, ...]:
         return tuple(map(AlertEvent.from_json, self.intake.documents.events()))
@@ -73,9 +80,8 @@ class Follower:
         findings = assessment.assess(now)
         events, assessment.judge.events = assessment.judge.events, []
         documents = assessment.documents()
-        # The wording of a firing alert changes at every poll, and a crash may cost a few minutes of that.
-        if events or not 0 <= now - self._alerts_saved_at < _ALERTS_UNSAVED:
-            self._alerts_saved_at = now
+        if events or not 0 <= now - self._stamped_at < STAMP_INTERVAL:
+            self._stamped_at, documents["assessed"] = now, {"at": now}
         else:
             del documents["alerts"]
         if events or intake.documents.differ(documents):

@@ -162,7 +162,7 @@ class Tracker:
         """With the source down since the start, what was last counted is better than nothing: alerts stay firing."""
         if self._snapshot.findings is None and self._follower and self._follower.intake.is_current:
             with self._following() as follower:
-                self._publish(*follower.assess(follower.intake.polled_at or self._clock()))
+                self._publish(*follower.assess(follower.succeeded_at or self._clock()))
 
     def _set_health(self, **changes: Any) -> None:
         self._snapshot = replace(self._snapshot, health=replace(self._snapshot.health, **changes))

@@ -3,11 +3,13 @@
 import os
 import subprocess
 import sys
-import time
+import timeit
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
+from statistics import median
 
-from benchmarks.speed.harness import Bench, Line, median_run, timed
+from benchmarks.speed.harness import Bench, Line, median_run, timed, values
 from benchmarks.speed.targets import against, poll_seconds
 
 _PACKAGES = ["river", "evidently", "pandas<3", "psycopg[binary]"]
@@ -22,16 +24,16 @@ _AUC_IN_SQL = """
 
 def alternatives(bench: Bench) -> Iterator[Line]:
     table = bench.table()
-    load = median_run(bench.setup(table).first_load, bench.repeats).seconds
+    # The others are timed without their imports, so this is from the first query to the figures.
+    [load] = values(median_run(bench.setup(table).first_load, bench.repeats).output, "poll_duration_seconds")
     poll, _ = poll_seconds(bench, table)
 
     def beside(name: str, first: float, again: float) -> Iterator[Line]:
         yield against(f"First load against {name}", load, first, 2)
         yield against(f"Poll against {name}", poll, again, 100)
 
-    started = time.perf_counter()
-    table.database.value(_AUC_IN_SQL.format(table.name))
-    seconds = time.perf_counter() - started
+    in_sql = partial(table.database.value, _AUC_IN_SQL.format(table.name))
+    seconds = median(timeit.repeat(in_sql, number=1, repeat=bench.repeats))
     yield from beside("exact AUC in SQL", seconds, seconds)
     python, url = _own_environment(), table.database.url.replace("+psycopg", "")
     for library in ("river", "evidently"):

@@ -57,7 +57,7 @@ def _upkeep(bench: Bench, rows: int) -> Iterator[Timing]:
     setup = bench.setup(table)
     setup.once()
     table.add(rows // 20, score="0.3 + score / 1e6")
-    yield "A restart into 5% more rows, whose scores make every window regrid", _turn(setup)[0]
+    yield "A restart into 5% more rows, whose scores force a regrid", _turn(setup)[0]
     setup.config["models"]["m"]["windows"] = ["1d"]
     setup.save()
     yield "Pruning two thirds of the ledger, UUID ids", _turn(setup)[1]

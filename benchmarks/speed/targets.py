@@ -9,15 +9,19 @@ from benchmarks.speed.data import Table
 from benchmarks.speed.harness import Bench, Line, median_run, model, peak_mebibytes, values
 
 _INGEST_RATE = 50_000
-_INGEST_SECONDS = 120
+_INGEST_SECONDS = 840
+_LOOKBACK_SECONDS = 600
+"""The default. Polls cost the source more and more until that is full of rows."""
 
 
 def against(measure: str, seconds: float, yardstick: float, least: float) -> Line:
     ratio = yardstick / seconds
-    own = f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
-    return Line(
-        measure, f"{ratio:.{0 if ratio > 20 else 2}f}x ({own} against {yardstick:.1f} s)", f"{least:g}x", ratio >= least
-    )
+    result = f"{ratio:.{0 if ratio > 20 else 2}f}x ({_spelled(seconds)} against {_spelled(yardstick)})"
+    return Line(measure, result, f"{least:g}x", ratio >= least)
+
+
+def _spelled(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 
 
 def at_most(measure: str, value: float, limit: float, unit: str) -> Line:
@@ -114,7 +118,7 @@ def scraping(bench: Bench) -> Iterator[Line]:
 def sustained_ingest(bench: Bench) -> Iterator[Line]:
     table, lags = bench.table(purpose="ingest"), []
     try:
-        with bench.setup(table, source={"audit_interval": "40s", "lookback": "30s"}).daemon("10s") as daemon:
+        with bench.setup(table, source={"audit_interval": "2m"}).daemon("30s") as daemon:
             daemon.until_loaded()
             started, cpu = time.monotonic(), daemon.cpu_seconds
             for second in range(1, _INGEST_SECONDS + 1):
@@ -127,11 +131,11 @@ def sustained_ingest(bench: Bench) -> Iterator[Line]:
             cpu, memory = daemon.cpu_seconds - cpu, peak_mebibytes(daemon.pid)
     finally:
         table.database.run(f"DROP TABLE {table.name}")
-    early, late = (max(half) for half in np.array_split(lags[15:], 2))
+    early, late = (max(half) for half in np.array_split(lags[_LOOKBACK_SECONDS:], 2))
     result = f"{rate:,.0f} rows/s; longest lag {early:.0f} s, then {late:.0f} s; {memory:.0f} MiB"
     met = rate > 0.99 * _INGEST_RATE and late < 1.25 * early
     yield Line(
-        "Ingest with 10% corrections, 10 s polls, 30 s lookback, 40 s audits",
+        "Ingest with 10% corrections, audited every 2 minutes",
         result,
         "50,000 rows/s, no growing lag",
         met,

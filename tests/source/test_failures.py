@@ -6,7 +6,6 @@ import threading
 import traceback
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 import sqlalchemy as sa
@@ -16,6 +15,7 @@ from monitor.source import packing, postgresql
 from monitor.source.cursors import Cursors
 from monitor.source.database import Database, abort_queries
 from monitor.times import ALWAYS, DAY, SECOND
+from tests.faults.servers import Relay
 from tests.source.tables import NOW, ids
 
 CANARY = "s3cr3t%@canary"
@@ -49,31 +49,6 @@ def failure(source, relation=None, **settings):
     shown = "".join(traceback.format_exception(caught.value, limit=0))
     assert [word for word in ("canary", "://", "SELECT *", "direct cause", "During handling") if word in shown] == []
     return str(caught.value)
-
-
-@contextmanager
-def relay(url, frozen):
-    """A port that passes bytes to the server and back until `frozen` is set."""
-
-    def carry(origin, target):
-        with suppress(OSError):
-            while (data := origin.recv(65536)) and not frozen.is_set():
-                target.sendall(data)
-
-    def accept():
-        with suppress(OSError):
-            while True:
-                client = sockets.enter_context(listener.accept()[0])
-                address = url.host, url.port or {"postgresql": 5432, "mysql": 3306}[url.get_backend_name()]
-                upstream = sockets.enter_context(socket.create_connection(address))
-                sockets.callback(upstream.shutdown, socket.SHUT_WR)
-                for ends in ((client, upstream), (upstream, client)):
-                    threading.Thread(target=carry, args=ends, daemon=True).start()
-
-    with ExitStack() as sockets, socket.create_server(("127.0.0.1", 0)) as listener:
-        threading.Thread(target=accept, daemon=True).start()
-        yield listener.getsockname()[1]
-        listener.shutdown(socket.SHUT_RDWR)
 
 
 def test_a_missing_table_or_column_is_named_with_a_likely_one(source):
@@ -186,14 +161,13 @@ def test_aborting_ends_the_query_and_the_wait(source, streamed):
 
 
 def test_a_frozen_server_ends_the_wait_and_a_thawed_one_heals(server):
-    frozen = threading.Event()
-    with relay(server.engine.url, frozen) as port:
-        feed = server.feed(with_url(server, host="127.0.0.1", port=port) | {"timeout": "1s"})
+    with Relay(server.url) as relay:
+        feed = server.feed({"url": relay.url, "timeout": "1s"})
         assert ids(feed.read([ALWAYS])) == [1]
-        frozen.set()
+        relay.mode = "hung"
         with pytest.raises(SourceError, match="no answer within the timeout"):
             ids(feed.read([ALWAYS]))
-        frozen.clear()
+        relay.mode = "up"
         assert ids(feed.read([ALWAYS])) == [1]
         feed.close()
 

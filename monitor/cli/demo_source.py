@@ -16,7 +16,7 @@ Three made-up models have two weeks of history and a live stream:
   churn   stays healthy, with a challenger beside its champion.
   fraud   has been missing more and more fraud in Brazil for days. Now that spreads to every country.
   credit  ranks as well as ever, but its scores collapse now, so that its threshold flags nobody.
-          The estimate of its AUC, which sees only scores, raises an alarm too. The labels show that AUC has held.
+          That fools the estimated AUC, which sees no labels, and later lowers AUC where old and new scores mix.
 
 fraud's alerts fire at once, and credit's within a minute. Open the page and watch.
 """
@@ -117,7 +117,7 @@ class DemoSource:
         odds_against = np.exp(separation * (separation / 2 - evidence)) * (1 / model.positive_ratio - 1)
         scores = 1 / (1 + odds_against)
         if name == "credit":
-            # Any harder, and a window that holds scores from before and after would lose AUC by the mixture.
+            # Any harder, and a window that holds scores from before and after would lose AUC at once, by the mixture.
             scores = np.where(age < 0, 0.07 + 0.31 * scores, scores)
         due = times + random.exponential(_LABEL_DELAY, count).astype(np.int64)
         releases = np.where(is_challenger, "3.2", "3.1")

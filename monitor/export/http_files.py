@@ -12,7 +12,9 @@ def read_token(http: Http) -> bytes | None:
     try:
         token = http.token_file.read_text("utf-8-sig").strip().encode()
     except (OSError, UnicodeError) as error:
-        raise ConfigError(f"http.token_file cannot be read ({error}): check its path and owner") from None
+        # The error's own text quotes the path, which may be the token itself.
+        cause = getattr(error, "strerror", "it is not UTF-8")
+        raise ConfigError(f"http.token_file cannot be read ({cause}): check its path and owner") from None
     if not token:
         raise ConfigError("http.token_file is empty: write the token into it")
     return token

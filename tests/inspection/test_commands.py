@@ -116,7 +116,8 @@ def test_a_postgres_state_is_reached_and_gets_no_tables(site, postgres_url):
     ("http", "status", "words"),
     [
         ({"token_file": "token"}, 0, "in the clear"),
-        ({"token_file": "absent"}, 2, "token_file cannot be read"),
+        ({"token_file": "canary"}, 2, "token_file cannot be read"),
+        ({"cert_file": "token", "key_file": "canary"}, 2, "PEM files"),
         ({"cert_file": "token", "key_file": "token"}, 2, "PEM files"),
     ],
 )

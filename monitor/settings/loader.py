@@ -172,10 +172,11 @@ class _Document:
                         raise self._error(keys, "can merge only sections with <<")
                     inherited = part | inherited
                 continue
-            self._note_line((*keys, key.value), key)
-            if key.value in own:
-                raise self._error((*keys, key.value), "is a duplicate key, given twice: remove one")
-            own[key.value] = self._value(value, (*keys, key.value), depth + 1)
+            name = key.value.strip()
+            self._note_line((*keys, name), key)
+            if name in own:
+                raise self._error((*keys, name), "is a duplicate key, given twice: remove one")
+            own[name] = self._value(value, (*keys, name), depth + 1)
         return inherited | own
 
     def _note_line(self, keys: KeyPath, node: yaml.Node) -> None:
@@ -202,7 +203,7 @@ class _Document:
 
 def _folded(keys: KeyPath) -> KeyPath:
     """Sections take their keys in any letter case."""
-    return tuple(key.strip().lower() if isinstance(key, str) else key for key in keys)
+    return tuple(key.lower() if isinstance(key, str) else key for key in keys)
 
 
 def _spell_key(key: str) -> str:

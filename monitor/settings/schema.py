@@ -240,9 +240,10 @@ class Config(Section):
     @field_validator("models")
     @classmethod
     def _source_is_only_read(cls, models: dict[str, Model], info: ValidationInfo) -> dict[str, Model]:
-        state = info.data.get("state")
+        if (state := info.data.get("state")) is None or state.file is None:
+            return models
         for name, model in models.items():
             urls = [model.source.url, model.label_source and model.label_source.url]
-            if state and state.backend == "sqlite" and state.url.database in [url.url.database for url in urls if url]:
+            if state.file in [url.file for url in urls if url]:
                 raise KeyProblemError(name, "reads the file that holds the state: give state a file of its own")
         return models

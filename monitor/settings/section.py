@@ -33,7 +33,7 @@ class Section(BaseModel):
             raise KeyProblemError(piece, "is not a key: put a space after each colon, and the URL in quotes")
         values = {}
         for key, value in given.items():
-            name = key.strip().lower()
+            name = key.lower()
             if name not in known:
                 raise KeyProblemError(key, f"is not a known key: {cls._home_of(name) or suggestion(name, known)}")
             if name in values:

@@ -1,5 +1,6 @@
 """Database URLs as people write them, and keeping their secrets out of messages."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -53,6 +54,11 @@ class DatabaseUrl:
     @property
     def backend(self) -> str:
         return self.url.get_backend_name()
+
+    @property
+    def file(self) -> str | None:
+        """A SQLite database's one true path, whatever links and `..` lead to it."""
+        return os.path.realpath(self.url.database or "") if self.backend == "sqlite" else None
 
     @property
     def secret_options(self) -> list[str]:

@@ -96,6 +96,8 @@ AT_TOP = [
         (LEAST.replace("url:", "url_file:"), 3, "models.m.source.url", "name a file that holds the URL"),
         (LEAST.replace("url:", "where:"), 3, "models.m.source.url", "give the database's URL"),
         (LEAST + "state: sqlite:///source.db", 2, "models.m", "a file of its own"),
+        (LEAST + "state: sqlite:///a/../source.db", 2, "models.m", "a file of its own"),
+        (LEAST + '  "m ": {}', 6, "models.m", "given twice"),
         ("x-a: &a\n  timeout: soon\n" + in_source("<<: *a"), 2, "models.m.source.timeout", "'soon'"),
         ("x-a: &a {timeout: 1s}\n" + in_source("timeout: soon\n<<: *a"), 7, "models.m.source.timeout", "'soon'"),
         ("models:\n  m: {}", 2, "models.m.source", "is missing: add it"),

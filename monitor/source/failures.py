@@ -36,6 +36,7 @@ _REMEDIES = {
     r"read.?only": "sources are only read, so take the write out of query or where",
     r"database is locked": "a writer holds the file: put it in WAL mode, in which readers need not wait",
     r"unable to open|not a database|malformed": "check that the url names a readable SQLite file",
+    r"invalid connection option|unexpected keyword argument": "correct that option in the url",
     r"syntax": "correct the SQL in query or where",
     r"conflict with recovery": "turn on hot_standby_feedback on the replica",
     r"connect|resolve|server|socket": "check that the server is up, and that the url has its host and port",

@@ -1,5 +1,6 @@
 """Logs on stderr, one line each, as plain text or JSON."""
 
+import io
 import json
 import logging
 import re
@@ -27,6 +28,9 @@ def start(style: str, level: str) -> None:
     for name in ("sqlalchemy", "psycopg", "tornado.general"):
         logging.getLogger(name).setLevel(logging.CRITICAL)
     logging.captureWarnings(True)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # As stderr does: a name from the source may have letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.excepthook = lambda *failure: _report_fault(failure[1])
     threading.excepthook = lambda failure: _report_fault(failure.exc_value)
 

@@ -91,6 +91,14 @@ def test_escape_sequences_in_the_source_do_not_reach_the_terminal(site):
     assert "a\\x1b[2J[red]b" in site.command("report", "--table", "figures").stdout
 
 
+@pytest.mark.parametrize("command", ["report", "check"])
+def test_a_letter_that_the_terminal_lacks_is_escaped(site, command):
+    site.use_real_time().create(release=sa.Text)
+    site.configure(columns={"version": "release"})
+    site.add([0, 1], [0.2, 0.7], release="v日")
+    assert "v\\u65e5" in site.command(command, env=ENVIRONMENT | {"PYTHONIOENCODING": "latin-1"}).stdout
+
+
 def test_with_the_source_down_it_reports_the_state_and_fails(site, rows):
     first = site.command("report", "--format", "json")
     assert (first.returncode, only_window(first)["auc"]) == (0, pytest.approx(roc_auc_score(*rows), abs=0.001))

@@ -140,7 +140,7 @@ def _note_on_age(snapshot: "Snapshot", now: int) -> str | None:
     age = now - snapshot.findings.at
     old = f"These figures are the state's, and {spell_duration(age)} old."
     if not health.source_up:
-        cause = "The poll failed" if health.polls else "The daemon's polls or audits have stopped"
+        cause = "The poll failed" if health.polls else "The daemon's polls have stopped"
         return f"{cause}, and the log says why. {old}"
     if age > 2 * health.interval:
         return f"{old} Since then the source has not changed, or the daemon's polls fail: its page says which."

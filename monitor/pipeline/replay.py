@@ -99,6 +99,9 @@ def _run(
         result.rows, result.looks = findings.rows, result.looks + 1
         result.ready_looks += any(status.ready for status in findings.alerts if status.id.name == "auc_drop")
         on_progress((now - span.start) / max(1, span.length))
+    if not intake.model.labels_are_dated:
+        # Such labels seem to arrive with the looks, which says nothing about their feed.
+        result.events = [event for event in result.events if event.id.name != "labels_stale"]
     return result
 
 

@@ -115,6 +115,11 @@ class Model(Section):
         return known | dict.fromkeys(self.classes.ignore, IGNORED)
 
     @property
+    def labels_are_dated(self) -> bool:
+        columns = (self.label_source or self).columns
+        return bool(columns.labeled_at or columns.updated_at)
+
+    @property
     def longest_window(self) -> int | None:
         """The longest window's length, `all` aside."""
         return max((window.length for window in self.windows if window.length), default=None)

@@ -59,6 +59,14 @@ def test_a_history_too_short_to_judge_is_not_called_healthy(traffic, site):
     assert not list(site.folder.glob("aucmon.db*"))
 
 
+def test_labels_without_times_are_not_called_stale(traffic, site):
+    site.configure(columns={"labeled_at": None})
+    traffic.past(4 * DAY, 2 * DAY)
+    traffic.past(HOUR)
+    replayed = replay("m", load_config(site.path, {}).models["m"], Span(NO_TIME, site.now), HOUR, Traffic(), float)
+    assert {event.id.name for event in replayed.events} == {"predictions_stale"}
+
+
 def test_a_bad_step_is_wrong_usage(site):
     done = site.command("backtest", "--step", "soon")
     assert (done.returncode, "--step" in done.stderr) == (2, True)

@@ -17,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 from monitor.pipeline.follower import Follower
 from monitor.pipeline.intake.base import Traffic
 from monitor.pipeline.onlooker import look_on
-from monitor.times import DAY, HOUR, MINUTE, to_datetime
+from monitor.times import DAY, MINUTE, to_datetime
 from tests.page.browser import card, chromium, new_tab
 from tests.page.models import MARKUP, add_troubled_history
 from tests.support.site import COMMAND, ENVIRONMENT, Site
@@ -121,7 +121,7 @@ def test_beside_a_daemon_it_only_reads(site, rows):
 
 @pytest.mark.parametrize(
     ("silence", "status", "state", "note"),
-    [(20 * MINUTE, 0, "not_ready", r"20(\.\d)?m old"), (5 * HOUR, 1, "source_down", "polls or audits have stopped")],
+    [(4 * MINUTE, 0, "not_ready", r"4(\.\d)?m old"), (20 * MINUTE, 1, "source_down", "polls have stopped")],
 )
 def test_beside_a_silent_daemon_the_figures_are_its_last_and_say_their_age(site, silence, status, state, note):
     site.use_real_time().now -= silence

@@ -63,8 +63,6 @@ class Plan:
         self._model = model
         self._version = version
         self._now = now
-        columns = (model.label_source or model).columns
-        self._labels_are_dated = bool(columns.labeled_at or columns.updated_at)
         normal = version.baseline or version.first_week(now)
         if version.baseline:
             self._add(Role.BASELINE, Lens(version.code, version.baseline, Purpose.PUBLISHED, segmented=True))
@@ -96,7 +94,7 @@ class Plan:
             later = span.within(Span(baseline.end, FOREVER)) if baseline else span
             if later != labeled:
                 self._add(Role.LATER, Lens(code, later, segmented=run == 1), window, run)
-            if baseline and self._labels_are_dated:
+            if baseline and self._model.labels_are_dated:
                 ages = self._ages(later, whole=later == span)
                 self._add(Role.CUT_BACK, Lens(code, baseline, segmented=run == 1, ages=ages), window, run)
 
@@ -113,7 +111,7 @@ class Plan:
                 continue
             last_window = label_free_span(window, rival.rows.end - 1)
             self._add(Role.RIVAL, Lens(rival.code, last_window), window)
-            if self._labels_are_dated:
+            if self._model.labels_are_dated:
                 ages = self._ages(since_own_start, whole=since_own_start == labeled)
                 self._add(Role.RIVAL_CUT_BACK, Lens(rival.code, last_window, ages=ages), window)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 import numpy as np
 
-from monitor.stats.arrays import Floats, Indices
+from monitor.arrays import Floats, Indices
 from monitor.stats.drift import ScoreBaseline
 from monitor.stats.histogram import Histogram
 from monitor.stats.learning import Learner

@@ -14,11 +14,10 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Indices, Ints, Mask
 from monitor.settings.schema import Model
 
 Records: TypeAlias = NDArray[np.void]
-Ints: TypeAlias = NDArray[np.int64]
-Mask: TypeAlias = NDArray[np.bool_]
 
 # The `label` field holds one of these, or 1 + the label's index in `Layout.spellings`. Keeping the spelling rather
 # than the class lets a change of `classes` apply to rows that the source has purged.
@@ -107,7 +106,7 @@ def as_bytes(records: Records) -> Records:
     return records.view(f"V{records.dtype.itemsize}")
 
 
-def pick(records: Records, which: Mask | NDArray[np.intp]) -> Records:
+def pick(records: Records, which: Mask | Indices) -> Records:
     """`records[which]`, faster."""
     if which.dtype == bool:
         if which.all():

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.alerts.streams import MODEL, SCORES, Stream
+from monitor.arrays import Mask
 from monitor.pipeline.assessment import Assessment
 from monitor.pipeline.counting.reading import Reading
 from monitor.pipeline.names import Names
 from monitor.pipeline.snapshot import AlertId
 from monitor.records import Layout, Records
-from monitor.stats.arrays import Flags
 from monitor.times import Span
 
 _LAYOUT = Layout.of(MODEL)
@@ -41,7 +41,7 @@ class _Rows:
                 yield records
 
 
-def assessed(stream: Stream) -> dict[AlertId, Flags]:
+def assessed(stream: Stream) -> dict[AlertId, Mask]:
     """Whether each alert fires at each look."""
     rows, firing = _Rows(stream), defaultdict(list)
     assessment = Assessment(MODEL, Reading(MODEL, _LAYOUT), rows, Names({}), {})

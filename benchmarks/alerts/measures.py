@@ -13,7 +13,7 @@ from benchmarks.alerts.scenarios import Scenario
 from benchmarks.alerts.streams import draw
 from benchmarks.alerts.watching import DEFAULT_RULES, Course, Watcher
 from monitor.alerts.rules import AUC_DROP, Rule
-from monitor.stats.arrays import Flags, Floats
+from monitor.arrays import Floats, Mask
 from monitor.times import DAY, HOUR, SECOND, Span, spell_duration, union
 
 Row = tuple[object, ...]
@@ -25,7 +25,7 @@ _LOWERINGS = (0, 0.75)
 _NEAR_MISS = max(_LOWERINGS) + 1
 
 
-def incidents(firing: Flags) -> int:
+def incidents(firing: Mask) -> int:
     """Unbroken stretches of firing."""
     return int((np.diff(firing.astype(int), prepend=0) > 0).sum())
 
@@ -139,16 +139,16 @@ def _near_misses(watcher: Watcher) -> list[Span]:
     return union(Span(time - HOUR, time + HOUR) for time in times.tolist())
 
 
-def _any_firing(courses: Iterable[Course]) -> Flags:
-    firing: Flags = np.any([course.firing for course in courses], axis=0)
+def _any_firing(courses: Iterable[Course]) -> Mask:
+    firing: Mask = np.any([course.firing for course in courses], axis=0)
     return firing
 
 
-def _auc_drop(watcher: Watcher) -> Flags:
+def _auc_drop(watcher: Watcher) -> Mask:
     return _any_firing(watcher.watch([AUC_DROP]).values())
 
 
-def _delays(firings: Iterable[Flags], step: int) -> list[str]:
+def _delays(firings: Iterable[Mask], step: int) -> list[str]:
     """The median and the ninth decile of the time to the first look that fires."""
     delays = [float(firing.argmax() + 1) * step if firing.any() else np.inf for firing in firings]
     quantiles = np.quantile(delays, [0.5, 0.9], method="higher")

@@ -4,7 +4,7 @@ import numpy as np
 
 from benchmarks.alerts.streams import Counts, Stream
 from benchmarks.alerts.watching import baseline_of
-from monitor.stats.arrays import Flags, Floats, Indices
+from monitor.arrays import Floats, Indices, Mask
 from monitor.stats.summary import summarize
 from monitor.times import HOUR
 
@@ -12,13 +12,13 @@ CUSUM_TARGET = 0.03
 """The drop that the CUSUM is best at. Giving it the very drop that is measured favours it."""
 
 
-def three_sigma(stream: Stream) -> Flags:
+def three_sigma(stream: Stream) -> Mask:
     """Fires while the last whole hour's AUC is over 3 standard deviations below the mean of the baseline's hours."""
     hour, normal = HOUR // stream.step, baseline_of(stream)
     starts = np.arange(normal.start, normal.stop, hour)
     usual = _aucs(stream, starts, starts + hour, np.array(stream.watch.start))
     ends, which = np.unique(np.array(stream.watch) // hour * hour, return_inverse=True)
-    firing: Flags = (_aucs(stream, ends - hour, ends) < np.nanmean(usual) - 3 * np.nanstd(usual))[which]
+    firing: Mask = (_aucs(stream, ends - hour, ends) < np.nanmean(usual) - 3 * np.nanstd(usual))[which]
     return firing
 
 

@@ -12,11 +12,11 @@ from monitor.alerts.comparison import Comparison, like_with_like
 from monitor.alerts.rules import RULES, Against, Rule
 from monitor.alerts.silence import Arrivals
 from monitor.alerts.verdict import Look, bar_for_parts, enough_to_resolve, look, next_state, persistence, run_lengths
+from monitor.arrays import Floats, Indices, Mask, allowing_nan
 from monitor.pipeline.counting.baseline import MIN_LABELS, MIN_LENGTH
 from monitor.pipeline.counting.plan import dispersion_periods, periods_per_block
 from monitor.pipeline.counting.reading import DEFAULT_THRESHOLD
 from monitor.pipeline.snapshot import AlertId, Part
-from monitor.stats.arrays import Flags, Floats, Indices, allowing_nan
 from monitor.stats.dispersion import Dispersion
 from monitor.stats.drift import NO_DRIFT, ScoreBaseline
 from monitor.stats.histogram import Histogram
@@ -34,8 +34,8 @@ _TIMED_ROWS_A_MINUTE = 2
 class Course(NamedTuple):
     """One alert, look by look."""
 
-    firing: Flags
-    ready: Flags
+    firing: Mask
+    ready: Mask
 
 
 def baseline_of(stream: Stream) -> range:
@@ -156,7 +156,7 @@ def _look(rule: Rule, by_run: dict[int, Comparison]) -> Look:
     return look(own, np.full(len(by_run[1].window.auc), rule.bar), [found for run in of_runs for found in run])
 
 
-def _follow(seen: Look, rows: Floats, lag: int, looks_a_window: float) -> Flags:
+def _follow(seen: Look, rows: Floats, lag: int, looks_a_window: float) -> Mask:
     """The alert's state at each look. Both verdicts are made for all looks at once, and then followed."""
     firing = np.zeros(len(rows), bool)
     if not seen.bad.any():

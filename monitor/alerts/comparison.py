@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Flags, Floats, allowing_nan
+from monitor.arrays import Floats, Mask, allowing_nan
 from monitor.stats.dispersion import Widening
 from monitor.stats.drift import NO_DRIFT, Drift
 from monitor.stats.summary import Summary
@@ -22,7 +22,7 @@ class Comparison:
     window: Summary
     reference: Summary | None = None
     """The baseline's figures, or another version's."""
-    comparable: Flags | bool = False
+    comparable: Mask | bool = False
     widening: Widening = field(default_factory=Widening)
     drift: Drift = NO_DRIFT
     thresholds: tuple[str, ...] = ()
@@ -32,7 +32,7 @@ class Comparison:
 class Finding(NamedTuple):
     """One figure held against one expectation."""
 
-    ready: Flags
+    ready: Mask
     change: Floats
     """Signed so that more is worse."""
     error: Floats
@@ -50,7 +50,7 @@ class Finding(NamedTuple):
 @allowing_nan
 def like_with_like(
     window: Summary, whole: Summary, cut_back: Summary | None, *, implied_negatives: bool
-) -> tuple[Summary, Flags]:
+) -> tuple[Summary, Mask]:
     """The reference that each group is held against, and whether its labels are as complete as the window's.
 
     `cut_back` is the reference as it looked at the window's age. History that was loaded in bulk has no true label
@@ -66,7 +66,7 @@ def like_with_like(
     return cut_back.where(cut_back_fits | ~whole_fits, whole), cut_back_fits | whole_fits
 
 
-def _same_coverage(window: Summary, reference: Summary) -> Flags:
+def _same_coverage(window: Summary, reference: Summary) -> Mask:
     low, high = np.minimum(window.coverage, reference.coverage), np.maximum(window.coverage, reference.coverage)
-    same: Flags = (high - low <= _COVERAGE_GAP) & (high <= _COVERAGE_FACTOR * low) & (low > 0)
+    same: Mask = (high - low <= _COVERAGE_GAP) & (high <= _COVERAGE_FACTOR * low) & (low > 0)
     return same

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from monitor.alerts.comparison import MIN_LABELS, Comparison, Finding
+from monitor.arrays import Floats, Mask
 from monitor.settings import alerts as settings
-from monitor.stats.arrays import Flags, Floats
 
 _BASELINE = "the baseline's"
 _LIMIT = "the limit of"
@@ -149,7 +149,7 @@ def _single_class(compared: Comparison, _: settings.Alert) -> list[Finding]:
     for name, rows, usual in (("positives", window.positives, share), ("negatives", window.negatives, 1 - share)):
         # Where m rows are expected, none come with probability exp(-m): as rare as sqrt(2m) standard errors.
         z = np.sqrt(2 * usual * labeled / compared.widening.balance)
-        ready: Flags = compared.comparable & (z >= SINGLE_CLASS.bar)
+        ready: Mask = compared.comparable & (z >= SINGLE_CLASS.bar)
         absent = (rows == 0).astype(float)
         findings.append(Finding(ready, absent, 1 / z, 1, f"The count of {name}", rows, "an expected", usual * labeled))
     return findings

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from monitor.arrays import Ints
 from monitor.times import DAY, WEEK
 
 _FACTOR = 3
@@ -36,7 +36,7 @@ class Arrivals:
         self._min_silence = min_silence
         self._starts = self._ends = np.empty(0, np.int64)
 
-    def add(self, ordered_times: NDArray[np.int64]) -> None:
+    def add(self, ordered_times: Ints) -> None:
         if not len(ordered_times):
             return
         starts, ends = self._bursts(ordered_times, ordered_times)
@@ -67,9 +67,7 @@ class Arrivals:
         ready = newest - int(self._starts[0]) >= min(DAY, _SILENCES_TO_LEARN * self._min_silence)
         return Silence(newest, ready, now - newest, usual, max(self._min_silence, _FACTOR * usual), longest)
 
-    def _bursts(
-        self, starts: NDArray[np.int64], ends: NDArray[np.int64]
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    def _bursts(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         gaps = np.flatnonzero(starts[1:] - ends[:-1] > self._min_silence // _FACTOR)
         return starts[np.append(0, gaps + 1)], ends[np.append(gaps, -1)]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.alerts.comparison import Finding
-from monitor.stats.arrays import Flags, Floats, allowing_nan
+from monitor.arrays import Floats, Mask, allowing_nan
 from monitor.times import MINUTE
 
 RUN_LENGTHS = (2, 4, 8)
@@ -28,9 +28,9 @@ _BAR_TO_RULE_OUT = 3
 class Look(NamedTuple):
     """What one look at the data says, by group."""
 
-    ready: Flags
-    bad: Flags
-    recovered: Flags
+    ready: Mask
+    bad: Mask
+    recovered: Mask
 
 
 def persistence(window: int | None) -> int:
@@ -55,14 +55,14 @@ def bar_for_parts(bar: float, parts: int) -> float:
     return raised_bar(bar, _TOTAL_OVER_PARTS * parts)
 
 
-def judged(finding: Finding) -> Flags:
-    ready: Flags = finding.ready & ~np.isnan(finding.change) & ~np.isnan(finding.error)
+def judged(finding: Finding) -> Mask:
+    ready: Mask = finding.ready & ~np.isnan(finding.change) & ~np.isnan(finding.error)
     return ready
 
 
-def breached(finding: Finding, bar: Floats | float) -> Flags:
+def breached(finding: Finding, bar: Floats | float) -> Mask:
     real = finding.change >= (bar - finding.spare_bar) * finding.error
-    bad: Flags = finding.ready & (finding.change >= finding.least) & (finding.change > 0) & real
+    bad: Mask = finding.ready & (finding.change >= finding.least) & (finding.change > 0) & real
     return bad
 
 
@@ -90,30 +90,30 @@ def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ())
     return Look(ready, bad, recovered | agreed)
 
 
-def enough_to_resolve(rows: Floats, rows_when_bad: Floats, windows_since_bad: Floats) -> Flags:
+def enough_to_resolve(rows: Floats, rows_when_bad: Floats, windows_since_bad: Floats) -> Mask:
     """A window that is draining because data has stopped grows noisy, and would sooner or later look fine by chance.
 
     So recovery must be seen on about as many rows as the trouble was. The demand fades, as volume may fall for good.
     """
-    enough: Flags = rows >= rows_when_bad * 0.5 ** (1 + windows_since_bad.clip(0))
+    enough: Mask = rows >= rows_when_bad * 0.5 ** (1 + windows_since_bad.clip(0))
     return enough
 
 
-def next_state(firing: Flags, now: Look, earlier: Callable[[], Look], may_resolve: Flags | bool = True) -> Flags:
+def next_state(firing: Mask, now: Look, earlier: Callable[[], Look], may_resolve: Mask | bool = True) -> Mask:
     """`earlier` looks at the window as it was `persistence` ago; it is costly, and called only before a change."""
     starting, stopping = ~firing & now.bad, firing & now.recovered & may_resolve
     if not (starting | stopping).any():
         return firing
     before = earlier()
-    state: Flags = firing ^ (starting & (before.bad | ~before.ready)) ^ (stopping & (before.recovered | ~before.ready))
+    state: Mask = firing ^ (starting & (before.bad | ~before.ready)) ^ (stopping & (before.recovered | ~before.ready))
     return state
 
 
-def _small(finding: Finding) -> Flags:
-    small: Flags = finding.change <= finding.least / 2
+def _small(finding: Finding) -> Mask:
+    small: Mask = finding.change <= finding.least / 2
     return small
 
 
-def _rules_out(finding: Finding) -> Flags:
-    ruled_out: Flags = finding.change + _BAR_TO_RULE_OUT * finding.error < finding.least
+def _rules_out(finding: Finding) -> Mask:
+    ruled_out: Mask = finding.change + _BAR_TO_RULE_OUT * finding.error < finding.least
     return ruled_out

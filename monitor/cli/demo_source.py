@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Ints
 from monitor.times import DAY, HOUR, MINUTE, SECOND, Clock
 
 STORY = """\
@@ -88,11 +89,11 @@ class DemoSource:
         # After the machine has slept, don't make up for all that time.
         self._write(self._times(max(start, self._written_until - MINUTE), self._written_until, _LIVE_RATE))
 
-    def _times(self, start: int, end: int, rate: float) -> NDArray[np.int64]:
+    def _times(self, start: int, end: int, rate: float) -> Ints:
         count = self._random.poisson(max(0, end - start) * rate)
         return np.sort(self._random.integers(start, max(end, start + 1), count))
 
-    def _write(self, times: NDArray[np.int64]) -> None:
+    def _write(self, times: Ints) -> None:
         now = self._written_until // _MILLISECOND
         with self._database as database:
             for name in _MODELS:
@@ -103,7 +104,7 @@ class DemoSource:
                     [now],
                 )
 
-    def _predictions(self, name: str, times: NDArray[np.int64]) -> list[NDArray[Any]]:
+    def _predictions(self, name: str, times: Ints) -> list[NDArray[Any]]:
         random, count, age = self._random, len(times), self._trouble_starts - times
         model = _MODELS[name]
         truth = (random.random(count) < model.positive_ratio).astype(int)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.records import Ints
-from monitor.source.instants import UNREADABLE
+from monitor.arrays import Ints
+from monitor.source.decoding.instants import UNREADABLE
 from monitor.times import DAY, spell_duration
 
 

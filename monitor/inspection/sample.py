@@ -8,11 +8,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.records import Ints, Mask, distinct
+from monitor.arrays import Floats, Ints, Mask
+from monitor.records import distinct
 from monitor.settings.values import normal_label
-from monitor.source.cells import Cells, Floats
-from monitor.source.ids import read_ids
-from monitor.source.instants import read_instants
+from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.ids import read_ids
+from monitor.source.decoding.instants import read_instants
 from monitor.source.relation import Column, Relation, Selection
 from monitor.source.session import Session
 

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Floats, Mask
 from monitor.errors import AucmonError
-from monitor.records import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, Flaw, Layout, Mask, Records, pick
+from monitor.records import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, Flaw, Layout, Records, pick
 from monitor.settings.schema import IGNORED, POSITIVE, Model
 
 # Beside the classes of the config, which are `IGNORED` or not negative.
@@ -39,7 +40,7 @@ class Meaning:
         by_default = not model.multiclass and not model.classes.negative and listed.isdisjoint(_EITHER_NEGATIVE)
         self._rival_negatives = [1 + layout.spellings.index(text) for text in _EITHER_NEGATIVE if by_default]
 
-    def refuse_third_label(self, rows_by_label: NDArray[np.float64]) -> None:
+    def refuse_third_label(self, rows_by_label: Floats) -> None:
         """Either of 0 and -1 can mean negative. Where both are common, one is likely to mean "not known yet"."""
         rows = rows_by_label[self._rival_negatives]
         if len(rows) and rows.min() >= max(_COMMON_ROWS, _COMMON_SHARE * rows.sum()):
@@ -61,7 +62,7 @@ class Meaning:
         usable: Mask = spelled | self.usable(records)
         return usable
 
-    def rejections(self, records: Records, rows: NDArray[np.float64] | None = None) -> Counter[str]:
+    def rejections(self, records: Records, rows: Floats | None = None) -> Counter[str]:
         """`rows` is how many each record stands for, if not one."""
         if not len(rejected := pick(records, unusable := ~self.usable(records))):
             return Counter()

@@ -4,7 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from monitor.records import BLANK, Ints, Layout
+from monitor.arrays import Ints
+from monitor.records import BLANK, Layout
 from monitor.source.feed import Batch
 from monitor.state.documents import Json
 

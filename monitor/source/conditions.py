@@ -5,10 +5,10 @@ from datetime import date
 from itertools import pairwise
 from zoneinfo import ZoneInfo
 
-from monitor.source.dialect import Dialect
-from monitor.source.instants import EARLIEST, EPOCH_END, EPOCH_START, EPOCH_UNITS, MAX_OFFSET, UNREADABLE
+from monitor.source.databases.dialect import Dialect
+from monitor.source.decoding.instants import EARLIEST, EPOCH_END, EPOCH_START, EPOCH_UNITS, MAX_OFFSET, UNREADABLE
+from monitor.source.decoding.zones import wall_clock_bounds
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Selection
-from monitor.source.zones import wall_clock_bounds
 from monitor.times import DAY, FOREVER, SECOND, Span, to_datetime, union
 
 _MAX_SPANS = 50

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 from zoneinfo import ZoneInfo
 
-from monitor.source.instants import EARLIEST
-from monitor.source.zones import start_of_day
+from monitor.source.decoding.instants import EARLIEST
+from monitor.source.decoding.zones import start_of_day
 from monitor.times import DAY, HOUR, SECOND
 
 _LONGEST_DAY = DAY + HOUR

@@ -6,14 +6,14 @@ from contextlib import AbstractContextManager
 from sqlalchemy import Engine, QueuePool, create_engine, event
 
 from monitor.settings.urls import DatabaseUrl
-from monitor.source.clickhouse import ClickHouse
-from monitor.source.dialect import Dialect
+from monitor.source.databases.clickhouse import ClickHouse
+from monitor.source.databases.dialect import Dialect
+from monitor.source.databases.mysql import MySQL
+from monitor.source.databases.postgresql import PostgreSQL
+from monitor.source.databases.sqlite import SQLite
+from monitor.source.databases.trino import Trino
 from monitor.source.failures import explain
-from monitor.source.mysql import MySQL
-from monitor.source.postgresql import PostgreSQL
 from monitor.source.session import CANCEL_SECONDS, Session, adopt_connection, open_sessions
-from monitor.source.sqlite import SQLite
-from monitor.source.trino import Trino
 
 DIALECTS: dict[str, type[Dialect]] = {
     "postgresql": PostgreSQL,

@@ -7,17 +7,18 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.records import Ints, Layout, pick
+from monitor.arrays import Ints
+from monitor.records import Layout, pick
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.conditions import grain
 from monitor.source.cursors import Cursors, Mark
 from monitor.source.database import Database
-from monitor.source.decoder import Batch, Decoder, Roles
-from monitor.source.instants import EARLIEST
-from monitor.source.reader import Reader, View
+from monitor.source.databases.buckets import CROWDED
+from monitor.source.decoding.decoder import Batch, Decoder, Roles
+from monitor.source.decoding.instants import EARLIEST
+from monitor.source.reader import OpenRelation, Reader
 from monitor.source.relation import Selection, any_of
-from monitor.source.tallies import CROWDED
 from monitor.times import FOREVER, NO_TIME, WEEK, Span, union
 
 __all__ = ["Batch", "Feed", "label_feed", "label_roles", "oldest_in_table", "prediction_feed", "prediction_roles"]
@@ -64,72 +65,76 @@ class Feed:
         edges = np.array(spans, np.int64).ravel()
         marks = {name: cursors.marks.get(name, Mark(None, now)) for name in times} if cursors else {}
         sightings = {name: _Sighting(mark.advanced_at, self._lookback) for name, mark in marks.items()}
-        with self._reader.view(afresh=True) as view:
+        with self._reader.open(afresh=True) as opened:
             if times or (spans and spans[0].start <= NO_TIME):
-                selection = view.select(times[0], spans) if times else self._everything(view)
-                yield from self._batches(view, selection, sightings, edges)
+                selection = opened.select(times[0], spans) if times else self._everything(opened)
+                yield from self._batches(opened, selection, sightings, edges)
             if cursors:
                 for name, seen in sightings.items():
                     marks[name] = marks[name].after_load(seen.high)
                     if name not in cursors.marks:
-                        marks[name] = replace(marks[name], memo=self._first_memo(view, name, seen))
+                        marks[name] = replace(marks[name], memo=self._first_memo(opened, name, seen))
                 cursors.marks |= marks
 
     def changes(self, cursors: Cursors, now: int, floor: int) -> Generator[Batch]:
         """The rows that are new or changed since the cursors, and some that are not. New cursors start at `floor`."""
         marks = {name: cursors.marks.get(name, Mark(None, now)) for name in self._roles.times}
         sightings = {name: _Sighting(now, self._lookback) for name in marks}
-        with self._reader.view() as view:
-            if not marks and view.session.rows(view.relation.select(["count(*)"]))[0][0] <= MAX_UNTIMED_ROWS:
-                yield from self._batches(view, self._everything(view), {})
+        with self._reader.open() as opened:
+            if not marks and opened.session.rows(opened.relation.select(["count(*)"]))[0][0] <= MAX_UNTIMED_ROWS:
+                yield from self._batches(opened, self._everything(opened), {})
             memos: dict[str, object] = {}
             done: list[str] = []
             for name, mark in marks.items():
-                selections, memos[name] = self._since(view, name, mark, now, floor)
+                selections, memos[name] = self._since(opened, name, mark, now, floor)
                 # A new row is new in every time column, and once is enough.
                 others = f"CASE WHEN {any_of(done)} THEN 1 ELSE 0 END <> 1" if done else None
                 for selection in selections:
-                    yield from self._batches(view, replace(selection, only=others), sightings)
+                    yield from self._batches(opened, replace(selection, only=others), sightings)
                     done.append(selection.sql)
             for name, seen in sightings.items():
-                marks[name] = marks[name].after_poll(seen.high, now, memos[name] or self._first_memo(view, name, seen))
+                marks[name] = marks[name].after_poll(
+                    seen.high, now, memos[name] or self._first_memo(opened, name, seen)
+                )
         cursors.marks |= marks
 
     def oldest(self) -> int | None:
         """The oldest readable time in the table, whatever `where` says."""
         if not self._roles.times:
             return None
-        with self._reader.view() as view:
-            return view.oldest(self._roles.times[0])
+        with self._reader.open() as opened:
+            return opened.oldest(self._roles.times[0])
 
     def close(self) -> None:
         self._reader.close()
 
-    def _since(self, view: View, name: str, mark: Mark, now: int, floor: int) -> tuple[list[Selection], object]:
+    def _since(
+        self, opened: OpenRelation, name: str, mark: Mark, now: int, floor: int
+    ) -> tuple[list[Selection], object]:
         """What a poll reads of one column, and the memo for the next."""
-        start = mark.start(now, floor, self._lookback, view.zone, grain(view.columns[name]))
+        start = mark.start(now, floor, self._lookback, opened.zone, grain(opened.columns[name]))
         if mark.memo is None or mark.high is None or not start <= mark.high <= now:
-            return [view.select(name, [Span(start, FOREVER)], now + WEEK)], None
-        edge = mark.high + grain(view.columns[name])
+            return [opened.select(name, [Span(start, FOREVER)], now + WEEK)], None
+        edge = mark.high + grain(opened.columns[name])
         future = max(edge, now + 1)
-        (*unseen, newest), memo = view.unseen(name, Span(start, edge), Span(edge, future), mark.memo)
+        (*unseen, newest), memo = opened.unseen(name, Span(start, edge), Span(edge, future), mark.memo)
         # Rows from the future are always read, so that they move the mark when their time comes.
-        return [*unseen, newest | view.select(name, [Span(future, FOREVER)], now + WEEK)], memo
+        return [*unseen, newest | opened.select(name, [Span(future, FOREVER)], now + WEEK)], memo
 
-    def _first_memo(self, view: View, name: str, seen: _Sighting) -> object:
+    def _first_memo(self, opened: OpenRelation, name: str, seen: _Sighting) -> object:
         if seen.high is None or seen.crowd <= CROWDED:
             return None
-        edge = seen.high + grain(view.columns[name])
-        return view.unseen(name, Span(seen.high - self._lookback, edge), Span(edge, edge), None)[1]
+        edge = seen.high + grain(opened.columns[name])
+        return opened.unseen(name, Span(seen.high - self._lookback, edge), Span(edge, edge), None)[1]
 
-    def _everything(self, view: View) -> Selection:
-        return Selection.everything(view.columns[self._roles.ids[0]])
+    def _everything(self, opened: OpenRelation) -> Selection:
+        return Selection.everything(opened.columns[self._roles.ids[0]])
 
     def _batches(
-        self, view: View, selection: Selection, sightings: Mapping[str, _Sighting], edges: Ints | None = None
+        self, opened: OpenRelation, selection: Selection, sightings: Mapping[str, _Sighting], edges: Ints | None = None
     ) -> Generator[Batch]:
         """`edges` are the starts and ends, in order, of the spans that a record's time must lie in."""
-        with closing(view.pages(selection)) as pages:
+        with closing(opened.pages(selection)) as pages:
             for page in pages:
                 batch, instants = self._decoder.decode(page)
                 for name, sighting in sightings.items():
@@ -184,5 +189,5 @@ def oldest_in_table(model: Model, table: str, column: str) -> int | None:
     source = model.source
     database, named = Database(source.url, source.timeout), sources.Relation(table=table)
     reader = Reader(database, named, {column: "columns.predicted_at"}, [column], source.timezone)
-    with closing(reader), reader.view() as view:
-        return view.oldest(column)
+    with closing(reader), reader.open() as opened:
+        return opened.oldest(column)

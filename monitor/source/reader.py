@@ -8,18 +8,18 @@ from zoneinfo import ZoneInfo
 from monitor.errors import SourceError
 from monitor.settings import sources
 from monitor.source.catalog import describe, find_columns
-from monitor.source.cells import Cells
 from monitor.source.conditions import select_spans
 from monitor.source.database import Database
+from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.instants import EARLIEST, read_instants
 from monitor.source.failures import SchemaError
-from monitor.source.instants import EARLIEST, read_instants
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.session import Session
 from monitor.times import FOREVER, Span
 
 
 @dataclass(frozen=True)
-class View:
+class OpenRelation:
     """The relation within one session. Columns go by their names in the config."""
 
     session: Session
@@ -82,12 +82,14 @@ class Reader:
         self._known: tuple[Relation, dict[str, Column]] | None = None
 
     @contextmanager
-    def view(self, afresh: bool = False) -> Iterator[View]:
+    def open(self, afresh: bool = False) -> Iterator[OpenRelation]:
         known, self._known = None if afresh else self._known, None
         relation, columns = known or self._look_up()
         try:
             with self._database.session() as session:
-                yield View(session, relation, columns, self._zone, self._learn_time_kinds(session, relation, columns))
+                yield OpenRelation(
+                    session, relation, columns, self._zone, self._learn_time_kinds(session, relation, columns)
+                )
         except SchemaError:
             if known:
                 self._look_up()  # says what is missing better than the database does

@@ -18,7 +18,7 @@ from monitor.source.failures import SourceTimeoutError, explain, timed_out
 from monitor.times import SECOND
 
 if TYPE_CHECKING:
-    from monitor.source.dialect import Dialect
+    from monitor.source.databases.dialect import Dialect
 
 Row: TypeAlias = Sequence[Any]
 

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.records import Ints, Records, among, distinct, join, pick
+from monitor.arrays import Ints
+from monitor.records import Records, among, distinct, join, pick
 from monitor.state.ordering import BY_ID, BY_TIME
 from monitor.state.pages import Keys
 

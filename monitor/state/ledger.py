@@ -6,7 +6,8 @@ from itertools import chain, pairwise
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.records import Ints, Records, among, join, pick
+from monitor.arrays import Ints
+from monitor.records import Records, among, join, pick
 from monitor.state.journal import PLACE, Journal, decode_entry, encode_entry, places
 from monitor.state.ordering import BY_ID, BY_TIME
 from monitor.state.pages import Pages

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.records import Ints, Records, sort_by
+from monitor.arrays import Ints
+from monitor.records import Records, sort_by
 
 _SIGN = np.uint64(1 << 63)
 

@@ -8,9 +8,9 @@ from itertools import pairwise
 from math import ceil
 
 import numpy as np
-from numpy.typing import NDArray
 
-from monitor.records import Ints, Mask, Records, among, distinct, join, pick
+from monitor.arrays import Indices, Ints, Mask
+from monitor.records import Records, among, distinct, join, pick
 from monitor.state.ordering import Order, sortable
 from monitor.state.read_ahead import read_ahead
 from monitor.state.shelf import Blob, Shelf
@@ -91,7 +91,7 @@ class Pages:
         size = ceil((end - start) / ceil((end - start) / self._capacity))
         return [start + offset for offset in self._order.cut_points(ordered[start:end], size)]
 
-    def _rewrite(self, old_pages: NDArray[np.intp], records: Records, starts: list[int]) -> None:
+    def _rewrite(self, old_pages: Indices, records: Records, starts: list[int]) -> None:
         store, data, size = self._shelf.store, records.view(np.uint8).data, self._dtype.itemsize
         majors, minors = (keys.tolist() for keys in self._order.keys(pick(records, np.array(starts, np.intp))))
         written = [
@@ -110,17 +110,17 @@ class Pages:
         self._majors = np.ascontiguousarray(directory[:, 1])
         self._fences = sortable(directory[:, 1], directory[:, 2])
 
-    def _pages_of(self, keys: Records) -> NDArray[np.intp]:
+    def _pages_of(self, keys: Records) -> Indices:
         majors, minors = self._order.keys(keys)
         pages = (self._majors.searchsorted(majors, "right") - 1).clip(0)
         if self._order.minor and (tied := self._majors[pages] == majors).any():
             pages[tied] = (self._fences.searchsorted(sortable(majors[tied], minors[tied]), "right") - 1).clip(0)
         return pages
 
-    def _read_in_parts(self, pages: NDArray[np.intp], size: int) -> Iterator[Records]:
+    def _read_in_parts(self, pages: Indices, size: int) -> Iterator[Records]:
         return (self._read(pages[first : first + size]) for first in range(0, len(pages), size))
 
-    def _read(self, pages: NDArray[np.intp]) -> Records:
+    def _read(self, pages: Indices) -> Records:
         ids = self._directory[pages, 0].tolist()
         if len(ids) > _CACHED_PAGES // 4:
             return np.frombuffer(b"".join(self._shelf.read(ids)), self._dtype)
@@ -140,7 +140,7 @@ class Keys:
         self._majors = distinct(keys[order.major])
         self._ids = distinct(keys["id"]) if order.minor else None
 
-    def positions_in(self, ordered: Records) -> NDArray[np.intp]:
+    def positions_in(self, ordered: Records) -> Indices:
         if not len(ordered):
             return np.empty(0, np.intp)
         majors = ordered[self._major]
@@ -150,9 +150,7 @@ class Keys:
         majors = np.ascontiguousarray(majors)
         starts = majors.searchsorted(near)
         lengths = majors.searchsorted(near, "right") - starts
-        positions: NDArray[np.intp] = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(
-            lengths.sum()
-        )
+        positions: Indices = np.repeat(starts - (lengths.cumsum() - lengths), lengths) + np.arange(lengths.sum())
         return positions if self._ids is None else positions[among(ordered["id"][positions], self._ids)]
 
     def absent_from(self, ordered: Records) -> Mask:

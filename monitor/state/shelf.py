@@ -10,8 +10,8 @@ import numpy as np
 import sqlalchemy as sa
 from zlib_ng.zlib_ng import crc32  # the same sums as the standard library's, nine times as fast
 
+from monitor.arrays import Ints
 from monitor.errors import StateUnfitError
-from monitor.records import Ints
 from monitor.state.backend import IF_CORRUPT
 from monitor.state.store import Store
 from monitor.state.tables import blobs

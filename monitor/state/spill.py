@@ -6,10 +6,10 @@ from contextlib import contextmanager
 from typing import IO, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from monitor.arrays import Indices, Ints
 from monitor.errors import StateError
-from monitor.records import Ints, Records, join
+from monitor.records import Records, join
 from monitor.state.ordering import Order, sortable
 
 RUN_BYTES = 8 << 20
@@ -66,7 +66,7 @@ class Spill:
         runs = [run for spill in spills for run in spill._runs]
         majors, minors = np.concatenate([run.majors for run in runs]), np.concatenate([run.minors for run in runs])
         step = max(1, CHUNK_BYTES // spills[0]._dtype.itemsize // _STRIDE)
-        cuts: NDArray[np.intp] = np.lexsort((minors, majors))[step::step]
+        cuts: Indices = np.lexsort((minors, majors))[step::step]
         for chunks in zip(*(spill._chunks(majors[cuts], minors[cuts]) for spill in spills), strict=True):
             if any(map(len, chunks)):
                 yield chunks

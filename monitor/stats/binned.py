@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, Indices, allowing_nan
+from monitor.arrays import Floats, Indices, allowing_nan
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Grids, Learner
 from monitor.stats.tally import NEGATIVE, POSITIVE, Scores, Tally

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, allowing_nan
+from monitor.arrays import Floats, Mask, allowing_nan
 from monitor.stats.histogram import Histogram
 from monitor.stats.tally import NEGATIVE, POSITIVE
 
@@ -67,7 +67,7 @@ def curve_figures(histogram: Histogram, max_fpr: Floats) -> CurveFigures:
     )
 
 
-def _average_precision(tp: Floats, fp: Floats, wide: np.typing.NDArray[np.bool_]) -> tuple[Floats, float]:
+def _average_precision(tp: Floats, fp: Floats, wide: Mask) -> tuple[Floats, float]:
     if not tp[-1]:
         return np.array(np.nan), 0
     steps = np.flatnonzero(np.diff(tp) > 0)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, allowing_nan
+from monitor.arrays import Floats, Mask, allowing_nan
 from monitor.stats.drift import expected_auc
 from monitor.stats.tally import KINDS, NEGATIVE, POSITIVE, Tally
 
@@ -62,7 +62,7 @@ class Dispersion:
         return variance
 
 
-def _influences(weights: Floats, flagged: np.typing.NDArray[np.bool_], scores: Floats) -> list[Floats]:
+def _influences(weights: Floats, flagged: Mask, scores: Floats) -> list[Floats]:
     """For each field of `Widening`, the influence of one row by [figure, kind, bin]."""
     negative, positive = weights[NEGATIVE], weights[POSITIVE]
     everything = weights.sum(axis=0)

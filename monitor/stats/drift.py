@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, allowing_nan, dot
+from monitor.arrays import Floats, allowing_nan, dot
 from monitor.stats.histogram import Histogram
 from monitor.stats.tally import NEGATIVE, POSITIVE
 

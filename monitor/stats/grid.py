@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, Indices, allowing_nan
+from monitor.arrays import Floats, Indices, allowing_nan
 
 _WORTH_A_TABLE = 1024
 _CELLS = 16_384

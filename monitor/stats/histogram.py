@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Flags, Floats, allowing_nan
+from monitor.arrays import Floats, Mask, allowing_nan
 from monitor.stats.tally import NEGATIVE, POSITIVE, Tally
 
 
@@ -14,7 +14,7 @@ class Histogram(NamedTuple):
     lower: Floats
     upper: Floats
     """Each bin's edges; the outermost may be infinite."""
-    wide: Flags
+    wide: Mask
     weights: Floats
     """[kind, bin]"""
     effective_rows: float

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, Indices
+from monitor.arrays import Floats, Indices
 from monitor.stats.grid import Grid
 from monitor.stats.tally import KINDS, MAX_POINTS, NEGATIVE, POSITIVE
 

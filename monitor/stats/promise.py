@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, allowing_nan
+from monitor.arrays import Floats, allowing_nan
 from monitor.stats.curves import CurveFigures
 from monitor.stats.histogram import Histogram
 from monitor.stats.summary import Summary

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.stats.arrays import Flags, Floats, Indices, allowing_nan, dot
+from monitor.arrays import Floats, Indices, Mask, allowing_nan, dot
 from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED, Sum, Tally
 
 _BINS_AT_ONCE = 16_000
@@ -53,7 +53,7 @@ class Summary(NamedTuple):
     def part(self, groups: slice) -> "Summary":
         return Summary(*(figure[groups] for figure in self))
 
-    def where(self, keep: Flags, other: "Summary") -> "Summary":
+    def where(self, keep: Mask, other: "Summary") -> "Summary":
         """This summary for the groups in `keep`, the other one for the rest."""
         if keep.all() or not keep.any():
             return self if keep.all() else other

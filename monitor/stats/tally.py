@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.stats.arrays import Floats, Indices, allowing_nan
+from monitor.arrays import Floats, Indices, Mask, allowing_nan
 from monitor.stats.grid import Grid
 
 NEGATIVE, POSITIVE, UNLABELED, IGNORED = range(4)
@@ -37,7 +37,7 @@ class Sum(IntEnum):
 
 
 @allowing_nan
-def row_sums(scores: Floats, probabilities: Floats, positive: np.typing.NDArray[np.bool_]) -> Floats:
+def row_sums(scores: Floats, probabilities: Floats, positive: Mask) -> Floats:
     """What each row adds to each `Sum`, before its weight."""
     sums = np.empty((len(Sum), len(scores)))
     clipped = probabilities.clip(0, 1)

@@ -11,9 +11,9 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
-from monitor.source import packing, postgresql
 from monitor.source.cursors import Cursors
 from monitor.source.database import Database, abort_queries
+from monitor.source.databases import packing, postgresql
 from monitor.times import ALWAYS, DAY, SECOND
 from tests.faults.servers import Relay
 from tests.source.tables import NOW, ids

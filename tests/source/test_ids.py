@@ -4,8 +4,8 @@ from uuid import UUID
 import numpy as np
 import pytest
 
-from monitor.source.cells import Cells
-from monitor.source.ids import read_ids
+from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.ids import read_ids
 from monitor.source.relation import Kind
 
 SOME_UUID = UUID("123e4567-e89b-12d3-a456-426614174000")

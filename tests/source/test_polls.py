@@ -7,8 +7,8 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.source import feed as feeds
-from monitor.source import tallies
 from monitor.source.cursors import Cursors
+from monitor.source.databases import buckets
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, SECOND, Span, to_datetime
 from tests.source.tables import NOW, at, gathered, ids
 
@@ -31,7 +31,7 @@ class Follower:
 
 @pytest.fixture
 def easily_crowded(monkeypatch):
-    for module in (feeds, tallies):
+    for module in (feeds, buckets):
         monkeypatch.setattr(module, "CROWDED", 50)
 
 

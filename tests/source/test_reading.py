@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from monitor.errors import SourceError
-from monitor.source import database, packing, postgresql
+from monitor.source import database
 from monitor.source.catalog import describe
 from monitor.source.cursors import Cursors
+from monitor.source.databases import packing, postgresql
 from monitor.source.feed import oldest_in_table
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, SECOND, UNDATED, Span
 from tests.source.tables import NOW, Source, at, gathered, ids
@@ -83,7 +84,7 @@ def test_the_plain_path_learns_a_columns_kind_once_it_holds_something(source, mo
 
 
 def test_a_packed_page_that_the_server_cuts_short_is_read_again(mariadb, expected, monkeypatch):
-    monkeypatch.setattr("monitor.source.mysql._MAX_PACKED_BYTES", 1000)
+    monkeypatch.setattr("monitor.source.databases.mysql._MAX_PACKED_BYTES", 1000)
     fill(mariadb)
     assert mariadb.read(spans=SPANS, **SETTINGS).tobytes() == expected.tobytes()
 
@@ -100,8 +101,8 @@ def test_one_read_is_one_snapshot(source, expected):
 
 
 def test_a_long_read_of_sqlite_without_wal_lets_its_writers_in(sqlite, expected, monkeypatch):
-    monkeypatch.setattr("monitor.source.sqlite._ROWS_READ_UNDER_LOCK", 100)
-    monkeypatch.setattr("monitor.source.dialect._PAGE_ROWS", 64)
+    monkeypatch.setattr("monitor.source.databases.sqlite._ROWS_READ_UNDER_LOCK", 100)
+    monkeypatch.setattr("monitor.source.databases.dialect._PAGE_ROWS", 64)
     fill(sqlite)
     batches = sqlite.feed(**SETTINGS).read(SPANS)
     first = next(batches)

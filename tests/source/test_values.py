@@ -9,8 +9,8 @@ import pytest
 
 from monitor.records import BLANK, NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, text_code
 from monitor.settings.values import MAX_TEXT
-from monitor.source.cells import Cells, shortest_decimals
-from monitor.source.instants import UNREADABLE, read_instants
+from monitor.source.decoding.cells import Cells, shortest_decimals
+from monitor.source.decoding.instants import UNREADABLE, read_instants
 from monitor.source.relation import Kind
 from monitor.times import ALWAYS, DAY, HOUR, MINUTE, NO_TIME, SECOND, UNDATED, Span, to_instant
 from tests.source.tables import NOW, at, gathered

@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from monitor.arrays import allowing_nan
 from monitor.export.page.axis import Axis, choose_axis, typical_scores
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import for_drawing, numbers
 from monitor.pipeline.snapshot import VersionFigures, WindowFigures
 from monitor.settings.schema import Model
 from monitor.state.documents import Json
-from monitor.stats.arrays import allowing_nan
 from monitor.stats.histogram import Histogram
 from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 

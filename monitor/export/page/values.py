@@ -6,7 +6,7 @@ from typing import SupportsFloat
 
 import numpy as np
 
-from monitor.stats.arrays import Floats
+from monitor.arrays import Floats
 from monitor.times import FOREVER, UNDATED, to_datetime
 
 

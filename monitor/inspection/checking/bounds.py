@@ -7,8 +7,8 @@ from monitor.inspection.checking.probes import Probe
 from monitor.inspection.sample import count_up_to, limited, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
-from monitor.source.instants import EARLIEST, UNREADABLE
-from monitor.source.reader import View
+from monitor.source.decoding.instants import EARLIEST, UNREADABLE
+from monitor.source.reader import OpenRelation
 from monitor.source.relation import Relation
 from monitor.times import DAY, FOREVER, HOUR, NO_TIME, UNDATED, WEEK, Span, union
 
@@ -42,42 +42,42 @@ class Bounds:
 def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds | None:
     """The newest rows, and the newest mature ones. None if the table is small enough to read as the daemon does."""
     time = probe.roles.times[0]
-    with probe.view() as view:
-        if count_up_to(view.session, view.relation, max_rows + 1) <= max_rows:
+    with probe.open() as opened:
+        if count_up_to(opened.session, opened.relation, max_rows + 1) <= max_rows:
             return None
         ends = sorted({now - model.maturity + 1, now + 1})
-        stretches = [_newest(view, time, end, max_rows // len(ends)) for end in ends]
+        stretches = [_newest(opened, time, end, max_rows // len(ends)) for end in ends]
         spans, most = union(stretches), _SLACK * max_rows
-        condition = view.select(time, spans).sql
+        condition = opened.select(time, spans).sql
         source, dated_only = model.source, False
         # With no readable time at all, any rows will show why.
-        if cut_short := not spans or count_up_to(view.session, view.relation, most + 1, condition) > most:
-            source = _with_limit(model.source, view.relation, max_rows, condition if spans else None)
-        elif count_up_to(view.session, view.relation, most + 1, view.select(time, [UNDATED, *spans]).sql) > most:
-            source, dated_only = _with_limit(model.source, view.relation, most, condition), True
+        if cut_short := not spans or count_up_to(opened.session, opened.relation, most + 1, condition) > most:
+            source = _with_limit(model.source, opened.relation, max_rows, condition if spans else None)
+        elif count_up_to(opened.session, opened.relation, most + 1, opened.select(time, [UNDATED, *spans]).sql) > most:
+            source, dated_only = _with_limit(model.source, opened.relation, most, condition), True
         model = model.model_copy(update={"source": source})
-        oldest = view.oldest(time)
+        oldest = opened.oldest(time)
     if model.label_source:
         labels = Probe(model, labels=True)
-        with labels.view() as view:
+        with labels.open() as opened:
             # A label seldom comes long before its prediction.
             since = [Span(spans[0].start - DAY if spans else NO_TIME, FOREVER)]
-            recent = view.select(labels.roles.times[0], since).sql if labels.roles.times else None
-            cut_short |= count_up_to(view.session, view.relation, most + 1, recent) > most
-            label_source = _with_limit(model.label_source, view.relation, most, recent)
+            recent = opened.select(labels.roles.times[0], since).sql if labels.roles.times else None
+            cut_short |= count_up_to(opened.session, opened.relation, most + 1, recent) > most
+            label_source = _with_limit(model.label_source, opened.relation, most, recent)
             model = model.model_copy(update={"label_source": label_source})
     return Bounds(model, spans, stretches[0], now if oldest is None else oldest, cut_short, dated_only)
 
 
-def _newest(view: View, time: str, end: int, rows: int) -> Span:
+def _newest(opened: OpenRelation, time: str, end: int, rows: int) -> Span:
     """The span of about this many rows, the last before `end`."""
-    session, relation, column = view.session, view.relation, view.columns[time]
+    session, relation, column = opened.session, opened.relation, opened.columns[time]
     # An engine that has partitions in place of indexes sorts whatever the condition leaves, so leave it little.
     reaches = _REACHES if session.dialect.has_index(session, relation, column) is None else ()
-    conditions = (view.select(time, [Span(end - reach, end)]).sql for reach in reaches)
+    conditions = (opened.select(time, [Span(end - reach, end)]).sql for reach in reaches)
     enough = (condition for condition in conditions if count_up_to(session, relation, rows, condition) == rows)
-    condition = next(enough, view.select(time, [Span(EARLIEST, end)]).sql)
-    times = read_sample(session, relation, [column], rows, condition, column.sql)[0].instants(view.zone)
+    condition = next(enough, opened.select(time, [Span(EARLIEST, end)]).sql)
+    times = read_sample(session, relation, [column], rows, condition, column.sql)[0].instants(opened.zone)
     times = times[(times > UNREADABLE) & (times < end)]
     return Span(int(times.min()), int(times.max()) + 1) if len(times) else Span(end, end)
 

@@ -50,9 +50,9 @@ def _by_level(notes: list[Note]) -> list[Note]:
 def _probed(model: Model, now: int) -> Iterator[Note]:
     for labels in (False, True) if model.label_source else (False,):
         probe = Probe(model, labels=labels)
-        with probe.view() as view:
-            yield from probe.missing_indexes(view)
-            yield from probe.future_times(view, now)
+        with probe.open() as opened:
+            yield from probe.missing_indexes(opened)
+            yield from probe.future_times(opened, now)
 
 
 def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int) -> Iterator[Note]:

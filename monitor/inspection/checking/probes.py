@@ -12,9 +12,9 @@ from monitor.inspection.sample import count_distinct, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.database import Database
-from monitor.source.decoder import Roles
+from monitor.source.decoding.decoder import Roles
 from monitor.source.feed import label_roles, prediction_roles
-from monitor.source.reader import Reader, View
+from monitor.source.reader import OpenRelation, Reader
 from monitor.source.relation import Kind
 from monitor.times import FOREVER, HOUR, MINUTE, Span, spell_duration
 
@@ -38,19 +38,19 @@ class Probe:
         self._zone = (label_source and label_source.timezone) or model.source.timezone
 
     @contextmanager
-    def view(self) -> Iterator[View]:
+    def open(self) -> Iterator[OpenRelation]:
         database = Database(self.named.url or self._model.source.url, self._model.source.timeout)
         reader = Reader(database, self.named, self.roles.keys, self.roles.times, self._zone)
-        with closing(reader), reader.view() as view:
-            yield view
+        with closing(reader), reader.open() as opened:
+            yield opened
 
-    def missing_indexes(self, view: View) -> Iterator[Note]:
-        session, relation = view.session, view.relation
-        columns = [view.columns[name] for name in self.roles.times]
+    def missing_indexes(self, opened: OpenRelation) -> Iterator[Note]:
+        session, relation = opened.session, opened.relation
+        columns = [opened.columns[name] for name in self.roles.times]
         if not (bare := [each for each in columns if session.dialect.has_index(session, relation, each) is False]):
             return
         cause = f"no index serves {' or '.join(column.name for column in bare)}, so every poll scans"
-        if not relation.table or _is_view(view):
+        if not relation.table or _is_view(opened):
             yield warning(f"{cause} the {self.key}: index the columns behind them, and pass them through unchanged")
             return
         yield warning(f"{cause} {'.'.join(relation.table)}. Run:")
@@ -61,12 +61,12 @@ class Probe:
                 yield fact("", f"ALTER TABLE {relation.from_sql} MODIFY {column.sql} VARCHAR(64);")
             yield fact("", f"CREATE INDEX {name} ON {relation.from_sql} ({column.sql});")
 
-    def future_times(self, view: View, now: int) -> Iterator[Note]:
+    def future_times(self, opened: OpenRelation, now: int) -> Iterator[Note]:
         for name in self.roles.times:
             future = Span(now + _CLOCK_SKEW, FOREVER)
-            condition = view.select(name, [future]).sql
-            [values] = read_sample(view.session, view.relation, [view.columns[name]], _FUTURE_ROWS, condition)
-            times = values.instants(view.zone)
+            condition = opened.select(name, [future]).sql
+            [values] = read_sample(opened.session, opened.relation, [opened.columns[name]], _FUTURE_ROWS, condition)
+            times = values.instants(opened.zone)
             if not len(leads := times[times >= future.start] - now):
                 continue
             rows = f"at least {len(leads):,}" if len(times) == _FUTURE_ROWS else f"{len(leads):,}"
@@ -75,7 +75,7 @@ class Probe:
             if 2 * len(near) > len(leads):
                 leads = near
                 remedy = (
-                    f"times without an offset are read as {view.zone.key}, so name their zone as {self.key}.timezone"
+                    f"times without an offset are read as {opened.zone.key}, so name their zone as {self.key}.timezone"
                 )
                 if values.column.kind is Kind.INSTANT or (values.numbers > 0).any():
                     remedy = "check the clock and the zone of what writes them"
@@ -84,8 +84,8 @@ class Probe:
     def repeated_ids(self, max_rows: int) -> Iterator[Note]:
         """A small sample could lie within one batch, in which no customer comes twice."""
         names = [*self.roles.ids, *filter(None, [self.roles.version])]
-        with self.view() as view:
-            sample = read_sample(view.session, view.relation, [view.columns[name] for name in names], max_rows)
+        with self.open() as opened:
+            sample = read_sample(opened.session, opened.relation, [opened.columns[name] for name in names], max_rows)
         known = np.all([values.present for values in sample[: len(self.roles.ids)]], axis=0)
         rows, ids = int(known.sum()), count_distinct(sample, known)
         if rows - ids > REPEATED_SHARE * rows:
@@ -96,7 +96,7 @@ class Probe:
             )
 
 
-def _is_view(view: View) -> bool:
-    *qualifiers, name = view.relation.table
-    with view.session.deadline():
-        return name in inspect(view.session.connection).get_view_names(qualifiers[-1] if qualifiers else None)
+def _is_view(opened: OpenRelation) -> bool:
+    *qualifiers, name = opened.relation.table
+    with opened.session.deadline():
+        return name in inspect(opened.session.connection).get_view_names(qualifiers[-1] if qualifiers else None)

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.arrays import Ints, Mask
 from monitor.inspection.drafting import naming, timing
 from monitor.inspection.drafting.choice import Choice, best
 from monitor.inspection.drafting.identity import id_names_for
 from monitor.inspection.drafting.outcome import find_label
 from monitor.inspection.drafting.tables import Table, sample_table
 from monitor.inspection.sample import Values
-from monitor.records import Ints, Mask
 from monitor.source.database import Database
 from monitor.source.relation import Column, Relation
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from monitor.arrays import Floats, Mask
 from monitor.inspection.drafting import naming
 from monitor.inspection.drafting.choice import Choice, UnsuitableError, best, listed
 from monitor.inspection.sample import Values
-from monitor.records import Mask
 from monitor.settings.schema import NEGATIVE, POSITIVE, USUAL_LABELS
 from monitor.settings.sources import MAX_CLASSES
 from monitor.settings.values import MAX_TEXT, normal_label
-from monitor.source.cells import Floats
 
 _NUMERIC_SHARE = 0.8
 _LABEL_MEANING = "the true outcome, blank until it is known"

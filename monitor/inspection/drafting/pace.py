@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.alerts.comparison import MIN_LABELS
+from monitor.arrays import Ints
 from monitor.inspection.delays import Delay
 from monitor.inspection.drafting.choice import Choice
 from monitor.pipeline.counting import baseline
-from monitor.records import Ints, distinct
+from monitor.records import distinct
 from monitor.settings.values import parse_duration
 from monitor.times import DAY, MINUTE, spell_duration
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from monitor.arrays import Ints, Mask
 from monitor.errors import AucmonError
 from monitor.inspection.delays import Delay, measure_delay
 from monitor.inspection.drafting import naming, timing
@@ -17,12 +18,11 @@ from monitor.inspection.drafting.quoting import table_name
 from monitor.inspection.drafting.roles import Roles, find_roles
 from monitor.inspection.drafting.tables import Table, likeness, list_tables, newest_times, sample_table
 from monitor.inspection.sample import Values
-from monitor.records import Ints, Mask
 from monitor.settings import sources
 from monitor.settings.values import parse_duration
 from monitor.source.catalog import describe
 from monitor.source.database import Database
-from monitor.source.instants import UNREADABLE
+from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import Kind, Relation
 from monitor.times import MINUTE
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo
 
+from monitor.arrays import Ints
 from monitor.inspection.drafting import naming
 from monitor.inspection.drafting.choice import Choice, UnsuitableError, best, listed
 from monitor.inspection.sample import Values
-from monitor.records import Ints
-from monitor.source.instants import UNREADABLE
+from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import TIME_KINDS
 
 UTC = ZoneInfo("UTC")

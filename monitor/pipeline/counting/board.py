@@ -7,9 +7,9 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.pipeline.counting.reading import Chunk, Reading, RecordStore
 from monitor.pipeline.counting.view import Lens, Purpose, View
-from monitor.stats.arrays import Floats
 from monitor.stats.learning import Learner
 from monitor.times import Span, union
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints, allowing_nan
 from monitor.pipeline.counting.reading import Chunk, Reading
-from monitor.records import Ints, Layout, Records
+from monitor.records import Layout, Records
 from monitor.settings.schema import Model
 from monitor.source.aggregate.histograms import SUMS
-from monitor.stats.arrays import Floats, allowing_nan
 from monitor.stats.binned import BinnedLearner, BinnedScores, BinnedTally
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Learner

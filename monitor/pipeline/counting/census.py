@@ -6,10 +6,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from monitor.alerts.silence import Arrivals
+from monitor.arrays import Floats, Ints
 from monitor.pipeline.counting.reading import Chunk, Reading, check_version_count
-from monitor.records import NO_LABEL, Ints, Records, distinct
+from monitor.records import NO_LABEL, Records, distinct
 from monitor.settings.schema import Model
-from monitor.stats.arrays import Floats
 from monitor.stats.tally import NEGATIVE, POSITIVE
 from monitor.times import FOREVER, HOUR, NO_TIME, Span
 

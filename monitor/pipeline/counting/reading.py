@@ -7,14 +7,14 @@ from typing import Protocol
 
 import numpy as np
 
+from monitor.arrays import Floats, Indices, Ints
 from monitor.errors import AucmonError
 from monitor.pipeline.counting.segments import SegmentGroups
 from monitor.pipeline.meaning import UNLABELED, Meaning
-from monitor.records import BLANK, Ints, Layout, Records, distinct, pick
+from monitor.records import BLANK, Layout, Records, distinct, pick
 from monitor.settings import schema
 from monitor.settings.values import Spelled
 from monitor.stats import tally
-from monitor.stats.arrays import Floats, Indices
 from monitor.stats.learning import Learner
 from monitor.stats.tally import Scores, row_sums, weighed
 from monitor.times import Span

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Floats, Indices, Ints
 from monitor.pipeline.names import Names, segment_field
-from monitor.records import BLANK, Ints, Records, among
-from monitor.stats.arrays import Floats, Indices
+from monitor.records import BLANK, Records, among
 
 NONE, OTHER = "(none)", "(other)"
 MIN_ROWS = 50

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Floats, Indices
 from monitor.pipeline.counting.reading import Chunk, Reading
-from monitor.stats.arrays import Floats, Indices
 from monitor.stats.curves import CurveFigures, curve_figures
 from monitor.stats.dispersion import Dispersion
 from monitor.stats.drift import NO_DRIFT, Drift, ScoreBaseline

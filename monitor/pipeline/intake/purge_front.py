@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from monitor.arrays import Ints
 from monitor.pipeline.intake.guards import LEAST_RETENTION
-from monitor.records import Flaw, Ints, Records
+from monitor.records import Flaw, Records
 from monitor.source.feed import Feed
 from monitor.state.ledger import Ledger
 from monitor.times import DAY, HOUR, UNDATED, Span, intersection

@@ -9,7 +9,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from monitor.records import NO_LABEL, Flaw, Ints, Mask, Records, among, as_bytes, distinct, join, pick, starts_of_runs
+from monitor.arrays import Ints, Mask
+from monitor.records import NO_LABEL, Flaw, Records, among, as_bytes, distinct, join, pick, starts_of_runs
 from monitor.state.ordering import BY_ID
 from monitor.times import NO_TIME
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from monitor.arrays import Ints
 from monitor.pipeline.intake.base import OnChange, Repairs, Traffic
 from monitor.pipeline.intake.by_id import IntakeById
 from monitor.pipeline.intake.edition import Edition, converted, label_relation_digest, refuse_to_lose
@@ -16,7 +17,7 @@ from monitor.pipeline.intake.purge_front import purge_front
 from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, differing, latest, resolve, with_ids
 from monitor.pipeline.intake.settling import AfterPoll, AfterReading
 from monitor.pipeline.meaning import Meaning
-from monitor.records import Ints, Records, distinct, pick
+from monitor.records import Records, distinct, pick
 from monitor.settings.schema import Model
 from monitor.source.cursors import Cursors
 from monitor.source.feed import Batch, label_feed, prediction_feed

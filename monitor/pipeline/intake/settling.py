@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from monitor.arrays import Ints, Mask
 from monitor.pipeline.intake.resolution import also_in, differing, latest_of
 from monitor.pipeline.meaning import Meaning
-from monitor.records import Ints, Mask, Records, distinct, pick
+from monitor.records import Records, distinct, pick
 from monitor.source.feed import Feed
 from monitor.times import NO_TIME, Span
 

@@ -9,11 +9,11 @@ import numpy as np
 from monitor.alerts.comparison import Comparison, Finding, like_with_like
 from monitor.alerts.rules import Against, Rule
 from monitor.alerts.verdict import RUN_LENGTHS, Look, judged, look
+from monitor.arrays import allowing_nan
 from monitor.pipeline.counting.plan import Key, Role, periods_per_block
 from monitor.pipeline.counting.view import Figures, View
 from monitor.settings.schema import Baseline, Model
 from monitor.settings.values import Window
-from monitor.stats.arrays import allowing_nan
 from monitor.stats.dispersion import Widening
 from monitor.stats.drift import NO_DRIFT, Drift, across_scores
 from monitor.stats.summary import Summary

@@ -8,13 +8,13 @@ import numpy as np
 from monitor.alerts.rules import AUC_DROP, RULES, Against, Rule
 from monitor.alerts.silence import Arrivals, Waits
 from monitor.alerts.verdict import bar_for_parts, enough_to_resolve, judged, next_state, raised_bar
+from monitor.arrays import Floats
 from monitor.pipeline.judging.evidence import PARTS, TOTAL, Evidence, Scope
 from monitor.pipeline.judging.wording import describe, describe_silence
 from monitor.pipeline.snapshot import AlertEvent, AlertId, AlertStatus, Part
 from monitor.settings.schema import Model
 from monitor.settings.values import Window
 from monitor.state.documents import Json
-from monitor.stats.arrays import Floats
 from monitor.stats.summary import Summary
 from monitor.times import DAY
 

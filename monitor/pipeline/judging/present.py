@@ -7,13 +7,13 @@ import numpy as np
 from monitor.alerts.comparison import MIN_LABELS, Comparison
 from monitor.alerts.rules import RULES
 from monitor.alerts.verdict import judged
+from monitor.arrays import allowing_nan
 from monitor.pipeline.counting import baseline
 from monitor.pipeline.counting.board import Board
 from monitor.pipeline.counting.census import Calendar
 from monitor.pipeline.counting.roster import Version
 from monitor.pipeline.counting.view import Figures, Lens
 from monitor.settings.schema import Model
-from monitor.stats.arrays import allowing_nan
 from monitor.times import HOUR, Span
 
 _BAR = 3.5

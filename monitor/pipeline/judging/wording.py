@@ -5,9 +5,9 @@ import numpy as np
 from monitor.alerts.comparison import Comparison, Finding
 from monitor.alerts.silence import Silence
 from monitor.alerts.verdict import breached, judged
+from monitor.arrays import allowing_nan
 from monitor.pipeline.judging.evidence import Pairs
 from monitor.settings.values import Window
-from monitor.stats.arrays import allowing_nan
 from monitor.times import spell_duration, spell_instant
 
 

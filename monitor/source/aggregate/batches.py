@@ -9,8 +9,8 @@ from typing import TypeAlias
 from monitor.errors import SourceError
 from monitor.source.aggregate.histograms import Histograms
 from monitor.source.aggregate.tables import DATED, Tables
+from monitor.source.databases.prefetch import prefetched
 from monitor.source.failures import SourceTimeoutError
-from monitor.source.prefetch import prefetched
 from monitor.times import FOREVER, NO_TIME, SECOND, UNDATED, Span, difference
 
 Count: TypeAlias = Callable[[Tables, list[Span]], Histograms | None]

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.source.cells import Floats
-from monitor.source.instants import EPOCH_END
+from monitor.arrays import Floats
+from monitor.source.decoding.instants import EPOCH_END
 from monitor.source.relation import NUMBER_KINDS, Column, Kind
 from monitor.source.session import Row
 from monitor.times import SECOND

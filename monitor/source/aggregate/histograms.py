@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.records import NO_LABEL, Flaw, Ints, Layout
+from monitor.arrays import Floats, Ints
+from monitor.records import NO_LABEL, Flaw, Layout
 from monitor.source.aggregate.engine import BIN, VALUE, WEIGHT, Figure, named
 from monitor.source.aggregate.keys import key_columns, read_keys
 from monitor.source.aggregate.scores import Score, flaw, tamed, weight
 from monitor.source.aggregate.tables import DATED, Tables, Time
-from monitor.source.cells import Floats
-from monitor.source.decoder import Batch
+from monitor.source.decoding.decoder import Batch
 from monitor.source.session import Row
 from monitor.times import NO_TIME, SECOND, Span
 

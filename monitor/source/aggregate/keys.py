@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from monitor.records import NO_LABEL, ROW_PRESENT, Layout
 from monitor.source.aggregate.tables import Tables
-from monitor.source.cells import Cells
-from monitor.source.decoder import Batch, Decoder, Roles
+from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.decoder import Batch, Decoder, Roles
 from monitor.source.relation import Column, Kind
 from monitor.source.session import Row
 

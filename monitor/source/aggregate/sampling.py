@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.records import Flaw, Ints, Layout
+from monitor.arrays import Floats, Ints
+from monitor.records import Flaw, Layout
 from monitor.source.aggregate.engine import BIN, VALUE
 from monitor.source.aggregate.keys import label_codes
 from monitor.source.aggregate.scores import Score, flaw
 from monitor.source.aggregate.tables import Tables
-from monitor.source.cells import Floats
 from monitor.times import Span, union
 
 _STRETCHES = 8
@@ -33,7 +33,7 @@ class Sample:
         wanted, periods = tables.engine.sample_rows, 1
         while True:
             self.spans = union([*_stretches(spans, period, periods), *including])
-            counting = tables.predictions.view.relation.select(["count(*)"], tables.within(self.spans))
+            counting = tables.predictions.opened.relation.select(["count(*)"], tables.within(self.spans))
             [[rows]] = tables.session.rows(counting)
             if 2 * rows >= wanted or self.spans == union(spans):
                 break

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.records import Flaw, Ints
+from monitor.arrays import Floats, Ints
+from monitor.records import Flaw
 from monitor.source.aggregate.tables import Tables
-from monitor.source.cells import Floats, shortest_decimals
+from monitor.source.decoding.cells import shortest_decimals
 from monitor.source.relation import Kind
 
 _LARGEST = repr(sys.float_info.max)

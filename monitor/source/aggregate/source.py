@@ -14,7 +14,7 @@ from monitor.source.aggregate.postgresql import PostgreSQLEngine
 from monitor.source.aggregate.tables import Table, Tables
 from monitor.source.aggregate.trino import TrinoEngine
 from monitor.source.database import Database
-from monitor.source.decoder import Roles
+from monitor.source.decoding.decoder import Roles
 from monitor.source.feed import label_roles, prediction_roles
 from monitor.source.reader import Reader
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind
@@ -53,7 +53,7 @@ class Source:
             with self._labels.table() as labels:
                 pass
         with self._predictions.table() as predictions:
-            session = predictions.view.session
+            session = predictions.opened.session
             for statement in self._engine.first_statements:
                 session.rows(statement)
             yield Tables(self._engine, predictions, labels).on(session)
@@ -77,14 +77,14 @@ class _TableReader:
     @contextmanager
     def table(self) -> Iterator[Table]:
         roles = self.roles
-        with self._reader.view() as view:
-            _require(view.columns, roles.times, TIME_KINDS | NUMBER_KINDS, "a timestamp, a date or an epoch number")
-            _require(view.columns, [*roles.scores, *filter(None, [roles.weight])], NUMBER_KINDS, "a number")
-            yield Table(view, roles, self._prefix)
+        with self._reader.open() as opened:
+            _require(opened.columns, roles.times, TIME_KINDS | NUMBER_KINDS, "a timestamp, a date or an epoch number")
+            _require(opened.columns, [*roles.scores, *filter(None, [roles.weight])], NUMBER_KINDS, "a number")
+            yield Table(opened, roles, self._prefix)
 
     def oldest(self) -> int | None:
-        with self._reader.view() as view:
-            return view.oldest(self.roles.times[0])
+        with self._reader.open() as opened:
+            return opened.oldest(self.roles.times[0])
 
 
 def _require(columns: Mapping[str, Column], names: Sequence[str], kinds: Collection[Kind], what: str) -> None:

@@ -7,15 +7,15 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.records import Ints
+from monitor.arrays import Ints
 from monitor.source.aggregate.engine import Engine, named
-from monitor.source.decoder import Roles
-from monitor.source.dialect import Dialect
-from monitor.source.instants import EPOCH_END, EPOCH_START
-from monitor.source.reader import View
+from monitor.source.databases.dialect import Dialect
+from monitor.source.decoding.decoder import Roles
+from monitor.source.decoding.instants import EPOCH_END, EPOCH_START
+from monitor.source.decoding.zones import from_wall_clock
+from monitor.source.reader import OpenRelation
 from monitor.source.relation import NUMBER_KINDS, Column, Kind
 from monitor.source.session import Session
-from monitor.source.zones import from_wall_clock
 from monitor.times import DAY, HOUR, NO_TIME, SECOND, Span
 
 DATED = Span(EPOCH_START, EPOCH_END)
@@ -54,7 +54,7 @@ class Time:
 
 @dataclass(frozen=True)
 class Table:
-    view: View
+    opened: OpenRelation
     roles: Roles
     prefix: str
     """Of the names that its columns take in `select`, which keep clear of the user's and of the other table's."""
@@ -64,37 +64,37 @@ class Table:
         return [self.column(name) for name in self.roles.ids]
 
     def column(self, name: str) -> Column:
-        return replace(self.view.columns[name], sql=f"{self.prefix}{list(self.view.columns).index(name)}")
+        return replace(self.opened.columns[name], sql=f"{self.prefix}{list(self.opened.columns).index(name)}")
 
     def time(self, name: str) -> Time:
-        return Time(self.column(name), self.view.zone)
+        return Time(self.column(name), self.opened.zone)
 
     def select(self, *conditions: str) -> str:
-        renamed = {self.column(name).sql: column.sql for name, column in self.view.columns.items()}
-        return self.view.relation.select([named(renamed)], *conditions)
+        renamed = {self.column(name).sql: column.sql for name, column in self.opened.columns.items()}
+        return self.opened.relation.select([named(renamed)], *conditions)
 
     def within(self, name: str, spans: Sequence[Span]) -> str:
         """Bare ranges of the column, so that the engine can use an index or prune partitions."""
-        return self.view.select(name, spans).sql
+        return self.opened.select(name, spans).sql
 
     def extreme(self, engine: Engine, name: str, span: Span, *conditions: str, latest: bool = False) -> int | None:
         """The earliest or latest time in a span. Unlike `min`, this form lets ClickHouse stop at the first row."""
-        column, order = self.view.columns[name], "DESC" if latest else "ASC"
+        column, order = self.opened.columns[name], "DESC" if latest else "ASC"
         seconds = engine.seconds(replace(column, sql="aucmon_time"))
         found: list[float] = []
         # Epoch seconds and milliseconds have a range each, and are in order only within it.
-        for in_range in self.view.select(name, [span.within(_SEARCHED)]).ranges:
-            rows = self.view.relation.select([f"{column.sql} AS aucmon_time"], in_range, *conditions)
+        for in_range in self.opened.select(name, [span.within(_SEARCHED)]).ranges:
+            rows = self.opened.relation.select([f"{column.sql} AS aucmon_time"], in_range, *conditions)
             sql = f"SELECT {seconds} FROM ({rows} ORDER BY {column.sql} {order} LIMIT 1) extreme"
-            found += [value for [value] in self.view.session.rows(sql)]
+            found += [value for [value] in self.opened.session.rows(sql)]
         times: list[int] = [time for time in self.time(name).instants(found).tolist() if time != NO_TIME]
         return max(times, default=None) if latest else min(times, default=None)
 
     def among(self, other: "Table", condition: str) -> str:
         """A condition for the rows that share their id with those of the other table that meet `condition`."""
-        ids = ([table.view.columns[name] for name in table.roles.ids] for table in (self, other))
-        own, theirs = zip(*_comparable(self.view.session.dialect, *ids), strict=True)
-        return f"({', '.join(own)}) IN ({other.view.relation.select(theirs, condition)})"
+        ids = ([table.opened.columns[name] for name in table.roles.ids] for table in (self, other))
+        own, theirs = zip(*_comparable(self.opened.session.dialect, *ids), strict=True)
+        return f"({', '.join(own)}) IN ({other.opened.relation.select(theirs, condition)})"
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Tables:
 
     @property
     def session(self) -> Session:
-        return self.predictions.view.session
+        return self.predictions.opened.session
 
     @property
     def predicted_at(self) -> Time:
@@ -160,8 +160,8 @@ class Tables:
 
     def on(self, session: Session) -> "Tables":
         """The same tables in another session."""
-        predictions = replace(self.predictions, view=replace(self.predictions.view, session=session))
-        labels = self.labels and replace(self.labels, view=replace(self.labels.view, session=session))
+        predictions = replace(self.predictions, opened=replace(self.predictions.opened, session=session))
+        labels = self.labels and replace(self.labels, opened=replace(self.labels.opened, session=session))
         return Tables(self.engine, predictions, labels)
 
 

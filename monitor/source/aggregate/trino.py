@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Floats
 from monitor.source.aggregate.engine import BIN, WEIGHT, Engine, Figure, even_levels, layer_names, listed, named
-from monitor.source.cells import Floats
 from monitor.source.relation import Column
 from monitor.source.session import Row
 

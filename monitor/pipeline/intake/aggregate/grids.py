@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from monitor.arrays import Floats, Indices
 from monitor.pipeline.counting.reading import Reading
 from monitor.pipeline.counting.view import View
 from monitor.pipeline.intake.aggregate.period import Period
@@ -16,7 +17,6 @@ from monitor.source.aggregate.sampling import Quantiles, Sample, distinct_scores
 from monitor.source.aggregate.scores import Score
 from monitor.source.aggregate.tables import Tables
 from monitor.state.documents import Json
-from monitor.stats.arrays import Floats, Indices
 from monitor.stats.binned import POSITIVE_BINS, pieces_needed
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Sketch, cuts_and_points

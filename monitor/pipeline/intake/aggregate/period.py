@@ -7,11 +7,11 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.arrays import Floats, Ints, allowing_nan
 from monitor.pipeline.counting.cells import amount_layers, cell_dtype, typical
 from monitor.pipeline.intake.edition import converted
-from monitor.records import NO_LABEL, Ints, Layout, Records, as_bytes, distinct
+from monitor.records import NO_LABEL, Layout, Records, as_bytes, distinct
 from monitor.source.aggregate.histograms import SUMS, Histograms
-from monitor.stats.arrays import Floats, allowing_nan
 from monitor.times import FOREVER, NO_TIME, SECOND
 
 # Its multiples, like those of the golden ratio that draw ages from ids, fall evenly however few are taken.

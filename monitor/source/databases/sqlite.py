@@ -13,13 +13,13 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
-from monitor.source.cells import Page
-from monitor.source.dialect import Dialect
-from monitor.source.instants import EPOCH_END, EPOCH_START, EPOCH_UNITS
+from monitor.source.databases.buckets import Buckets
+from monitor.source.databases.dialect import Dialect
+from monitor.source.decoding.cells import Page
+from monitor.source.decoding.instants import EPOCH_END, EPOCH_START, EPOCH_UNITS
+from monitor.source.decoding.zones import wall_clock_bounds
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.session import Session
-from monitor.source.tallies import Buckets
-from monitor.source.zones import wall_clock_bounds
 from monitor.times import DAY, SECOND, Span
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5

@@ -11,10 +11,10 @@ from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
-from monitor.source.cells import Cells, Page
+from monitor.source.databases.buckets import Buckets, changed_buckets
+from monitor.source.decoding.cells import Cells, Page
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.session import Row, Session
-from monitor.source.tallies import Buckets, changed_buckets
 from monitor.times import Span
 
 _PAGE_ROWS = 16_384

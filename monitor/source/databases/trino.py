@@ -7,7 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from monitor.source.dialect import Dialect, kind_of_type, unless_in_url
+from monitor.source.databases.dialect import Dialect, kind_of_type, unless_in_url
 from monitor.source.relation import Column, Kind, Relation
 from monitor.source.session import Row, Session
 from monitor.times import SECOND

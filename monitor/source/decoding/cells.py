@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.records import Ints, Mask, distinct
+from monitor.arrays import Floats, Indices, Ints, Mask
+from monitor.records import distinct
 from monitor.source.relation import NUMBER_KINDS, Kind
 
-Floats: TypeAlias = NDArray[np.float64]
-Rows: TypeAlias = slice | NDArray[np.intp]
+Rows: TypeAlias = slice | Indices
 Values: TypeAlias = NDArray[Any] | Sequence[str]
 """An array of booleans, integers, doubles, datetimes or 16-byte UUIDs; or texts."""
 
@@ -186,7 +186,7 @@ def _float_or_nan(text: str) -> float:
         return np.nan
 
 
-def _factorize(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+def _factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     """The distinct values, and which of them each is. Labels are a few small integers, which need no sorting."""
     if values.dtype.kind == "i" and len(values):
         lowest = int(values.min())

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import numpy as np
 
-from monitor.source.cells import Cells
+from monitor.source.decoding.cells import Cells
 from monitor.source.relation import TIME_KINDS, Column, Kind
 from monitor.times import DAY, FOREVER, NO_TIME
 

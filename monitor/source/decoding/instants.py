@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.records import Ints
-from monitor.source.cells import ALL, Cells, Floats, Rows
+from monitor.arrays import Floats, Ints
+from monitor.source.decoding.cells import ALL, Cells, Rows
+from monitor.source.decoding.zones import from_wall_clock
 from monitor.source.relation import NUMBER_KINDS, Kind
-from monitor.source.zones import from_wall_clock
 from monitor.times import DAY, HOUR, MINUTE, NO_TIME, SECOND
 
 UNREADABLE = NO_TIME + 1

@@ -7,23 +7,12 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.records import (
-    NO_LABEL,
-    ROW_PRESENT,
-    UNDATED_LABEL,
-    UNKNOWN_LABEL,
-    Flaw,
-    Ints,
-    Layout,
-    Mask,
-    Records,
-    pick,
-    text_code,
-)
+from monitor.arrays import Floats, Ints, Mask
+from monitor.records import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, Records, pick, text_code
 from monitor.settings.values import MAX_TEXT, normal_label
-from monitor.source.cells import Cells, Floats
-from monitor.source.ids import hash_records, read_ids
-from monitor.source.instants import UNREADABLE, read_instants
+from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.ids import hash_records, read_ids
+from monitor.source.decoding.instants import UNREADABLE, read_instants
 from monitor.times import NO_TIME
 
 

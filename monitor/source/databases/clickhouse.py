@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.source.cells import Cells, Page
-from monitor.source.dialect import Dialect, kind_of_type, unless_in_url
+from monitor.source.databases.dialect import Dialect, kind_of_type, unless_in_url
+from monitor.source.decoding.cells import Cells, Page
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.session import Row, Session
 from monitor.times import SECOND

@@ -9,8 +9,9 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.records import Ints, Mask, Records, distinct
-from monitor.source.cells import Cells
+from monitor.arrays import Ints, Mask
+from monitor.records import Records, distinct
+from monitor.source.decoding.cells import Cells
 
 Words: TypeAlias = NDArray[np.uint64]
 Letters: TypeAlias = NDArray[np.uint8]

@@ -2,8 +2,8 @@
 
 from zoneinfo import ZoneInfo
 
-from monitor.source.instants import EPOCH_END
-from monitor.source.zones import wall_clock_bounds
+from monitor.source.decoding.instants import EPOCH_END
+from monitor.source.decoding.zones import wall_clock_bounds
 from monitor.times import Span, to_datetime
 
 

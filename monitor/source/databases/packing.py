@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 
-from monitor.source.cells import Page
-from monitor.source.dialect import Dialect
-from monitor.source.prefetch import prefetched
+from monitor.source.databases.dialect import Dialect
+from monitor.source.databases.prefetch import prefetched
+from monitor.source.decoding.cells import Page
 from monitor.source.relation import Column, Relation, Selection
 from monitor.source.session import Row, Session
 
@@ -14,7 +14,7 @@ PAGE_ROWS = 32_768
 
 
 @dataclass(frozen=True)
-class Reading:
+class Request:
     session: Session
     relation: Relation
     columns: Sequence[Column]
@@ -32,7 +32,7 @@ class PackingDialect(Dialect, ABC):
         """None if the server cut the values short."""
 
     @abstractmethod
-    def streamed(self, reading: Reading, condition: str) -> Generator[Page]: ...
+    def streamed(self, request: Request, condition: str) -> Generator[Page]: ...
 
     @abstractmethod
     def literal_of(self, expression: str) -> str:
@@ -45,40 +45,40 @@ class PackingDialect(Dialect, ABC):
     def pages(
         self, session: Session, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
-        reading = Reading(session, relation, columns)
-        count, _, page = self._page(reading, selection.column, selection.sql, in_order=False)
+        request = Request(session, relation, columns)
+        count, _, page = self._page(request, selection.column, selection.sql, in_order=False)
         if count >= PAGE_ROWS or (count and page is None):
-            yield from self.many_pages(reading, selection)
+            yield from self.many_pages(request, selection)
         elif page:
             yield page
 
-    def many_pages(self, reading: Reading, selection: Selection) -> Generator[Page]:
-        return prefetched([self._along_index(reading, selection)], [reading.session])
+    def many_pages(self, request: Request, selection: Selection) -> Generator[Page]:
+        return prefetched([self._along_index(request, selection)], [request.session])
 
     def has_index(self, session: Session, relation: Relation, column: Column) -> bool:
         return self.is_in_index_order(session, f"{relation.select([column.sql])} ORDER BY {column.sql} LIMIT 1")
 
-    def _along_index(self, reading: Reading, selection: Selection) -> Generator[Page]:
+    def _along_index(self, request: Request, selection: Selection) -> Generator[Page]:
         key, unindexed = selection.column, []
         for each in selection.ranges:
             condition = replace(selection, ranges=(each,), nulls=False).sql
-            if self.is_in_index_order(reading.session, _first_rows(reading, key, condition, in_order=True)):
-                yield from self._keyset_pages(reading, key, condition)
+            if self.is_in_index_order(request.session, _first_rows(request, key, condition, in_order=True)):
+                yield from self._keyset_pages(request, key, condition)
             else:
                 unindexed.append(each)
         if rest := replace(selection, ranges=tuple(unindexed)):
-            yield from self.streamed(reading, rest.sql)
+            yield from self.streamed(request, rest.sql)
 
-    def _keyset_pages(self, reading: Reading, key: Column, condition: str) -> Generator[Page]:
+    def _keyset_pages(self, request: Request, key: Column, condition: str) -> Generator[Page]:
         """A page may end amid equal keys, so the next starts at its last key and repeats a few rows."""
         remaining, previous = condition, None
         while True:
-            count, last, page = self._page(reading, key, remaining, in_order=True)
+            count, last, page = self._page(request, key, remaining, in_order=True)
             if count and page is None:
-                yield from self.streamed(reading, remaining)
+                yield from self.streamed(request, remaining)
                 return
             if count == PAGE_ROWS and last == previous:
-                yield from self.streamed(reading, f"{condition} AND {key.sql} = {last}")
+                yield from self.streamed(request, f"{condition} AND {key.sql} = {last}")
                 remaining = f"{condition} AND {key.sql} > {last}"
                 continue
             if page:
@@ -87,16 +87,16 @@ class PackingDialect(Dialect, ABC):
                 return
             remaining, previous = f"{condition} AND {key.sql} >= {last}", last
 
-    def _page(self, reading: Reading, key: Column, condition: str, in_order: bool) -> tuple[int, str, Page | None]:
+    def _page(self, request: Request, key: Column, condition: str, in_order: bool) -> tuple[int, str, Page | None]:
         """The number of rows, the last key if they are in order, and the rows."""
         last_key = self.literal_of(f"max({key.sql})") if in_order else "''"
-        figures = ", ".join(["count(*)", last_key, *self.packed(reading.columns)])
-        sql = f"SELECT {figures} FROM ({_first_rows(reading, key, condition, in_order)}) one_page"
-        [[count, last, *packed]] = reading.session.rows(sql)
-        return count, last, self.unpack(reading.columns, count, packed) if count else None
+        figures = ", ".join(["count(*)", last_key, *self.packed(request.columns)])
+        sql = f"SELECT {figures} FROM ({_first_rows(request, key, condition, in_order)}) one_page"
+        [[count, last, *packed]] = request.session.rows(sql)
+        return count, last, self.unpack(request.columns, count, packed) if count else None
 
 
-def _first_rows(reading: Reading, key: Column, condition: str, in_order: bool) -> str:
-    names = dict.fromkeys(column.sql for column in (*reading.columns, key))
+def _first_rows(request: Request, key: Column, condition: str, in_order: bool) -> str:
+    names = dict.fromkeys(column.sql for column in (*request.columns, key))
     order = f" ORDER BY {key.sql}" if in_order else ""
-    return f"{reading.relation.select(names, condition)}{order} LIMIT {PAGE_ROWS}"
+    return f"{request.relation.select(names, condition)}{order} LIMIT {PAGE_ROWS}"

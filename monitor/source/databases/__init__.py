@@ -1,0 +1,1 @@
+"""What differs between databases: a module for each, and the parts that several of them share."""

@@ -1,0 +1,1 @@
+"""From values as databases store them to the fields of a record."""

@@ -3,12 +3,13 @@
 import compileall
 import shutil
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import click
 
 from benchmarks.speed import accuracy, alternatives, growth, targets
-from benchmarks.speed.harness import Bench
+from benchmarks.speed.harness import Bench, Line, print_table
 
 PARTS = {
     "load": targets.first_load,
@@ -25,6 +26,12 @@ PARTS = {
 }
 
 
+def _measure(part: str, bench: Bench) -> Iterator[Line]:
+    yield from PARTS[part](bench)
+    for setup in bench.folder.glob("setup-*"):
+        shutil.rmtree(setup)
+
+
 @click.command()
 @click.argument("parts", nargs=-1, type=click.Choice(list(PARTS)))
 @click.option("--rows", default=5_000_000, show_default=True, help="The usual size of a table.")
@@ -37,13 +44,7 @@ def main(parts: tuple[str, ...], rows: int, repeats: int, keep: bool) -> None:
     folder.mkdir(exist_ok=True)
     bench = Bench(folder, rows, repeats)
     try:
-        print("| measure | result | target | met |\n|---|---|---|---|")
-        for part in parts or PARTS:
-            for line in PARTS[part](bench):
-                met = "" if line.met is None else "yes" if line.met else "**no**"
-                print(f"| {line.measure} | {line.result} | {line.target} | {met} |", flush=True)
-            for setup in folder.glob("setup-*"):
-                shutil.rmtree(setup)
+        print_table(line for part in parts or PARTS for line in _measure(part, bench))
     finally:
         if not keep:
             for database in bench.databases.values():

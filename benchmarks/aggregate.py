@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from benchmarks.speed.data import Database, Table
-from benchmarks.speed.harness import Bench, Line, Run, Setup, median_run
+from benchmarks.speed.harness import Bench, Line, Run, Setup, median_run, print_table
 from benchmarks.speed.targets import against
 from tests.aggregate.chdb_server import chdb_server
 
@@ -117,11 +117,8 @@ def main(engines: tuple[str, ...], rows: int, days: int, repeats: int) -> None:
     """First loads are whole processes, start-up included."""
     with tempfile.TemporaryDirectory(prefix="aucmon-bench-") as folder:
         bench = Bench(Path(folder), rows, repeats)
-        print("| measure | result | target | met |\n|---|---|---|---|")
-        for part in clickhouse, postgresql:
-            for line in part(bench, days) if part.__name__ in engines or not engines else ():
-                met = "" if line.met is None else "yes" if line.met else "**no**"
-                print(f"| {line.measure} | {line.result} | {line.target} | {met} |", flush=True)
+        parts = [part for part in (clickhouse, postgresql) if part.__name__ in engines or not engines]
+        print_table(line for part in parts for line in part(bench, days))
 
 
 if __name__ == "__main__":

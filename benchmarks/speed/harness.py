@@ -10,7 +10,7 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count
@@ -39,6 +39,13 @@ class Line(NamedTuple):
     result: str
     target: str = ""
     met: bool | None = None
+
+
+def print_table(lines: Iterable[Line]) -> None:
+    print("| measure | result | target | met |\n|---|---|---|---|")
+    for line in lines:
+        met = "" if line.met is None else "yes" if line.met else "**no**"
+        print(f"| {line.measure} | {line.result} | {line.target} | {met} |", flush=True)
 
 
 def timed(command: list[str], **options: Any) -> Run:

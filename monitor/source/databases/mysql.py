@@ -16,7 +16,7 @@ from monitor.errors import SourceError
 from monitor.source.databases.buckets import Buckets
 from monitor.source.databases.dialect import shut_down_socket, unless_in_url
 from monitor.source.databases.iso_text import digits_within
-from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Request
+from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.decoding.cells import Cells, Page
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.session import Row, Session
@@ -111,11 +111,11 @@ class MySQL(PackingDialect):
             return None
         return [Cells.of_texts(texts[at : -1 : len(columns)], column.kind) for at, column in enumerate(columns)]
 
-    def streamed(self, request: Request, condition: str) -> Generator[Page]:
-        session, columns = request.session, request.columns
+    def streamed(self, projection: Projection, condition: str) -> Generator[Page]:
+        session, columns = projection.session, projection.columns
         # The server's limit would count the whole stream, so the session's own deadline has to do.
         session.rows(f"SET SESSION {self._time_limit(0)}")
-        with closing(session.stream(request.relation.select([_row(columns)], condition), PAGE_ROWS)) as fetches:
+        with closing(session.stream(projection.relation.select([_row(columns)], condition), PAGE_ROWS)) as fetches:
             for [rows] in fetches:
                 # A row that does not fit into a packet comes as NULL.
                 if (page := self.unpack(columns, len(rows), [b"".join(filter(None, rows))])) is None:
@@ -127,9 +127,9 @@ class MySQL(PackingDialect):
         plan = _plan(session, sql)
         return bool(plan) and not any("filesort" in str(step[-1]) or "DERIVED" in str(step[1]) for step in plan)
 
-    def many_pages(self, request: Request, selection: Selection) -> Generator[Page]:
+    def many_pages(self, projection: Projection, selection: Selection) -> Generator[Page]:
         """Where the server would scan the table anyway, the primary key's order spares it a lookup for each row."""
-        session, relation = request.session, request.relation
+        session, relation = projection.session, projection.relation
         if relation.table:
             indexes = session.rows(f"SHOW KEYS FROM {relation.from_sql} WHERE Key_name = 'PRIMARY'")
             keys = [column for column in relation.columns if [column.name] == [index[4] for index in indexes]]
@@ -137,7 +137,7 @@ class MySQL(PackingDialect):
                 plan = _plan(session, relation.select("*", selection.sql))
                 if plan and "ALL" in plan[0][3:5]:  # MySQL has one more column than MariaDB before the step's type
                     selection = replace(Selection.everything(keys[0]), nulls=False, only=selection.sql)
-        return super().many_pages(request, selection)
+        return super().many_pages(projection, selection)
 
     def buckets(self, column: Column) -> Buckets:
         name = column.sql

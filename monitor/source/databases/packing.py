@@ -14,7 +14,9 @@ PAGE_ROWS = 32_768
 
 
 @dataclass(frozen=True)
-class Request:
+class Projection:
+    """The columns to be read, and where from."""
+
     session: Session
     relation: Relation
     columns: Sequence[Column]
@@ -32,7 +34,7 @@ class PackingDialect(Dialect, ABC):
         """None if the server cut the values short."""
 
     @abstractmethod
-    def streamed(self, request: Request, condition: str) -> Generator[Page]: ...
+    def streamed(self, projection: Projection, condition: str) -> Generator[Page]: ...
 
     @abstractmethod
     def literal_of(self, expression: str) -> str:
@@ -45,40 +47,40 @@ class PackingDialect(Dialect, ABC):
     def pages(
         self, session: Session, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
-        request = Request(session, relation, columns)
-        count, _, page = self._page(request, selection.column, selection.sql, in_order=False)
+        projection = Projection(session, relation, columns)
+        count, _, page = self._page(projection, selection.column, selection.sql, in_order=False)
         if count >= PAGE_ROWS or (count and page is None):
-            yield from self.many_pages(request, selection)
+            yield from self.many_pages(projection, selection)
         elif page:
             yield page
 
-    def many_pages(self, request: Request, selection: Selection) -> Generator[Page]:
-        return prefetched([self._along_index(request, selection)], [request.session])
+    def many_pages(self, projection: Projection, selection: Selection) -> Generator[Page]:
+        return prefetched([self._along_index(projection, selection)], [projection.session])
 
     def has_index(self, session: Session, relation: Relation, column: Column) -> bool:
         return self.is_in_index_order(session, f"{relation.select([column.sql])} ORDER BY {column.sql} LIMIT 1")
 
-    def _along_index(self, request: Request, selection: Selection) -> Generator[Page]:
+    def _along_index(self, projection: Projection, selection: Selection) -> Generator[Page]:
         key, unindexed = selection.column, []
         for each in selection.ranges:
             condition = replace(selection, ranges=(each,), nulls=False).sql
-            if self.is_in_index_order(request.session, _first_rows(request, key, condition, in_order=True)):
-                yield from self._keyset_pages(request, key, condition)
+            if self.is_in_index_order(projection.session, _first_rows(projection, key, condition, in_order=True)):
+                yield from self._keyset_pages(projection, key, condition)
             else:
                 unindexed.append(each)
         if rest := replace(selection, ranges=tuple(unindexed)):
-            yield from self.streamed(request, rest.sql)
+            yield from self.streamed(projection, rest.sql)
 
-    def _keyset_pages(self, request: Request, key: Column, condition: str) -> Generator[Page]:
+    def _keyset_pages(self, projection: Projection, key: Column, condition: str) -> Generator[Page]:
         """A page may end amid equal keys, so the next starts at its last key and repeats a few rows."""
         remaining, previous = condition, None
         while True:
-            count, last, page = self._page(request, key, remaining, in_order=True)
+            count, last, page = self._page(projection, key, remaining, in_order=True)
             if count and page is None:
-                yield from self.streamed(request, remaining)
+                yield from self.streamed(projection, remaining)
                 return
             if count == PAGE_ROWS and last == previous:
-                yield from self.streamed(request, f"{condition} AND {key.sql} = {last}")
+                yield from self.streamed(projection, f"{condition} AND {key.sql} = {last}")
                 remaining = f"{condition} AND {key.sql} > {last}"
                 continue
             if page:
@@ -87,16 +89,18 @@ class PackingDialect(Dialect, ABC):
                 return
             remaining, previous = f"{condition} AND {key.sql} >= {last}", last
 
-    def _page(self, request: Request, key: Column, condition: str, in_order: bool) -> tuple[int, str, Page | None]:
+    def _page(
+        self, projection: Projection, key: Column, condition: str, in_order: bool
+    ) -> tuple[int, str, Page | None]:
         """The number of rows, the last key if they are in order, and the rows."""
         last_key = self.literal_of(f"max({key.sql})") if in_order else "''"
-        figures = ", ".join(["count(*)", last_key, *self.packed(request.columns)])
-        sql = f"SELECT {figures} FROM ({_first_rows(request, key, condition, in_order)}) one_page"
-        [[count, last, *packed]] = request.session.rows(sql)
-        return count, last, self.unpack(request.columns, count, packed) if count else None
+        figures = ", ".join(["count(*)", last_key, *self.packed(projection.columns)])
+        sql = f"SELECT {figures} FROM ({_first_rows(projection, key, condition, in_order)}) one_page"
+        [[count, last, *packed]] = projection.session.rows(sql)
+        return count, last, self.unpack(projection.columns, count, packed) if count else None
 
 
-def _first_rows(request: Request, key: Column, condition: str, in_order: bool) -> str:
-    names = dict.fromkeys(column.sql for column in (*request.columns, key))
+def _first_rows(projection: Projection, key: Column, condition: str, in_order: bool) -> str:
+    names = dict.fromkeys(column.sql for column in (*projection.columns, key))
     order = f" ORDER BY {key.sql}" if in_order else ""
-    return f"{request.relation.select(names, condition)}{order} LIMIT {PAGE_ROWS}"
+    return f"{projection.relation.select(names, condition)}{order} LIMIT {PAGE_ROWS}"

@@ -15,7 +15,7 @@ from monitor.source.databases import postgresql_wire as wire
 from monitor.source.databases.buckets import Buckets
 from monitor.source.databases.dialect import shut_down_socket, unless_in_url
 from monitor.source.databases.iso_text import digits_within
-from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Request
+from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.decoding.cells import Page
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
@@ -106,9 +106,11 @@ class PostgreSQL(PackingDialect):
     def unpack(self, columns: Sequence[Column], count: int, packed: Row) -> Page:
         return [wire.unpack(column, joined) for column, joined in zip(columns, packed, strict=True)]
 
-    def streamed(self, request: Request, condition: str) -> Generator[Page]:
-        session, columns = request.session, request.columns
-        with closing(session.stream(request.relation.select(map(wire.sent, columns), condition), PAGE_ROWS)) as fetches:
+    def streamed(self, projection: Projection, condition: str) -> Generator[Page]:
+        session, columns = projection.session, projection.columns
+        with closing(
+            session.stream(projection.relation.select(map(wire.sent, columns), condition), PAGE_ROWS)
+        ) as fetches:
             for fetched in fetches:
                 packed = [wire.separator(column).join(values) for column, values in zip(columns, fetched, strict=True)]
                 yield self.unpack(columns, len(fetched[0]), packed)
@@ -117,16 +119,16 @@ class PostgreSQL(PackingDialect):
         steps = {step["Node Type"] for step in _steps(_plan(session, sql))}
         return "Sort" not in steps and any(step.startswith("Index") for step in steps)
 
-    def many_pages(self, request: Request, selection: Selection) -> Generator[Page]:
-        session, relation = request.session, request.relation
+    def many_pages(self, projection: Projection, selection: Selection) -> Generator[Page]:
+        session, relation = projection.session, projection.relation
         heap = self._heap(session, relation)
         # A table too small for the rows that it gave keeps them elsewhere, as distributed ones do.
         if heap and heap.blocks * _MAX_ROWS_IN_BLOCK >= PAGE_ROWS:
             plan = _plan(session, relation.select("*", selection.sql))
             scans = any(step["Node Type"] == "Seq Scan" for step in _steps(plan))
             if scans or plan["Plan Rows"] > _SHARE_WORTH_A_SCAN * heap.estimated_rows:
-                return self._by_blocks(request, selection.sql, heap.blocks)
-        return super().many_pages(request, selection)
+                return self._by_blocks(projection, selection.sql, heap.blocks)
+        return super().many_pages(projection, selection)
 
     def stored_last(self, session: Session, relation: Relation, rows: int) -> str | None:
         heap = self._heap(session, relation)
@@ -168,25 +170,27 @@ class PostgreSQL(PackingDialect):
         )
         return _Heap(*rows[0]) if rows else None
 
-    def _by_blocks(self, request: Request, condition: str, blocks: int) -> Generator[Page]:
+    def _by_blocks(self, projection: Projection, condition: str, blocks: int) -> Generator[Page]:
         """Scans the table on two connections that share one snapshot, each taking the next range of blocks."""
         starts = iter(range(0, blocks, _BLOCKS_IN_PAGE))
-        figures = ["count(*)", *self.packed(request.columns)]
+        figures = ["count(*)", *self.packed(projection.columns)]
 
         def scan(session: Session) -> Generator[Page]:
             for start in starts:
                 in_range = f"ctid >= '({start},0)' AND ctid < '({start + _BLOCKS_IN_PAGE},0)'"
                 # IS TRUE keeps the planner from walking an index once for every range.
-                [[count, *packed]] = session.rows(request.relation.select(figures, in_range, f"({condition}) IS TRUE"))
+                [[count, *packed]] = session.rows(
+                    projection.relation.select(figures, in_range, f"({condition}) IS TRUE")
+                )
                 if count:
-                    yield self.unpack(request.columns, count, packed)
+                    yield self.unpack(projection.columns, count, packed)
 
         with ExitStack() as stack:
-            sessions = [request.session]
+            sessions = [projection.session]
             if blocks > 2 * _BLOCKS_IN_PAGE:
-                [[snapshot]] = request.session.rows("SELECT pg_export_snapshot()")
+                [[snapshot]] = projection.session.rows("SELECT pg_export_snapshot()")
                 with suppress(SourceError):  # a role that may connect only once reads on that one connection
-                    second = request.session.sibling().opened(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
+                    second = projection.session.sibling().opened(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
                     sessions.append(stack.enter_context(second))
             yield from prefetched([scan(session) for session in sessions], sessions)
 

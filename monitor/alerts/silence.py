@@ -22,7 +22,6 @@ class Silence(NamedTuple):
     usual: int = 0
     """The longest gap of the week before the newest arrival, a lone outage aside."""
     limit: int = 0
-    longest_gap: int = 0
 
     @property
     def stale(self) -> bool:
@@ -65,7 +64,10 @@ class Arrivals:
         usual = max(usual, longest_wait)
         # Before a day has passed, a quiet night cannot be told from an outage.
         ready = newest - int(self._starts[0]) >= min(DAY, _SILENCES_TO_LEARN * self._min_silence)
-        return Silence(newest, ready, now - newest, usual, max(self._min_silence, _FACTOR * usual), longest)
+        return Silence(newest, ready, now - newest, usual, max(self._min_silence, _FACTOR * usual))
+
+    def longest_gap_since(self, instant: int) -> int:
+        return int((self._starts[1:] - self._ends[:-1])[self._ends[:-1] >= instant].max(initial=0))
 
     def _bursts(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
         gaps = np.flatnonzero(starts[1:] - ends[:-1] > self._min_silence // _FACTOR)
@@ -87,7 +89,9 @@ class Waits:
             return by_gaps
         explained = max(1, by_gaps.limit // _FACTOR)
         if by_gaps.newest > self.newest:
-            self._end_wait(now // DAY, max(explained, by_gaps.longest_gap))
+            # The part of a wait in which no rows were made was an outage or a rest, and says nothing of their loading.
+            self.length -= arrivals.longest_gap_since(self.newest)
+            self._end_wait(now // DAY, explained)
         # Rounded, so that an idle poll seldom has anything new to store.
         self.length = by_gaps.length // explained * explained
         self.newest = by_gaps.newest if self.length else 0

@@ -18,7 +18,7 @@ from monitor.times import SECOND
 
 PREFIX = "aucmon_"
 
-Sample: TypeAlias = tuple[tuple[str, ...], float]
+LabeledValue: TypeAlias = tuple[tuple[str, ...], float]
 """The values of a metric's own labels, and its value."""
 Subject = TypeVar("Subject")
 
@@ -37,7 +37,7 @@ class Shown(NamedTuple):
 class Metric(Generic[Subject]):
     name: str
     help: str
-    read: Callable[[Subject], float | Iterable[Sample]]
+    read: Callable[[Subject], float | Iterable[LabeledValue]]
     labels: tuple[str, ...] = ()
 
 
@@ -81,7 +81,7 @@ def _curves(shown: Shown, field: str) -> list[float]:
     return list(np.ravel(each[0] if len(each) == 1 else np.mean(each, axis=0)).tolist())
 
 
-def _by_max_fpr(shown: Shown, values: Iterable[float]) -> Iterator[Sample]:
+def _by_max_fpr(shown: Shown, values: Iterable[float]) -> Iterator[LabeledValue]:
     return (((rate.text,), value) for rate, value in zip(shown.model.max_fpr, values, strict=True))
 
 
@@ -89,7 +89,7 @@ def _as_source_score(shown: Shown, score: float) -> float:
     return nan if shown.model.multiclass else shown.direction * float(score) + 0.0
 
 
-def _confusion(shown: Shown) -> Iterator[Sample]:
+def _confusion(shown: Shown) -> Iterator[LabeledValue]:
     for index, threshold in enumerate(shown.thresholds):
         for outcome in ("tp", "fp", "fn", "tn"):
             yield (threshold.text, outcome), getattr(shown.window.labeled.summary, outcome)[0, index]

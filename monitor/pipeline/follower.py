@@ -103,7 +103,7 @@ class Follower:
         )
         part = intersection(kept, [newest, older])
         oldest = self.intake.edition.oldest
-        audit = partial(self.intake.audit, now=now, on_change=partial(self._on_change, now), force=force)
+        audit = partial(self.intake.audit, now=now, census=census, on_change=partial(self._on_change, now), force=force)
         if everything or part == kept:
             repairs = audit(kept, counted=census.rows)
         else:

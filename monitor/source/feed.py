@@ -14,7 +14,7 @@ from monitor.settings.schema import Model
 from monitor.source.conditions import grain
 from monitor.source.cursors import Cursors, Mark
 from monitor.source.database import Database
-from monitor.source.databases.buckets import CROWDED
+from monitor.source.databases.buckets import CROWDED, NOTHING_SEEN
 from monitor.source.decoding.decoder import Batch, Decoder, Roles
 from monitor.source.decoding.instants import EARLIEST
 from monitor.source.reader import OpenRelation, Reader
@@ -88,7 +88,8 @@ class Feed:
             for name, mark in marks.items():
                 selections, memos[name] = self._since(opened, name, mark, now, floor)
                 # A new row is new in every time column, and once is enough.
-                others = f"CASE WHEN {any_of(done)} THEN 1 ELSE 0 END <> 1" if done else None
+                is_once_enough = done and opened.session.is_one_snapshot
+                others = f"CASE WHEN {any_of(done)} THEN 1 ELSE 0 END <> 1" if is_once_enough else None
                 for selection in selections:
                     yield from self._batches(opened, replace(selection, only=others), sightings)
                     done.append(selection.sql)
@@ -124,6 +125,8 @@ class Feed:
     def _first_memo(self, opened: OpenRelation, name: str, seen: _Sighting) -> object:
         if seen.high is None or seen.crowd <= CROWDED:
             return None
+        if not opened.session.is_one_snapshot:
+            return NOTHING_SEEN  # a tally made now could count rows that the read did not see
         edge = seen.high + grain(opened.columns[name])
         return opened.unseen(name, Span(seen.high - self._lookback, edge), Span(edge, edge), None)[1]
 

@@ -69,6 +69,8 @@ class Session:
         self.timeout = timeout
         self.driver_connection: Any = None
         self.expires_at = inf
+        self.is_one_snapshot = True
+        """False once the dialect has let writers in between two queries."""
         self._interruption: SourceError | None = None
         self._releasing = threading.Lock()
 

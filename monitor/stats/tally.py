@@ -19,7 +19,7 @@ MAX_POINTS = 2048
 # Subtracting a float leaves about 1e-16 of it behind, which must stay negligible beside what remains. This is for
 # sums of squares; the plain sums shrink by its root.
 _TOLERABLE_SHRINKAGE = 1e9
-_ROUNDING = 1e-6
+PROBABILITY_SLACK = 1e-6
 """A probability that was worked out in four-byte floats may lie this far outside [0, 1]."""
 _LANES = 8
 _EPSILON = float(np.finfo(float).eps)
@@ -46,7 +46,7 @@ def row_sums(scores: Floats, probabilities: Floats, positive: Mask) -> Floats:
     np.square(scores, out=sums[Sum.SQUARED_SCORE])
     np.square(1 - of_the_truth, out=sums[Sum.SQUARED_ERROR])
     np.negative(np.log(of_the_truth.clip(_EPSILON, 1 - _EPSILON)), out=sums[Sum.LOG_LOSS])
-    sums[Sum.IMPROBABLE] = np.abs(clipped - probabilities) > _ROUNDING
+    sums[Sum.IMPROBABLE] = np.abs(clipped - probabilities) > PROBABILITY_SLACK
     return sums
 
 

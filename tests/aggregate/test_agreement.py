@@ -217,3 +217,11 @@ def test_an_empty_table_is_followed_from_its_first_row(warehouse, random):
     warehouse.now += 3 * HOUR
     warehouse.add_history(*probabilities(random, 3000), since=3 * HOUR)
     assert_window_agrees(warehouse, warehouse.poll())
+
+
+@both_modes
+@pytest.mark.parametrize(("stray", "brier"), [(1 + 1e-7, 0.11), (-1e-7, 0.36), (1 + 1e-5, None), (-1e-5, None)])
+def test_only_rounding_may_take_a_probability_outside_0_and_1(postgres, mode, stray, brier):
+    postgres.configure({"mode": mode})
+    postgres.add_history([0, 1, 1, 0], [0.2, 0.8, stray, 0.6], since=DAY)
+    assert postgres.poll()("brier_score") == (brier and pytest.approx(brier, abs=1e-6))

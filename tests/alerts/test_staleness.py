@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.times import DAY, HOUR, MINUTE, WEEK
+from tests.alerts.traffic import Traffic
 
 BOTH = {"predictions_stale", "labels_stale"}
 
@@ -112,3 +113,30 @@ def test_one_outage_does_not_hide_the_next_but_two_are_usual(traffic, site, rest
         traffic.run(2 * DAY, DAY, rate=20)
         if restarts:
             site.stop()
+
+
+def test_rows_that_are_loaded_a_day_late_are_usual_after_an_outage_too(site):
+    traffic = Traffic(site)
+    site.configure(windows=["30d"])
+    traffic.past(20 * DAY, 4 * DAY, rate=20)
+    traffic.past(2 * DAY, DAY, rate=20)
+    site.poll()
+    for _ in range(7):
+        site.now += DAY
+        traffic.past(2 * DAY, DAY, rate=20)
+        assert "predictions_stale" not in site.poll().firing()
+
+
+def test_one_outage_does_not_hide_the_next_when_rows_land_minutes_late(site):
+    traffic, lag = Traffic(site), 6 * MINUTE
+    site.configure(windows=["30d"])
+    traffic.past(16 * DAY, lag, rate=60)
+    site.poll()
+    assert site.poll(12 * HOUR).firing() == BOTH
+    site.now += MINUTE
+    traffic.past(lag + MINUTE, lag, rate=60)
+    assert site.poll().firing() == set()
+    site.now += 2 * DAY
+    traffic.past(2 * DAY + lag, lag, rate=60)
+    site.poll()
+    assert site.poll(12 * HOUR).firing() == BOTH

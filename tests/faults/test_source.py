@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from monitor.daemon.worker import Worker
 from monitor.errors import AuditRefusedError
+from monitor.source.decoding.decoder import Decoder
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.faults.daemons import Daemon, configure
 from tests.faults.servers import CANARY, Relay, execute, spelled
@@ -158,3 +159,17 @@ def test_a_hung_source_delays_no_other_model_no_scrape_and_no_sigterm(site, post
 
 _ENDLESS = "SELECT 1 id, 0.5 score, 1 AS label, clock_timestamp() predicted_at, now() labeled_at FROM pg_sleep(600)"
 _SLEEPERS = "SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+
+
+def test_rows_committed_while_a_crowded_sqlite_read_lets_writers_in(site, monkeypatch):
+    site.add([0, 1] * 12_500, 0.5, age=MINUTE)
+    decode = Decoder.decode
+
+    def write_meanwhile(decoder, page):
+        monkeypatch.undo()
+        site.add([0, 1] * 500, 0.5, age=MINUTE)
+        return decode(decoder, page)
+
+    monkeypatch.setattr(Decoder, "decode", write_meanwhile)
+    site.poll()
+    assert site.poll(30 * SECOND)("ledger_rows") == 26_000

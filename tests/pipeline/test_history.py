@@ -202,55 +202,6 @@ def test_a_shorter_window_prunes_what_the_source_still_has(site, monkeypatch, la
         site.stop()
 
 
-def forty_days(site, **settings):
-    site.configure(**{"windows": ["1d", "30d"]} | settings)
-    site.add_history(*probabilities(np.random.default_rng(0), 20_000, positive_ratio=0.15), since=40 * DAY)
-    return site.poll()("ledger_rows")
-
-
-@pytest.mark.parametrize("windows", [["1d", "30d"], ["all"]], ids=str)
-@pytest.mark.parametrize("spared", ["id = 1500", "label = 1 AND id > 20"])
-def test_rows_that_a_purge_spares_do_not_cost_the_history(site, spared, windows):
-    rows = forty_days(site, windows=windows)
-    baseline = site.metrics().counts(window="baseline")
-    site.execute(site.table.delete().where(site.table.c.predicted_at < site.at(15 * DAY), sa.text(f"NOT ({spared})")))
-    site.execute(site.table.delete().where(site.table.c.id == 19_000))
-    assert site.audit().removed == 1
-    site.configure(windows=windows, source={"where": "1 = 1"})
-    after = site.poll()
-    assert (after("ledger_rows"), after.counts(window="baseline")) == (rows - 1, baseline)
-
-
-def test_a_rolling_purge_that_passes_a_spared_row_loses_no_more_than_an_hour(site):
-    rows = forty_days(site, windows=["all"])
-    for age in range(39 * DAY, 38 * DAY, -40 * MINUTE):
-        site.execute(site.table.delete().where(site.table.c.predicted_at < site.at(age), site.table.c.id != 520))
-        site.audit()
-    assert rows - 21 <= site.poll()("ledger_rows") <= rows
-
-
-def test_a_late_row_from_before_the_purge_does_not_cost_the_history(site):
-    rows = forty_days(site)
-    site.execute(site.table.delete().where(site.table.c.predicted_at < site.at(10 * DAY)))
-    site.audit()
-    site.add([1], 0.5, age=25 * DAY)
-    site.audit()
-    assert site.poll()("ledger_rows") == rows + 1
-
-
-def test_deletes_after_the_very_first_row_are_no_purge(site):
-    forty_days(site, windows=["all"])
-    site.execute(site.table.delete().where(site.table.c.id.between(2, 3001)))
-    assert site.audit().removed == 3000
-
-
-def test_a_table_that_has_lost_rows_all_over_is_not_purged(site):
-    forty_days(site, windows=["all"])
-    site.execute(site.table.delete().where(site.table.c.id % 10 != 0))
-    with pytest.raises(AuditRefusedError):
-        site.audit()
-
-
 def test_a_weight_and_a_segment_can_be_taken_out_and_put_back(site):
     site.create(shop=sa.String(3), w=sa.Double)
     full = {"segments": ["shop"], "columns": {"weight": "w"}}

@@ -15,7 +15,7 @@ from monitor.source.aggregate.histograms import SUMS
 from monitor.stats.binned import BinnedLearner, BinnedScores, BinnedTally
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Learner
-from monitor.stats.tally import POSITIVE, Scores, Sum, weighed
+from monitor.stats.tally import POSITIVE, PROBABILITY_SLACK, Scores, Sum, weighed
 
 
 def amount_layers(layout: Layout) -> int:
@@ -95,6 +95,6 @@ class CellChunk(Chunk):
         sums[Sum.SQUARED_SCORE] = nearest**2 + excess_of_square
         sums[Sum.SQUARED_ERROR] = sums[Sum.SQUARED_SCORE] + truth * (truth - 2 * sums[Sum.SCORE])
         sums[Sum.LOG_LOSS] = np.where(positive, -logarithm, -of_complement)
-        sums[Sum.IMPROBABLE] = (lower < floor) | (lower > floor + 1)
+        sums[Sum.IMPROBABLE] = (lower < floor - PROBABILITY_SLACK) | (lower > floor + 1 + PROBABILITY_SLACK)
         weights, squared_weights = weighted or (None, None)
         return BinnedScores(lower, weighed(sums, rows, weights), rows, weights, squared_weights, uppers=upper)

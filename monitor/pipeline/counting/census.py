@@ -11,7 +11,7 @@ from monitor.pipeline.counting.reading import Chunk, Reading, check_version_coun
 from monitor.records import NO_LABEL, Records, distinct
 from monitor.settings.schema import Model
 from monitor.stats.tally import NEGATIVE, POSITIVE
-from monitor.times import FOREVER, HOUR, NO_TIME, Span
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, Span
 
 
 class Calendar:
@@ -80,6 +80,14 @@ class Census:
     @property
     def rows(self) -> int:
         return int(sum(calendar.counts[:, 0].sum() for calendar in self.calendars.values()))
+
+    @property
+    def rows_by_day(self) -> Counter[int]:
+        rows: Counter[int] = Counter()
+        for calendar in self.calendars.values():
+            days, places = np.unique(calendar.starts // DAY * DAY, return_inverse=True)
+            rows.update(dict(zip(days.tolist(), np.bincount(places, calendar.counts[:, 0]).tolist(), strict=True)))
+        return rows
 
     def add(self, chunks: Mapping[int, Chunk]) -> None:
         for version, chunk in chunks.items():

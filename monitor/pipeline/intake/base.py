@@ -10,6 +10,7 @@ import numpy as np
 
 from monitor.errors import SourceError
 from monitor.pipeline.counting.board import Board
+from monitor.pipeline.counting.census import Census
 from monitor.pipeline.counting.reading import Reading, RecordStore
 from monitor.pipeline.intake.edition import (
     Edition,
@@ -115,7 +116,9 @@ class Intake(ABC):
         """Take in what has changed. So much may have that it comes as a new `ledger` rather than as changes."""
 
     @abstractmethod
-    def audit(self, spans: list[Span], now: int, counted: int, on_change: OnChange, *, force: bool) -> Repairs:
+    def audit(
+        self, spans: list[Span], now: int, counted: int, census: Census, on_change: OnChange, *, force: bool
+    ) -> Repairs:
         """Make the spans agree with the source. `now` is the time of the poll just before."""
 
     @abstractmethod
@@ -176,7 +179,7 @@ class Intake(ABC):
         before = apparently if old.oldest is None else max(apparently, old.oldest)
         if old.table is not None:
             with suppress(SourceError):
-                before = oldest_in_table(self.model, old.table, old.time_column) or FOREVER
+                before = max(old.oldest or NO_TIME, oldest_in_table(self.model, old.table, old.time_column) or FOREVER)
         return min(horizon, before)
 
     def _next_edition(self, spans: list[Span], oldest: int | None) -> Edition:

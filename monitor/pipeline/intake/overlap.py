@@ -16,10 +16,12 @@ class Overlap(NamedTuple):
     """That of the newest which did not."""
 
     @classmethod
-    def of(cls, held: Spill, incoming: Spill) -> "Overlap":
+    def of(cls, held: Spill, incoming: Spill, since: int) -> "Overlap":
+        """Of the held rows from `since` on: any that a purge has spared before that would hide the purge."""
         first_shared, last_missing = FOREVER, NO_TIME
         for old, new in Spill.in_step([held, incoming]):
-            times, sound = np.ascontiguousarray(old["time"]), old["flaw"] == Flaw.NONE.value
+            times = np.ascontiguousarray(old["time"])
+            sound = (old["flaw"] == Flaw.NONE.value) & (times >= since)
             came_again = among(old["id"], np.ascontiguousarray(new["id"]))
             first_shared = int(times.min(initial=first_shared, where=sound & came_again))
             last_missing = int(times.max(initial=last_missing, where=sound & ~came_again))

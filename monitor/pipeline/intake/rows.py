@@ -1,19 +1,20 @@
 """Fills the ledger with one record per prediction."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.arrays import Ints
+from monitor.pipeline.counting.census import Census
 from monitor.pipeline.intake.base import OnChange, Repairs, Traffic
 from monitor.pipeline.intake.by_id import IntakeById
 from monitor.pipeline.intake.edition import Edition, converted, label_relation_digest, refuse_to_lose
 from monitor.pipeline.intake.guards import labels_purged_before, refuse_empty_source, refuse_large_loss
 from monitor.pipeline.intake.overlap import Overlap
-from monitor.pipeline.intake.purge_front import purge_front
+from monitor.pipeline.intake.purge_front import predictions_by, purge_front
 from monitor.pipeline.intake.resolution import Settle, also_in, changed_ids, differing, latest, resolve, with_ids
 from monitor.pipeline.intake.settling import AfterPoll, AfterReading
 from monitor.pipeline.meaning import Meaning
@@ -81,8 +82,8 @@ class RowsIntake(IntakeById):
             if old:
                 for records in self.ledger.scan(ALWAYS):
                     held.add(converted(records, old.layout, self._layout))
-                oldest = self.start_of_source(old)
-                horizon = self._history_before(old, oldest, Overlap.of(held, predictions))
+                oldest = self._front_of_source(old, now)
+                horizon = self._history_before(old, oldest, Overlap.of(held, predictions, old.oldest or NO_TIME))
                 refuse_to_lose(self.ledger.scan(Span(NO_TIME, horizon)), old.layout, self._layout)
                 settle = AfterReading([ALWAYS], horizon, self._meaning)
                 if old.label_relation == label_relation_digest(self.model):
@@ -112,7 +113,9 @@ class RowsIntake(IntakeById):
                 self.save({"cursors": _saved(cursors, now)})
         self._cursors = cursors
 
-    def audit(self, spans: list[Span], now: int, counted: int, on_change: OnChange, *, force: bool) -> Repairs:
+    def audit(
+        self, spans: list[Span], now: int, counted: int, census: Census, on_change: OnChange, *, force: bool
+    ) -> Repairs:
         self._last_read = None
         # A label seldom comes long before its prediction; the audit that reaches the ledger's start reads them all.
         label_spans = [ALWAYS] if spans[0].start == NO_TIME else [UNDATED, Span(spans[0].start - DAY, FOREVER)]
@@ -124,7 +127,8 @@ class RowsIntake(IntakeById):
             oldest = self.oldest()
             if not force:
                 refuse_empty_source(oldest, counted)
-                oldest = oldest and purge_front(self.ledger, self.edition.kept, self._predictions, oldest, now)
+                kept, rows_by_day = self.edition.kept, census.rows_by_day
+                oldest = oldest and purge_front(self.ledger, kept, rows_by_day, self._predictions, oldest, now)
             settle = AfterReading(spans, NO_TIME if force or oldest is None else oldest, self._meaning)
             settle_labels = AfterReading(label_spans, NO_TIME if force else self._labels_purged_before(now))
             held_labels = 0
@@ -182,6 +186,16 @@ class RowsIntake(IntakeById):
 
     def _resolve_poll(self, step: Sequence[Records]) -> Records:
         return self._resolve(step, AfterPoll(self._predictions), AfterPoll(self._labels or self._predictions))
+
+    def _front_of_source(self, old: Edition, now: int) -> int | None:
+        """`start_of_source`, had an audit just run. It is asked without `where`, which would pass for a purge."""
+        if (oldest := self.oldest()) is None:
+            return None
+        rows_by_day = predictions_by(DAY, self.ledger.scan(Span(UNDATED.end, FOREVER)))
+        source = self.model.source.model_copy(update={"where": None})
+        with closing(prediction_feed(self.model.model_copy(update={"source": source}), self._layout)) as unfiltered:
+            front = purge_front(self.ledger, old.kept, rows_by_day, unfiltered, oldest, now)
+        return max(front, self.start_of_source(old) or front)
 
     def _history_before(self, old: Edition, oldest: int | None, overlap: Overlap) -> int:
         """The held time before which a row that did not come again counts as purged."""

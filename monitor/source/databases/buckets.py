@@ -10,6 +10,8 @@ from monitor.source.session import Session
 
 CROWDED = 20_000
 """Rows in a lookback from which finding the changed ones is cheaper than reading them all."""
+NOTHING_SEEN: frozenset[object] = frozenset()
+"""The memo after which every bucket counts as changed."""
 _MAX_RANGES = 50
 
 

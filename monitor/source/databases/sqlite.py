@@ -116,6 +116,7 @@ class SQLite(Dialect):
         if session.rows(copy.select(["1"], f"rowid > {_ROWS_READ_UNDER_LOCK}") + " LIMIT 1"):
             session.rows("COMMIT")
             session.rows("BEGIN")
+            session.is_one_snapshot = False
         return super().pages(session, copy, copied, Selection.everything(copied[0]))
 
     def has_index(self, session: Session, relation: Relation, column: Column) -> bool:

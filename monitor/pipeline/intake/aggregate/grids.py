@@ -20,7 +20,7 @@ from monitor.state.documents import Json
 from monitor.stats.binned import POSITIVE_BINS, pieces_needed
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Sketch, cuts_and_points
-from monitor.stats.tally import IGNORED, NEGATIVE, POSITIVE, UNLABELED
+from monitor.stats.tally import IGNORED, NEGATIVE, POSITIVE, PROBABILITY_SLACK, UNLABELED
 from monitor.times import DAY, Span
 
 # Every bin costs a cell in every group of every period. Fewer for the positives often leave average precision in
@@ -40,7 +40,9 @@ class EngineGrids:
         self._period = period
         floor = min(0, reading.direction)
         # With edges at both ends of the range of probabilities, the bins tell whether any score lies outside it.
-        self._required = np.append(reading.threshold_scores, [floor, np.nextafter(floor + 1, np.inf)])
+        slack = np.array([0, PROBABILITY_SLACK])
+        ends = floor - slack, np.nextafter(floor + 1 + slack, np.inf)
+        self._required = np.concatenate([reading.threshold_scores, *ends])
         scores = len(reading.layout.scores)
         self.grids = [Grid([self._required, np.array(edges)]) for edges in saved.get("edges", [[]] * scores)]
         self._exact: list[bool] = saved.get("exact", [True] * scores)

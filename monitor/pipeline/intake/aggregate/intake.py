@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.pipeline.counting.board import Board
 from monitor.pipeline.counting.cells import CellReading
+from monitor.pipeline.counting.census import Census
 from monitor.pipeline.counting.reading import Reading
 from monitor.pipeline.counting.view import View
 from monitor.pipeline.intake.aggregate.comparing import Totals, is_same, rows_that_differ
@@ -79,7 +80,9 @@ class AggregateIntake(Intake):
             self.save({"cursors": _saved(cursors, now)})
         self._cursors = cursors
 
-    def audit(self, spans: list[Span], now: int, counted: int, on_change: OnChange, *, force: bool) -> Repairs:
+    def audit(
+        self, spans: list[Span], now: int, counted: int, census: Census, on_change: OnChange, *, force: bool
+    ) -> Repairs:
         oldest, spans, meaning = self.oldest(), self._counter.whole_periods(spans), self._plain.meaning
         if not force:
             refuse_empty_source(oldest, counted)

@@ -14,7 +14,7 @@ from typing import Any
 import click
 
 from benchmarks.speed.data import Database, Table
-from benchmarks.speed.harness import Bench, Line, Run, Setup, median_run, print_table
+from benchmarks.speed.harness import Bench, Line, Run, Setup, in_turns, median_run, print_table, script
 from benchmarks.speed.targets import against
 from tests.aggregate.chdb_server import chdb_server
 
@@ -101,9 +101,9 @@ def postgresql(bench: Bench, days: int) -> Iterator[Line]:
     database = Database("postgres", bench.folder, "aucmon_bench_aggregate")
     try:
         table = Table(database, bench.rows // 10, days=days)
-        load = median_run(bench.setup(table, source=_AGGREGATE).first_load, bench.repeats)
+        plain, load = in_turns([script(table), bench.setup(table, source=_AGGREGATE).first_load], bench.repeats)
         measure = f"PostgreSQL: First load of {table.rows:,} rows, against fetching them for scikit-learn"
-        yield against(measure, load.seconds, bench.script(table).seconds, 3)
+        yield against(measure, load.seconds, plain.seconds, 3)
     finally:
         database.drop()
 

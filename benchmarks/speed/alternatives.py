@@ -3,44 +3,32 @@
 import os
 import subprocess
 import sys
-import timeit
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from statistics import median
 
-from benchmarks.speed.harness import Bench, Line, median_run, timed, values
+from benchmarks.speed.harness import Bench, Line, in_turns, timed, values
 from benchmarks.speed.targets import against, poll_seconds
 
 _PACKAGES = ["river", "evidently", "pandas<3", "psycopg[binary]"]
 _ENVIRONMENT = Path(__file__).parents[2] / "build" / "alternatives"
-
-_AUC_IN_SQL = """
-    SELECT sum(positives * (below - negatives / 2.0)) / sum(positives) / sum(negatives)
-    FROM (SELECT sum(label) AS positives, sum(1 - label) AS negatives,
-                 sum(sum(1 - label)) OVER (ORDER BY score) AS below
-          FROM {} GROUP BY score) by_score"""
+_TOOLS = ["sql", "river", "evidently"]
+_NO_TELEMETRY = {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
 
 
 def alternatives(bench: Bench) -> Iterator[Line]:
     table = bench.table()
+    tool = [_own_environment(), str(Path(__file__).with_name("other_tools.py"))]
+    url = table.database.url.replace("+psycopg", "")
+    others = [partial(timed, [*tool, name, url, table.name], env=os.environ | _NO_TELEMETRY) for name in _TOOLS]
+    own, *runs = in_turns([bench.setup(table).first_load, *others], bench.repeats)
     # The others are timed without their imports, so this is from the first query to the figures.
-    [load] = values(median_run(bench.setup(table).first_load, bench.repeats).output, "poll_duration_seconds")
+    [load] = values(own.output, "poll_duration_seconds")
     poll, _ = poll_seconds(bench, table)
-
-    def beside(name: str, first: float, again: float) -> Iterator[Line]:
-        yield against(f"First load against {name}", load, first, 2)
-        yield against(f"Poll against {name}", poll, again, 100)
-
-    in_sql = partial(table.database.value, _AUC_IN_SQL.format(table.name))
-    seconds = median(timeit.repeat(in_sql, number=1, repeat=bench.repeats))
-    yield from beside("exact AUC in SQL", seconds, seconds)
-    python, url = _own_environment(), table.database.url.replace("+psycopg", "")
-    for library in ("river", "evidently"):
-        command = [python, str(Path(__file__).with_name("other_tools.py")), library, url, table.name]
-        run = timed(command, env=os.environ | {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"})
-        version, first, again = run.output.split()
-        yield from beside(f"{library} {version}", float(first), float(again))
+    for run in runs:
+        name, first, again = run.output.rsplit(maxsplit=2)
+        yield against(f"First load against {name}", load, float(first), 2)
+        yield against(f"Poll against {name}", poll, float(again), 100)
 
 
 def _own_environment() -> str:

@@ -10,9 +10,9 @@ import sys
 import tempfile
 import time
 import urllib.request
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,7 +69,13 @@ def peak_mebibytes(pid: int) -> float:
 
 
 def median_run(run: Callable[[], Run], repeats: int) -> Run:
-    return sorted((run() for _ in range(repeats)), key=lambda one: one.seconds)[repeats // 2]
+    return in_turns([run], repeats)[0]
+
+
+def in_turns(runs: Sequence[Callable[[], Run]], repeats: int) -> list[Run]:
+    """The median of each. Taking turns gives them the same share of a machine's slow spells."""
+    rounds = [[run() for run in runs] for _ in range(repeats)]
+    return [sorted(done, key=lambda one: one.seconds)[repeats // 2] for done in zip(*rounds, strict=True)]
 
 
 class Setup:
@@ -167,7 +173,6 @@ class Bench:
         self.repeats = repeats
         self.folder = folder
         self.databases: dict[str, Database] = {}
-        self.script = cache(self._script)
         self._random = np.random.default_rng(0)
         self._setups = count()
 
@@ -192,9 +197,10 @@ class Bench:
 
         return change
 
-    def _script(self, table: Table) -> Run:
-        command = [sys.executable, "-m", "benchmarks.speed.script", table.database.url, table.name]
-        return median_run(lambda: timed(command), self.repeats if table.database.kind == "postgres" else 1)
+
+def script(table: Table) -> Callable[[], Run]:
+    """The yardstick. It prints its seconds without imports."""
+    return partial(timed, [sys.executable, "-m", "benchmarks.speed.script", table.database.url, table.name])
 
 
 def model(table: Table, source: dict[str, Any] | None = None, **settings: Any) -> dict[str, Any]:

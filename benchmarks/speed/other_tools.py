@@ -1,4 +1,4 @@
-"""Runs in the alternatives' own environment. Prints a library's version, and its seconds for all rows and for news."""
+"""Runs in the alternatives' own environment. Prints a tool's name, and its seconds for all rows and for news."""
 
 import sys
 import time
@@ -6,11 +6,20 @@ from importlib.metadata import version
 
 import psycopg
 
-library, url, table = sys.argv[1:]
+tool, url, table = sys.argv[1:]
 database = psycopg.connect(url)
 everything = f"SELECT label, score FROM {table}"
 
-if library == "river":
+if tool == "sql":
+    started = time.perf_counter()
+    database.execute(
+        f"""SELECT sum(positives * (below - negatives / 2.0)) / sum(positives) / sum(negatives)
+            FROM (SELECT sum(label) AS positives, sum(1 - label) AS negatives,
+                         sum(sum(1 - label)) OVER (ORDER BY score) AS below
+                  FROM {table} GROUP BY score) by_score"""
+    )
+    seconds = [time.perf_counter() - started] * 2
+elif tool == "river":
     from river.metrics import RollingROCAUC
 
     # It cannot take a label back, so its news is 1,000 new rows.
@@ -32,4 +41,4 @@ else:
     Report([RocAuc()]).run(Dataset.from_pandas(frame, data_definition=definition))
     seconds = [time.perf_counter() - started] * 2
 
-print(version(library), *seconds)
+print("exact AUC in SQL" if tool == "sql" else f"{tool} {version(tool)}", *seconds)

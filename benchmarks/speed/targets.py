@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from benchmarks.speed.data import Table
-from benchmarks.speed.harness import Bench, Line, median_run, model, peak_mebibytes, values
+from benchmarks.speed.harness import Bench, Line, in_turns, median_run, model, peak_mebibytes, script, values
 
 _INGEST_RATE = 50_000
 _INGEST_SECONDS = 840
@@ -30,27 +30,27 @@ def at_most(measure: str, value: float, limit: float, unit: str) -> Line:
 
 def first_load(bench: Bench) -> Iterator[Line]:
     table = bench.table()
-    setup, script = bench.setup(table), bench.script(table)
+    setup = bench.setup(table)
+    plain, load, restart = in_turns([script(table), setup.first_load, setup.once], bench.repeats)
     yield Line(
         "The script: whole process; without imports",
-        f"{script.seconds:.1f} s; {float(script.output):.1f} s; {script.mebibytes:.0f} MiB",
+        f"{plain.seconds:.1f} s; {float(plain.output):.1f} s; {plain.mebibytes:.0f} MiB",
     )
-    load = median_run(setup.first_load, bench.repeats)
-    yield against("First load, PostgreSQL, integer ids", load.seconds, script.seconds, 2)
+    yield against("First load, PostgreSQL, integer ids", load.seconds, plain.seconds, 2)
     yield at_most("Peak memory", load.mebibytes, 200, " MiB")
     yield at_most("State, a row", setup.state_bytes / table.rows, 70, " bytes")
-    yield against("Restart to right figures", median_run(setup.once, bench.repeats).seconds, script.seconds, 2)
+    yield against("Restart to right figures", restart.seconds, plain.seconds, 2)
     table = bench.table(uuids=True)
-    load = median_run(bench.setup(table).first_load, bench.repeats)
-    yield against("First load, PostgreSQL, UUID ids", load.seconds, bench.script(table).seconds, 1)
+    plain, load = in_turns([script(table), bench.setup(table).first_load], bench.repeats)
+    yield against("First load, PostgreSQL, UUID ids", load.seconds, plain.seconds, 1)
     yield at_most("Peak memory, UUID ids", load.mebibytes, 200, " MiB")
 
 
 def other_databases(bench: Bench) -> Iterator[Line]:
     for name, least in (("MariaDB", 1), ("SQLite", 0.5)):
         table = bench.table(name.lower())
-        script = bench.script(table)
-        yield against(f"First load, {name}", bench.setup(table).first_load().seconds, script.seconds, least)
+        plain, load = in_turns([script(table), bench.setup(table).first_load], bench.repeats)
+        yield against(f"First load, {name}", load.seconds, plain.seconds, least)
 
 
 def poll_seconds(bench: Bench, table: Table) -> tuple[float, float]:
@@ -61,7 +61,7 @@ def poll_seconds(bench: Bench, table: Table) -> tuple[float, float]:
 
 
 def polls(bench: Bench) -> Iterator[Line]:
-    yardstick = float(bench.script(bench.table()).output)
+    yardstick = float(median_run(script(bench.table()), bench.repeats).output)
     for ids, uuids in (("integer", False), ("UUID", True)):
         seconds, _ = poll_seconds(bench, bench.table(uuids=uuids))
         yield against(f"Poll of 1,000 changes, {ids} ids", seconds, yardstick, 100)

@@ -122,7 +122,7 @@ class Assessment:
 
         windows = []
         for window in model.windows:
-            evidence = Evidence(model, version.code, window, views.get, names)
+            evidence = Evidence(model, version.code, window, self.board.read, names)
             self.judge.judge_window(version.name, window, parts, evidence, self._earlier(version, window, names, now))
             drift = across_scores(evidence.drifts(evidence.label_free))
             span, detectable = labeled_span(model, window, now), self.judge.detectable_drop(evidence)
@@ -151,9 +151,8 @@ class Assessment:
 
             @cache
             def view(key: Key) -> View | None:
-                if key not in self.board.views or key not in lenses or not key.window:
-                    return self.board.views.get(key)
-                return self.board.moved(key, lenses[key].span)
+                moves = key.window and key in lenses
+                return self.board.moved(key, lenses[key].span) if moves else self.board.read(key)
 
             return Evidence(self._model, version.code, window, view, thresholds)
 

@@ -5,6 +5,7 @@ import pytest
 from pytest import approx
 from sklearn import metrics as sk
 
+from monitor.pipeline.counting.plan import Key, Role
 from monitor.times import DAY, HOUR, MINUTE
 from tests.support.memory import InMemory
 from tests.support.oracle import assert_curves, assert_ranking, delong_error, reader
@@ -76,6 +77,17 @@ def test_scores_that_move_to_any_shape(shape):
         metrics = model.assess(after=MINUTE)
         assert_promises(metrics, "1h", labels[:end], scores[:end])
     assert_promises(metrics, "all", np.append(old_labels, labels), np.append(old_scores, scores))
+
+
+def test_a_run_of_windows_keeps_its_promise_though_no_alert_has_read_it_since_the_scores_moved():
+    random, model = np.random.default_rng(13), InMemory(windows=["1h", "1d"])
+    model.add(*probabilities(random, 60_000), age=random.integers(5 * HOUR, 12 * DAY, 60_000))
+    model.assess()
+    labels, z = logits(random, 6000)
+    model.add(labels, scores := SHAPES["a narrow band"](z))
+    model.assessment.arrange(model.now + MINUTE)
+    run = model.assessment.board.read(Key(0, Role.LATER, "1h", 2))
+    assert run.figures.total.auc[0] == approx(sk.roc_auc_score(labels, scores), abs=0.002)
 
 
 def test_few_distinct_scores_stay_exact_as_they_trickle_in_without_a_recount():

@@ -48,7 +48,13 @@ class Board(Generic[Key]):
         self.views = views
         self._give_shared_grids(new)
         self._count(jobs + [_Job(view, view.lens.span) for view in new])
-        self._keep_promises([view for view in views.values() if view.is_stale])
+        self._keep_promises([view for view in views.values() if view.is_stale and not view.lens.seldom_read])
+
+    def read(self, key: Key) -> View | None:
+        """A view whose figures keep their promise."""
+        if (view := self.views.get(key)) and view.is_stale:
+            self._keep_promises([view])
+        return view
 
     def falling_short(self) -> list[View]:
         """The published views that no grid over the records as they are can serve."""
@@ -62,9 +68,9 @@ class Board(Generic[Key]):
     def drop_segmented(self) -> None:
         self.views = {key: view for key, view in self.views.items() if not view.lens.segmented}
 
-    def moved(self, key: Key, span: Span) -> View:
+    def moved(self, key: Key, span: Span) -> View | None:
         """A view as it would be over another span. The board's own is left as it is."""
-        if (view := self.views[key]).lens.span == span:
+        if (view := self.read(key)) is None or view.lens.span == span:
             return view
         view = view.copy()
         self._count(_slide(view, span))

@@ -93,7 +93,7 @@ class Plan:
             span = Span(labeled.start - (run - 1) * (window.length or 0), labeled.end)
             later = span.within(Span(baseline.end, FOREVER)) if baseline else span
             if later != labeled:
-                self._add(Role.LATER, Lens(code, later, segmented=run == 1), window, run)
+                self._add(Role.LATER, Lens(code, later, segmented=run == 1, seldom_read=run > 1), window, run)
             if baseline and self._model.labels_are_dated:
                 ages = self._ages(later, whole=later == span)
                 self._add(Role.CUT_BACK, Lens(code, baseline, segmented=run == 1, ages=ages), window, run)

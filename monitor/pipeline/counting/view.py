@@ -51,6 +51,8 @@ class Lens:
     """Keep only the labels that had come at an age drawn from this range."""
     periods: Periods | None = None
     """Group the rows by period."""
+    seldom_read: bool = False
+    """Its grid is checked when it is read, and not at each change."""
 
 
 class Figures:

@@ -85,6 +85,14 @@ class Scores:
         weights, squares = (None if amount is None else -amount for amount in (self.weights, self.squared_weights))
         return Scores(self.values, -self.sums, rows, weights, squares, self._bins)
 
+    @cached_property
+    def amounts(self) -> list[Floats | None]:
+        """What each entry adds to each layer of a tally."""
+        if self.weights is None:
+            return [self.rows]
+        weighty = (self.weights != 0) * (1.0 if self.rows is None else self.rows)
+        return [self.rows, weighty, self.weights, self.squared_weights]
+
     def mass(self, part: slice) -> Floats:
         mass = self.rows if self.weights is None else self.weights
         return np.ones(len(self.values[part])) if mass is None else mass[part]
@@ -100,8 +108,8 @@ class Tally:
         self.grid = grid
         self.thresholds = thresholds
         self.exact = exact
-        # Rows, then weights and squared weights. Floats count exactly up to 2**53.
-        self._layers = np.zeros((3 if weighted else 1, groups, KINDS, len(grid)))
+        # Rows, then those that weigh anything, weights and squared weights. Floats count exactly up to 2**53.
+        self._layers = np.zeros((4 if weighted else 1, groups, KINDS, len(grid)))
         self.sums = np.full((sums, groups, KINDS), np.nan)
         """Kept for group 0 alone."""
         self.sums[:, 0] = 0
@@ -122,9 +130,12 @@ class Tally:
         """The bins in use, and their weights and squared weights by [group, kind, bin in use]."""
         chosen = self._layers[:, groups]
         used = np.flatnonzero(chosen[0].any(axis=(0, 1)))
-        rows, *weighted = chosen.take(used, axis=-1)
-        # Where every row has left, so has its weight, whatever rounding left behind.
-        weights, squared_weights = [np.where(rows > 0, layer.clip(0), 0) for layer in weighted] or (rows, rows)
+        if not self.weighted:
+            rows = chosen[0].take(used, axis=-1)
+            return used, rows, rows
+        weighty, *amounts = chosen[1:].take(used, axis=-1)
+        # Where every row with a weight has left, so has that weight, whatever rounding left behind.
+        weights, squared_weights = (np.where(weighty > 0, layer.clip(0), 0) for layer in amounts)
         return used, weights, squared_weights
 
     @allowing_nan
@@ -134,12 +145,10 @@ class Tally:
         if self.exact and not self.grid.is_point[bins].all():
             self._single_out(scores.values[part])
             bins = scores.bins(self.grid)[part]
-        amounts = [
-            1.0 if amount is None else amount[part] for amount in (scores.rows, scores.weights, scores.squared_weights)
-        ]
+        amounts = [1.0 if amount is None else amount[part] for amount in scores.amounts]
         for cells in [kinds] if groups is None else groups * KINDS + kinds:
             slots = cells * len(self.grid) + bins
-            for layer, amount in zip(self._layers, amounts, strict=False):
+            for layer, amount in zip(self._layers, amounts, strict=True):
                 np.add.at(layer.reshape(-1), slots, amount)
             if self.weighted:
                 np.maximum.at(self._weight_peaks.reshape(-1), cells, np.abs(amounts[-1]))
@@ -154,8 +163,8 @@ class Tally:
     def lost_precision(self) -> bool:
         """Whether values that have left were so much larger than the rest that the sums must be counted afresh."""
         if self.weighted:
-            rows, _, squared_weights = self._layers.sum(axis=-1)
-            if ((self._weight_peaks > _TOLERABLE_SHRINKAGE * squared_weights) & (rows > 0)).any():
+            _, weighty, _, squared_weights = self._layers.sum(axis=-1)
+            if ((self._weight_peaks > _TOLERABLE_SHRINKAGE * squared_weights) & (weighty > 0)).any():
                 return True
         return (
             len(self.sums) > 0 and not self._score_peak <= _TOLERABLE_SHRINKAGE * self.sums[Sum.SQUARED_SCORE, 0].sum()

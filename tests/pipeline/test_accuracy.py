@@ -157,6 +157,15 @@ def test_an_outlier_leaves_nothing_behind(outlier):
     assert emptied("mean_score", window="1h") is None
 
 
+def test_rows_that_weigh_nothing_do_not_inherit_the_rounding_of_those_that_left():
+    model = InMemory(columns={"weight": "w"}, windows=["1h"])
+    model.add([1, 0, 1], [0.2, 0.1, 0.9], weight=[1, 1, 0])
+    model.add([1, 1], [0.9, 0.9], weight=[0.1, 0.2], age=59 * MINUTE)
+    assert model.assess()("precision", window="1h") == 1
+    figure = reader(model.assess(after=2 * MINUTE), window="1h")
+    assert (figure("precision"), figure("recall")) == (None, 0)
+
+
 def test_each_segment_keeps_the_promise_when_its_scores_lie_apart():
     random = np.random.default_rng(8)
     (labels, z), shops = logits(random, 80_000, positive_ratio=0.2), random.integers(0, 20, 80_000)

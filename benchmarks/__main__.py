@@ -1,6 +1,7 @@
 """`make bench`. Needs Linux, and PostgreSQL and MariaDB servers where it may create the database aucmon_bench."""
 
 import compileall
+import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -40,6 +41,7 @@ def _measure(part: str, bench: Bench) -> Iterator[Line]:
 def main(parts: tuple[str, ...], rows: int, repeats: int, keep: bool) -> None:
     """Print the speed tables: all of them, or the named parts."""
     compileall.compile_dir(Path(__file__).parent.parent / "monitor", quiet=1)  # as an install does
+    logging.disable(logging.WARNING)  # alerts from the parts that run in this process would break up the table
     folder = Path(tempfile.gettempdir(), "aucmon-bench")
     folder.mkdir(exist_ok=True)
     bench = Bench(folder, rows, repeats)

@@ -10,17 +10,25 @@ from pathlib import Path
 from benchmarks.speed.harness import Bench, Line, in_turns, timed, values
 from benchmarks.speed.targets import against, poll_seconds
 
-_PACKAGES = ["river", "evidently", "pandas<3", "psycopg[binary]"]
-_ENVIRONMENT = Path(__file__).parents[2] / "build" / "alternatives"
-_TOOLS = ["sql", "river", "evidently"]
+_DRIVER = "psycopg[binary]"
+# Pinned, since their interfaces change: river 0.28 has an exact ROCAUC in place of RollingROCAUC.
+_PACKAGES = {
+    "sql": [],
+    "river-rolling": ["river==0.27.0"],
+    "river": ["river==0.28.0"],
+    "evidently": ["evidently==0.7.23", "pandas<3"],
+}
+_ENVIRONMENTS = Path(__file__).parents[2] / "build" / "alternatives"
 _NO_TELEMETRY = {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
 
 
 def alternatives(bench: Bench) -> Iterator[Line]:
     table = bench.table()
-    tool = [_own_environment(), str(Path(__file__).with_name("other_tools.py"))]
-    url = table.database.url.replace("+psycopg", "")
-    others = [partial(timed, [*tool, name, url, table.name], env=os.environ | _NO_TELEMETRY) for name in _TOOLS]
+    runner, url = str(Path(__file__).with_name("other_tools.py")), table.database.url.replace("+psycopg", "")
+    others = [
+        partial(timed, [_own_python(tool), runner, tool, url, table.name], env=os.environ | _NO_TELEMETRY)
+        for tool in _PACKAGES
+    ]
     own, *runs = in_turns([bench.setup(table).first_load, *others], bench.repeats)
     # The others are timed without their imports, so this is from the first query to the figures.
     [load] = values(own.output, "poll_duration_seconds")
@@ -31,9 +39,10 @@ def alternatives(bench: Bench) -> Iterator[Line]:
         yield against(f"Poll against {name}", poll, float(again), 100)
 
 
-def _own_environment() -> str:
-    python = _ENVIRONMENT / "bin" / "python"
+def _own_python(tool: str) -> str:
+    python = _ENVIRONMENTS / tool / "bin" / "python"
     if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENT], check=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *_PACKAGES], check=True, stdout=sys.stderr)
+        subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENTS / tool], check=True)
+    install = [str(python), "-m", "pip", "install", "--quiet", _DRIVER, *_PACKAGES[tool]]
+    subprocess.run(install, check=True, stdout=sys.stderr)
     return str(python)

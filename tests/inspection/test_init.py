@@ -290,6 +290,7 @@ def test_a_large_table_is_measured_from_its_two_ends_alone(any_desk, monkeypatch
     monkeypatch.setattr(Session, "rows", lambda session, sql: statements.append(sql) or rows(session, sql))
     assert windows(any_desk.init()) == ["1d", "7d", "30d"]
     assert "a sample of 2,000 rows" in any_desk.text
+    assert "The sampled predictions run from" in any_desk.text
     assert "to 2026-03-02, lately about 200 a day" in any_desk.text
     reads = [sql for sql in statements if sql.startswith("SELECT") and "1 = 0" not in sql and "pg_class" not in sql]
     assert all("LIMIT" in sql for sql in reads)

@@ -54,7 +54,8 @@ def _summary(found: Survey) -> Iterator[str]:
     yield f"Written by `aucmon init` from {sample}. Look over each guess, then run `aucmon check`."
     if pace:
         first, last = (f"{to_datetime(instant):%Y-%m-%d}" for instant in (pace.oldest, int(pace.times[-1])))
-        yield f"Predictions run from {first} to {last}, lately about {roughly(pace.rows_a_day)} a day."
+        which = "Predictions" if table.whole else "The sampled predictions"
+        yield f"{which} run from {first} to {last}, lately about {roughly(pace.rows_a_day)} a day."
     if found.delay:
         yield f"{str(found.delay).capitalize()}."
 

@@ -21,10 +21,10 @@ import click
 import numpy as np
 from alembic import command  # noqa: F401 - imported before the fork, or most kills of a migration would hit the import
 
-from monitor.pipeline.counting.board import Board
-from monitor.pipeline.intake.rows import RowsIntake
+from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.state import store
 from monitor.state.ledger import Ledger
+from monitor.sync.rows import RowsSync
 from monitor.times import DAY, HOUR, MINUTE
 from tests.support.oracle import assert_ranking, reader
 from tests.support.site import Site
@@ -98,7 +98,7 @@ class Migration(Scene):
 
 
 class FirstLoad(Scene):
-    phase = RowsIntake, "load"
+    phase = RowsSync, "load"
 
 
 class Merge(Scene):
@@ -107,7 +107,7 @@ class Merge(Scene):
     def prepare(self):
         self.count_and_purge()
         self.flip_labels(PURGED, labeled_at=self.site.at(0))
-        self.site.tracker.poll()
+        self.site.runner.poll()
         # Otherwise the next poll's lookback would mend a journal that the merge had lost.
         self.site.execute(self.site.table.delete())
 
@@ -115,7 +115,7 @@ class Merge(Scene):
 class Regrid(Scene):
     """Rows whose scores crowd into one bin enter the windows as the clock moves."""
 
-    phase = Board, "_regrid"
+    phase = WindowHistograms, "_regrid"
 
     def prepare(self):
         self.count_and_purge()
@@ -132,7 +132,7 @@ class Regrid(Scene):
 
 
 class Audit(Scene):
-    phase = RowsIntake, "audit"
+    phase = RowsSync, "audit"
 
     def prepare(self):
         self.count_and_purge()

@@ -60,8 +60,8 @@ def live_an_hour(site, random, day):
     columns = site.table.c
     site.update(columns.due_at <= site.at(0), label=columns.outcome, labeled_at=site.at(0), due_at=None)
     site.execute(site.table.delete().where(columns.predicted_at < site.at(31 * DAY)))
-    site.tracker.poll()
-    site.tracker.maintain()
+    site.runner.poll()
+    site.runner.maintain()
 
 
 def check_figures(site):
@@ -95,7 +95,7 @@ def main(days, seed):
                 cells = (f"{round(most, 1):,g}" for most in np.max(daily[-STRETCH_DAYS:], axis=0))
                 print(f"| {day} | {' | '.join(cells)} |", flush=True)
         check_figures(site)
-        print(f"\nThe figures equal scikit-learn's. Alerts changed {len(site.tracker.snapshot.events)} times.")
+        print(f"\nThe figures equal scikit-learn's. Alerts changed {len(site.runner.snapshot.events)} times.")
     growth = np.max(daily[-STRETCH_DAYS:], axis=0) / np.max(daily[SETTLED_DAY:][:STRETCH_DAYS], axis=0)
     if growing := [name for name, ratio in zip(Use._fields, growth, strict=True) if ratio > MOST_GROWTH]:
         raise click.ClickException(f"still growing: {', '.join(growing)}")

@@ -18,3 +18,23 @@ def dot(left: Floats, right: Floats) -> Floats:
     """The sum of products along the last axis."""
     products: Floats = np.vecdot(left, right)
     return products
+
+
+def among(values: Ints, ordered: Ints) -> Mask:
+    """`np.isin` for a second argument that is sorted."""
+    if not len(ordered):
+        return np.zeros(len(values), bool)
+    found: Mask = ordered.take(ordered.searchsorted(values), mode="clip") == values
+    return found
+
+
+def distinct(values: Ints) -> Ints:
+    """`np.unique` by sorting, which for integers is many times faster than its hash table."""
+    ordered = np.sort(values)
+    return ordered[starts_of_runs(ordered)]
+
+
+def starts_of_runs(values: Ints) -> Mask:
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts

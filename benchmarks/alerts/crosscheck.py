@@ -1,4 +1,4 @@
-"""Feeds a simulated stream, row by row, to the assessment that the daemon runs."""
+"""Feeds a simulated stream, row by row, to the evaluator that the daemon runs."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,11 +7,11 @@ import numpy as np
 
 from benchmarks.alerts.streams import MODEL, SCORES, Stream
 from monitor.arrays import Mask
-from monitor.pipeline.assessment import Assessment
-from monitor.pipeline.counting.reading import Reading
-from monitor.pipeline.names import Names
-from monitor.pipeline.snapshot import AlertId
-from monitor.records import Layout, Records
+from monitor.evaluate.evaluator import Evaluator
+from monitor.evaluate.snapshot import AlertId
+from monitor.evaluate.windows.chunks import RecordReader
+from monitor.records.layout import Layout, Records
+from monitor.records.names import Names
 from monitor.times import Span
 
 _LAYOUT = Layout.of(MODEL)
@@ -41,14 +41,14 @@ class _Rows:
                 yield records
 
 
-def assessed(stream: Stream) -> dict[AlertId, Mask]:
+def evaluated(stream: Stream) -> dict[AlertId, Mask]:
     """Whether each alert fires at each look."""
     rows, firing = _Rows(stream), defaultdict(list)
-    assessment = Assessment(MODEL, Reading(MODEL, _LAYOUT), rows, Names({}), {})
+    evaluator = Evaluator(MODEL, RecordReader(MODEL, _LAYOUT), rows, Names({}), {})
     for steps in stream.watch:
         now, before, rows.steps = steps * stream.step, rows.steps * stream.step, steps
         for records in rows.scan(Span(before, now)):
-            assessment.apply(_LAYOUT.zeros(), records, now)
-        for status in assessment.assess(now).alerts:
+            evaluator.apply(_LAYOUT.zeros(), records, now)
+        for status in evaluator.evaluate(now).alerts:
             firing[status.id].append(status.firing)
     return {alert: np.array(states) for alert, states in firing.items()}

@@ -8,12 +8,12 @@ from zlib import crc32
 import numpy as np
 
 from benchmarks.alerts import rivals, scenarios
-from benchmarks.alerts.crosscheck import assessed
+from benchmarks.alerts.crosscheck import evaluated
 from benchmarks.alerts.scenarios import Scenario
 from benchmarks.alerts.streams import draw
 from benchmarks.alerts.watching import DEFAULT_RULES, Course, Watcher
-from monitor.alerts.rules import AUC_DROP, Rule
 from monitor.arrays import Floats, Mask
+from monitor.evaluate.alerts.rules import AUC_DROP, Rule
 from monitor.times import DAY, HOUR, SECOND, Span, spell_duration, union
 
 Row = tuple[object, ...]
@@ -110,7 +110,7 @@ class Measures:
             replace(scenarios.HARDER_DROPS[0], name="0.10, bursts and swings", drop=0.1),
         ):
             watcher = next(self._models(replace(scenario, watched=2 * DAY)))
-            real, courses = assessed(watcher.stream), watcher.watch()
+            real, courses = evaluated(watcher.stream), watcher.watch()
             states = np.array([(real[alert], course.firing) for alert, course in courses.items()])
             yield scenario.name, states[:, 0].size, states[:, 0].sum(), (states[:, 0] != states[:, 1]).sum()
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.alerts.scenarios import STEP, Scenario
 from monitor.arrays import Floats, Indices
-from monitor.pipeline.counting.baseline import MIN_LABELS, MIN_LENGTH
-from monitor.pipeline.counting.reading import DEFAULT_THRESHOLD
+from monitor.evaluate.windows.baseline import MIN_LABELS, MIN_LENGTH
+from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
 from monitor.settings.schema import Model
 from monitor.stats.grid import Grid
 from monitor.stats.tally import KINDS, NEGATIVE, POSITIVE, UNLABELED, Tally

@@ -8,15 +8,23 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.alerts.streams import MODEL, SCORES, Counts, Stream
-from monitor.alerts.comparison import Comparison, like_with_like
-from monitor.alerts.rules import RULES, Against, Rule
-from monitor.alerts.silence import Arrivals
-from monitor.alerts.verdict import Look, bar_for_parts, enough_to_resolve, look, next_state, persistence, run_lengths
 from monitor.arrays import Floats, Indices, Mask, allowing_nan
-from monitor.pipeline.counting.baseline import MIN_LABELS, MIN_LENGTH
-from monitor.pipeline.counting.plan import dispersion_periods, periods_per_block
-from monitor.pipeline.counting.reading import DEFAULT_THRESHOLD
-from monitor.pipeline.snapshot import AlertId, Part
+from monitor.evaluate.alerts.comparison import Comparison, like_with_like
+from monitor.evaluate.alerts.rules import RULES, Against, Rule
+from monitor.evaluate.alerts.staleness import Arrivals
+from monitor.evaluate.alerts.verdict import (
+    Look,
+    bar_for_parts,
+    enough_to_resolve,
+    look,
+    next_state,
+    persistence,
+    run_lengths,
+)
+from monitor.evaluate.snapshot import AlertId, Part
+from monitor.evaluate.windows.baseline import MIN_LABELS, MIN_LENGTH
+from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
+from monitor.evaluate.windows.plan import dispersion_periods, periods_per_block
 from monitor.stats.dispersion import Dispersion
 from monitor.stats.drift import NO_DRIFT, ScoreBaseline
 from monitor.stats.histogram import Histogram

@@ -23,7 +23,7 @@ def accuracy(bench: Bench) -> Iterator[Line]:
     for name, shape in _SHAPES.items():
         scores, model = shape(z), InMemory()
         model.add(labels, scores)
-        metrics, exact = model.assess(), roc_auc_score(labels, scores)
+        metrics, exact = model.evaluate(), roc_auc_score(labels, scores)
         error, bound = abs(metrics("roc_auc", window="all") - exact), metrics("roc_auc_error_bound", window="all")
         equal = [
             abs(roc_auc_score(labels, np.minimum(scores * bins, bins - 1).astype(int)) - exact) for bins in (200, 4096)

@@ -6,7 +6,7 @@ from contextlib import closing
 
 from benchmarks.speed.data import Table
 from benchmarks.speed.harness import AUCMON, Bench, Line, Setup, timed
-from monitor.pipeline.tracker import Tracker
+from monitor.runner.runner import Runner
 from monitor.settings.loader import load_config
 from monitor.state.store import Store
 from monitor.times import system_clock
@@ -69,11 +69,11 @@ def _turn(setup: Setup) -> tuple[float, float]:
     config = load_config(setup.path)
     with closing(Store(config.state)) as store:
         store.become_writer()
-        with closing(Tracker("m", config.models["m"], store, system_clock, config.interval)) as tracker:
+        with closing(Runner("m", config.models["m"], store, system_clock, config.interval)) as runner:
             started = time.perf_counter()
-            tracker.poll()
+            runner.poll()
             polled = time.perf_counter()
-            tracker.maintain()
+            runner.maintain()
             return polled - started, time.perf_counter() - polled
 
 

@@ -13,7 +13,7 @@ from monitor.errors import AucmonError, ConfigError
 from monitor.times import Span, system_clock
 
 if TYPE_CHECKING:
-    from monitor.pipeline.replay import Replay
+    from monitor.runner.backtest import Replay
     from monitor.settings.schema import Model
 
 
@@ -59,8 +59,8 @@ def backtest(
 
 
 def _replay(name: str, model: "Model", span: Span, step: int | None) -> "Replay":
-    from monitor.pipeline.intake.base import Traffic
-    from monitor.pipeline.replay import replay
+    from monitor.runner.backtest import replay
+    from monitor.sync.base import Traffic
 
     traffic, replayed = Traffic(), [0.0]
 

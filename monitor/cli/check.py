@@ -13,7 +13,7 @@ from monitor.cli.logs import as_text
 from monitor.times import system_clock
 
 if TYPE_CHECKING:
-    from monitor.inspection.checking.notes import Note
+    from monitor.inspection.check.notes import Note
     from monitor.settings.schema import Model
 
 _COLOURS = {"hint": "cyan", "warning": "yellow", "error": "red"}
@@ -36,7 +36,7 @@ def check(path: Path, names: tuple[str, ...]) -> None:
     """
     config = options.read_config(path)
     models = options.chosen_models(config, names)
-    from monitor.inspection.checking.surroundings import check_surroundings
+    from monitor.inspection.check.surroundings import check_surroundings
 
     statuses = [_show(str(path), check_surroundings(config))]
     statuses += [_show(f"model {name}", _check_model(name, model)) for name, model in models.items()]
@@ -45,8 +45,8 @@ def check(path: Path, names: tuple[str, ...]) -> None:
 
 
 def _check_model(name: str, model: "Model") -> list["Note"]:
-    from monitor.inspection.checking.model import check_model
-    from monitor.pipeline.intake.base import Traffic
+    from monitor.inspection.check.model import check_model
+    from monitor.sync.base import Traffic
 
     traffic = Traffic()
     with progress.showing(

@@ -31,9 +31,9 @@ def init(url: str, table: str | None) -> None:
     URL is a database URL, or the path of a SQLite file. Only a bounded sample is read. Guesses are marked in the
     config, and a password is written as a variable.
     """
-    from monitor.inspection.drafting.document import write_config
-    from monitor.inspection.drafting.quoting import without_secrets
-    from monitor.inspection.drafting.survey import survey
+    from monitor.inspection.init.document import write_config
+    from monitor.inspection.init.quoting import without_secrets
+    from monitor.inspection.init.survey import survey
     from monitor.settings.urls import DatabaseUrl
     from monitor.settings.values import MAX_TEXT
     from monitor.source.database import Database

@@ -17,7 +17,7 @@ from monitor.errors import AucmonError, ConfigError
 from monitor.times import system_clock
 
 if TYPE_CHECKING:
-    from monitor.pipeline.tasks import Outcome, Task
+    from monitor.runner.tasks import Outcome, Task
     from monitor.settings.schema import Config
     from monitor.state.store import Store
 
@@ -39,7 +39,7 @@ Examples:
 @with_logging
 def audit(path: Path, names: tuple[str, ...], force: bool) -> None:
     """Compare the state with the source now, and repair it."""
-    from monitor.pipeline.tasks import Task
+    from monitor.runner.tasks import Task
 
     config = read_config(path)
     _carry_out(config, [Task("forced audit" if force else "audit", name) for name in chosen_models(config, names)])
@@ -58,7 +58,7 @@ Examples:
 @with_logging
 def reset(path: Path, model: str, baseline: bool, yes: bool) -> None:
     """Forget a model's state, or move its baseline."""
-    from monitor.pipeline.tasks import Task
+    from monitor.runner.tasks import Task
     from monitor.state.documents import known_models
     from monitor.state.store import Store
 
@@ -79,9 +79,9 @@ def reset(path: Path, model: str, baseline: bool, yes: bool) -> None:
 def _carry_out(config: "Config", tasks: Iterable["Task"]) -> None:
     from monitor.state.store import Store
 
-    # The outcome says what went wrong, and the tracker's log would say it twice.
-    logging.getLogger("monitor.pipeline").addHandler(logging.NullHandler())
-    logging.getLogger("monitor.pipeline").propagate = False
+    # The outcome says what went wrong, and the runner's log would say it twice.
+    logging.getLogger("monitor.runner").addHandler(logging.NullHandler())
+    logging.getLogger("monitor.runner").propagate = False
     failed = False
     for task in tasks:
         with closing(Store(config.state)) as store:
@@ -92,25 +92,25 @@ def _carry_out(config: "Config", tasks: Iterable["Task"]) -> None:
 
 
 def _perform(task: "Task", config: "Config", store: "Store") -> "Outcome":
-    from monitor.pipeline.tasks import perform
-    from monitor.pipeline.tracker import Tracker
+    from monitor.runner.runner import Runner
+    from monitor.runner.tasks import perform
 
     if task.model not in config.models:
         return perform(task, None, store)
-    tracker = Tracker(task.model, config.models[task.model], store, system_clock, config.interval)
+    runner = Runner(task.model, config.models[task.model], store, system_clock, config.interval)
 
     def steps() -> list[progress.Step]:
-        health, findings = tracker.snapshot.health, tracker.snapshot.findings
+        health, findings = runner.snapshot.health, runner.snapshot.findings
         share = min(0.99, health.rows_read / max(1, findings.rows)) if findings else health.progress
         return [progress.Step(f"{task.model}: {task.action}", share, f"{health.rows_read:,} rows read")]
 
-    with closing(tracker), progress.showing(steps):
-        return perform(task, tracker, store)
+    with closing(runner), progress.showing(steps):
+        return perform(task, runner, store)
 
 
 def _ask_daemon(task: "Task", store: "Store") -> "Outcome | None":
     """None if the other writer went away first, and this process is now the writer."""
-    from monitor.pipeline.tasks import Outcome
+    from monitor.runner.tasks import Outcome
     from monitor.state import requests
 
     log.info("%s: asking the running daemon", task.model)

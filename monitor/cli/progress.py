@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from monitor.pipeline.snapshot import Snapshot
+    from monitor.evaluate.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
 

@@ -14,10 +14,10 @@ from monitor.errors import AucmonError, ConfigError
 from monitor.times import NO_TIME, Span, spell_duration, system_clock
 
 if TYPE_CHECKING:
-    from monitor.pipeline.intake.base import Intake
-    from monitor.pipeline.snapshot import Snapshot
+    from monitor.aliases import Json
+    from monitor.evaluate.snapshot import Snapshot
     from monitor.settings.schema import Config
-    from monitor.state.documents import Json
+    from monitor.sync.base import Sync
 
 
 class _Request(NamedTuple):
@@ -78,12 +78,12 @@ def report(
 
 
 def _report_on(config: "Config", request: _Request) -> "list[Json]":
+    from monitor.evaluate.snapshot import Health, Snapshot
     from monitor.export.report.document import model_report
-    from monitor.pipeline.follower import Follower
-    from monitor.pipeline.intake.base import Traffic
-    from monitor.pipeline.onlooker import look_on
-    from monitor.pipeline.snapshot import Health, Snapshot
+    from monitor.runner.follower import Follower
+    from monitor.runner.read_only import read_only_snapshot
     from monitor.state.store import Store
+    from monitor.sync.base import Traffic
 
     # The lock is given back before the reading starts, so that a long report keeps no daemon waiting.
     with closing(Store(config.state)) as store:
@@ -94,19 +94,19 @@ def _report_on(config: "Config", request: _Request) -> "list[Json]":
             raise AucmonError("the process that holds the state is starting, or is another release: try again shortly")
         for name, model in config.models.items():
             interval = model.interval or config.interval
-            with store.frozen(), closing((follower := Follower(name, model, store, Traffic())).intake):
+            with store.frozen(), closing((follower := Follower(name, model, store, Traffic())).sync):
                 try:
-                    snapshot = polled.get(name) or look_on(follower, request.now, interval)
-                    reports.append(_report_on_model(snapshot, follower.intake, request))
+                    snapshot = polled.get(name) or read_only_snapshot(follower, request.now, interval)
+                    reports.append(_report_on_model(snapshot, follower.sync, request))
                 except AucmonError as error:
                     nothing = model_report(Snapshot(name, model, Health(interval)), with_charts=request.with_charts)
                     reports.append(nothing | {"notes": [f"There are no figures: {error}"], "failed": True})
     return reports
 
 
-def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) -> "Json":
+def _report_on_model(snapshot: "Snapshot", sync: "Sync", request: _Request) -> "Json":
     from monitor.export.report.document import cohorts_json, model_report
-    from monitor.pipeline.cohorts import Cohorts, History
+    from monitor.runner.cohorts import Cohorts, History
 
     written, findings = model_report(snapshot, with_charts=request.with_charts), snapshot.findings
     written["failed"] = not snapshot.health.source_up
@@ -114,8 +114,8 @@ def _report_on_model(snapshot: "Snapshot", intake: "Intake", request: _Request) 
         written["notes"].append(note)
     if findings is None or snapshot.name not in request.spans:
         return written
-    history = History(intake, request.spans[snapshot.name].within(Span(NO_TIME, findings.at + 1)))
-    cohorts, traffic = Cohorts(history, findings, request.by), intake.traffic
+    history = History(sync, request.spans[snapshot.name].within(Span(NO_TIME, findings.at + 1)))
+    cohorts, traffic = Cohorts(history, findings, request.by), sync.traffic
 
     def steps() -> list[progress.Step]:
         if history.gaps and not cohorts.progress:

@@ -16,7 +16,7 @@ from monitor.cli.options import config_option, read_config, with_logging
 from monitor.errors import AucmonError
 
 if TYPE_CHECKING:
-    from monitor.pipeline.snapshot import Snapshot
+    from monitor.evaluate.snapshot import Snapshot
     from monitor.settings.schema import Config
     from monitor.state.store import Store
 
@@ -62,30 +62,30 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
     """Poll every model once, as the state's writer. A failure is logged, and shows in that model's snapshot."""
     from concurrent.futures import ThreadPoolExecutor
 
-    from monitor.pipeline.tracker import Tracker
+    from monitor.runner.runner import Runner
     from monitor.times import system_clock
 
-    def poll(tracker: Tracker) -> None:
+    def poll(runner: Runner) -> None:
         try:
-            with closing(tracker):
-                tracker.poll()
-                tracker.maintain()
+            with closing(runner):
+                runner.poll()
+                runner.maintain()
         except Exception as error:
             if not isinstance(error, AucmonError):
-                log.exception("%s: this is a fault in aucmon; please report it", tracker.name)
+                log.exception("%s: this is a fault in aucmon; please report it", runner.name)
 
     trackers = [
-        Tracker(name, model, store, system_clock, model.interval or config.interval)
+        Runner(name, model, store, system_clock, model.interval or config.interval)
         for name, model in config.models.items()
     ]
-    with progress.showing(lambda: progress.loading(tracker.snapshot for tracker in trackers)):
+    with progress.showing(lambda: progress.loading(runner.snapshot for runner in trackers)):
         list(ThreadPoolExecutor(_MODELS_AT_ONCE).map(poll, trackers))
-    return [tracker.snapshot for tracker in trackers]
+    return [runner.snapshot for runner in trackers]
 
 
 def _run_once(config: "Config") -> None:
-    from monitor.export.catalogue import Process
     from monitor.export.exposition import Exposition
+    from monitor.export.metrics import Process
     from monitor.state.store import Store
 
     with closing(Store(config.state)) as store:

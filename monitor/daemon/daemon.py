@@ -11,10 +11,10 @@ from datetime import timedelta
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.writer import Writer
 from monitor.errors import ConfigError, LockLostError, StateError, StateUnfitError
-from monitor.export.catalogue import Process
+from monitor.evaluate.snapshot import Snapshot
 from monitor.export.exposition import Exposition
+from monitor.export.metrics import Process
 from monitor.export.server import Server
-from monitor.pipeline.snapshot import Snapshot
 from monitor.settings.schema import MAX_MODELS, Config
 from monitor.source.database import abort_queries
 from monitor.state.store import Store

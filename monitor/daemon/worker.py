@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable
 
 from monitor.errors import AucmonError
-from monitor.pipeline.snapshot import Snapshot
-from monitor.pipeline.tasks import Outcome, Task, perform
-from monitor.pipeline.tracker import Tracker
+from monitor.evaluate.snapshot import Snapshot
+from monitor.runner.runner import Runner
+from monitor.runner.tasks import Outcome, Task, perform
 from monitor.settings.schema import Model
 from monitor.state.store import Store
 from monitor.times import MINUTE
@@ -19,8 +19,8 @@ _LONGEST_PAUSE = MINUTE
 
 
 class Worker:
-    def __init__(self, tracker: Tracker, on_publish: Callable[[Snapshot], object]) -> None:
-        self.tracker = tracker
+    def __init__(self, runner: Runner, on_publish: Callable[[Snapshot], object]) -> None:
+        self.runner = runner
         self.settings: tuple[Model, int] | None = None
         """The model and its interval, taken up at the next turn. None once it has left the config."""
         self._on_publish = on_publish
@@ -42,23 +42,23 @@ class Worker:
         with self._busy:
             if self.settings is None:
                 return perform(task, None, store)
-            self.tracker.reconfigure(*self.settings)
-            return perform(task, self.tracker, store)
+            self.runner.reconfigure(*self.settings)
+            return perform(task, self.runner, store)
 
     def _poll(self) -> None:
         if (settings := self.settings) is None:
-            self.tracker.close()
+            self.runner.close()
             return
-        self.tracker.reconfigure(*settings)
+        self.runner.reconfigure(*settings)
         try:
-            self.tracker.poll()
-            self._on_publish(self.tracker.snapshot)
-            self.tracker.maintain()
+            self.runner.poll()
+            self._on_publish(self.runner.snapshot)
+            self.runner.maintain()
             self._failures = self._turns_to_sit_out = 0
         except Exception as error:
             if not isinstance(error, AucmonError) and not self._failures:
-                log.exception("%s: this is a fault in aucmon; please report it", self.tracker.name)
+                log.exception("%s: this is a fault in aucmon; please report it", self.runner.name)
             most = min(_MOST_TURNS_SAT_OUT, max(0, _LONGEST_PAUSE // settings[1] - 1))
             self._turns_to_sit_out = min(most, 2 ** min(self._failures, _MOST_TURNS_SAT_OUT) - 1)
             self._failures += 1
-        self._on_publish(self.tracker.snapshot)
+        self._on_publish(self.runner.snapshot)

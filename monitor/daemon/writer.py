@@ -10,10 +10,10 @@ from functools import partial
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.worker import Worker
 from monitor.errors import StateError
+from monitor.evaluate.snapshot import Snapshot
 from monitor.export.exposition import Exposition
-from monitor.pipeline.snapshot import Snapshot
-from monitor.pipeline.tasks import Outcome, Task, perform
-from monitor.pipeline.tracker import Tracker
+from monitor.runner.runner import Runner
+from monitor.runner.tasks import Outcome, Task, perform
 from monitor.settings.schema import Config
 from monitor.state import requests
 from monitor.state.store import Store
@@ -36,7 +36,7 @@ class Writer:
         self._confirmed_at = time.monotonic()
 
     def snapshots(self) -> list[Snapshot]:
-        snapshots = [worker.tracker.snapshot for worker in list(self._workers.values()) if worker.settings]
+        snapshots = [worker.runner.snapshot for worker in list(self._workers.values()) if worker.settings]
         if time.monotonic() - self._confirmed_at < _UNCONFIRMED_SECONDS:
             return snapshots
         # A state that hangs fails no poll: it holds them all, and their last figures must not look healthy.
@@ -48,8 +48,8 @@ class Writer:
         for place, (name, model) in enumerate(config.models.items(), 1):
             settings = model, model.interval or config.interval
             if name not in self._workers:
-                tracker = Tracker(name, model, self._store, self._clock, settings[1])
-                self._workers[name] = Worker(tracker, self._exposition.prepare)
+                runner = Runner(name, model, self._store, self._clock, settings[1])
+                self._workers[name] = Worker(runner, self._exposition.prepare)
             if (worker := self._workers[name]).settings == settings:
                 continue
             worker.settings = settings

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from prometheus_client import Metric, generate_latest
 
-from monitor.export.catalogue import PREFIX, PROCESS_METRICS, Process
+from monitor.evaluate.snapshot import Findings, Snapshot
+from monitor.export.metrics import PREFIX, PROCESS_METRICS, Process
 from monitor.export.samples import Block, Sample, figure_blocks, health_samples, read
-from monitor.pipeline.snapshot import Findings, Snapshot
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 

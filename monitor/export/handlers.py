@@ -8,9 +8,9 @@ from typing import Any, Protocol
 
 from tornado.web import RequestHandler
 
-from monitor.export.catalogue import Process
+from monitor.evaluate.snapshot import Snapshot
 from monitor.export.exposition import CONTENT_TYPE
-from monitor.pipeline.snapshot import Snapshot
+from monitor.export.metrics import Process
 
 
 class Published(Protocol):

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from monitor.aliases import Json
+from monitor.evaluate.snapshot import AlertEvent
+from monitor.evaluate.windows import baseline
 from monitor.export.page.values import moment
-from monitor.pipeline.counting import baseline
-from monitor.pipeline.replay import Replay
-from monitor.pipeline.snapshot import AlertEvent
-from monitor.state.documents import Json
+from monitor.runner.backtest import Replay
 from monitor.times import spell_duration, spell_instant
 
 

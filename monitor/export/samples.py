@@ -1,4 +1,4 @@
-"""A snapshot as labeled samples, by way of the catalogue."""
+"""A snapshot as labeled samples, by way of the table of metrics."""
 
 from collections.abc import Callable, Iterable, Iterator
 from math import isfinite
@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.export import catalogue
-from monitor.export.catalogue import Figure, Metric, Shown, Subject
-from monitor.pipeline.counting.segments import OTHER
-from monitor.pipeline.snapshot import BASELINE, AlertStatus, Findings, Part, Snapshot, WindowFigures
-from monitor.settings.schema import Model
+from monitor.evaluate.snapshot import BASELINE, AlertStatus, Findings, Part, Snapshot, WindowFigures
+from monitor.evaluate.windows.segments import OTHER
+from monitor.export import metrics
+from monitor.export.metrics import Figure, Metric, Shown, Subject
+from monitor.settings.spec import ModelSpec
 
 
 class Sample(NamedTuple):
@@ -42,7 +42,7 @@ def read(metrics: Iterable[Metric[Subject]], subject: Subject, labels: dict[str,
 
 
 def health_samples(snapshot: Snapshot) -> Iterator[Sample]:
-    return read(catalogue.HEALTH_METRICS, snapshot.health, {"model": snapshot.name})
+    return read(metrics.HEALTH_METRICS, snapshot.health, {"model": snapshot.name})
 
 
 def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
@@ -63,11 +63,11 @@ def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
     return blocks
 
 
-def _ledger_samples(name: str, model: Model, findings: Findings) -> Iterator[Sample]:
-    yield from read(catalogue.LEDGER_METRICS, findings, {"model": name})
+def _ledger_samples(name: str, model: ModelSpec, findings: Findings) -> Iterator[Sample]:
+    yield from read(metrics.LEDGER_METRICS, findings, {"model": name})
     for version in findings.versions:
         labels = {"model": name, "model_version": version.name}
-        yield from read(catalogue.VERSION_METRICS, version, labels)
+        yield from read(metrics.VERSION_METRICS, version, labels)
         if version.baseline is None:
             yield from _given_baseline(model, labels | {"window": BASELINE})
 
@@ -78,9 +78,9 @@ def _window_samples(shown: Shown, labels: dict[str, str], parts: list[Part], hid
         for index, (prefix, part_labels) in enumerate(map(_naming, [None, *parts]))
         if not index or parts[index - 1] not in hidden
     ]
-    for figure in catalogue.FIGURES:
+    for figure in metrics.FIGURES:
         yield from _figure_samples(figure, shown, groups if figure.for_parts else groups[:1])
-    yield from read(catalogue.WINDOW_METRICS, shown, labels)
+    yield from read(metrics.WINDOW_METRICS, shown, labels)
 
 
 def _alert_samples(
@@ -92,7 +92,7 @@ def _alert_samples(
             continue
         prefix, part_labels = _naming(alert.part)
         labels = {"model": name, "model_version": alert.version, "window": alert.window, **part_labels}
-        for metric in catalogue.ALERT_METRICS:
+        for metric in metrics.ALERT_METRICS:
             value = metric.read(status if can_tell else status._replace(ready=False))
             yield Sample(prefix + metric.name, metric.help, labels | {"alert": alert.name}, float(bool(value)))
 
@@ -111,8 +111,8 @@ def _figure_samples(figure: Figure, shown: Shown, groups: list[tuple[int, str, d
                 yield Sample(prefix + figure.name, figure.help, labels | {"threshold": threshold.text}, value)
 
 
-def _given_baseline(model: Model, labels: dict[str, str]) -> Iterator[Sample]:
-    for figure in catalogue.FIGURES:
+def _given_baseline(model: ModelSpec, labels: dict[str, str]) -> Iterator[Sample]:
+    for figure in metrics.FIGURES:
         if figure.name in ("roc_auc", "positive_ratio") and (value := getattr(model.baseline, figure.name)):
             yield Sample(figure.name, figure.help, labels, value)
 

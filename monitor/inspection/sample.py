@@ -8,8 +8,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, Mask
-from monitor.records import distinct
+from monitor.arrays import Floats, Ints, Mask, distinct
 from monitor.settings.values import normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids

@@ -1,155 +1,50 @@
 """The config file's shape, its defaults and its limits."""
 
-from datetime import datetime
-from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Self
+from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from monitor.settings.alerts import Alerts
 from monitor.settings.section import KeyProblemError, Section, as_typed, beside, config_folder
-from monitor.settings.sources import Columns, LabelSource, Source, Url
+from monitor.settings.sources import LabelSource, Source, Url
+from monitor.settings.spec import ModelSpec
 from monitor.settings.urls import DatabaseUrl
 from monitor.settings.values import (
-    AnyCase,
-    Duration,
     Listen,
-    Moment,
     Name,
-    OneOrMany,
     PositiveDuration,
-    Rate,
-    Share,
-    Threshold,
-    WindowValue,
-    normal_label,
 )
-from monitor.times import SECOND, Span, to_instant
+from monitor.times import SECOND
 
 MAX_MODELS = 500
 AGGREGATING_BACKENDS = ("postgresql", "clickhousedb", "trino")
 
-# A label's class: one of these, or for a multiclass model the index of the class's score.
-NEGATIVE, POSITIVE, IGNORED = 0, 1, -2
-USUAL_LABELS = {
-    POSITIVE: ("1", "true", "t", "yes", "y"),
-    NEGATIVE: ("0", "-1", "false", "f", "no", "n"),
-}
-
-Labels = Annotated[tuple[Annotated[Name, AfterValidator(normal_label)], ...], OneOrMany, Field(max_length=50)]
-Windows = Annotated[tuple[WindowValue, ...], OneOrMany, Field(min_length=1, max_length=16)]
 ConfigPath = Annotated[Path, AfterValidator(lambda path, info: beside(config_folder(info), path))]
 
 
-class Classes(Section):
-    positive: Labels = ()
-    negative: Labels = ()
-    ignore: Labels = ()
-
-    @model_validator(mode="after")
-    def _disjoint(self) -> Self:
-        labels = [*set(self.positive), *set(self.negative), *set(self.ignore)]
-        if twice := [label for label in labels if labels.count(label) > 1]:
-            raise ValueError(f"lists {twice[0]!r} under two classes: keep one")
-        return self
-
-
-class Baseline(Section):
-    start: Moment | None = Field(None, alias="from")
-    end: Moment | None = Field(None, alias="to")
-    roc_auc: Share | None = None
-    positive_ratio: Annotated[float, Field(gt=0, lt=1)] | None = None
-    label_coverage: Share = 1
-
-    @property
-    def has_figures(self) -> bool:
-        return self.roc_auc is not None or self.positive_ratio is not None
-
-    @model_validator(mode="after")
-    def _dates_or_figures(self) -> Self:
-        if (self.start is None) != (self.end is None):
-            raise ValueError("needs both from and to")
-        if self.start and self.has_figures:
-            raise ValueError("is either dates (from, to) or figures (roc_auc, positive_ratio): keep one kind")
-        return self
-
-
-class Model(Section):
+class _Sources(Section):
     source: Source
-    columns: Columns = Columns()
     label_source: LabelSource | None = None
-    classes: Classes = Classes()
-    higher_score_means: Annotated[Literal["positive", "negative"], AnyCase] = "positive"
-    thresholds: Annotated[tuple[Threshold, ...], OneOrMany, Field(max_length=50)] | None = None
-    max_fpr: Annotated[tuple[Rate, ...], OneOrMany, Field(max_length=20)] = as_typed(("0.01", "0.1"))
-    windows: Windows = as_typed(("1h", "1d", "7d", "30d"))
-    segments: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=8)] = ()
-    max_segment_values: Annotated[int, Field(ge=1, le=250)] = 20
-    max_versions: Annotated[int, Field(ge=1, le=50)] = 10
-    champion: Name | None = None
-    maturity: Duration = as_typed("0s")
-    unlabeled: Annotated[Literal["ignore", "negative"], AnyCase] = "ignore"
-    baseline: Baseline = Baseline()
-    alerts: Alerts = Alerts()
+
+
+class Model(ModelSpec, _Sources):
+    """A model, and where its rows are."""
+
     interval: PositiveDuration | None = None
 
     @property
-    def multiclass(self) -> bool:
-        return isinstance(self.columns.score, dict)
-
-    @property
-    def score_columns(self) -> dict[str, str]:
-        """The column of each class's score; a binary model's one score is named ''."""
-        return self.columns.score if isinstance(self.columns.score, dict) else {"": self.columns.score}
-
-    @cached_property
-    def label_classes(self) -> dict[str, int]:
-        """The class of each label that is understood, by its normal spelling."""
-        if self.multiclass:
-            known = {normal_label(name): index for index, name in enumerate(self.score_columns)}
-        else:
-            listed = {POSITIVE: self.classes.positive, NEGATIVE: self.classes.negative}
-            known = {label: kind for kind in listed if not listed[kind] for label in USUAL_LABELS[kind]}
-            known |= {label: kind for kind, labels in listed.items() for label in labels}
-        return known | dict.fromkeys(self.classes.ignore, IGNORED)
+    def timezone(self) -> ZoneInfo:
+        return self.source.timezone
 
     @property
     def labels_are_dated(self) -> bool:
         columns = (self.label_source or self).columns
         return bool(columns.labeled_at or columns.updated_at)
 
-    @property
-    def longest_window(self) -> int | None:
-        """The longest window's length, `all` aside."""
-        return max((window.length for window in self.windows if window.length), default=None)
-
-    @property
-    def keeps_everything(self) -> bool:
-        return any(window.length is None for window in self.windows)
-
-    @property
-    def baseline_dates(self) -> Span | None:
-        if self.baseline.start is None or self.baseline.end is None:
-            return None
-        return Span(self.instant(self.baseline.start), self.instant(self.baseline.end))
-
-    def instant(self, moment: datetime) -> int:
-        """A moment that the user gave; without an offset it is in the source's zone."""
-        return to_instant(moment if moment.tzinfo else moment.replace(tzinfo=self.source.timezone))
-
-    @field_validator("windows", "thresholds", "max_fpr", "segments")
-    @classmethod
-    def _without_repeats(cls, values: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
-        return values and tuple(dict.fromkeys(values))
-
     @model_validator(mode="after")
     def _labels_can_work(self) -> Self:
         labels = self.label_source
-        if self.unlabeled == "negative" and not self.maturity:
-            raise KeyProblemError(
-                "unlabeled", "negative needs a maturity: say how long labels take, as in maturity: 60d"
-            )
         if labels is None:
             if self.columns.label is None:
                 raise KeyProblemError("columns", "has no label: name its column, or add a label_source")
@@ -163,37 +58,6 @@ class Model(Section):
             raise KeyProblemError(
                 "label_source", "gives only positives without a label column: add unlabeled: negative and a maturity"
             )
-        return self
-
-    @model_validator(mode="after")
-    def _classes_can_work(self) -> Self:
-        if not self.multiclass:
-            if POSITIVE not in self.label_classes.values():
-                raise KeyProblemError("classes", "leaves no positive label: list one under positive")
-            return self
-        if self.classes.positive or self.classes.negative:
-            raise KeyProblemError(
-                "classes", "takes only ignore for a multiclass model: columns.score names the classes"
-            )
-        if self.unlabeled == "negative":
-            raise KeyProblemError("unlabeled", "cannot be negative for a multiclass model, which has no negative class")
-        limits = {"min_positive_ratio", "max_positive_ratio"} & self.alerts.class_imbalance.model_fields_set
-        if limits or self.baseline.positive_ratio is not None:
-            raise ValueError("a multiclass model has no one positive ratio: remove the limit or figure for it")
-        if any(normal_label(name) in self.classes.ignore for name in self.score_columns):
-            raise KeyProblemError("classes", "ignores a class that has a score: remove it from one of the two")
-        return self
-
-    @model_validator(mode="after")
-    def _comparisons_can_work(self) -> Self:
-        if self.champion is not None and self.columns.version is None:
-            raise KeyProblemError("champion", "needs columns.version, to tell versions apart")
-        if self.baseline_dates and not self.baseline_dates.length:
-            raise KeyProblemError("baseline", "must end after it starts; the day given as `to` is excluded")
-        lengths = {window.length for window in self.windows}
-        for name, alert in self.alerts:
-            if unknown := [window.name for window in alert.windows if window.length not in lengths]:
-                raise KeyProblemError("alerts", f"{name} names the window {unknown[0]}: add it to the model's windows")
         return self
 
     @model_validator(mode="after")

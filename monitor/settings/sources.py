@@ -3,14 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, PlainValidator, Tag, ValidationInfo, field_validator, model_validator
+from pydantic import PlainValidator, ValidationInfo, field_validator, model_validator
 
-from monitor.settings.section import KeyProblemError, Section, as_typed, beside, config_folder
+from monitor.settings.columns import LabelColumns
+from monitor.settings.section import Section, as_typed, beside, config_folder
 from monitor.settings.urls import DatabaseUrl
-from monitor.settings.values import AnyCase, Duration, Name, OneOrMany, PositiveDuration, Sql, Zone, normal_label
-
-MAX_CLASSES = 50
-MAX_ID_COLUMNS = 8
+from monitor.settings.values import AnyCase, Duration, Name, PositiveDuration, Sql, Zone
 
 
 def _url(value: object, info: ValidationInfo) -> DatabaseUrl:
@@ -18,16 +16,6 @@ def _url(value: object, info: ValidationInfo) -> DatabaseUrl:
 
 
 Url = Annotated[DatabaseUrl, PlainValidator(_url)]
-IdColumns = Annotated[tuple[Name, ...], OneOrMany, Field(min_length=1, max_length=MAX_ID_COLUMNS)]
-# Told apart by their shape, so that a mistake is held against one of the two alone.
-ScoreColumns = Annotated[
-    Annotated[Name, Tag("[one]")] | Annotated[dict[Name, Name], Tag("[each]")],
-    Discriminator(
-        lambda given: {str: "[one]", dict: "[each]"}.get(type(given)),
-        custom_error_type="score_shape",
-        custom_error_message="must be one column, or map each class to its column, as in {cat: p_cat, dog: p_dog}",
-    ),
-]
 
 
 class Relation(Section):
@@ -75,35 +63,6 @@ class Source(Relation):
         if (url := super()._from_file(given, info)) is None:
             raise ValueError("is missing: give the database's URL here, or a file that holds it as url_file")
         return url
-
-
-class Columns(Section):
-    id: IdColumns = ("id",)
-    score: ScoreColumns = "score"
-    label: Name | None = "label"
-    predicted_at: Name = "predicted_at"
-    labeled_at: Name | None = "labeled_at"
-    updated_at: Name | None = None
-    weight: Name | None = None
-    version: Name | None = None
-
-    @model_validator(mode="after")
-    def _distinct_classes(self) -> Self:
-        if isinstance(self.score, dict):
-            if not 2 <= len(self.score) <= MAX_CLASSES:
-                raise KeyProblemError(
-                    "score", f"must be one column, or map 2 to {MAX_CLASSES} classes to their columns"
-                )
-            if len({normal_label(name) for name in self.score}) < len(self.score):
-                raise KeyProblemError("score", "names a class twice: labels are compared in any letter case")
-        return self
-
-
-class LabelColumns(Section):
-    id: IdColumns = ("id",)
-    label: Name | None = "label"
-    labeled_at: Name | None = "labeled_at"
-    updated_at: Name | None = None
 
 
 class LabelSource(Relation):

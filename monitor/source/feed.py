@@ -8,20 +8,20 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.records import Layout, pick
+from monitor.records.batch import Batch
+from monitor.records.layout import Layout
+from monitor.records.operations import pick
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.conditions import grain
 from monitor.source.cursors import Cursors, Mark
 from monitor.source.database import Database
 from monitor.source.databases.buckets import CROWDED, NOTHING_SEEN
-from monitor.source.decoding.decoder import Batch, Decoder, Roles
+from monitor.source.decoding.decoder import Decoder, Roles
 from monitor.source.decoding.instants import EARLIEST
 from monitor.source.reader import OpenRelation, Reader
 from monitor.source.relation import Selection, any_of
 from monitor.times import FOREVER, NO_TIME, WEEK, Span, union
-
-__all__ = ["Batch", "Feed", "label_feed", "label_roles", "oldest_in_table", "prediction_feed", "prediction_roles"]
 
 MAX_UNTIMED_ROWS = 100_000
 """Up to this size a label table without any time is read whole by each poll."""

@@ -2,17 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
 
 import sqlalchemy as sa
 
+from monitor.aliases import Json
 from monitor.errors import StateUnfitError
 from monitor.state.backend import IF_CORRUPT
-from monitor.state.shelf import discard_generations
+from monitor.state.blobs import discard_generations
 from monitor.state.store import Store
 from monitor.state.tables import documents, events
-
-Json: TypeAlias = dict[str, Any]
 
 KEPT_EVENTS = 1000
 

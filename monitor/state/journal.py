@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Ints
-from monitor.records import Records, among, distinct, join, pick
+from monitor.arrays import Ints, among, distinct
+from monitor.records.layout import Records
+from monitor.records.operations import join, pick
 from monitor.state.ordering import BY_ID, BY_TIME
 from monitor.state.pages import Keys
 

@@ -6,13 +6,14 @@ from itertools import chain, pairwise
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.arrays import Ints
-from monitor.records import Records, among, join, pick
+from monitor.arrays import Ints, among
+from monitor.records.layout import Records
+from monitor.records.operations import join, pick
+from monitor.state.blobs import Blob, BlobTable
 from monitor.state.journal import PLACE, Journal, decode_entry, encode_entry, places
 from monitor.state.ordering import BY_ID, BY_TIME
 from monitor.state.pages import Pages
 from monitor.state.read_ahead import read_ahead
-from monitor.state.shelf import Blob, Shelf
 from monitor.state.spill import Spill
 from monitor.state.store import Store
 from monitor.times import FOREVER, NO_TIME, Span
@@ -26,12 +27,12 @@ class Ledger:
     def __init__(self, store: Store, model: str, generation: int, dtype: np.dtype[np.void]) -> None:
         self.dtype = dtype
         self._store = store
-        self._by_time = Pages(Shelf(store, model, generation, "time"), dtype, BY_TIME)
-        self._locator = Pages(Shelf(store, model, generation, "id"), PLACE, BY_ID)
-        self._journal_shelf = Shelf(store, model, generation, "journal")
-        self._entries: list[int] = self._journal_shelf.directory()[:, 0].tolist()
+        self._by_time = Pages(BlobTable(store, model, generation, "time"), dtype, BY_TIME)
+        self._locator = Pages(BlobTable(store, model, generation, "id"), PLACE, BY_ID)
+        self._journal_table = BlobTable(store, model, generation, "journal")
+        self._entries: list[int] = self._journal_table.directory()[:, 0].tolist()
         self._journal = Journal(np.empty(0, dtype))
-        for entry in self._journal_shelf.read(self._entries):
+        for entry in self._journal_table.read(self._entries):
             self._journal = self._journal.with_entry(*decode_entry(entry, dtype))
 
     @property
@@ -85,7 +86,7 @@ class Ledger:
     def replace(self, connection: sa.Connection, old: Records, new: Records) -> None:
         """Within the caller's transaction, swap what `lookup` gave for some ids for their new records."""
         blob_id = self._store.new_blob_id()
-        self._journal_shelf.write(connection, [Blob(blob_id, blob_id, 0, encode_entry(old, new))])
+        self._journal_table.write(connection, [Blob(blob_id, blob_id, 0, encode_entry(old, new))])
         self._entries.append(blob_id)
         self._journal = self._journal.with_entry(old, new)
 
@@ -100,7 +101,7 @@ class Ledger:
             places(pick(journal.records, among(journal.records["id"], journal.moved))),
         )
         with self._store.writing() as connection:
-            self._journal_shelf.write(connection, removed=self._entries)
+            self._journal_table.write(connection, removed=self._entries)
         self._entries, self._journal = [], Journal(np.empty(0, self.dtype))
 
 

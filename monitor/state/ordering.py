@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Ints
-from monitor.records import Records, sort_by
+from monitor.records.layout import Records
+from monitor.records.operations import sort_by
 
 _SIGN = np.uint64(1 << 63)
 

@@ -9,11 +9,12 @@ from math import ceil
 
 import numpy as np
 
-from monitor.arrays import Indices, Ints, Mask
-from monitor.records import Records, among, distinct, join, pick
+from monitor.arrays import Indices, Ints, Mask, among, distinct
+from monitor.records.layout import Records
+from monitor.records.operations import join, pick
+from monitor.state.blobs import Blob, BlobTable
 from monitor.state.ordering import Order, sortable
 from monitor.state.read_ahead import read_ahead
-from monitor.state.shelf import Blob, Shelf
 
 PAGE_BYTES = 16_000
 _PAGES_AT_ONCE = 256
@@ -23,12 +24,12 @@ _LOWEST = np.iinfo(np.int64).min
 
 
 class Pages:
-    def __init__(self, shelf: Shelf, dtype: np.dtype[np.void], order: Order) -> None:
-        self._shelf = shelf
+    def __init__(self, table: BlobTable, dtype: np.dtype[np.void], order: Order) -> None:
+        self._table = table
         self._dtype = dtype
         self._order = order
         self._capacity = max(8, PAGE_BYTES // dtype.itemsize)
-        self._set_directory(shelf.directory())
+        self._set_directory(table.directory())
         # Each poll moves every window's edges a little way through the same few pages.
         self._recent: dict[int, bytes] = {}
 
@@ -92,14 +93,14 @@ class Pages:
         return [start + offset for offset in self._order.cut_points(ordered[start:end], size)]
 
     def _rewrite(self, old_pages: Indices, records: Records, starts: list[int]) -> None:
-        store, data, size = self._shelf.store, records.view(np.uint8).data, self._dtype.itemsize
+        store, data, size = self._table.store, records.view(np.uint8).data, self._dtype.itemsize
         majors, minors = (keys.tolist() for keys in self._order.keys(pick(records, np.array(starts, np.intp))))
         written = [
             Blob(store.new_blob_id(), major, minor, data[start * size : end * size])
             for major, minor, (start, end) in zip(majors, minors, pairwise([*starts, len(records)]), strict=True)
         ]
         with store.writing() as connection:
-            self._shelf.write(connection, written, self._directory[old_pages, 0].tolist())
+            self._table.write(connection, written, self._directory[old_pages, 0].tolist())
         entries = np.array([blob[:3] for blob in written], np.int64).reshape(-1, 3)
         remaining = np.delete(self._fences, old_pages)
         places = remaining.searchsorted(sortable(entries[:, 1], entries[:, 2]))
@@ -123,9 +124,9 @@ class Pages:
     def _read(self, pages: Indices) -> Records:
         ids = self._directory[pages, 0].tolist()
         if len(ids) > _CACHED_PAGES // 4:
-            return np.frombuffer(b"".join(self._shelf.read(ids)), self._dtype)
+            return np.frombuffer(b"".join(self._table.read(ids)), self._dtype)
         missing = [blob_id for blob_id in ids if blob_id not in self._recent]
-        self._recent |= zip(missing, self._shelf.read(missing), strict=True)
+        self._recent |= zip(missing, self._table.read(missing), strict=True)
         self._recent |= {blob_id: self._recent.pop(blob_id) for blob_id in ids}
         while len(self._recent) > _CACHED_PAGES:
             del self._recent[next(iter(self._recent))]

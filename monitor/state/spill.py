@@ -9,7 +9,8 @@ import numpy as np
 
 from monitor.arrays import Indices, Ints
 from monitor.errors import StateError
-from monitor.records import Records, join
+from monitor.records.layout import Records
+from monitor.records.operations import join
 from monitor.state.ordering import Order, sortable
 
 RUN_BYTES = 8 << 20

@@ -6,9 +6,9 @@ import numpy as np
 from pytest import approx
 from sklearn.metrics import roc_auc_score
 
-from monitor.pipeline.intake.base import Traffic
-from monitor.pipeline.replay import replay
+from monitor.runner.backtest import replay
 from monitor.settings.loader import load_config
+from monitor.sync.base import Traffic
 from monitor.times import DAY, HOUR, NO_TIME, Span
 from tests.support.streams import probabilities
 

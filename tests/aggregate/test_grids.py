@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from monitor.pipeline.intake.aggregate import grids
-from monitor.source.aggregate.postgresql import PostgreSQLEngine
-from monitor.source.aggregate.sampling import distinct_scores
-from monitor.stats.binned import BinnedScores, BinnedTally
+from monitor.aggregate import grids
+from monitor.aggregate.binned import BinnedScores, BinnedTally
+from monitor.aggregate.sql.postgresql import PostgreSQLEngine
+from monitor.aggregate.sql.sampling import distinct_scores
 from monitor.stats.grid import Grid
 from monitor.stats.summary import summarize
 from monitor.times import DAY, HOUR, MINUTE

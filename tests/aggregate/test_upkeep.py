@@ -6,11 +6,11 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
+from monitor.aggregate.ledger import PeriodLedger
+from monitor.aggregate.sql import histograms
 from monitor.errors import AuditRefusedError, ConfigError, SourceError, StateError
-from monitor.pipeline import follower
-from monitor.pipeline.intake.aggregate.ledger import PeriodLedger
+from monitor.runner import follower
 from monitor.settings.loader import load_config
-from monitor.source.aggregate import histograms
 from monitor.source.failures import SourceTimeoutError, timed_out
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_instant
 from tests.aggregate.oracle import assert_agrees, assert_window_agrees
@@ -233,7 +233,7 @@ def test_periods_that_no_window_needs_are_pruned(postgres, random):
     site.poll()
     site.poll()
     # A version's first week stays, as what its scores are compared with.
-    assert site.tracker.snapshot.findings.rows == ROWS + 2
+    assert site.runner.snapshot.findings.rows == ROWS + 2
 
 
 @pytest.mark.parametrize("column", ["score", "predicted_at"])

@@ -14,7 +14,7 @@ from pathlib import Path
 import trino
 
 from tests.aggregate.warehouses import TRINO_VARIABLE
-from tests.shipping.programs import eventually, free_address, running
+from tests.config.programs import eventually, free_address, running
 
 _STARTING_SECONDS = 300
 

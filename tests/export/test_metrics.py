@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.export import catalogue
+from monitor.export import metrics
 from monitor.times import DAY
 from tests.support.streams import probabilities
 
@@ -16,8 +16,8 @@ GROUPS = ("WINDOW", "VERSION", "ALERT", "LEDGER", "HEALTH", "PROCESS")
 
 def catalogued():
     """Each metric's own labels and help text."""
-    metrics = [metric for group in GROUPS for metric in getattr(catalogue, f"{group}_METRICS")]
-    figures = {figure.name: (("threshold",) * figure.by_threshold, figure.help) for figure in catalogue.FIGURES}
+    metrics = [metric for group in GROUPS for metric in getattr(metrics, f"{group}_METRICS")]
+    figures = {figure.name: (("threshold",) * figure.by_threshold, figure.help) for figure in metrics.FIGURES}
     return figures | {metric.name: (metric.labels, metric.help) for metric in metrics}
 
 
@@ -28,8 +28,8 @@ def test_the_reference_has_every_metric_with_its_labels_and_help():
 
 def test_the_reference_names_the_figures_that_segments_and_classes_repeat():
     listed = re.search(r"Segments and classes repeat (.*?)\.\s", REFERENCE.read_text(), re.DOTALL)[1]
-    repeated = {figure.name for figure in catalogue.FIGURES if figure.for_parts}
-    assert set(re.findall(r"`(\w+)`", listed)) == repeated | {metric.name for metric in catalogue.ALERT_METRICS}
+    repeated = {figure.name for figure in metrics.FIGURES if figure.for_parts}
+    assert set(re.findall(r"`(\w+)`", listed)) == repeated | {metric.name for metric in metrics.ALERT_METRICS}
 
 
 def test_a_model_with_a_baseline_exports_the_whole_catalogue_once(site):

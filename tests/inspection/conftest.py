@@ -3,14 +3,14 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
-from monitor.inspection.checking.model import check_model
-from monitor.inspection.drafting.document import write_config
-from monitor.inspection.drafting.quoting import without_secrets
-from monitor.inspection.drafting.survey import survey
-from monitor.pipeline.intake.base import Traffic
+from monitor.inspection.check.model import check_model
+from monitor.inspection.init.document import write_config
+from monitor.inspection.init.quoting import without_secrets
+from monitor.inspection.init.survey import survey
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
 from monitor.source.database import Database
+from monitor.sync.base import Traffic
 from monitor.times import MINUTE
 from tests.support.site import START
 

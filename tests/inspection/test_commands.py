@@ -11,8 +11,8 @@ import yaml
 
 from monitor.cli import init
 from monitor.errors import SourceError
-from monitor.inspection.checking.surroundings import check_surroundings
-from monitor.inspection.drafting.quoting import without_secrets
+from monitor.inspection.check.surroundings import check_surroundings
+from monitor.inspection.init.quoting import without_secrets
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
 from monitor.times import SECOND

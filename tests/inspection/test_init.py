@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AucmonError
-from monitor.inspection.drafting import tables
+from monitor.inspection.init import tables
 from monitor.source.session import Session
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_datetime
 from tests.inspection.conftest import Desk

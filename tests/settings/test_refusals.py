@@ -11,7 +11,7 @@ MULTICLASS = "\ncolumns: {score: {a: p, b: q, c: r}}"
 IN_MODEL = [
     ("windws: 1h", "windws", "did you mean windows?"),
     ("timezone: UTC", "timezone", "indent it under source"),
-    ("zzz: 1", "zzz", "use one of source, columns"),
+    ("zzz: 1", "zzz", "use one of source, label_source, columns"),
     ("Windows: [1 fortnight]", "windows", "'1 fortnight' is not a duration: write a number and one of"),
     ("windows: [3M]", "windows", "minutes or months"),
     ("windows: [0s]", "windows", "longer than 0s"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from monitor.settings.loader import as_literal
-from monitor.settings.schema import IGNORED, NEGATIVE, POSITIVE
+from monitor.settings.spec import IGNORED, NEGATIVE, POSITIVE
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_instant
 from tests.settings.conftest import LEAST, in_model, in_source
 

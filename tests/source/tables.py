@@ -5,7 +5,8 @@ from contextlib import ExitStack
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.records import Layout, as_bytes, join, sort_by
+from monitor.records.layout import Layout
+from monitor.records.operations import as_bytes, join, sort_by
 from monitor.settings.schema import Model
 from monitor.source.feed import label_feed, prediction_feed
 from monitor.times import ALWAYS, DAY, HOUR, to_datetime

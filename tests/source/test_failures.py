@@ -15,7 +15,7 @@ from monitor.source.cursors import Cursors
 from monitor.source.database import Database, abort_queries
 from monitor.source.databases import packing, postgresql
 from monitor.times import ALWAYS, DAY, SECOND
-from tests.faults.servers import Relay
+from tests.daemon.servers import Relay
 from tests.source.tables import NOW, ids
 
 CANARY = "s3cr3t%@canary"

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
-from monitor.records import BLANK, NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, text_code
+from monitor.records.layout import BLANK, NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, text_code
 from monitor.settings.values import MAX_TEXT
 from monitor.source.decoding.cells import Cells, shortest_decimals
 from monitor.source.decoding.instants import UNREADABLE, read_instants

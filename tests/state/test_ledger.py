@@ -6,7 +6,9 @@ from itertools import chain, pairwise
 import numpy as np
 import pytest
 
-from monitor.records import Layout, distinct, join
+from monitor.arrays import distinct
+from monitor.records.layout import Layout
+from monitor.records.operations import join
 from monitor.state import pages, spill
 from monitor.state.ledger import Ledger
 from monitor.state.ordering import BY_ID, BY_TIME

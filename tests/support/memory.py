@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from monitor.export.catalogue import Process
+from monitor.evaluate.evaluator import Evaluator
+from monitor.evaluate.snapshot import Health, Snapshot
+from monitor.evaluate.windows.chunks import RecordReader
 from monitor.export.exposition import Exposition
-from monitor.pipeline.assessment import Assessment
-from monitor.pipeline.counting.reading import Reading
-from monitor.pipeline.names import Names, segment_field
-from monitor.pipeline.snapshot import Health, Snapshot
-from monitor.records import NO_LABEL, Layout, join, sort_by, text_code
+from monitor.export.metrics import Process
+from monitor.records.batch import Batch
+from monitor.records.layout import NO_LABEL, Layout, text_code
+from monitor.records.names import Names, segment_field
+from monitor.records.operations import join, sort_by
 from monitor.settings.schema import Model
-from monitor.source.feed import Batch
 from tests.support.site import START, Metrics
 
 
@@ -21,7 +22,7 @@ class InMemory:
         )
         self.layout, self.names, self.now = Layout.of(self.model), Names({}), START
         self.records = self.layout.zeros()
-        self.assessment = Assessment(self.model, Reading(self.model, self.layout), self, self.names, {})
+        self.evaluator = Evaluator(self.model, RecordReader(self.model, self.layout), self, self.names, {})
 
     def scan(self, span, sample=False):
         start, end = self.records["time"].searchsorted(span)
@@ -42,9 +43,9 @@ class InMemory:
             texts = {segment_field(self.layout.segments[0]): {code: text for text, code in code_of.items()}}
             self.names.learn(Batch(new, texts, {}), self.layout)
         self.records = sort_by(join([self.records, new]), "time")
-        self.assessment.apply(self.layout.zeros(), new, self.now)
+        self.evaluator.apply(self.layout.zeros(), new, self.now)
 
-    def assess(self, after=0):
+    def evaluate(self, after=0):
         self.now += after
-        snapshot = Snapshot("m", self.model, Health(1, source_up=True), self.assessment.assess(self.now))
+        snapshot = Snapshot("m", self.model, Health(1, source_up=True), self.evaluator.evaluate(self.now))
         return Metrics(Exposition().text(Process("test"), [snapshot]).decode())

@@ -13,9 +13,9 @@ import yaml
 from prometheus_client.parser import text_string_to_metric_families
 from sqlalchemy.dialects import mysql
 
-from monitor.export.catalogue import Process
 from monitor.export.exposition import Exposition
-from monitor.pipeline.tracker import Tracker
+from monitor.export.metrics import Process
+from monitor.runner.runner import Runner
 from monitor.settings.loader import load_config
 from monitor.state.store import Store
 from monitor.times import SECOND, system_clock, to_datetime, to_instant
@@ -62,7 +62,7 @@ class Site(ExitStack):
         self.callback(self.engine.dispose)
         self.callback(self.stop)
         self.now, self.next_id = START, 1
-        self.store = self._tracker = None
+        self.store = self._runner = None
         self._exposition = Exposition()
         self.create()
         self.configure()
@@ -142,33 +142,33 @@ class Site(ExitStack):
         self.execute(self.table.update().where(where).values(**values))
 
     @property
-    def tracker(self):
-        if self._tracker is None:
+    def runner(self):
+        if self._runner is None:
             config = load_config(self.path, {})
             self.store = Store(config.state)
             assert self.store.become_writer()
-            self._tracker = Tracker("m", config.models["m"], self.store, lambda: self.now, config.interval)
-        return self._tracker
+            self._runner = Runner("m", config.models["m"], self.store, lambda: self.now, config.interval)
+        return self._runner
 
     def stop(self):
-        if self._tracker is not None:
-            self._tracker.close()
+        if self._runner is not None:
+            self._runner.close()
             self.store.close()
-            self._tracker = None
+            self._runner = None
 
     def metrics(self):
-        return Metrics(self._exposition.text(Process("test"), [self.tracker.snapshot]).decode())
+        return Metrics(self._exposition.text(Process("test"), [self.runner.snapshot]).decode())
 
     def poll(self, after=0):
         """Move the clock on, and take one of the daemon's turns."""
         self.now += after
-        self.tracker.poll()
-        self.tracker.maintain()
+        self.runner.poll()
+        self.runner.maintain()
         return self.metrics()
 
     def audit(self, force=False):
-        self.tracker.poll()
-        return self.tracker.audit(everything=True, force=force)
+        self.runner.poll()
+        return self.runner.audit(everything=True, force=force)
 
     def command(self, *words, **options):
         """Run the real command on this config."""

@@ -4,14 +4,14 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from monitor.export.catalogue import Process
+from monitor.aliases import Json
+from monitor.evaluate.snapshot import Findings, Snapshot, VersionFigures, WindowFigures
+from monitor.export.metrics import Process
 from monitor.export.page.figures import parts_json, timeline_json, window_json
 from monitor.export.page.scores import scores_json
 from monitor.export.page.status import alerts_json, history_json, status_json
 from monitor.export.page.values import moment
-from monitor.pipeline.snapshot import Findings, Snapshot, VersionFigures, WindowFigures
-from monitor.settings.schema import Model
-from monitor.state.documents import Json
+from monitor.settings.spec import ModelSpec
 from monitor.times import spell_duration
 
 _TELLING_LABELS = 100
@@ -108,7 +108,7 @@ def every_choice(snapshot: Snapshot) -> Iterator[Choice]:
                 yield Choice(version.name, window.name, score)
 
 
-def _version_json(model: Model, version: VersionFigures) -> Json:
+def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
     return {
         "name": version.name,
         "first_prediction": moment(version.rows.start),
@@ -121,7 +121,7 @@ def _version_json(model: Model, version: VersionFigures) -> Json:
     }
 
 
-def _baseline_json(model: Model, version: VersionFigures) -> Json | None:
+def _baseline_json(model: ModelSpec, version: VersionFigures) -> Json | None:
     if version.baseline:
         return window_json(version.baseline)
     given = model.baseline
@@ -135,7 +135,7 @@ def _trend(timeline: list[Json]) -> list[float | None]:
     return [period["auc"] if count >= least else None for period, count in zip(timeline, labels, strict=True)]
 
 
-def _chosen_version(model: Model, findings: Findings, name: str | None) -> VersionFigures:
+def _chosen_version(model: ModelSpec, findings: Findings, name: str | None) -> VersionFigures:
     """By default one that is in trouble, else the champion, else the newest."""
     troubled = {status.id.version for status in findings.alerts if status.firing}
     return max(

@@ -5,10 +5,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from monitor.alerts.comparison import MIN_LABELS
+from monitor.aliases import Json
+from monitor.evaluate.alerts.comparison import MIN_LABELS
+from monitor.evaluate.snapshot import Part, VersionFigures, WindowFigures
 from monitor.export.page.values import moment, number
-from monitor.pipeline.snapshot import Part, VersionFigures, WindowFigures
-from monitor.state.documents import Json
 from monitor.stats.summary import Summary, across_classes, summarize
 
 _Z_95 = NormalDist().inv_cdf(0.975)

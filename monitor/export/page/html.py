@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment
 
-from monitor.state.documents import Json
+from monitor.aliases import Json
 
 _STATIC = files("monitor.export.page") / "static"
 _STYLES = ("theme.css", "status.css", "figures.css", "tables.css")

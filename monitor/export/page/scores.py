@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from monitor.aliases import Json
 from monitor.arrays import allowing_nan
+from monitor.evaluate.snapshot import VersionFigures, WindowFigures
 from monitor.export.page.axis import Axis, choose_axis, typical_scores
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import for_drawing, numbers
-from monitor.pipeline.snapshot import VersionFigures, WindowFigures
-from monitor.settings.schema import Model
-from monitor.state.documents import Json
+from monitor.settings.spec import ModelSpec
 from monitor.stats.histogram import Histogram
 from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 
@@ -18,7 +18,12 @@ _TRICKLE = 0.1
 
 
 def scores_json(
-    model: Model, version: VersionFigures, window: WindowFigures, score: int, direction: int, most_points: int | None
+    model: ModelSpec,
+    version: VersionFigures,
+    window: WindowFigures,
+    score: int,
+    direction: int,
+    most_points: int | None,
 ) -> Json:
     baseline = version.baseline if version.baseline is not window else None
     histograms = [shown.labeled.histograms[score] for shown in (window, baseline) if shown]

@@ -1,9 +1,9 @@
 """A model's state and its alerts. Only what is worded here is sent, since a driver's message may hold a secret."""
 
+from monitor.aliases import Json
+from monitor.evaluate.snapshot import AlertEvent, AlertId, AlertStatus, Snapshot
 from monitor.export.page.values import moment
-from monitor.pipeline.meaning import REASONS
-from monitor.pipeline.snapshot import AlertEvent, AlertId, AlertStatus, Snapshot
-from monitor.state.documents import Json
+from monitor.records.labels import REASONS
 from monitor.times import SECOND
 
 HISTORY_EVENTS = 200

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from monitor.aliases import Json
 from monitor.arrays import Floats, allowing_nan
+from monitor.evaluate.windows.view import Figures
 from monitor.export.page.values import number, numbers
-from monitor.pipeline.counting.view import Figures
 from monitor.settings.values import Spelled
-from monitor.state.documents import Json
 from monitor.stats.curves import Curve
 
 _DECILES = 10

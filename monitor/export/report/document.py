@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
+from monitor.aliases import Json
+from monitor.evaluate.snapshot import Snapshot, WindowFigures
 from monitor.export.page.documents import Choice, Documents, every_choice
 from monitor.export.page.figures import ranking_json, window_json
 from monitor.export.page.scores import DRAWN_POINTS
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import moment
-from monitor.pipeline.cohorts import Cohort
-from monitor.pipeline.snapshot import Snapshot, WindowFigures
-from monitor.settings.schema import Model
-from monitor.state.documents import Json
+from monitor.runner.cohorts import Cohort
+from monitor.settings.spec import ModelSpec
 
 
 def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
@@ -28,12 +28,12 @@ def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
     return report
 
 
-def cohorts_json(model: Model, cohorts: Iterable[Cohort], direction: int) -> list[Json]:
+def cohorts_json(model: ModelSpec, cohorts: Iterable[Cohort], direction: int) -> list[Json]:
     return [_cohort(model, cohort, direction) for cohort in cohorts]
 
 
-def _cohort(model: Model, cohort: Cohort, direction: int) -> Json:
-    figures, zone = cohort.figures, model.source.timezone
+def _cohort(model: ModelSpec, cohort: Cohort, direction: int) -> Json:
+    figures, zone = cohort.figures, model.timezone
     return {
         "version": cohort.version,
         **window_json(figures),
@@ -46,7 +46,7 @@ def _cohort(model: Model, cohort: Cohort, direction: int) -> Json:
     }
 
 
-def _scores(model: Model, window: WindowFigures, direction: int) -> list[Json]:
+def _scores(model: ModelSpec, window: WindowFigures, direction: int) -> list[Json]:
     """One entry for a binary model, and one for each class of a multiclass one."""
     figures = window.labeled
     configured = model.thresholds or ()

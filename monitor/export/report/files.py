@@ -4,9 +4,9 @@ import csv
 import io
 import json
 
+from monitor.aliases import Json
 from monitor.export.page.html import assemble
 from monitor.export.report.rows import TABLES
-from monitor.state.documents import Json
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from monitor.state.documents import Json
+from monitor.aliases import Json
 
 _PLACE = ("model", "version", "period")
 _RANKING = ("positives", "negatives", "unlabeled", "positive_ratio", "auc", "auc_low", "auc_high", "gini", "ks")

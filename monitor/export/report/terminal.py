@@ -11,10 +11,10 @@ from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
+from monitor.aliases import Json
+from monitor.evaluate.snapshot import BASELINE
 from monitor.export.report.rows import TABLES, periods
-from monitor.pipeline.cohorts import WHOLE
-from monitor.pipeline.snapshot import BASELINE
-from monitor.state.documents import Json
+from monitor.runner.cohorts import WHOLE
 
 _STATE_STYLES = {"healthy": "green", "firing": "red"}
 _PIPED_WIDTH = 120

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Floats, Indices, Ints, Mask
-from monitor.records import distinct
+from monitor.arrays import Floats, Indices, Ints, Mask, distinct
 from monitor.source.relation import NUMBER_KINDS, Kind
 
 Rows: TypeAlias = slice | Indices

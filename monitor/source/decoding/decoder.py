@@ -1,29 +1,21 @@
 """Turns pages of a relation's rows into records."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
-from monitor.records import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, Records, pick, text_code
+from monitor.records.batch import Batch
+from monitor.records.layout import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, text_code
+from monitor.records.operations import pick
 from monitor.settings.values import MAX_TEXT, normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import hash_records, read_ids
 from monitor.source.decoding.instants import UNREADABLE, read_instants
 from monitor.times import NO_TIME
-
-
-@dataclass(frozen=True)
-class Batch:
-    records: Records
-    """In any order, and perhaps with rows that other batches hold too."""
-    names: dict[str, dict[int, str]] = field(default_factory=dict)
-    """For "version" and each "segment:<column>", the text of each code."""
-    examples: dict[str, list[str]] = field(default_factory=dict)
-    """A few unusable values for each of "label", "score", "time" and "weight"."""
 
 
 @dataclass(frozen=True)

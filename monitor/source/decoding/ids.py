@@ -9,8 +9,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Ints, Mask
-from monitor.records import Records, distinct
+from monitor.arrays import Ints, Mask, distinct
+from monitor.records.layout import Records
 from monitor.source.decoding.cells import Cells
 
 Words: TypeAlias = NDArray[np.uint64]

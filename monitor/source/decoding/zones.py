@@ -5,8 +5,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.arrays import Ints
-from monitor.records import distinct
+from monitor.arrays import Ints, distinct
 from monitor.times import DAY, HOUR, MINUTE, to_datetime
 
 _MICROSECOND = timedelta(microseconds=1)

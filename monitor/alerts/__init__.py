@@ -1,1 +1,0 @@
-"""Figures in, alert states out. No I/O."""

@@ -1,0 +1,5 @@
+"""Types that every layer uses."""
+
+from typing import Any, TypeAlias
+
+Json: TypeAlias = dict[str, Any]

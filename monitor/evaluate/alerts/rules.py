@@ -1,0 +1,218 @@
+"""The alerts that are judged per window. An entry in `RULES` and its settings are all that a new one needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+from math import log
+from typing import Any
+
+import numpy as np
+
+from monitor.arrays import Floats, Mask
+from monitor.evaluate.alerts.comparison import MIN_LABELS, Comparison, Finding
+from monitor.settings import alerts as settings
+
+_BASELINE = "the baseline's"
+_LIMIT = "the limit of"
+_MIN_EXPECTED = 5
+_MIN_SCORES = 50
+_SPARE_BAR_FOR_LIMITS = 1.25
+
+
+class Against(Enum):
+    BASELINE = auto()
+    BASELINE_SCORES = auto()
+    """Needs no labels."""
+    OTHER_VERSION = auto()
+    LIMIT = auto()
+    """The whole window, whatever the baseline."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    name: str
+    measures: dict[Against, Callable[[Comparison, Any], list[Finding]]]
+    bar: float = 5.0
+    """In standard errors. Windows are looked at without end, so the usual 2 or 3 would fire every week."""
+    each_class: bool = False
+    """A multiclass model is judged class by class rather than by its mean."""
+    headline: bool = False
+    """Also judged for each segment and class, and over runs of several windows."""
+
+    @property
+    def against_baseline(self) -> Callable[[Comparison, Any], list[Finding]] | None:
+        return self.measures.get(Against.BASELINE) or self.measures.get(Against.BASELINE_SCORES)
+
+
+def _drop(compared: Comparison, least: float, figure: str, field: str, expectation: str = _BASELINE) -> list[Finding]:
+    window, reference = compared.window, compared.reference
+    if reference is None:
+        return []
+    value, expected = getattr(window, field), getattr(reference, field)
+    theirs = getattr(reference, f"{field}_variance")
+    # A few rows can by chance agree closely, and then understate their own variance.
+    own = np.fmax(getattr(window, f"{field}_variance"), theirs * reference.effective_rarest / window.effective_rarest)
+    error = np.sqrt((own + theirs) * getattr(compared.widening, field))
+    ready = compared.comparable & (np.minimum(window.rarest, reference.rarest) >= MIN_LABELS)
+    return [Finding(ready, expected - value, error, least, figure, value, expectation, expected)]
+
+
+def _auc_drop(compared: Comparison, given: settings.AucDrop) -> list[Finding]:
+    return _drop(compared, given.min_drop, "AUC", "auc")
+
+
+def _ks_drop(compared: Comparison, given: settings.RateDrop) -> list[Finding]:
+    return _drop(compared, given.min_drop, "KS", "ks")
+
+
+def _version_regression(compared: Comparison, given: settings.AucDrop) -> list[Finding]:
+    return _drop(compared, given.min_drop, "AUC", "auc", "the other version's")
+
+
+def _score_collapse(compared: Comparison, given: settings.ScoreCollapse) -> list[Finding]:
+    # The gap shrinks with rare positives, so it is judged as a share of the baseline's.
+    return [
+        found._replace(
+            ready=found.ready & (found.expected > 0),
+            change=found.change / found.expected,
+            error=found.error / found.expected,
+        )
+        for found in _drop(compared, 1 - given.max_ratio, "The gap between the classes' mean scores", "gap")
+    ]
+
+
+def _precision_drop(compared: Comparison, given: settings.RateDrop) -> list[Finding]:
+    window, reference = compared.window, compared.reference
+    if reference is None:
+        return []
+    findings = []
+    for index, threshold in enumerate(compared.thresholds):
+        value, rows = window.precision[:, index], window.effective_flagged[:, index]
+        expected, reference_rows = reference.precision[:, index], reference.effective_flagged[:, index]
+        z = _binomial_z(value, rows, expected, reference_rows) / np.sqrt(compared.widening.precision)
+        ready = compared.comparable & (np.minimum(rows, reference_rows) >= MIN_LABELS)
+        change, figure = expected - value, f"Precision at {threshold}"
+        findings.append(Finding(ready, change, _error(change, z), given.min_drop, figure, value, _BASELINE, expected))
+    return findings
+
+
+def _auc_below(compared: Comparison, limit: float) -> Finding:
+    window = compared.window
+    error = np.sqrt(window.auc_variance * compared.widening.auc)
+    limits = np.full_like(error, limit)
+    return Finding(window.rarest >= MIN_LABELS, limit - window.auc, error, 0, "AUC", window.auc, _LIMIT, limits)
+
+
+def _auc_floor(compared: Comparison, given: settings.AucFloor) -> list[Finding]:
+    return [_auc_below(compared, given.min or 0)._replace(spare_bar=_SPARE_BAR_FOR_LIMITS)]
+
+
+def _inverted(compared: Comparison, _: settings.Alert) -> list[Finding]:
+    return [_auc_below(compared, 0.5)._replace(expectation="chance at")]
+
+
+def _balance(compared: Comparison, expected: Floats, reference_rows: Floats | float, least: float) -> Finding:
+    """The change is in the logarithm of the odds of a positive, and positive for a rise."""
+    ratio, rows = compared.window.positive_ratio, compared.window.effective_labeled
+    z = _binomial_z(ratio, rows, expected, reference_rows) / np.sqrt(compared.widening.balance)
+    change = _log_odds(ratio) - _log_odds(expected)
+    rarer = np.maximum(np.minimum(ratio, 1 - ratio), np.minimum(expected, 1 - expected))
+    ready = (rows >= MIN_LABELS) & (rarer * rows >= _MIN_EXPECTED)
+    return Finding(ready, change, _error(change, z), least, "The share of positives", ratio, _BASELINE, expected)
+
+
+def _balance_shift(compared: Comparison, given: settings.ClassImbalance) -> list[Finding]:
+    if (reference := compared.reference) is None:
+        return []
+    found = _balance(compared, reference.positive_ratio, reference.effective_labeled, log(given.min_factor))
+    return [found._replace(ready=found.ready & compared.comparable, change=np.abs(found.change))]
+
+
+def _balance_limits(compared: Comparison, given: settings.ClassImbalance) -> list[Finding]:
+    findings = []
+    for limit, worse in ((given.min_positive_ratio, -1), (given.max_positive_ratio, 1)):
+        if 0 < limit < 1:
+            found = _balance(compared, np.full_like(compared.window.auc, limit), np.inf, 0)
+            # A user's limit needs only the bar of other such limits, not the one for a shift.
+            spare = _SPARE_BAR_FOR_LIMITS + 0.75
+            findings.append(found._replace(change=worse * found.change, expectation=_LIMIT, spare_bar=spare))
+    return findings
+
+
+def _single_class(compared: Comparison, _: settings.Alert) -> list[Finding]:
+    window, reference = compared.window, compared.reference
+    if reference is None:
+        return []
+    findings = []
+    labeled = window.positives + window.negatives
+    share = reference.positives / (reference.positives + reference.negatives)
+    for name, rows, usual in (("positives", window.positives, share), ("negatives", window.negatives, 1 - share)):
+        # Where m rows are expected, none come with probability exp(-m): as rare as sqrt(2m) standard errors.
+        z = np.sqrt(2 * usual * labeled / compared.widening.balance)
+        ready: Mask = compared.comparable & (z >= SINGLE_CLASS.bar)
+        absent = (rows == 0).astype(float)
+        findings.append(Finding(ready, absent, 1 / z, 1, f"The count of {name}", rows, "an expected", usual * labeled))
+    return findings
+
+
+def _score_drift(compared: Comparison, given: settings.ScoreDrift) -> list[Finding]:
+    drift = compared.drift
+    # Wilson and Hilferty: the cube root of a chi-square variable is close to normal.
+    spread = 2 / (9 * drift.degrees)
+    z = (np.cbrt(drift.chi_square / compared.widening.scores / drift.degrees) - 1 + spread) / np.sqrt(spread)
+    ready = compared.window.predictions[: len(z)] >= _MIN_SCORES
+    error, limit = _error(drift.psi, z.clip(0)), np.full_like(z, given.max_psi)
+    return [Finding(ready, drift.psi, error, given.max_psi, "The scores' PSI", drift.psi, _LIMIT, limit)]
+
+
+def _estimated_auc_drop(compared: Comparison, given: settings.AucDrop) -> list[Finding]:
+    drift = compared.drift
+    value, expected = drift.estimated_auc, drift.baseline_estimate
+    error = np.sqrt(drift.estimated_auc_variance * compared.widening.estimated_auc)
+    ready = compared.window.predictions[: len(value)] >= _MIN_SCORES
+    return [Finding(ready, expected - value, error, given.min_drop, "The estimated AUC", value, _BASELINE, expected)]
+
+
+def _binomial_z(share: Floats, rows: Floats, expected: Floats, reference_rows: Floats | float) -> Floats:
+    """The root of the likelihood ratio statistic, which unlike the normal approximation holds for small counts."""
+    pull = rows / (rows + reference_rows)
+    pooled = expected + pull * (share - expected)
+    theirs = np.where(pull > 0, reference_rows * _divergence(expected, pooled), 0)
+    z: Floats = np.sqrt(2 * (rows * _divergence(share, pooled) + theirs).clip(0))
+    return z
+
+
+def _divergence(share: Floats, expected: Floats) -> Floats:
+    terms = [
+        np.where(own > 0, own * np.log(own / other), 0) for own, other in ((share, expected), (1 - share, 1 - expected))
+    ]
+    total: Floats = terms[0] + terms[1]
+    return total
+
+
+def _log_odds(share: Floats) -> Floats:
+    inside = share.clip(1e-12, 1 - 1e-12)
+    odds: Floats = np.log(inside / (1 - inside))
+    return odds
+
+
+def _error(change: Floats, z: Floats) -> Floats:
+    """The standard error that puts a change at `z`."""
+    return np.where(z > 0, np.abs(change) / z, np.inf)
+
+
+AUC_DROP = Rule("auc_drop", {Against.BASELINE: _auc_drop}, bar=4.25, headline=True)
+SINGLE_CLASS = Rule("single_class", {Against.BASELINE: _single_class}, bar=5.5, each_class=True)
+RULES = (
+    AUC_DROP,
+    Rule("ks_drop", {Against.BASELINE: _ks_drop}),
+    Rule("precision_drop", {Against.BASELINE: _precision_drop}, each_class=True),
+    Rule("auc_floor", {Against.LIMIT: _auc_floor}, bar=4.25),
+    Rule("version_regression", {Against.OTHER_VERSION: _version_regression}, bar=4.25),
+    Rule("class_imbalance", {Against.BASELINE: _balance_shift, Against.LIMIT: _balance_limits}, each_class=True),
+    SINGLE_CLASS,
+    Rule("inverted", {Against.LIMIT: _inverted}, bar=4.25),
+    Rule("score_collapse", {Against.BASELINE: _score_collapse}),
+    Rule("score_drift", {Against.BASELINE_SCORES: _score_drift}, each_class=True),
+    Rule("estimated_auc_drop", {Against.BASELINE_SCORES: _estimated_auc_drop}),
+)

@@ -1,0 +1,157 @@
+"""What a model publishes. A snapshot never changes, so any thread may read it while the next one is made."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from monitor.aliases import Json
+from monitor.evaluate.windows.view import Figures, Periods
+from monitor.settings.spec import ModelSpec
+from monitor.settings.values import Spelled
+from monitor.stats.drift import NO_DRIFT, Drift
+from monitor.stats.tally import Tally
+from monitor.times import Span
+
+BASELINE = "baseline"
+
+
+class Part(NamedTuple):
+    """A segment's value, or a multiclass model's class."""
+
+    segment: str | None
+    """The segment's column; None for a class."""
+    value: str
+
+    def __str__(self) -> str:
+        return f"class {self.value}" if self.segment is None else f"{self.segment} = {self.value}"
+
+
+class AlertId(NamedTuple):
+    name: str
+    version: str = ""
+    window: str = ""
+    part: Part | None = None
+
+    @classmethod
+    def from_json(cls, saved: list[Any]) -> "AlertId":
+        name, version, window, part = saved
+        return cls(name, version, window, part and Part(*part))
+
+    def __str__(self) -> str:
+        where = [self.version and f"version {self.version}", self.window and f"window {self.window}", self.part]
+        return f"{self.name} ({', '.join(str(item) for item in where if item)})" if any(where) else self.name
+
+
+class AlertStatus(NamedTuple):
+    id: AlertId
+    ready: bool
+    since: int | None = None
+    """None unless it is firing."""
+    evidence: str = ""
+
+    @property
+    def firing(self) -> bool:
+        return self.since is not None
+
+
+class AlertEvent(NamedTuple):
+    at: int
+    id: AlertId
+    firing: bool
+    evidence: str
+    fired_at: int | None = None
+    """For an alert that has resolved."""
+
+    @classmethod
+    def from_json(cls, saved: Json) -> "AlertEvent":
+        return cls(**saved)._replace(id=AlertId.from_json(saved["id"]))
+
+
+@dataclass(frozen=True)
+class WindowFigures:
+    """A window, or the baseline. Scores in it are turned so that higher means positive."""
+
+    name: str
+    span: Span = field(compare=False)
+    labeled: Figures
+    label_free: Figures
+    drift: Drift = NO_DRIFT
+    detectable_auc_drop: float = float("nan")
+
+
+@dataclass(frozen=True)
+class VersionFigures:
+    name: str
+    rows: Span
+    """From its first prediction to its last."""
+    rival: str | None
+    windows: list[WindowFigures]
+    """In the config's order, then the baseline if it is a stretch of time."""
+    probabilities: bool
+    """Whether all its scores lie in [0, 1]."""
+    thresholds: tuple[Spelled, ...]
+    timeline: list[Tally]
+    """For each score, a tally with one group for each of `periods`."""
+    periods: Periods
+
+    @property
+    def baseline(self) -> WindowFigures | None:
+        return self.windows[-1] if self.windows[-1].name == BASELINE else None
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """All that follows from the ledger at one time."""
+
+    at: int
+    direction: int
+    """Multiplying by this turns a score back into the source's own."""
+    versions: list[VersionFigures]
+    parts: list[Part]
+    """What groups 1, 2 and so on of each window's summary are."""
+    alerts: list[AlertStatus]
+    rows: int
+    rejected: dict[str, int]
+    newest_prediction: int | None
+    newest_label: int | None
+
+    @property
+    def rejected_ratio(self) -> float:
+        return (rejected := sum(self.rejected.values())) / max(1, rejected + self.rows)
+
+    @property
+    def mostly_rejected(self) -> bool:
+        return self.rejected_ratio > 0.5
+
+
+@dataclass(frozen=True)
+class Health:
+    interval: int
+    source_up: bool = False
+    state_up: bool = True
+    problem: str = ""
+    """Why the last poll failed. It may quote a driver, so it is for logs and the terminal, never for HTTP."""
+    last_success: int = 0
+    poll_seconds: float | None = None
+    polls: int = 0
+    poll_failures: int = 0
+    rows_read: int = 0
+    repaired_rows: int = 0
+    progress: float = 0
+    last_audit: int = 0
+    audit_refused: bool = False
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    name: str
+    model: ModelSpec
+    health: Health
+    findings: Findings | None = None
+    """None until the first load is done. While polls fail these are the last good ones."""
+    events: tuple[AlertEvent, ...] = ()
+    """Oldest first."""
+
+    @property
+    def can_tell(self) -> bool:
+        """Whether an alert that is not firing says anything about the model."""
+        return self.health.source_up and self.findings is not None and not self.findings.mostly_rejected

@@ -1,0 +1,156 @@
+"""Turns ledger records into what a tally counts. Each step is done once per chunk, however many views need it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from monitor.arrays import Floats, Indices, Ints, distinct
+from monitor.errors import AucmonError
+from monitor.evaluate.windows.segments import SegmentGroups
+from monitor.records.labels import UNLABELED, LabelClasses
+from monitor.records.layout import BLANK, Layout, Records
+from monitor.records.operations import pick
+from monitor.settings import spec
+from monitor.settings.values import Spelled
+from monitor.stats import tally
+from monitor.stats.learning import Learner
+from monitor.stats.tally import Scores, row_sums, weighed
+from monitor.times import Span
+
+MAX_VERSIONS_SEEN = 1000
+DEFAULT_THRESHOLD = Spelled("0.5", 0.5)
+
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class RecordStore(Protocol):
+    def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
+        """The records in a span, or an even sample of them. Each chunk is in order of time."""
+
+
+class RecordReader:
+    """How one model's records are read."""
+
+    tally_type = tally.Tally
+    regrid_rounds = 4
+
+    def __init__(self, model: spec.ModelSpec, layout: Layout) -> None:
+        self.layout = layout
+        self.weighted = model.columns.weight is not None
+        self.label_classes = LabelClasses(model, layout)
+        self.segments = SegmentGroups()
+        self.direction = 1 if model.higher_score_means == "positive" else -1
+        self.thresholds = (DEFAULT_THRESHOLD,) if model.thresholds is None else model.thresholds
+        self.threshold_scores = np.array([self.direction * threshold.value + 0.0 for threshold in self.thresholds])
+        self.without_label = tally.NEGATIVE if model.unlabeled == "negative" else tally.UNLABELED
+        classes = self.label_classes.class_of
+        special = [classes == spec.IGNORED, classes == UNLABELED]
+        self.kinds_by_label = [
+            np.select(
+                [*special, classes == positive], [tally.IGNORED, self.without_label, tally.POSITIVE], tally.NEGATIVE
+            )
+            for positive in (range(len(layout.scores)) if model.multiclass else [spec.POSITIVE])
+        ]
+
+    def learners(self, demanding: Iterable[int] = ()) -> list[Learner]:
+        """One for each score."""
+        return [Learner(demanding) for _ in self.layout.scores]
+
+    def label_times(self, records: Records) -> Ints:
+        return np.ascontiguousarray(records["labeled_at"])
+
+    def rejections(self, records: Records) -> Counter[str]:
+        return self.label_classes.rejections(records)
+
+    def chunks(self, records: Records, signs: Floats | None = None) -> dict[int, "Chunk"]:
+        """The usable ones among records in order of time, by version. A sign of -1 takes a record away."""
+        usable = self.label_classes.usable(records)
+        masks = {BLANK: usable}
+        if self.layout.versioned:
+            versions = np.ascontiguousarray(records["version"])
+            check_version_count(len(codes := distinct(versions[usable]).tolist()))
+            masks = {code: usable & (versions == code) for code in codes}
+        return {
+            code: self._chunk(pick(records, mask), None if signs is None else signs[mask])
+            for code, mask in masks.items()
+            if mask.any()
+        }
+
+    def _chunk(self, records: Records, signs: Floats | None) -> "Chunk":
+        return Chunk(self, records, signs)
+
+
+def check_version_count(count: int) -> None:
+    if count > MAX_VERSIONS_SEEN:
+        raise AucmonError(
+            f"columns.version has more than {MAX_VERSIONS_SEEN:,} values: name a column that holds the model's release"
+        )
+
+
+class Chunk:
+    """Usable records of one version, in order of time."""
+
+    def __init__(self, reader: RecordReader, records: Records, signs: Floats | None) -> None:
+        self.records = records
+        self.rows = signs
+        """How many rows each record adds; None for one each."""
+        self.times: Ints = np.ascontiguousarray(records["time"])
+        self._reader = reader
+
+    def part(self, span: Span) -> slice:
+        return slice(*self.times.searchsorted(span).tolist())
+
+    @property
+    def arrivals(self) -> Ints:
+        """When the rows that are added were predicted, in order."""
+        return self.times if self.rows is None else self.times[self.rows > 0]
+
+    @cached_property
+    def labels(self) -> Indices:
+        return self.records["label"].astype(np.intp)
+
+    @cached_property
+    def kinds(self) -> list[Indices]:
+        """For each score: whether the row is that score's positive, a negative, unlabeled or ignored."""
+        return [table.take(self.labels) for table in self._reader.kinds_by_label]
+
+    @cached_property
+    def scores(self) -> list[Scores]:
+        weights = squared_weights = None
+        if self._reader.weighted:
+            weights = self.records["weight"] * (1 if self.rows is None else self.rows)
+            squared_weights = weights * self.records["weight"]
+        batches = []
+        for stored, kinds in zip(self.records["score"].T, self.kinds, strict=True):
+            values = stored * self._reader.direction
+            sums = row_sums(values, values if self._reader.direction > 0 else 1 + values, kinds == tally.POSITIVE)
+            batches.append(Scores(values, weighed(sums, self.rows, weights), self.rows, weights, squared_weights))
+        return batches
+
+    @cached_property
+    def segment_groups(self) -> Indices | None:
+        return self._reader.segments.groups_of(self.records)
+
+    def kinds_at(self, ages: Span, part: slice) -> list[Indices]:
+        """The kinds as they were when each row was of an age drawn, by its id, from a range."""
+        if self._longest_delay <= ages.start:
+            return [kinds[part] for kinds in self.kinds]
+        late = self._delays[part] > ages.start + self._draws[part] * ages.length
+        return [np.where(late, self._reader.without_label, kinds[part]) for kinds in self.kinds]
+
+    @cached_property
+    def _delays(self) -> Floats:
+        delays: Floats = (self.records["labeled_at"] - self.times).astype(float)
+        return delays
+
+    @cached_property
+    def _longest_delay(self) -> float:
+        return float(self._delays.max())
+
+    @cached_property
+    def _draws(self) -> Floats:
+        draws: Floats = (self.records["id"].astype(np.uint64) * _GOLDEN_RATIO >> np.uint64(11)).astype(np.int64) / 2**53
+        return draws

@@ -1,0 +1,148 @@
+"""Keeps a set of views equal to the records: through changes, as spans move, and when a grid no longer serves."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.evaluate.windows.chunks import Chunk, RecordReader, RecordStore
+from monitor.evaluate.windows.view import Purpose, View, ViewSpec
+from monitor.stats.learning import Learner
+from monitor.times import Span, union
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class _Job(NamedTuple):
+    view: View
+    span: Span
+    leaving: bool = False
+
+
+class WindowHistograms(Generic[Key]):
+    def __init__(self, records: RecordStore, reader: RecordReader, max_fpr: Floats) -> None:
+        self.views: dict[Key, View] = {}
+        self.regrids = 0
+        self._records = records
+        self._reader = reader
+        self._max_fpr = max_fpr
+
+    def apply(self, chunks: Mapping[int, Chunk]) -> None:
+        """Count a change that the records have just had."""
+        for job, chunk, part in _matches([_Job(view, view.spec.span) for view in self.views.values()], chunks):
+            job.view.count(chunk, part)
+
+    def arrange(self, specs: Mapping[Key, ViewSpec]) -> None:
+        """Have exactly these views. One that is here already slides, at the cost of the rows that enter and leave."""
+        views, jobs, new = {}, [], []
+        for key, spec in specs.items():
+            view = self.views.get(key)
+            if view is not None and view.spec == spec:
+                jobs += _slide(view, spec.span)
+            else:
+                new.append(view := View(spec, self._reader, self._max_fpr))
+            views[key] = view
+        self.views = views
+        self._give_shared_grids(new)
+        self._count(jobs + [_Job(view, view.spec.span) for view in new])
+        self._keep_promises([view for view in views.values() if view.is_stale and not view.spec.seldom_read])
+
+    def read(self, key: Key) -> View | None:
+        """A view whose figures keep their promise."""
+        if (view := self.views.get(key)) and view.is_stale:
+            self._keep_promises([view])
+        return view
+
+    def falling_short(self) -> list[View]:
+        """The published views that no grid over the records as they are can serve."""
+        return [view for view in self.views.values() if view.is_short and view.spec.purpose is Purpose.PUBLISHED]
+
+    def tolerate(self) -> None:
+        """Leave those views be, until they fall shorter still."""
+        for view in self.views.values():
+            view.is_short = False
+
+    def drop_segmented(self) -> None:
+        self.views = {key: view for key, view in self.views.items() if not view.spec.segmented}
+
+    def moved(self, key: Key, span: Span) -> View | None:
+        """A view as it would be over another span. The one that is kept is left as it is."""
+        if (view := self.read(key)) is None or view.spec.span == span:
+            return view
+        view = view.copy()
+        self._count(_slide(view, span))
+        return view
+
+    def _give_shared_grids(self, views: list[View]) -> None:
+        """One grid per version, from a sample, so that each row is binned once for all the views that hold it."""
+        learners: dict[int, list[Learner]] = defaultdict(self._reader.learners)
+        wanted = {view.spec.version for view in views}
+        for span in union(view.spec.span for view in views):
+            for records in self._records.scan(span, sample=True):
+                for version, chunk in self._reader.chunks(records).items():
+                    if version in wanted:
+                        for learner, scores, kinds in zip(learners[version], chunk.scores, chunk.kinds, strict=True):
+                            learner.add(scores.values, scores.mass(slice(None)), kinds)
+        for version in wanted:
+            grids = [learner.grids(self._reader.threshold_scores) for learner in learners[version]]
+            for view in views:
+                if view.spec.version == version:
+                    view.empty(grids)
+
+    def _keep_promises(self, views: list[View]) -> None:
+        """A view that falls short learns a grid from all of its own rows, and only it is counted again."""
+        for last_round in [False] * self._reader.regrid_rounds + [True]:
+            failing = []
+            for view in views:
+                shortfall = view.shortfall()
+                if last_round:
+                    view.is_short = bool(shortfall.max() > 1)
+                    view.tolerated = 1.5 * shortfall.max() if view.is_short else 1
+                elif shortfall.max() > view.tolerated or any(tally.lost_precision() for tally in view.tallies):
+                    # Groups that are close to failing would each cause a recount of their own before long.
+                    view.demanding |= set(np.flatnonzero(shortfall > 0.7).tolist())
+                    view.tolerated = 1
+                    failing.append(view)
+            if not (views := failing):
+                return
+            self._regrid(views)
+
+    def _regrid(self, views: list[View]) -> None:
+        self.regrids += len(views)
+        jobs = [_Job(view, view.spec.span) for view in views]
+        learners = {view: self._reader.learners(view.demanding) for view in views}
+        for job, chunk, part in self._scan(jobs):
+            job.view.teach(learners[job.view], chunk, part)
+        for view in views:
+            view.empty([learner.grids(self._reader.threshold_scores) for learner in learners.pop(view)])
+        self._count(jobs)
+
+    def _count(self, jobs: list[_Job]) -> None:
+        for job, chunk, part in self._scan(jobs):
+            job.view.count(chunk, part, leaving=job.leaving)
+
+    def _scan(self, jobs: list[_Job]) -> Iterator[tuple[_Job, Chunk, slice]]:
+        for span in union(job.span for job in jobs):
+            concerned = [job for job in jobs if job.span.start < span.end and span.start < job.span.end]
+            for records in self._records.scan(span):
+                yield from _matches(concerned, self._reader.chunks(records))
+
+
+def _slide(view: View, span: Span) -> list[_Job]:
+    before = view.spec.span
+    if before == span:
+        return []
+    view.spec = replace(view.spec, span=span)
+    entering = [_Job(view, part) for part in span.without(before)]
+    return entering + [_Job(view, part, leaving=True) for part in before.without(span)]
+
+
+def _matches(jobs: Iterable[_Job], chunks: Mapping[int, Chunk]) -> Iterator[tuple[_Job, Chunk, slice]]:
+    for job in jobs:
+        if (chunk := chunks.get(job.view.spec.version)) is not None:
+            part = chunk.part(job.span)
+            if part.start < part.stop:
+                yield job, chunk, part

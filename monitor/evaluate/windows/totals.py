@@ -1,0 +1,118 @@
+"""What the whole ledger holds, whatever the windows: each version's rows by hour, rejected rows, and arrivals."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, distinct
+from monitor.evaluate.alerts.staleness import Arrivals
+from monitor.evaluate.windows.chunks import Chunk, RecordReader, check_version_count
+from monitor.records.layout import NO_LABEL, Records
+from monitor.settings.spec import ModelSpec
+from monitor.stats.tally import NEGATIVE, POSITIVE
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, Span
+
+
+class HourlyCounts:
+    """One version's rows in each hour that has any."""
+
+    def __init__(self, classes: int) -> None:
+        self.starts: Ints = np.empty(0, np.int64)
+        self.counts: Floats = np.empty((0, 1 + classes))
+        """All rows, then the labels of each class."""
+        self._extremes: Ints = np.empty((0, 2), np.int64)
+
+    def add(self, chunk: Chunk) -> None:
+        hours = chunk.times // HOUR
+        firsts = np.flatnonzero(np.diff(hours, prepend=hours[0] - 1))
+        starts = hours[firsts] * HOUR
+        if len(new := np.setdiff1d(starts, self.starts, assume_unique=True)):
+            places = self.starts.searchsorted(new)
+            self.starts, self.counts = np.insert(self.starts, places, new), np.insert(self.counts, places, 0, axis=0)
+            self._extremes = np.insert(self._extremes, places, (FOREVER, NO_TIME), axis=0)
+        places = self.starts.searchsorted(starts)
+        kinds = chunk.kinds
+        classes = [kinds[0] == NEGATIVE] * (len(kinds) == 1) + [of_class == POSITIVE for of_class in kinds]
+        for column, members in enumerate([np.ones(len(hours), bool), *classes]):
+            amounts = members if chunk.rows is None else members * chunk.rows
+            self.counts[places, column] += np.add.reduceat(amounts, firsts, dtype=float)
+        self._extremes[places, 0] = np.minimum(self._extremes[places, 0], chunk.times[firsts])
+        self._extremes[places, 1] = np.maximum(self._extremes[places, 1], chunk.times[np.append(firsts[1:], 0) - 1])
+        if not self.counts[places, 0].all():
+            keep = self.counts[:, 0] > 0
+            self.starts, self.counts, self._extremes = self.starts[keep], self.counts[keep], self._extremes[keep]
+
+    def extent(self, span: Span) -> Span | None:
+        """From the first row in a span to just past the last. It may be up to an hour too wide, never too narrow."""
+        first = int(self._extremes[:, 1].searchsorted(span.start))
+        past = int(self._extremes[:, 0].searchsorted(span.end))
+        if first >= past:
+            return None
+        return Span(int(self._extremes[first, 0]), int(self._extremes[past - 1, 1]) + 1).within(span)
+
+    @property
+    def turning_points(self) -> Ints:
+        """Where each hour's rows start and end."""
+        points: Ints = (self._extremes + np.array([0, 1])).ravel()
+        return points
+
+    def rows_before(self, instants: Ints) -> Floats:
+        """Taking each hour's rows to be evenly spread."""
+        running = np.repeat(np.append(0, self.counts[:, 0].cumsum()), 2)[1:-1]
+        rows: Floats = np.interp(instants, self.turning_points, running)
+        return rows
+
+    def hours_in(self, span: Span) -> slice:
+        """The hours that start in a span, or hold its start."""
+        return slice(*self.starts.searchsorted([span.start - HOUR + 1, span.end]).tolist())
+
+
+class LedgerTotals:
+    def __init__(self, model: ModelSpec, reader: RecordReader) -> None:
+        self.hourly_counts: dict[int, HourlyCounts] = {}
+        self.rejected: Counter[str] = Counter()
+        self.predictions = Arrivals(model.alerts.predictions_stale.min_silence)
+        self.labels = Arrivals(model.alerts.labels_stale.min_silence)
+        self._reader = reader
+        self._rows_by_label = np.zeros(256)
+
+    @property
+    def rows(self) -> int:
+        return int(sum(hourly.counts[:, 0].sum() for hourly in self.hourly_counts.values()))
+
+    @property
+    def rows_by_day(self) -> Counter[int]:
+        rows: Counter[int] = Counter()
+        for hourly in self.hourly_counts.values():
+            days, places = np.unique(hourly.starts // DAY * DAY, return_inverse=True)
+            rows.update(dict(zip(days.tolist(), np.bincount(places, hourly.counts[:, 0]).tolist(), strict=True)))
+        return rows
+
+    def add(self, chunks: Mapping[int, Chunk]) -> None:
+        for version, chunk in chunks.items():
+            hourly = self.hourly_counts.setdefault(version, HourlyCounts(max(2, len(self._reader.layout.scores))))
+            hourly.add(chunk)
+            if not len(hourly.starts):
+                del self.hourly_counts[version]
+            self.predictions.add(chunk.arrivals)
+            self._rows_by_label += np.bincount(chunk.labels, chunk.rows, len(self._rows_by_label))
+        check_version_count(len(self.hourly_counts))
+        self._reader.label_classes.refuse_third_label(self._rows_by_label)
+
+    def add_labels(self, records: Records, seen_at: int | None = None) -> None:
+        """A label with no time of its own arrived when it was first seen, if that is known."""
+        times = distinct(self._reader.label_times(records)[records["label"] != NO_LABEL])
+        if len(times) and times[0] == NO_TIME:
+            times = times[1:] if seen_at is None else np.sort(np.append(times[1:], seen_at))
+        self.labels.add(times)
+
+    def span_holding(self, rows: int, before: int) -> Span:
+        """A span that ends at `before` and holds about this many rows; from the very start if there are fewer."""
+        hourly_counts = self.hourly_counts.values()
+        instants = distinct(np.concatenate([[before], *(hourly.turning_points for hourly in hourly_counts)]))
+        instants = instants[instants <= before]
+        earlier = sum((hourly.rows_before(instants) for hourly in hourly_counts), np.zeros(len(instants)))
+        if (wanted := earlier[-1] - rows) <= 0:
+            return Span(NO_TIME, before)
+        return Span(min(before - 1, int(np.interp(wanted, earlier, instants))), before)

@@ -1,0 +1,193 @@
+"""A view is one version's rows in one span of time, as histograms. Windows and baselines are all views."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Floats, Indices
+from monitor.evaluate.windows.chunks import Chunk, RecordReader
+from monitor.stats.curves import CurveFigures, curve_figures
+from monitor.stats.dispersion import Dispersion
+from monitor.stats.drift import NO_DRIFT, Drift, ScoreBaseline
+from monitor.stats.histogram import Histogram
+from monitor.stats.learning import Grids, Learner
+from monitor.stats.promise import INTERNAL, PUBLISHED
+from monitor.stats.summary import Summary, across_classes, summarize
+from monitor.stats.tally import Sum, Tally
+from monitor.times import Span
+
+# A view is not worth judging again for fewer rows than this share of any group's rarer class, or of the flagged rows.
+_NOTICEABLE = 0.005
+# Figures by period only serve to check the grid and to widen variances. The page computes its own.
+_NOTICEABLE_BY_PERIOD = 0.25
+
+
+class Purpose(Enum):
+    PUBLISHED = PUBLISHED
+    INTERNAL = INTERNAL
+    DISPERSION = None
+
+
+class Periods(NamedTuple):
+    origin: int
+    width: int
+    number: int
+
+
+@dataclass(frozen=True)
+class ViewSpec:
+    """Which rows a view holds, and how it sorts them. Two that differ only in their span are equal."""
+
+    version: int
+    span: Span = field(compare=False)
+    purpose: Purpose = Purpose.INTERNAL
+    segmented: bool = False
+    ages: Span | None = None
+    """Keep only the labels that had come at an age drawn from this range."""
+    periods: Periods | None = None
+    """Group the rows by period."""
+    seldom_read: bool = False
+    """Its grid is checked when it is read, and not at each change."""
+
+
+class Figures:
+    """A view's figures at one moment. Lists have an entry for each score."""
+
+    def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose, gist: object = None) -> None:
+        self.gist = gist or object()
+        """The same object for as long as a view has not changed enough to be worth judging again."""
+        self.by_class = [summarize(tally) for tally in tallies]
+        self.summary: Summary = across_classes(self.by_class)
+        self.histograms = [Histogram.of(tally) for tally in tallies]
+        self.curves: list[CurveFigures] = []
+        if purpose is Purpose.PUBLISHED:
+            self.curves = [curve_figures(histogram, max_fpr) for histogram in self.histograms]
+        self.dispersions = [Dispersion(tally) for tally in tallies] if purpose is Purpose.DISPERSION else []
+        self._drifts: tuple[Figures, list[Drift]] | None = None
+
+    @cached_property
+    def total(self) -> Summary:
+        return self.summary.part(slice(1))
+
+    def drifts_from(self, normal: "Figures", *, calibrated: bool) -> list[Drift]:
+        """For each score, how these rows compare with others. Only a proper baseline has the labels to calibrate on."""
+        if self._drifts is None or self._drifts[0] is not normal:
+            drifts = [
+                baseline.compare(own) for baseline, own in zip(normal._score_baselines, self.histograms, strict=True)
+            ]
+            unknown = NO_DRIFT.estimated_auc
+            self._drifts = normal, drifts if calibrated else [drift._replace(estimated_auc=unknown) for drift in drifts]
+        return self._drifts[1]
+
+    @cached_property
+    def _score_baselines(self) -> list[ScoreBaseline]:
+        return [ScoreBaseline(histogram) for histogram in self.histograms]
+
+
+class View:
+    def __init__(self, spec: ViewSpec, reader: RecordReader, max_fpr: Floats) -> None:
+        self.spec = spec
+        self.tallies: list[Tally] = []
+        self.demanding: set[int] = set()
+        """The groups whose scores lie apart from the rest, and so need bins of their own."""
+        self.tolerated = 1.0
+        """The shortfall that even a fresh grid left, which is therefore no reason for another."""
+        self.is_short = False
+        """Whether a fresh grid has just left a shortfall, which only finer records could mend."""
+        self._reader = reader
+        self._max_fpr = max_fpr
+        self._figures: Figures | None = None
+        self._changes = self._changes_shown = 0.0
+        self._unnoticeable = 0.0
+        self._frozen: list[Tally] | None = None
+
+    def empty(self, grids: list[Grids]) -> None:
+        spec, reader = self.spec, self._reader
+        published = spec.purpose is Purpose.PUBLISHED
+        self.tallies = [
+            reader.tally_type(
+                learned.fine if published else learned.coarse,
+                reader.threshold_scores,
+                groups=spec.periods.number if spec.periods else 1 + spec.segmented * len(reader.segments.segments),
+                weighted=reader.weighted,
+                sums=len(Sum) if published else 0 if spec.periods else Sum.SQUARED_SCORE + 1,
+                exact=published and learned.exact,
+            )
+            for learned in grids
+        ]
+        self._figures = self._frozen = None
+
+    def count(self, chunk: Chunk, part: slice, *, leaving: bool = False) -> None:
+        groups = self._groups(chunk, part)
+        for tally, scores, kinds in zip(self.tallies, chunk.scores, self._kinds(chunk, part), strict=True):
+            tally.add(scores.negated if leaving else scores, part, kinds, groups)
+        self._changes += part.stop - part.start if chunk.rows is None else float(np.abs(chunk.rows[part]).sum())
+        self._frozen = None
+
+    def teach(self, learners: list[Learner], chunk: Chunk, part: slice) -> None:
+        groups = self._groups(chunk, part)
+        for learner, scores, kinds in zip(learners, chunk.scores, self._kinds(chunk, part), strict=True):
+            learner.add(scores.values[part], scores.mass(part), kinds, groups)
+
+    @property
+    def is_stale(self) -> bool:
+        if self._figures is None:
+            return True
+        return self._changes > (self._changes_shown if self.spec.purpose is Purpose.PUBLISHED else self._unnoticeable)
+
+    @property
+    def figures(self) -> Figures:
+        if self._figures is None or self.is_stale:
+            gist = self._figures.gist if self._figures and self._changes <= self._unnoticeable else None
+            self._figures = Figures(self.tallies, self._max_fpr, self.spec.purpose, gist)
+            if gist is None:
+                self._changes, self._unnoticeable = 0, _unnoticeable(self._figures.summary, self.spec)
+            self._changes_shown = self._changes
+        return self._figures
+
+    def shortfall(self) -> Floats:
+        """By group, how far the grid is from keeping its promise; up to 1 it does."""
+        figures, promise = self.figures, self.spec.purpose.value
+        if promise is None:
+            return np.zeros(1)
+        curves: Sequence[CurveFigures | None] = figures.curves or [None] * len(self.tallies)
+        each = [
+            promise.shortfall(*of_class) for of_class in zip(figures.by_class, figures.histograms, curves, strict=True)
+        ]
+        worst: Floats = np.max(each, axis=0)
+        return worst
+
+    def frozen_tallies(self) -> list[Tally]:
+        """Copies that later rows do not change."""
+        self._frozen = self._frozen or [tally.copy() for tally in self.tallies]
+        return self._frozen
+
+    def copy(self) -> "View":
+        twin = copy(self)
+        twin.tallies = [tally.copy() for tally in self.tallies]
+        return twin
+
+    def _kinds(self, chunk: Chunk, part: slice) -> list[Indices]:
+        return (
+            [kinds[part] for kinds in chunk.kinds] if self.spec.ages is None else chunk.kinds_at(self.spec.ages, part)
+        )
+
+    def _groups(self, chunk: Chunk, part: slice) -> Indices | None:
+        if periods := self.spec.periods:
+            starts = periods.origin + periods.width * np.arange(1, periods.number)
+            sizes = np.diff(chunk.times[part].searchsorted(starts), prepend=0, append=part.stop - part.start)
+            return np.repeat(np.arange(periods.number), sizes)[None]
+        groups = chunk.segment_groups if self.spec.segmented else None
+        return None if groups is None else groups[:, part]
+
+
+def _unnoticeable(summary: Summary, spec: ViewSpec) -> float:
+    if spec.periods:
+        return _NOTICEABLE_BY_PERIOD * float(summary.rarest.sum())
+    sizes = np.append(summary.rarest, summary.effective_flagged[0])
+    return _NOTICEABLE * float(sizes.min(initial=sizes[0], where=sizes > 0))

@@ -1,0 +1,98 @@
+"""What the rows that were read are like: their classes, their labels' delay, and which way the scores point."""
+
+from collections import Counter
+from collections.abc import Iterator
+from math import sqrt
+
+from monitor.evaluate.snapshot import Findings, VersionFigures
+from monitor.inspection.check.notes import Note, fact, failure, warning
+from monitor.inspection.check.sensitivity import fullest
+from monitor.inspection.delays import measure_delay
+from monitor.records.labels import REASONS, UNLABELED, LabelClasses, explain_reason
+from monitor.records.layout import Flaw, Records
+from monitor.records.operations import join, pick
+from monitor.settings.schema import Model
+from monitor.settings.spec import IGNORED, NEGATIVE, POSITIVE
+from monitor.sync.base import Sync
+from monitor.times import ALWAYS, MINUTE, spell_duration, spell_instant
+
+_NOISE = 2
+"""In standard errors."""
+
+
+def describe_rows(model: Model, sync: Sync) -> Iterator[Note]:
+    label_classes, layout = LabelClasses(model, sync.stored.layout), sync.stored.layout
+    parts, waiting = [layout.zeros()], 0
+    for records in sync.ledger.scan(ALWAYS):
+        parts.append(pick(records, label_classes.usable(records)))
+        waiting += int((records["flaw"] == Flaw.LABEL_ONLY).sum())
+    if not len(usable := join(parts)):
+        return
+    times, classes = usable["time"], label_classes.classes(usable)
+    first, last = spell_instant(int(times.min())), spell_instant(int(times.max()))
+    yield fact("rows", f"{len(usable):,} to count, from {first} to {last}")
+    yield fact("classes", _spell_classes(model, Counter(classes.tolist())))
+    if (classes != UNLABELED).any():
+        yield from _describe_delay(model, pick(usable, classes != UNLABELED))
+    elif waiting:
+        yield warning(
+            f"none of the {waiting:,} labels belongs to a prediction that was read: "
+            "check that label_source.columns.id holds the values of columns.id"
+        )
+    else:
+        yield warning("no row has a label yet, so only the figures that need none are there")
+    if not model.multiclass and model.unlabeled == "ignore" and POSITIVE in classes and NEGATIVE not in classes:
+        yield warning("no label is negative: if only positives get one, set unlabeled: negative and a maturity")
+
+
+def describe_rejections(findings: Findings, examples: dict[str, list[str]]) -> Iterator[Note]:
+    if not (total := sum(findings.rejected.values())):
+        yield fact("rejected", "none")
+        return
+    count = f"{total:,} of {total + findings.rows:,} rows are rejected"
+    yield failure(f"{count}, so alerts would not be ready:") if findings.mostly_rejected else warning(f"{count}:")
+    for reason in sorted(filter(findings.rejected.get, REASONS), key=lambda reason: -findings.rejected[reason]):
+        yield fact("", explain_reason(reason, findings.rejected[reason], examples))
+
+
+def wrong_way_round(model: Model, version: VersionFigures) -> Iterator[Note]:
+    for name, figures in zip(model.score_columns, fullest(version).labeled.by_class, strict=True):
+        if not (auc := float(figures.auc[0])) < 0.5:
+            continue
+        subject = f"the AUC of class {name}" if name else "the AUC"
+        if not 0.5 - auc > _NOISE * sqrt(figures.auc_variance[0]):
+            cause = "that is within chance, so check that columns.score and the label are the right columns"
+        elif model.multiclass:
+            cause = "check that columns.score gives each class its own column"
+        elif model.higher_score_means == "negative":
+            cause = f"high scores go with positives here, so without higher_score_means: negative it is {1 - auc:.3f}"
+        else:
+            cause = (
+                "high scores go with negatives. If they are meant to, as on a credit scorecard or as the other "
+                f"class's probability, set higher_score_means: negative for {1 - auc:.3f}; else swap the classes"
+            )
+        yield warning(f"{subject} is {auc:.3f}, below 0.5: {cause}")
+
+
+def _spell_classes(model: Model, rows: Counter[int]) -> str:
+    names = dict(enumerate(model.score_columns)) if model.multiclass else {POSITIVE: "positive", NEGATIVE: "negative"}
+    without = "unlabeled, and negative once mature" if model.unlabeled == "negative" else "unlabeled"
+    names |= {kind: name for kind, name in ((IGNORED, "ignored"), (UNLABELED, without)) if rows[kind]}
+    return ", ".join(f"{rows[kind]:,} {name}" for kind, name in names.items())
+
+
+def _describe_delay(model: Model, labeled: Records) -> Iterator[Note]:
+    if (delay := measure_delay(labeled["time"], labeled["labeled_at"])) is None:
+        audit = spell_duration(model.source.audit_interval)
+        yield fact("label delay", f"unknown, as labels have no times; the audit finds late ones, every {audit}")
+        return
+    yield fact("label delay", str(delay))
+    if delay.in_bulk:
+        return
+    if model.unlabeled == "negative" and delay.most > model.maturity:
+        yield warning(
+            f"over 10% of the labels come after the maturity of {spell_duration(model.maturity)}, and count as "
+            f"negative until then: raise maturity to about {spell_duration(delay.nearly_all)}"
+        )
+    elif delay.median > max(MINUTE, model.maturity + min(window.length or delay.median for window in model.windows)):
+        yield warning(f"most labels come too late for the shortest window: set maturity: {spell_duration(delay.most)}")

@@ -1,0 +1,102 @@
+"""Questions put straight to a model's tables, each about a bounded number of rows."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+import numpy as np
+from sqlalchemy import inspect
+
+from monitor.inspection.check.notes import Note, fact, warning
+from monitor.inspection.sample import count_distinct, read_sample
+from monitor.settings import sources
+from monitor.settings.schema import Model
+from monitor.source.database import Database
+from monitor.source.decoding.decoder import Roles
+from monitor.source.feed import label_roles, prediction_roles
+from monitor.source.reader import OpenRelation, Reader
+from monitor.source.relation import Kind
+from monitor.times import FOREVER, HOUR, MINUTE, Span, spell_duration
+
+REPEATED_SHARE = 0.1
+
+_FUTURE_ROWS = 10_000
+_CLOCK_SKEW = 2 * MINUTE
+_WIDEST_ZONE = 26 * HOUR
+_MAX_INDEX_NAME = 63
+
+
+class Probe:
+    """One of a model's tables."""
+
+    def __init__(self, model: Model, *, labels: bool = False) -> None:
+        label_source = model.label_source if labels else None
+        self.key = "label_source" if label_source else "source"
+        self.named: sources.Relation = label_source or model.source
+        self.roles: Roles = label_roles(label_source) if label_source else prediction_roles(model)
+        self._model = model
+        self._zone = (label_source and label_source.timezone) or model.source.timezone
+
+    @contextmanager
+    def open(self) -> Iterator[OpenRelation]:
+        database = Database(self.named.url or self._model.source.url, self._model.source.timeout)
+        reader = Reader(database, self.named, self.roles.keys, self.roles.times, self._zone)
+        with closing(reader), reader.open() as opened:
+            yield opened
+
+    def missing_indexes(self, opened: OpenRelation) -> Iterator[Note]:
+        session, relation = opened.session, opened.relation
+        columns = [opened.columns[name] for name in self.roles.times]
+        if not (bare := [each for each in columns if session.dialect.has_index(session, relation, each) is False]):
+            return
+        cause = f"no index serves {' or '.join(column.name for column in bare)}, so every poll scans"
+        if not relation.table or _is_view(opened):
+            yield warning(f"{cause} the {self.key}: index the columns behind them, and pass them through unchanged")
+            return
+        yield warning(f"{cause} {'.'.join(relation.table)}. Run:")
+        for column in bare:
+            name = session.dialect.quote(re.sub(r"\W+", "_", f"{relation.table[-1]}_{column.name}")[-_MAX_INDEX_NAME:])
+            if column.kind is Kind.TEXT and session.url.backend in ("mysql", "mariadb"):
+                # An index on a TEXT column holds only prefixes, and cannot give the rows in order.
+                yield fact("", f"ALTER TABLE {relation.from_sql} MODIFY {column.sql} VARCHAR(64);")
+            yield fact("", f"CREATE INDEX {name} ON {relation.from_sql} ({column.sql});")
+
+    def future_times(self, opened: OpenRelation, now: int) -> Iterator[Note]:
+        for name in self.roles.times:
+            future = Span(now + _CLOCK_SKEW, FOREVER)
+            condition = opened.select(name, [future]).sql
+            [values] = read_sample(opened.session, opened.relation, [opened.columns[name]], _FUTURE_ROWS, condition)
+            times = values.instants(opened.zone)
+            if not len(leads := times[times >= future.start] - now):
+                continue
+            rows = f"at least {len(leads):,}" if len(times) == _FUTURE_ROWS else f"{len(leads):,}"
+            near = leads[leads < _WIDEST_ZONE]
+            remedy = "such rows wait until their time comes, so correct them"
+            if 2 * len(near) > len(leads):
+                leads = near
+                remedy = (
+                    f"times without an offset are read as {opened.zone.key}, so name their zone as {self.key}.timezone"
+                )
+                if values.column.kind is Kind.INSTANT or (values.numbers > 0).any():
+                    remedy = "check the clock and the zone of what writes them"
+            yield warning(f"{name} is in the future in {rows} rows, by up to {spell_duration(leads.max())}: {remedy}")
+
+    def repeated_ids(self, max_rows: int) -> Iterator[Note]:
+        """A small sample could lie within one batch, in which no customer comes twice."""
+        names = [*self.roles.ids, *filter(None, [self.roles.version])]
+        with self.open() as opened:
+            sample = read_sample(opened.session, opened.relation, [opened.columns[name] for name in names], max_rows)
+        known = np.all([values.present for values in sample[: len(self.roles.ids)]], axis=0)
+        rows, ids = int(known.sum()), count_distinct(sample, known)
+        if rows - ids > REPEATED_SHARE * rows:
+            effect = "only the latest of an id counts" if self._model.source.mode == "rows" else "each of them counts"
+            yield warning(
+                f"ids repeat: {rows:,} rows have {ids:,} ids, and {effect}. Unless they are corrections of one "
+                "prediction, add the time or another column to columns.id, or add columns.version"
+            )
+
+
+def _is_view(opened: OpenRelation) -> bool:
+    *qualifiers, name = opened.relation.table
+    with opened.session.deadline():
+        return name in inspect(opened.session.connection).get_view_names(qualifiers[-1] if qualifiers else None)

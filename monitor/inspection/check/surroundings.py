@@ -1,0 +1,43 @@
+"""Checks what the daemon needs besides its sources: the state, and the files for HTTP."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from monitor.errors import AucmonError, StateError
+from monitor.export.http_files import load_certificate, read_token
+from monitor.inspection.check.notes import Note, fact, failure, warning
+from monitor.settings.schema import Config
+from monitor.state.store import Store
+
+_LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+def check_surroundings(config: Config) -> Iterator[Note]:
+    for topic, check in (("state", _state), ("http", _http)):
+        try:
+            yield fact(topic, check(config))
+        except AucmonError as error:
+            yield failure(str(error), error.exit_status)
+    if config.http.token_file and not config.http.cert_file and config.listen.host not in _LOOPBACK:
+        yield warning("the token would cross the network in the clear: set http.cert_file and http.key_file")
+
+
+def _state(config: Config) -> str:
+    url, place = config.state, "in PostgreSQL"
+    if url.backend == "sqlite":
+        place = str(path := Path(url.url.database or ""))
+        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+            raise StateError(
+                f"the state {path} cannot be written: create its folder, and let aucmon's user write there"
+            )
+    with closing(Store(url)) as store:
+        return f"{place}, {'in the format of this release' if store.is_current() else 'to be set up by the first run'}"
+
+
+def _http(config: Config) -> str:
+    token = read_token(config.http)
+    if config.http.cert_file:
+        load_certificate(config.http)
+    return f"{config.listen}, {'with' if config.http.cert_file else 'no'} TLS, {'with a' if token else 'no'} token"

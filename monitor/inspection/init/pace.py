@@ -1,0 +1,92 @@
+"""From how fast rows and labels come, the maturity and the windows that will have data."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Ints, distinct
+from monitor.evaluate.alerts.comparison import MIN_LABELS
+from monitor.evaluate.windows import baseline
+from monitor.inspection.delays import Delay
+from monitor.inspection.init.choice import Choice
+from monitor.settings.values import parse_duration
+from monitor.times import DAY, MINUTE, spell_duration
+
+_WINDOWS = ("1h", "1d", "7d", "30d")
+_MATURITIES = ("10m", "1h", "3h", "6h", "12h", "1d", "2d", "3d", "7d", "14d", "30d", "45d", "60d", "90d", "180d", "1y")
+_AMPLE_LABELS = 2 * MIN_LABELS
+"""A window that is expected to hold just enough would lack them half of the time."""
+_UNMEASURED_MATURITY = "30d"
+_RECENT = 30 * DAY
+
+
+@dataclass(frozen=True)
+class Pace:
+    times: Ints
+    """The newest rows' times, in order, none of them in the future."""
+    oldest: int
+    whole: bool
+    """Whether `times` has every row."""
+    rarest_share: float
+    """Of all rows, the share that gets a label of the rarest class."""
+
+    @property
+    def rows_a_day(self) -> float:
+        """Lately. If the rows seen are part of one batch, it is a lower bound."""
+        return len(self._recent) * DAY / max(int(np.ptp(self._recent)) + self._step, 1)
+
+    def rarest_in(self, length: int, end: int) -> float:
+        """How many labels of the rarest class a window holds, or 0 if it would often be empty."""
+        if 2 * max(self._pause, end - int(self.times[-1])) > length:
+            return 0
+        if self.whole:
+            return float(np.ptp(self.times.searchsorted([end - length, end], "right")) * self.rarest_share)
+        return self.rows_a_day * min(length, end - self.oldest) / DAY * self.rarest_share
+
+    @property
+    def _recent(self) -> Ints:
+        return self.times[self.times.searchsorted(self.times[-1] - _RECENT) :]
+
+    @property
+    def _gaps(self) -> Ints:
+        """Rows that all share one time are taken for a daily batch."""
+        gaps = np.diff(distinct(self._recent))
+        return gaps if len(gaps) else np.array([DAY])
+
+    @property
+    def _step(self) -> int:
+        return int(np.median(self._gaps))
+
+    @property
+    def _pause(self) -> int:
+        """The longest gap that is usual, so not that of one outage."""
+        return int(np.sort(self._gaps)[-3:][0])
+
+
+def choose_maturity(delay: Delay | None, history: int, *, implied_negatives: bool) -> Choice[str] | None:
+    """None where labels need no waiting for. `history` is the age of the oldest row."""
+    if delay is None or delay.in_bulk:
+        return Choice(_UNMEASURED_MATURITY, "how long a positive label can take") if implied_negatives else None
+    if implied_negatives:
+        return Choice(_at_least(delay.nearly_all), f"99% of the labels come within {spell_duration(delay.nearly_all)}")
+    if delay.most < 5 * MINUTE:
+        return None
+    # Waiting for most labels would leave a young model's windows empty.
+    fitting = [wait for wait in map(_at_least, (delay.most, delay.median)) if 2 * parse_duration(wait) <= history]
+    return Choice(fitting[0], f"{delay}; a shorter wait alerts sooner") if fitting else None
+
+
+def choose_windows(pace: Pace | None, maturity: int, now: int) -> Choice[list[str]]:
+    if pace is None:
+        return Choice(["all"], "recent rows could not be measured; for a live model, use [1d, 7d, 30d]")
+    windows = [name for name in _WINDOWS if pace.rarest_in(parse_duration(name), now - maturity) >= _AMPLE_LABELS]
+    if not windows:
+        old = now - pace.times[-1] > _RECENT // 2
+        cause = "no rows are recent" if old else "too few labels for shorter windows so far"
+        return Choice(["all"], cause)
+    small = pace.whole and len(pace.times) * pace.rarest_share < baseline.MIN_LABELS
+    return Choice([*windows, "all"] if small else windows, "those that get enough labels to be judged")
+
+
+def _at_least(length: int) -> str:
+    return next((name for name in _MATURITIES if parse_duration(name) >= length), _MATURITIES[-1])

@@ -1,1 +1,0 @@
-"""Keeps a ledger equal to its source: the first load, polls, the audit and pruning."""

@@ -1,0 +1,95 @@
+"""The record of one prediction: what sources produce, the ledger keeps and histograms count.
+
+Records travel as NumPy structured arrays. Their bytes are the state's format, and so are the codes below: a change
+to either needs a migration.
+"""
+
+import hashlib
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from monitor.settings.spec import ModelSpec
+
+Records: TypeAlias = NDArray[np.void]
+
+# The `label` field holds one of these, or 1 + the label's index in `Layout.spellings`. Keeping the spelling rather
+# than the class lets a change of `classes` apply to rows that the source has purged.
+NO_LABEL = 0
+ROW_PRESENT = 253
+"""From a label table that has no label column."""
+UNDATED_LABEL = 254
+"""The label's own time is unreadable."""
+UNKNOWN_LABEL = 255
+MAX_SPELLINGS = ROW_PRESENT - 1
+
+BLANK = 0
+"""The code of a NULL or blank version or segment value."""
+
+_MOST_IDLE_SEGMENTS = 8
+
+
+class Flaw(IntEnum):
+    """Why a record is not counted, its label aside. A row with several flaws has the first."""
+
+    NONE = 0
+    ID = 1
+    TIME = 2
+    SCORE = 3
+    WEIGHT = 4
+    LABEL_ONLY = 5
+    """A label table's row that no prediction has claimed."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Which fields one model's records have."""
+
+    scores: tuple[str, ...]
+    """The class that each score is for; a binary model has one score, named ''."""
+    spellings: tuple[str, ...]
+    weighted: bool = False
+    versioned: bool = False
+    segments: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, model: ModelSpec, earlier: "Layout | None" = None) -> "Layout":
+        """The layout for a config. What was stored under the one before stays, since the source may have purged it.
+
+        So labels keep their codes, and a weight or a segment that is no longer configured keeps its field.
+        """
+        earlier = earlier or cls((), ())
+        idle_segments = tuple(name for name in earlier.segments if name not in model.segments)[:_MOST_IDLE_SEGMENTS]
+        return cls(
+            scores=tuple(model.score_columns),
+            spellings=tuple(dict.fromkeys([*earlier.spellings, *model.label_classes]))[:MAX_SPELLINGS],
+            weighted=model.columns.weight is not None or earlier.weighted,
+            versioned=model.columns.version is not None,
+            segments=model.segments + idle_segments,
+        )
+
+    @cached_property
+    def dtype(self) -> np.dtype[np.void]:
+        fields: list[Any] = [("time", "<i8"), ("id", "<i8"), ("labeled_at", "<i8")]
+        fields.append(("score", "<f8", (len(self.scores),)))
+        if self.weighted:
+            fields.append(("weight", "<f8"))
+        if self.versioned:
+            fields.append(("version", "<i8"))
+        if self.segments:
+            fields.append(("segment", "<i8", (len(self.segments),)))
+        return np.dtype([*fields, ("label", "u1"), ("flaw", "u1")])
+
+    def zeros(self, count: int = 0) -> Records:
+        return np.zeros(count, self.dtype)
+
+
+def text_code(text: str) -> int:
+    """The code of a version or segment value. A hash needs no dictionary that a column of unique values could fill."""
+    if not text:
+        return BLANK
+    return int.from_bytes(hashlib.blake2b(text.encode(), digest_size=8).digest(), "little", signed=True)

@@ -1,0 +1,50 @@
+"""Picking, joining and sorting arrays of records."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from monitor.arrays import Indices, Mask
+from monitor.records.layout import Records
+
+_FEW_RUNS = 16
+
+
+def as_bytes(records: Records) -> Records:
+    """The records as opaque items, which NumPy copies and compares several times faster than field by field."""
+    return records.view(f"V{records.dtype.itemsize}")
+
+
+def pick(records: Records, which: Mask | Indices) -> Records:
+    """`records[which]`, faster."""
+    if which.dtype == bool:
+        if which.all():
+            return records
+        which = np.flatnonzero(which)
+    return as_bytes(records).take(which).view(records.dtype)
+
+
+def join(parts: Sequence[Records]) -> Records:
+    """One or more arrays of records, end to end."""
+    filled = [part for part in parts if len(part)] or parts[:1]
+    if len(filled) == 1:
+        return filled[0]
+    return np.concatenate([as_bytes(part) for part in filled]).view(parts[0].dtype)
+
+
+def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
+    """The records in order of one or two integer fields. Input that is in order already costs one comparison."""
+    keys = np.ascontiguousarray(records[major])
+    if descents := np.count_nonzero(keys[1:] < keys[:-1]):
+        # The stable sort merges ordered runs, which is quicker while there are few.
+        order = keys.argsort(kind="stable" if descents < _FEW_RUNS else None)
+        records, keys = pick(records, order), keys[order]
+    if minor is None or not (tied := keys[1:] == keys[:-1]).any():
+        return records
+    minors = records[minor]
+    if not (tied & (minors[1:] < minors[:-1])).any():
+        return records
+    among_ties = np.flatnonzero(np.append(tied, False) | np.append(False, tied))
+    order = np.arange(len(records))
+    order[among_ties] = among_ties[np.lexsort((minors[among_ties], keys[among_ties]))]
+    return pick(records, order)

@@ -1,0 +1,1 @@
+"""Takes one model from its source to a snapshot, live or once."""

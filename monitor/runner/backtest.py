@@ -1,0 +1,129 @@
+"""Replays history through the daemon's own evaluator, each label seen from when it arrived."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from monitor.errors import ConfigError
+from monitor.evaluate.evaluator import Evaluator
+from monitor.evaluate.snapshot import AlertEvent
+from monitor.evaluate.windows.chunks import RecordStore
+from monitor.evaluate.windows.histograms import WindowHistograms
+from monitor.evaluate.windows.totals import LedgerTotals
+from monitor.evaluate.windows.view import Periods, Purpose, ViewSpec
+from monitor.records.layout import NO_LABEL, Flaw, Records
+from monitor.records.operations import as_bytes, join, pick
+from monitor.runner.follower import open_sync
+from monitor.settings.schema import Model
+from monitor.state.ordering import Order
+from monitor.state.spill import Spill
+from monitor.state.store import Store
+from monitor.sync.base import Sync, Traffic
+from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, NO_TIME, SECOND, UNDATED, WEEK, Span
+
+_STEPS = (10 * SECOND, MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, WEEK)
+_STRETCHES = 64
+_MOST_LOOKS = 2200
+_MOST_LOOKS_ASKED_FOR = 1_000_000
+
+
+@dataclass
+class Replay:
+    span: Span = field(default_factory=lambda: Span(0, 0))
+    step: int = 0
+    rows: int = 0
+    looks: int = 0
+    ready_looks: int = 0
+    """How often `auc_drop` could tell in some window."""
+    events: list[AlertEvent] = field(default_factory=list)
+
+
+class _AsOf:
+    """A ledger as it stood at some time."""
+
+    def __init__(self, ledger: RecordStore, now: int) -> None:
+        self.now = now
+        self._ledger = ledger
+
+    def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
+        for records in self._ledger.scan(span.within(Span(UNDATED.end, self.now + 1)), sample=sample):
+            yield _known_at(records, self.now)
+
+
+def replay(
+    name: str, model: Model, span: Span, step: int | None, traffic: Traffic, on_progress: Callable[[float], None]
+) -> Replay:
+    """Look at the rows predicted in `span`, which ends no later than the present, every `step`."""
+    with Store.scratch() as store, closing(open_sync(name, model, store, traffic)) as sync:
+        sync.load([span], span.end)
+        sync.sharpen(partial(_by_stretches, sync), span.end)
+        traffic.progress = 1
+        with Spill(sync.ledger.dtype, Order("labeled_at", "id")) as late_labels:
+            first, last = FOREVER, NO_TIME
+            for records in sync.ledger.scan(span.within(Span(UNDATED.end, FOREVER))):
+                if len(records := pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)):
+                    late_labels.add(pick(records, records["labeled_at"] > records["time"]))
+                    first = min(first, int(records["time"][0]))
+                    last = max(last, int(records["time"][-1]) + model.maturity + DAY, int(records["labeled_at"].max()))
+            if first == FOREVER:
+                return Replay()
+            covered = Span(first, min(span.end, last))
+            step = step or next((step for step in _STEPS if covered.length <= _MOST_LOOKS * step), 4 * WEEK)
+            if model.source.mode == "aggregate":
+                step = -(-step // model.source.period) * model.source.period
+            if covered.length > _MOST_LOOKS_ASKED_FOR * step:
+                raise ConfigError(
+                    f"that is over {_MOST_LOOKS_ASKED_FOR:,} looks: take a longer --step or a later --from"
+                )
+            return _run(sync, covered, step, iter(late_labels), on_progress)
+
+
+def _run(
+    sync: Sync, span: Span, step: int, late_labels: Iterator[Records], on_progress: Callable[[float], None]
+) -> Replay:
+    past = _AsOf(sync.ledger, span.start - 1)
+    evaluator = Evaluator(sync.model, sync.reader(), past, sync.names, {})
+    result, waiting = Replay(span, step, events=evaluator.alerts.events), np.empty(0, sync.ledger.dtype)
+    # A period's rows all bear its start, so a look at that very instant would see the whole of its future.
+    early = sync.model.source.mode == "aggregate"
+    for now in [*range((span.start // step + 1) * step - early, span.end, step), span.end]:
+        before, past.now = past.now, now
+        while (not len(waiting) or waiting["labeled_at"][-1] <= now) and (more := next(late_labels, None)) is not None:
+            waiting = join([waiting, more])
+        arrived, waiting = np.split(waiting, [Order("labeled_at").position(waiting, now + 1, 0)])
+        relabeled = pick(arrived, arrived["time"] <= before)
+        evaluator.apply(_known_at(relabeled, before), join([relabeled, *past.scan(Span(before + 1, now + 1))]), now)
+        findings = evaluator.evaluate(now)
+        result.rows, result.looks = findings.rows, result.looks + 1
+        result.ready_looks += any(status.ready for status in findings.alerts if status.id.name == "auc_drop")
+        on_progress((now - span.start) / max(1, span.length))
+    if not sync.model.labels_are_dated:
+        # Such labels seem to arrive with the looks, which says nothing about their feed.
+        result.events = [event for event in result.events if event.id.name != "labels_stale"]
+    return result
+
+
+def _by_stretches(sync: Sync) -> WindowHistograms[int]:
+    """Each version's history in stretches, which shows where scores once crowded into a few of an engine's bins."""
+    reader = sync.reader()
+    totals, histograms = LedgerTotals(sync.model, reader), WindowHistograms[int](sync.ledger, reader, np.empty(0))
+    for records in sync.ledger.scan(ALWAYS):
+        totals.add(reader.chunks(records))
+    specs = {}
+    for code, hourly in totals.hourly_counts.items():
+        if rows := hourly.extent(ALWAYS):
+            stretches = Periods(rows.start, rows.length // _STRETCHES + 1, _STRETCHES)
+            specs[code] = ViewSpec(code, rows, Purpose.PUBLISHED, periods=stretches)
+    histograms.arrange(specs)
+    return histograms
+
+
+def _known_at(records: Records, now: int) -> Records:
+    if not (still_to_come := records["labeled_at"] > now).any():
+        return records
+    known = as_bytes(records).copy().view(records.dtype)
+    known["label"][still_to_come], known["labeled_at"][still_to_come] = NO_LABEL, NO_TIME
+    return known

@@ -1,0 +1,179 @@
+"""Figures by prediction date over any stretch of the past, also one that the ledger no longer has."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from datetime import date, datetime, time, timedelta
+from functools import lru_cache
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.errors import SourceError
+from monitor.evaluate.snapshot import Findings, WindowFigures
+from monitor.evaluate.windows.histograms import WindowHistograms
+from monitor.evaluate.windows.totals import HourlyCounts, LedgerTotals
+from monitor.evaluate.windows.view import Figures, Purpose, ViewSpec
+from monitor.records.layout import Records
+from monitor.records.names import VERSION
+from monitor.runner.follower import open_sync
+from monitor.settings.schema import Model
+from monitor.state.documents import Documents
+from monitor.state.store import Store
+from monitor.stats.drift import across_scores
+from monitor.sync.base import Sync
+from monitor.times import FOREVER, NO_TIME, UNDATED, WEEK, Span, difference, to_datetime
+
+WHOLE = "total"
+
+# A view takes up to about 1 MB for each score, so only so many are held at a time.
+_HISTOGRAMS_AT_ONCE = 64
+_NAMES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+
+
+class Cohort(NamedTuple):
+    version: str
+    figures: WindowFigures
+    """Those that need labels are of the mature rows alone."""
+    complete: bool
+    """False if part of it is in neither the state nor a source that answers."""
+    psi_reference: str
+
+
+class History:
+    """Records from the ledger where that is complete, and from the source for the rest."""
+
+    def __init__(self, sync: Sync, span: Span) -> None:
+        self.sync = sync
+        self.span = span.within(Span(UNDATED.end, FOREVER))
+        self.gaps = difference([self.span], sync.stored.kept)
+        self.problem = ""
+        """Why there still are gaps."""
+        self._parts = [(sync, sync.stored.kept)]
+
+    @contextmanager
+    def filled_from_source(self, now: int) -> Iterator[None]:
+        """Within the block there are no gaps, unless the source fails. The state is left alone."""
+        if not self.gaps:
+            yield
+            return
+        own = self.sync
+        with Store.scratch() as store:
+            # Starting from the state's settings gives labels the same codes in both ledgers, and bins that add up.
+            with store.writing() as connection:
+                stored = replace(own.stored, kept=[], pinned=[])
+                documents = {"edition": stored.to_json(), "grids": own.documents.get("grids")}
+                Documents(store, own.name).save(connection, documents)
+            with closing(open_sync(own.name, own.model, store, own.traffic)) as sync:
+                try:
+                    sync.load(self.gaps, now)
+                except SourceError as error:
+                    self.problem = str(error)
+                else:
+                    self._parts.append((sync, self.gaps))
+                    self.gaps = []
+                yield
+
+    def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
+        for sync, held in self._parts:
+            for part in held:
+                if (wanted := part.within(span)).length:
+                    yield from sync.ledger.scan(wanted, sample=sample)
+
+    def count(self, specs: Mapping[Span, ViewSpec], now: int) -> WindowHistograms[Span]:
+        """Where the source does the binning, what was read from it here is binned as finely as the views need."""
+        sync, _ = self._parts[-1]
+        max_fpr = np.array([rate.value for rate in sync.model.max_fpr])
+
+        @lru_cache(maxsize=1)
+        def histograms_on(generation: int) -> WindowHistograms[Span]:
+            histograms: WindowHistograms[Span] = WindowHistograms(self, sync.reader(), max_fpr)
+            histograms.arrange(specs)
+            return histograms
+
+        if sync is not self.sync:
+            sync.sharpen(lambda: histograms_on(sync.stored.generation), now)
+        return histograms_on(sync.stored.generation)
+
+    def version_names(self) -> dict[int, str]:
+        return {code: name for sync, _ in self._parts for code, name in sync.names.of(VERSION).items()}
+
+
+class Cohorts:
+    """For each version, in order of first prediction: the whole span, then each day, week or month that has rows."""
+
+    def __init__(self, history: History, findings: Findings, by: str | None) -> None:
+        self.progress = 0.0
+        self._history = history
+        self._model = history.sync.model
+        self._reader = history.sync.reader()
+        self._by = by
+        self._now = findings.at
+        self._mature = Span(NO_TIME, findings.at - self._model.maturity + 1)
+        self._baselines = {version.name: version.baseline for version in findings.versions}
+
+    def __iter__(self) -> Iterator[Cohort]:
+        history, totals = self._history, LedgerTotals(self._model, self._reader)
+        for records in history.scan(history.span):
+            totals.add(self._reader.chunks(records))
+        names = history.version_names()
+        in_order = sorted(totals.hourly_counts.items(), key=lambda item: item[1].starts[0])
+        plans = [(code, dict(self._spans(hourly))) for code, hourly in in_order]
+        share = 1 / max(1, sum(len(spans) for _, spans in plans))
+        for code, spans in plans:
+            for cohort in self._of_version(code, names.get(code, f"(version {code:x})"), spans):
+                self.progress += share
+                if cohort.figures.label_free.summary.predictions[0]:
+                    yield cohort
+
+    def _spans(self, hourly: HourlyCounts) -> Iterator[tuple[str, Span]]:
+        asked = self._history.span
+        rows = hourly.extent(asked)
+        assert rows is not None
+        yield WHOLE, rows
+        while self._by and rows:
+            name, period = period_holding(rows.start, self._by, self._model)
+            yield name, period.within(asked)
+            rows = hourly.extent(Span(period.end, asked.end)) if period.end < asked.end else None
+
+    def _of_version(self, code: int, version: str, spans: Mapping[str, Span]) -> Iterator[Cohort]:
+        if baseline := self._baselines.get(version):
+            reference, normal = "the baseline", baseline.labeled
+        else:
+            first_week = Span(spans[WHOLE].start, spans[WHOLE].start + WEEK).within(self._history.span)
+            reference, normal = "the first 7 days", self._count(code, {first_week})[first_week]
+        waiting = iter(spans.items())
+        while batch := dict(islice(waiting, max(1, _HISTOGRAMS_AT_ONCE // len(self._model.score_columns)))):
+            counted = self._count(code, {part for span in batch.values() for part in (span, span.within(self._mature))})
+            for name, span in batch.items():
+                drift = across_scores(counted[span].drifts_from(normal, calibrated=baseline is not None))
+                figures = WindowFigures(name, span, counted[span.within(self._mature)], counted[span], drift)
+                asked = self._history.span if name == WHOLE else span
+                complete = not any(gap.within(asked).length for gap in self._history.gaps)
+                yield Cohort(version, figures, complete, reference)
+
+    def _count(self, code: int, spans: set[Span]) -> dict[Span, Figures]:
+        histograms = self._history.count({span: ViewSpec(code, span, Purpose.PUBLISHED) for span in spans}, self._now)
+        return {span: view.figures for span, view in histograms.views.items()}
+
+
+def period_holding(instant: int, by: str, model: Model) -> tuple[str, Span]:
+    """A day, an ISO week or a month of the source's calendar, and its name."""
+    day = to_datetime(instant).astimezone(model.timezone).date()
+    first, past = _days(day, by)
+    # Where clocks go back over midnight, the old day's last minutes come again after the new day has begun.
+    if _midnight(past, model) <= instant:
+        first, past = _days(past, by)
+    return first.strftime(_NAMES[by]), Span(_midnight(first, model), _midnight(past, model))
+
+
+def _days(day: date, by: str) -> tuple[date, date]:
+    if by == "month":
+        return day.replace(day=1), (day.replace(day=1) + timedelta(31)).replace(day=1)
+    first = day - timedelta(day.weekday() if by == "week" else 0)
+    return first, first + timedelta(7 if by == "week" else 1)
+
+
+def _midnight(day: date, model: Model) -> int:
+    return model.instant(datetime.combine(day, time()))

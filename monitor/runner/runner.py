@@ -1,0 +1,183 @@
+"""One model from source to snapshot. Whatever fails, the snapshot says so and memory agrees with the state."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+from monitor.errors import AucmonError, AuditRefusedError, SourceError, StateError
+from monitor.evaluate.snapshot import AlertEvent, Findings, Health, Snapshot
+from monitor.records.labels import explain_rejections
+from monitor.runner.follower import Follower
+from monitor.settings.schema import Model
+from monitor.state.documents import KEPT_EVENTS, forget_model
+from monitor.state.store import Store
+from monitor.sync.base import Repairs, Traffic
+from monitor.times import Clock, Span, spell_instant
+
+log = logging.getLogger(__name__)
+
+
+class Runner:
+    """Not for several threads at once, except that any may read `snapshot`."""
+
+    def __init__(self, name: str, model: Model, store: Store, clock: Clock, interval: int) -> None:
+        self._snapshot = Snapshot(name, model, Health(interval))
+        self._model = model
+        self._store = store
+        self._clock = clock
+        self._traffic = Traffic()
+        self._follower: Follower | None = None
+        self._audit_tried = 0
+        self._said: dict[str, str] = {}
+
+    @property
+    def name(self) -> str:
+        return self._snapshot.name
+
+    @property
+    def snapshot(self) -> Snapshot:
+        snapshot, traffic = self._snapshot, self._traffic
+        return replace(
+            snapshot, health=replace(snapshot.health, rows_read=traffic.rows_read, progress=traffic.progress)
+        )
+
+    def reconfigure(self, model: Model, interval: int) -> None:
+        """The present figures are served until the next poll has those of the new config."""
+        if model != self._model:
+            self.close()
+        self._model = model
+        self._set_health(interval=interval)
+
+    def poll(self) -> None:
+        """Catch up with the source and publish. A failure is published, logged once and raised."""
+        started, now = time.perf_counter(), self._clock()
+        self._set_health(polls=self._snapshot.health.polls + 1)
+        try:
+            with self._following() as follower:
+                follower.catch_up(now)
+                evaluated = follower.evaluate(now)
+        except SourceError:
+            self._publish_stored()
+            raise
+        seconds = time.perf_counter() - started
+        self._publish(*evaluated, source_up=True, state_up=True, problem="", last_success=now, poll_seconds=seconds)
+
+    def maintain(self) -> None:
+        """What can wait until the figures are out: pruning, merging, and the audit when it is due."""
+        now, health = self._clock(), self._snapshot.health
+        with self._following() as follower:
+            follower.tidy(now)
+        if not 0 <= now - max(health.last_audit, self._audit_tried) < self._model.source.audit_interval:
+            with suppress(AuditRefusedError, SourceError):
+                self.audit(everything=False)
+        # Only now, or a fault that spares the poll but not the merge would be said again at every turn.
+        self._say_once("problem", "", recovered="polls succeed again")
+
+    def audit(self, *, everything: bool, force: bool = False) -> Repairs:
+        """Straight after a poll. Unless `everything`, a large ledger is checked a part at a time."""
+        health, self._audit_tried = self._snapshot.health, self._clock()
+        try:
+            with self._following(harmless=(AuditRefusedError, SourceError)) as follower:
+                repairs = follower.audit(health.last_success, everything=everything, force=force)
+                evaluated = follower.evaluate(health.last_success)
+        except (AuditRefusedError, SourceError) as error:
+            self._set_health(audit_refused=isinstance(error, AuditRefusedError))
+            self._say_once("audit", str(error), key=type(error).__name__, level=logging.ERROR)
+            raise
+        self._publish(*evaluated, audit_refused=False, repaired_rows=health.repaired_rows + repairs.total)
+        self._say_once("audit", "")
+        log.log(
+            logging.INFO if repairs.total and not everything else logging.DEBUG, "%s: the audit %s", self.name, repairs
+        )
+        return repairs
+
+    def reset_baselines(self) -> dict[str, Span]:
+        """Straight after a poll."""
+        now = self._snapshot.health.last_success
+        with self._following() as follower:
+            baselines = follower.evaluator.reset_baselines(now)
+            evaluated = follower.evaluate(now)
+        self._publish(*evaluated)
+        return baselines
+
+    def forget(self) -> None:
+        self.close()
+        forget_model(self._store, self.name)
+        self._traffic.progress = 0
+        self._snapshot = replace(self._snapshot, findings=None, events=())
+
+    def close(self) -> None:
+        follower, self._follower = self._follower, None
+        if follower is not None:
+            follower.sync.close()
+
+    @contextmanager
+    def _following(self, harmless: tuple[type[Exception], ...] = ()) -> Iterator[Follower]:
+        try:
+            if self._follower is None:
+                self._follower = Follower(self.name, self._model, self._store, self._traffic)
+                self._snapshot = replace(self._snapshot, events=self._follower.stored_events())
+            yield self._follower
+        except harmless:
+            raise
+        except Exception as error:
+            self._fail(error)
+            raise
+
+    def _fail(self, error: Exception) -> None:
+        if not isinstance(error, SourceError):
+            # The work may have stopped anywhere, so only the state itself can be believed.
+            self.close()
+        problem = str(error) if isinstance(error, AucmonError) else f"an unexpected {type(error).__name__}"
+        failures = self._snapshot.health.poll_failures + 1
+        self._set_health(
+            source_up=False, state_up=not isinstance(error, StateError), problem=problem, poll_failures=failures
+        )
+        self._say_once("problem", problem, level=logging.ERROR)
+
+    def _publish(self, findings: Findings, events: list[AlertEvent], **health: Any) -> None:
+        assert self._follower is not None
+        self._traffic.progress = 1
+        self._snapshot = replace(
+            self._snapshot,
+            model=self._model,
+            health=replace(self._snapshot.health, last_audit=self._follower.audited_at, **health),
+            findings=findings,
+            events=(*self._snapshot.events, *events)[-KEPT_EVENTS:],
+        )
+        for event in events:
+            log.log(logging.WARNING if event.firing else logging.INFO, "%s: %s", self.name, _spelled(event))
+        rejections = explain_rejections(findings.rejected, findings.rows, self._traffic.examples)
+        if findings.mostly_rejected:
+            self._say_once("rejected", f"most rows are rejected, so alerts are not ready. {rejections}", key="most")
+        else:
+            self._say_once(
+                "rejected", rejections, key=repr(sorted(name for name, rows in findings.rejected.items() if rows))
+            )
+
+    def _publish_stored(self) -> None:
+        """With the source down since the start, what was last counted is better than nothing: alerts stay firing."""
+        if self._snapshot.findings is None and self._follower and self._follower.sync.is_current:
+            with self._following() as follower:
+                self._publish(*follower.evaluate(follower.succeeded_at or self._clock()))
+
+    def _set_health(self, **changes: Any) -> None:
+        self._snapshot = replace(self._snapshot, health=replace(self._snapshot.health, **changes))
+
+    def _say_once(
+        self, topic: str, message: str, *, key: str = "", level: int = logging.WARNING, recovered: str = ""
+    ) -> None:
+        before, self._said[topic] = self._said.get(topic, ""), message and (key or message)
+        if message and before != self._said[topic]:
+            log.log(level, "%s: %s", self.name, message)
+        elif before and recovered and not message:
+            log.info("%s: %s", self.name, recovered)
+
+
+def _spelled(event: AlertEvent) -> str:
+    if event.fired_at is None:
+        return f"{event.id} is firing since {spell_instant(event.at)}. {event.evidence}"
+    return f"{event.id} has resolved; it fired from {spell_instant(event.fired_at)}. {event.evidence}"

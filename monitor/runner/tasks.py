@@ -1,0 +1,49 @@
+"""What `audit` and `reset` do. The command does it itself or has the running daemon do it, with the same code."""
+
+from typing import Literal, NamedTuple
+
+from monitor.errors import AucmonError
+from monitor.runner.runner import Runner
+from monitor.state.documents import forget_model, known_models
+from monitor.state.store import Store
+from monitor.times import spell_instant
+
+
+class Task(NamedTuple):
+    action: Literal["audit", "forced audit", "reset", "reset baseline"]
+    model: str
+
+
+class Outcome(NamedTuple):
+    succeeded: bool
+    message: str
+
+
+def perform(task: Task, runner: Runner | None, store: Store) -> Outcome:
+    """`runner` is None for a model that the config does not have."""
+    try:
+        return Outcome(True, _on_stored_model(task, store) if runner is None else _on_runner(task, runner))
+    except AucmonError as error:
+        return Outcome(False, str(error))
+
+
+def _on_stored_model(task: Task, store: Store) -> str:
+    if task.action != "reset" or task.model not in known_models(store):
+        raise AucmonError("the daemon does not have this model: send it SIGHUP to read its config again")
+    forget_model(store, task.model)
+    return "its state is forgotten"
+
+
+def _on_runner(task: Task, runner: Runner) -> str:
+    if task.action == "reset":
+        runner.forget()
+        return "its state is forgotten, and the next poll counts it afresh"
+    runner.poll()
+    if task.action != "reset baseline":
+        return str(runner.audit(everything=True, force=task.action == "forced audit"))
+    if not (baselines := runner.reset_baselines()):
+        raise AucmonError("there are too few labels for a baseline, which needs 20 of each class: try again later")
+    return "; ".join(
+        f"the baseline{version and f' of version {version}'} is now {spell_instant(start)} to {spell_instant(end)}"
+        for version, (start, end) in baselines.items()
+    )

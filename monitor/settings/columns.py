@@ -1,0 +1,51 @@
+"""Which column plays which part."""
+
+from typing import Annotated, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from monitor.settings.section import KeyProblemError, Section
+from monitor.settings.values import Name, OneOrMany, normal_label
+
+MAX_CLASSES = 50
+MAX_ID_COLUMNS = 8
+
+IdColumns = Annotated[tuple[Name, ...], OneOrMany, Field(min_length=1, max_length=MAX_ID_COLUMNS)]
+# Told apart by their shape, so that a mistake is held against one of the two alone.
+ScoreColumns = Annotated[
+    Annotated[Name, Tag("[one]")] | Annotated[dict[Name, Name], Tag("[each]")],
+    Discriminator(
+        lambda given: {str: "[one]", dict: "[each]"}.get(type(given)),
+        custom_error_type="score_shape",
+        custom_error_message="must be one column, or map each class to its column, as in {cat: p_cat, dog: p_dog}",
+    ),
+]
+
+
+class Columns(Section):
+    id: IdColumns = ("id",)
+    score: ScoreColumns = "score"
+    label: Name | None = "label"
+    predicted_at: Name = "predicted_at"
+    labeled_at: Name | None = "labeled_at"
+    updated_at: Name | None = None
+    weight: Name | None = None
+    version: Name | None = None
+
+    @model_validator(mode="after")
+    def _distinct_classes(self) -> Self:
+        if isinstance(self.score, dict):
+            if not 2 <= len(self.score) <= MAX_CLASSES:
+                raise KeyProblemError(
+                    "score", f"must be one column, or map 2 to {MAX_CLASSES} classes to their columns"
+                )
+            if len({normal_label(name) for name in self.score}) < len(self.score):
+                raise KeyProblemError("score", "names a class twice: labels are compared in any letter case")
+        return self
+
+
+class LabelColumns(Section):
+    id: IdColumns = ("id",)
+    label: Name | None = "label"
+    labeled_at: Name | None = "labeled_at"
+    updated_at: Name | None = None

@@ -1,0 +1,122 @@
+"""Which record stands for each prediction, given what the ledger holds and what the source has just said.
+
+Every array here is in order of id. With a label table, a ledger record is a prediction and a label joined; the two
+are taken apart, settled each against its own table, and joined again.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from monitor.arrays import Ints, Mask, among, distinct, starts_of_runs
+from monitor.records.layout import NO_LABEL, Flaw, Records
+from monitor.records.operations import as_bytes, join, pick
+from monitor.state.ordering import BY_ID
+from monitor.times import NO_TIME
+
+Settle: TypeAlias = Callable[[Records, Records], Records]
+"""From the held and the incoming rows of one table, the rows that stand."""
+
+
+def resolve(
+    held: Records, predictions: Records, labels: Records, settle: Settle, settle_labels: Settle | None
+) -> Records:
+    if settle_labels is None:
+        return settle(held, latest(predictions))
+    # A prediction's `labeled_at` is its `updated_at` here, which serves only to choose among repeated rows.
+    standing = _without_labels(settle(_without_labels(held), _without_labels(latest(predictions))))
+    held_labels = labels_in(held)
+    # A prediction that stands although the source did not send it keeps its label, which a purge may have taken too.
+    sent = distinct(np.concatenate([predictions["id"], labels["id"]]))
+    untouched = among(held_labels["id"], np.ascontiguousarray(standing["id"])) & ~among(held_labels["id"], sent)
+    settled = settle_labels(pick(held_labels, ~untouched), latest(labels))
+    return _joined(standing, BY_ID.sort(join([pick(held_labels, untouched), settled])))
+
+
+def latest(rows: Records) -> Records:
+    """One row for each id and version: the one labeled last. Content breaks ties, so arrival order never matters."""
+    ids = np.ascontiguousarray(rows["id"])
+    first = starts_of_runs(ids)
+    if first.all():
+        return rows
+    repeated = np.flatnonzero(~(first & np.append(first[1:], True)))
+    rivals = pick(rows, repeated)
+    fields = rows.dtype.names or ()
+    identity = [rivals["version"], rivals["id"]] if "version" in fields else [rivals["id"]]
+    content = [
+        column
+        for name in ("segment", "weight", "score", "label")
+        if name in fields
+        for column in rivals[name].reshape(len(rivals), -1).T
+    ]
+    rank = [rivals["time"], ~rivals["flaw"], rivals["label"] != NO_LABEL, rivals["labeled_at"]]
+    order = np.lexsort([*content, *rank, *identity])
+    is_last = np.append(np.any([key[order][1:] != key[order][:-1] for key in identity], axis=0), True)
+    sources, keep = np.arange(len(rows)), np.ones(len(rows), bool)
+    sources[repeated], keep[repeated] = repeated[order], is_last
+    return pick(rows, sources[keep])
+
+
+def latest_of(*parts: Records) -> Records:
+    return latest(BY_ID.sort(join(parts)))
+
+
+def identities(rows: Records) -> Ints:
+    """One number for each id and version."""
+    keys: Ints = rows["id"] + rows["version"] if "version" in (rows.dtype.names or ()) else rows["id"]
+    return keys
+
+
+def also_in(rows: Records, others: Records) -> Mask:
+    """Which rows have the id and version of one of the others."""
+    return among(identities(rows), np.sort(identities(others)))
+
+
+def differing(rows: Records, others: Records) -> Mask:
+    """Which rows have no exact twin among the others. Neither has an id and version twice."""
+    if not len(others):
+        return np.ones(len(rows), bool)
+    keys = np.ascontiguousarray(identities(others))
+    order = keys.argsort(kind="stable")
+    twins = order.take(keys.searchsorted(identities(rows), sorter=order), mode="clip")
+    different: Mask = as_bytes(rows) != as_bytes(others).take(twins)
+    return different
+
+
+def changed_ids(old: Records, new: Records) -> Ints:
+    if len(old) == len(new) and old.tobytes() == new.tobytes():
+        return np.empty(0, np.int64)
+    return distinct(np.concatenate([old["id"][differing(old, new)], new["id"][differing(new, old)]]))
+
+
+def with_ids(rows: Records, ids: Ints) -> Records:
+    return pick(rows, among(rows["id"], ids))
+
+
+def labels_in(records: Records) -> Records:
+    """The label table's rows that some records were made from."""
+    labeled = pick(records, (records["label"] != NO_LABEL) | (records["labeled_at"] != NO_TIME))
+    labeled = pick(labeled, starts_of_runs(labeled["id"]))
+    labels = np.zeros(len(labeled), records.dtype)
+    labels["id"], labels["label"], labels["flaw"] = labeled["id"], labeled["label"], Flaw.LABEL_ONLY
+    labels["time"] = labels["labeled_at"] = labeled["labeled_at"]
+    return labels
+
+
+def _without_labels(records: Records) -> Records:
+    predictions = as_bytes(pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)).copy().view(records.dtype)
+    predictions["label"], predictions["labeled_at"] = NO_LABEL, NO_TIME
+    return predictions
+
+
+def _joined(predictions: Records, labels: Records) -> Records:
+    """Writes into `predictions`. A label that none of them claims stays as a record of its own, and waits."""
+    if not len(labels):
+        return predictions
+    ids, label_ids = np.ascontiguousarray(predictions["id"]), np.ascontiguousarray(labels["id"])
+    matches = label_ids.searchsorted(ids).clip(max=len(labels) - 1)
+    found = np.flatnonzero(label_ids[matches] == ids)
+    for field in ("label", "labeled_at"):
+        predictions[field][found] = labels[field][matches[found]]
+    return BY_ID.sort(join([predictions, pick(labels, ~among(label_ids, ids))]))

@@ -1,0 +1,120 @@
+"""What a stored ledger was counted from, and how to carry its history over when that changes."""
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from monitor.aggregate.delays import delay_bounds
+from monitor.aliases import Json
+from monitor.errors import StateError
+from monitor.records.layout import Flaw, Layout, Records
+from monitor.settings.schema import Model
+from monitor.settings.sources import Relation
+from monitor.times import Span
+
+
+@dataclass(frozen=True)
+class StoredSettings:
+    generation: int
+    layout: Layout
+    fingerprint: str
+    """Of every setting that decides what a row's record is. A hash, since a query may hold a secret."""
+    relation: str
+    """Likewise, of the table or query alone."""
+    table: str | None
+    time_column: str
+    zone: str
+    label_relation: str
+    """A hash of where the labels come from."""
+    reach: str
+    """The settings that decide how far back the ledger goes."""
+    kept: list[Span]
+    """Where the ledger is complete."""
+    oldest: int | None = None
+    """Where the source's rows started when last asked: any that it lacked before that were purged."""
+    pinned: list[Span] = field(default_factory=list)
+    """Purged history that an earlier config needed. Only the ledger still has it, so only `reset` drops it."""
+    form: str = ""
+    """Empty in rows mode. Otherwise, of the settings that are baked into histograms for good."""
+
+    @classmethod
+    def from_json(cls, saved: Json) -> "StoredSettings":
+        layout: Json = {name: tuple(item) if isinstance(item, list) else item for name, item in saved["layout"].items()}
+        spans: Json = {name: [Span(*span) for span in saved[name]] for name in ("kept", "pinned")}
+        return cls(**{**saved, **spans, "layout": Layout(**layout)})
+
+    def to_json(self) -> Json:
+        return asdict(self)
+
+
+def fingerprint(model: Model) -> str:
+    labels = model.label_source
+    return _digest(
+        _place(model.source),
+        model.source.timezone.key,
+        (model.source.mode, _counted_apart(model) if model.source.mode == "aggregate" else None),
+        model.columns.model_dump(exclude_defaults=True),
+        sorted(model.label_classes),
+        model.segments,
+        labels and (_place(labels), str(labels.timezone), labels.columns.model_dump(exclude_defaults=True)),
+    )
+
+
+def form(model: Model) -> str:
+    if model.source.mode == "rows":
+        return ""
+    return _digest(model.source.period, model.higher_score_means, model.columns.weight, list(model.score_columns))
+
+
+def relation_digest(model: Model) -> str:
+    return _digest(model.source.table, model.source.query)
+
+
+def label_relation_digest(model: Model) -> str:
+    labels = model.label_source
+    return _digest(labels and (labels.table, labels.query))
+
+
+def reach_digest(model: Model) -> str:
+    baselines = model.baseline_dates, model.baseline.has_figures
+    versions = model.columns.version, model.champion, model.max_versions
+    return _digest(model.longest_window, model.keeps_everything, model.maturity, baselines, versions)
+
+
+def converted(records: Records, old: Layout, new: Layout) -> Records:
+    """Records in another layout. A field that is new gets a weight of 1 or a blank value."""
+    if old.dtype == new.dtype and (old.scores, old.segments) == (new.scores, new.segments):
+        return records
+    carried = new.zeros(len(records))
+    if new.weighted:
+        carried["weight"] = records["flaw"] != Flaw.LABEL_ONLY
+    for name in set(old.dtype.names or ()) & set(new.dtype.names or ()) - {"score", "segment"}:
+        carried[name] = records[name]
+    for name, before, after in (("score", old.scores, new.scores), ("segment", old.segments, new.segments)):
+        for column in set(before) & set(after):
+            carried[name][:, after.index(column)] = records[name][:, before.index(column)]
+    return carried
+
+
+def refuse_to_lose(purged: Iterable[Records], old: Layout, new: Layout) -> None:
+    if not set(new.scores) <= set(old.scores) and any(np.any(records["flaw"] == Flaw.NONE) for records in purged):
+        raise StateError(
+            "the state holds history that the source has purged, and it has no scores for the classes now configured: "
+            "undo the change to columns.score, or give that history up with `aucmon reset`"
+        )
+
+
+def _counted_apart(model: Model) -> tuple[object, ...]:
+    """What the engine must tell apart, since a histogram cannot be split afterwards."""
+    return sorted(threshold.value for threshold in model.thresholds or ()), delay_bounds(model)
+
+
+def _place(relation: Relation) -> tuple[object, ...]:
+    url = relation.url and relation.url.url
+    return url and (url.host, url.port, url.database), relation.table, relation.query, relation.where
+
+
+def _digest(*settings: object) -> str:
+    return hashlib.sha256(repr(settings).encode()).hexdigest()[:32]

@@ -1,9 +1,0 @@
-import pytest
-
-from tests.alerts.traffic import Traffic
-
-
-@pytest.fixture
-def traffic(site):
-    site.configure(windows=["1d"])
-    return Traffic(site)

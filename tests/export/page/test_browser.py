@@ -1,0 +1,154 @@
+"""The page in Chromium."""
+
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from monitor.evaluate.snapshot import Health
+from monitor.times import SECOND
+from tests.export.page.browser import card, chromium, new_tab
+from tests.export.page.models import MARKUP, polled
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def tab(browser):
+    with new_tab(browser) as opened:
+        yield opened
+
+
+def refresh(tab):
+    tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+
+def test_trouble_is_told_in_plain_words_and_markup_stays_text(tab, daemon, made):
+    daemon.show(replace(made("spread").snapshot, name="calm"), replace(made("troubled").snapshot, name=MARKUP))
+    requests = []
+    tab.on("request", lambda request: requests.append(request.url))
+    tab.goto(daemon.url)
+    expect(tab.locator(".models strong")).to_have_text([MARKUP, "calm"])
+    expect(tab.locator(".models .badge")).to_have_text(["Alerting", "Cannot tell yet"])
+    expect(tab.locator(".alerts")).to_contain_text("AUC has dropped")
+    expect(card(tab, "Segments").locator("tbody th").first).to_contain_text(MARKUP)
+    expect(card(tab, "Versions").locator("tbody tr")).to_have_count(2)
+    expect(card(tab, "History")).to_contain_text(f"shop = {MARKUP}")
+    expect(tab.locator("canvas")).to_have_count(6)
+    expect(tab.locator("img")).to_have_count(0)
+    assert all(url.startswith(daemon.url) for url in requests)
+
+
+@pytest.mark.parametrize(("today", "shown"), [("2026-03-09", "Mar 2, 12:19"), ("2027-03-09", "Mar 2, 2026, 12:19")])
+def test_a_date_has_its_year_unless_it_is_recent(browser, daemon, made, today, shown):
+    daemon.show(made("spread").snapshot)
+    with new_tab(browser, timezone_id="UTC") as tab:
+        tab.clock.set_fixed_time(today)
+        tab.goto(daemon.url)
+        expect(tab.locator(".facts")).to_contain_text(f"newest prediction {shown}")
+
+
+@pytest.mark.parametrize("shape", ["squeezed", "scorecard"])
+def test_the_matrix_is_that_of_the_threshold_shown(tab, daemon, made, shape):
+    daemon.show((model := made(shape)).snapshot)
+    tab.goto(daemon.url)
+    slider, seen = tab.get_by_role("slider", name="Threshold"), set()
+    for key in ("Home", "PageUp", "ArrowRight", "End", "PageDown"):
+        slider.press(key)
+        seen.add(threshold := float(tab.locator("output").text_content()))
+        chosen = model.scores <= threshold if shape == "scorecard" else model.scores >= threshold
+        cells = {"tp": (True, 1), "fp": (True, 0), "fn": (False, 1), "tn": (False, 0)}
+        for outcome, (is_flagged, label) in cells.items():
+            rows = (chosen == is_flagged) & (model.labels == label)
+            shown = float(tab.locator(f"[data-outcome={outcome}] b").text_content().replace(",", ""))
+            assert shown == (rows.sum() if model.weights is None else pytest.approx(rows @ model.weights, abs=0.5))
+    assert len(seen) == 5
+
+
+def test_a_refresh_keeps_the_readers_place(tab, daemon, made):
+    daemon.show(snapshot := made("troubled").snapshot)
+    tab.goto(daemon.url)
+    tab.get_by_role("button", name="2d", exact=True).press("Enter")
+    expect(card(tab, "Threshold")).to_contain_text("rows of 2d")
+    tab.locator(".alerts summary").first.press("Enter")
+    slider = tab.get_by_role("slider")
+    slider.press("PageUp")
+    slider.scroll_into_view_if_needed()
+    threshold, scrolled = tab.locator("output").text_content(), tab.evaluate("scrollY")
+
+    daemon.show(replace(snapshot, findings=replace(snapshot.findings, rows=123_456)))
+    refresh(tab)
+    expect(tab.locator(".facts")).to_contain_text("123,456 rows")
+    expect(slider).to_be_focused()
+    expect(tab.locator("output")).to_have_text(threshold)
+    expect(tab.locator(".alerts details[open]")).to_have_count(1)
+    assert tab.evaluate("scrollY") == scrolled > 0
+    tab.reload()
+    expect(card(tab, "Threshold")).to_contain_text("rows of 2d")
+
+
+def test_models_and_classes_are_chosen_by_keyboard(tab, daemon, made):
+    daemon.show(made("constant").snapshot, replace(made("multiclass").snapshot, name="pets"))
+    tab.goto(daemon.url)
+    expect(tab.locator("h2")).to_have_text("m")
+    for key in ("Tab", "Tab", "Enter"):
+        tab.keyboard.press(key)
+    expect(tab.locator("h2")).to_have_text("pets")
+    tab.get_by_role("button", name="fox").press("Space")
+    expect(tab.get_by_role("button", name="fox")).to_have_attribute("aria-pressed", "true")
+
+
+def test_each_state_says_what_it_is(tab, daemon, made, site):
+    good, empty = made("spread").snapshot, polled(site)
+    site.add([7, 7, None], 0.5)
+    states = {
+        "1,234 rows read": replace(good, findings=None, health=Health(SECOND, polls=1, progress=0.4, rows_read=1234)),
+        "Nothing has been counted yet": replace(good, findings=None, health=Health(SECOND, polls=1, poll_failures=1)),
+        "The figures are from": replace(good, health=replace(good.health, source_up=False, poll_failures=1)),
+        "No predictions yet": empty,
+        "2 of 3 rows cannot be used": polled(site),
+        "There is no baseline": good,
+    }
+    daemon.show(active=False)
+    tab.goto(daemon.url)
+    expect(tab.locator(".notice")).to_contain_text("Standing by")
+    for words, snapshot in states.items():
+        daemon.show(snapshot)
+        refresh(tab)
+        expect(tab.locator(".notice")).to_contain_text(words)
+
+    tab.route("**/api/**", lambda route: route.abort())
+    refresh(tab)
+    expect(tab.get_by_role("status").first).to_contain_text("aucmon does not answer")
+    expect(tab.locator("canvas")).to_have_count(6)
+    tab.unroute("**/api/**")
+    refresh(tab)
+    expect(tab.get_by_role("status").first).to_be_empty()
+
+
+def test_it_fits_a_phone_in_the_dark(browser, daemon, made):
+    daemon.show(replace(made("troubled").snapshot, name="long_name" * 20))
+    with new_tab(browser, viewport={"width": 360, "height": 740}, color_scheme="dark") as tab:
+        tab.goto(daemon.url)
+        expect(tab.locator("canvas")).to_have_count(6)
+        assert tab.evaluate("document.documentElement.scrollWidth") == 360
+        expect(tab.locator("body")).to_have_css("background-color", "rgb(15, 18, 24)")
+
+
+@pytest.mark.parametrize("prefix", ["tools/aucmon/", "tools/aucmon"])
+def test_it_works_behind_a_path_prefix(tab, daemon, made, prefix):
+    def proxy(route):
+        _, found, rest = route.request.url.partition("/tools/aucmon")
+        route.fulfill(response=route.fetch(url=daemon.url + rest.lstrip("/"))) if found else route.abort()
+
+    daemon.show(made("spread").snapshot)
+    tab.route("**/*", proxy)
+    tab.goto(daemon.url + prefix)
+    expect(tab.locator("canvas")).to_have_count(6)
+    tab.unroute_all(behavior="ignoreErrors")

@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from monitor.aggregate.cells import amount_layers, cell_dtype, typical
 from monitor.aggregate.sql.histograms import SUMS, Histograms
 from monitor.arrays import Floats, Ints, allowing_nan, distinct
-from monitor.records.layout import NO_LABEL, Layout, Records
+from monitor.records.layout import NO_LABEL, Layout, Records, converted
 from monitor.records.operations import as_bytes
-from monitor.sync.stored_settings import converted
 from monitor.times import FOREVER, NO_TIME, SECOND
 
 # Its multiples, like those of the golden ratio that draw ages from ids, fall evenly however few are taken.

@@ -10,6 +10,6 @@ class Batch:
     records: Records
     """In any order, and perhaps with rows that other batches hold too."""
     names: dict[str, dict[int, str]] = field(default_factory=dict)
-    """For "version" and each "segment:<column>", the text of each code."""
+    """For each field that is a name, and each "segment:<column>", the text of each code."""
     examples: dict[str, list[str]] = field(default_factory=dict)
-    """A few unusable values for each of "label", "score", "time" and "weight"."""
+    """A few unusable values for each reason to reject a row."""

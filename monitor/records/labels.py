@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Mask
 from monitor.errors import AucmonError
+from monitor.records.fields import FIELDS
 from monitor.records.layout import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, Flaw, Layout, Records
 from monitor.records.operations import pick
 from monitor.settings.spec import IGNORED, POSITIVE, ModelSpec
@@ -22,10 +23,12 @@ REASONS = {
     "id": "a NULL or blank id: name a column that identifies each prediction as columns.id",
     "time": "a missing or unreadable time: store native times, ISO 8601 text, or epoch seconds or milliseconds",
     "score": "a NULL, infinite or non-numeric score: check columns.score, or leave such rows out with where",
-    "weight": "a NULL, negative or infinite weight: check columns.weight",
+    **{field.name: field.rejected_for for field in FIELDS if field.flaw},
     "label": "an unknown label: list it under classes as positive, negative or ignore",
 }
 """Why rows are rejected, with the remedy."""
+_FLAWS: dict[str, int] = {"id": Flaw.ID, "time": Flaw.TIME, "score": Flaw.SCORE}
+_FLAWS |= {field.name: field.flaw for field in FIELDS if field.flaw}
 
 
 class LabelClasses:
@@ -68,9 +71,9 @@ class LabelClasses:
         if not len(rejected := pick(records, unusable := ~self.usable(records))):
             return Counter()
         amounts = np.ones(len(rejected)) if rows is None else rows[unusable]
-        flaws = np.bincount(rejected["flaw"], amounts, len(Flaw))
+        flaws = np.bincount(rejected["flaw"], amounts, 1 + max(_FLAWS.values()))
         undated = int(amounts @ ((rejected["flaw"] == Flaw.NONE) & (rejected["label"] == UNDATED_LABEL)))
-        counts = Counter({flaw.name.lower(): int(flaws[flaw]) for flaw in Flaw if flaw.name.lower() in REASONS})
+        counts = Counter({reason: int(flaws[flaw]) for reason, flaw in _FLAWS.items()})
         counts.update(time=undated, label=int(flaws[Flaw.NONE]) - undated)
         return counts
 

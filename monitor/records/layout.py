@@ -13,6 +13,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from monitor.aliases import Json
+from monitor.records.fields import FIELDS, VERSION, WEIGHT, Field, configured
 from monitor.settings.spec import ModelSpec
 
 Records: TypeAlias = NDArray[np.void]
@@ -34,13 +36,12 @@ _MOST_IDLE_SEGMENTS = 8
 
 
 class Flaw(IntEnum):
-    """Why a record is not counted, its label aside. A row with several flaws has the first."""
+    """Why a record is not counted, its label and its `Field.flaw` aside. A row with several flaws has the first."""
 
     NONE = 0
     ID = 1
     TIME = 2
     SCORE = 3
-    WEIGHT = 4
     LABEL_ONLY = 5
     """A label table's row that no prediction has claimed."""
 
@@ -52,40 +53,68 @@ class Layout:
     scores: tuple[str, ...]
     """The class that each score is for; a binary model has one score, named ''."""
     spellings: tuple[str, ...]
-    weighted: bool = False
-    versioned: bool = False
+    fields: tuple[Field, ...] = ()
     segments: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, model: ModelSpec, earlier: "Layout | None" = None) -> "Layout":
         """The layout for a config. What was stored under the one before stays, since the source may have purged it.
 
-        So labels keep their codes, and a weight or a segment that is no longer configured keeps its field.
+        So labels keep their codes, and a field or a segment that is no longer configured keeps its place.
         """
         earlier = earlier or cls((), ())
         idle_segments = tuple(name for name in earlier.segments if name not in model.segments)[:_MOST_IDLE_SEGMENTS]
+        wanted = {*configured(model.columns), *(field for field in earlier.fields if not field.identifies)}
         return cls(
             scores=tuple(model.score_columns),
             spellings=tuple(dict.fromkeys([*earlier.spellings, *model.label_classes]))[:MAX_SPELLINGS],
-            weighted=model.columns.weight is not None or earlier.weighted,
-            versioned=model.columns.version is not None,
+            fields=tuple(field for field in FIELDS if field in wanted),
             segments=model.segments + idle_segments,
         )
+
+    @classmethod
+    def from_json(cls, saved: Json) -> "Layout":
+        fields = tuple(field for field in FIELDS if saved.get(field.stored_as))
+        return cls(tuple(saved["scores"]), tuple(saved["spellings"]), fields, tuple(saved["segments"]))
+
+    def to_json(self) -> Json:
+        fields = {field.stored_as: field in self.fields for field in FIELDS}
+        return {"scores": self.scores, "spellings": self.spellings, **fields, "segments": self.segments}
+
+    @property
+    def weighted(self) -> bool:
+        return WEIGHT in self.fields
+
+    @property
+    def versioned(self) -> bool:
+        return VERSION in self.fields
 
     @cached_property
     def dtype(self) -> np.dtype[np.void]:
         fields: list[Any] = [("time", "<i8"), ("id", "<i8"), ("labeled_at", "<i8")]
         fields.append(("score", "<f8", (len(self.scores),)))
-        if self.weighted:
-            fields.append(("weight", "<f8"))
-        if self.versioned:
-            fields.append(("version", "<i8"))
+        fields += [(field.name, field.reading.value) for field in self.fields]
         if self.segments:
             fields.append(("segment", "<i8", (len(self.segments),)))
         return np.dtype([*fields, ("label", "u1"), ("flaw", "u1")])
 
     def zeros(self, count: int = 0) -> Records:
         return np.zeros(count, self.dtype)
+
+
+def converted(records: Records, old: Layout, new: Layout) -> Records:
+    """Records in another layout. A new field gets its default, and a new segment a blank."""
+    if (old.scores, old.fields, old.segments) == (new.scores, new.fields, new.segments):
+        return records
+    carried = new.zeros(len(records))
+    for field in new.fields:
+        carried[field.name][records["flaw"] != Flaw.LABEL_ONLY] = field.default
+    for name in set(old.dtype.names or ()) & set(new.dtype.names or ()) - {"score", "segment"}:
+        carried[name] = records[name]
+    for name, before, after in (("score", old.scores, new.scores), ("segment", old.segments, new.segments)):
+        for column in set(before) & set(after):
+            carried[name][:, after.index(column)] = records[name][:, before.index(column)]
+    return carried
 
 
 def text_code(text: str) -> int:

@@ -6,10 +6,11 @@ import numpy as np
 
 from monitor.aliases import Json
 from monitor.arrays import Ints
+from monitor.records import fields
 from monitor.records.batch import Batch
 from monitor.records.layout import BLANK, Layout
 
-VERSION = "version"
+VERSION = fields.VERSION.name
 
 _CAPACITY = 4096
 _ALWAYS_SAVED = 512
@@ -30,8 +31,8 @@ class Names:
         return {BLANK: ""} | self._texts.get(field, {})
 
     def learn(self, batch: Batch, layout: Layout) -> None:
-        if layout.versioned and VERSION in batch.names:
-            self._learn(VERSION, batch.records["version"], batch.names[VERSION])
+        for name in (each.name for each in layout.fields if each.name in batch.names):
+            self._learn(name, batch.records[name], batch.names[name])
         for index, column in enumerate(layout.segments):
             if (field := segment_field(column)) in batch.names:
                 self._learn(field, batch.records["segment"][:, index], batch.names[field])

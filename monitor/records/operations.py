@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.arrays import Indices, Mask
-from monitor.records.layout import Records
+from monitor.arrays import Indices, Ints, Mask
+from monitor.records.fields import FIELDS
+from monitor.records.layout import NO_LABEL, Records
 
 _FEW_RUNS = 16
 
@@ -48,3 +49,16 @@ def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
     order = np.arange(len(records))
     order[among_ties] = among_ties[np.lexsort((minors[among_ties], keys[among_ties]))]
     return pick(records, order)
+
+
+def ranked(rivals: Records) -> tuple[Indices, list[Ints]]:
+    """An order in which each prediction's rows are together and its best is last; and the keys of a prediction.
+
+    The best row is the one labeled last. Content breaks ties, so arrival order never matters.
+    """
+    stored = rivals.dtype.names or ()
+    identity = [*(rivals[field.name] for field in FIELDS if field.identifies and field.name in stored), rivals["id"]]
+    names = ("segment", *(field.name for field in FIELDS if not field.identifies), "score", "label")
+    content = [column for name in names if name in stored for column in rivals[name].reshape(len(rivals), -1).T]
+    rank = [rivals["time"], ~rivals["flaw"], rivals["label"] != NO_LABEL, rivals["labeled_at"]]
+    return np.lexsort([*content, *rank, *identity]), identity

@@ -7,6 +7,7 @@ from dataclasses import replace
 from sqlalchemy import inspect
 
 from monitor.errors import SourceError
+from monitor.records.fields import FIELDS
 from monitor.settings import sources
 from monitor.settings.section import suggestion
 from monitor.source.database import Database
@@ -15,7 +16,7 @@ from monitor.source.relation import Column, Relation
 from monitor.source.session import Session
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^]]+)]|([^.]+)')
-_OPTIONAL_ROLES = ("labeled_at", "updated_at", "weight", "version")
+_OPTIONAL_ROLES = ("labeled_at", "updated_at", *(field.name for field in FIELDS))
 
 
 def describe(database: Database, named: sources.Relation) -> Relation:

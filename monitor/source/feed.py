@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.arrays import Ints
 from monitor.records.batch import Batch
+from monitor.records.fields import configured
 from monitor.records.layout import Layout
 from monitor.records.operations import pick
 from monitor.settings import sources
@@ -165,8 +166,7 @@ def prediction_roles(model: Model) -> Roles:
         updated_at=columns.updated_at,
         predicted_at=columns.predicted_at,
         scores=tuple(model.score_columns.values()),
-        weight=columns.weight,
-        version=columns.version,
+        fields=configured(columns),
         segments=model.segments,
     )
 

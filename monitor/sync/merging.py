@@ -11,7 +11,7 @@ import numpy as np
 
 from monitor.arrays import Ints, Mask, among, distinct, starts_of_runs
 from monitor.records.layout import NO_LABEL, Flaw, Records
-from monitor.records.operations import as_bytes, join, pick
+from monitor.records.operations import as_bytes, join, pick, ranked
 from monitor.state.ordering import BY_ID
 from monitor.times import NO_TIME
 
@@ -35,23 +35,14 @@ def resolve(
 
 
 def latest(rows: Records) -> Records:
-    """One row for each id and version: the one labeled last. Content breaks ties, so arrival order never matters."""
+    """One row for each id and version: the one that is `ranked` best."""
     ids = np.ascontiguousarray(rows["id"])
     first = starts_of_runs(ids)
     if first.all():
         return rows
     repeated = np.flatnonzero(~(first & np.append(first[1:], True)))
     rivals = pick(rows, repeated)
-    fields = rows.dtype.names or ()
-    identity = [rivals["version"], rivals["id"]] if "version" in fields else [rivals["id"]]
-    content = [
-        column
-        for name in ("segment", "weight", "score", "label")
-        if name in fields
-        for column in rivals[name].reshape(len(rivals), -1).T
-    ]
-    rank = [rivals["time"], ~rivals["flaw"], rivals["label"] != NO_LABEL, rivals["labeled_at"]]
-    order = np.lexsort([*content, *rank, *identity])
+    order, identity = ranked(rivals)
     is_last = np.append(np.any([key[order][1:] != key[order][:-1] for key in identity], axis=0), True)
     sources, keep = np.arange(len(rows)), np.ones(len(rows), bool)
     sources[repeated], keep[repeated] = repeated[order], is_last

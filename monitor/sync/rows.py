@@ -12,7 +12,7 @@ from monitor.arrays import Ints, distinct
 from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.records.batch import Batch
 from monitor.records.labels import LabelClasses
-from monitor.records.layout import Records
+from monitor.records.layout import Records, converted
 from monitor.records.operations import pick
 from monitor.settings.schema import Model
 from monitor.source.cursors import Cursors
@@ -27,7 +27,7 @@ from monitor.sync.merging import Settle, also_in, changed_ids, differing, latest
 from monitor.sync.overlap import Overlap
 from monitor.sync.purge_front import predictions_by, purge_front
 from monitor.sync.settling import AfterPoll, AfterReading
-from monitor.sync.stored_settings import StoredSettings, converted, label_relation_digest, refuse_to_lose
+from monitor.sync.stored_settings import StoredSettings, label_relation_digest, refuse_to_lose
 from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, union
 
 _READING_SHARE = 0.8

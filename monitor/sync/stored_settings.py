@@ -41,12 +41,11 @@ class StoredSettings:
 
     @classmethod
     def from_json(cls, saved: Json) -> "StoredSettings":
-        layout: Json = {name: tuple(item) if isinstance(item, list) else item for name, item in saved["layout"].items()}
         spans: Json = {name: [Span(*span) for span in saved[name]] for name in ("kept", "pinned")}
-        return cls(**{**saved, **spans, "layout": Layout(**layout)})
+        return cls(**{**saved, **spans, "layout": Layout.from_json(saved["layout"])})
 
     def to_json(self) -> Json:
-        return asdict(self)
+        return asdict(self) | {"layout": self.layout.to_json()}
 
 
 def fingerprint(model: Model) -> str:
@@ -81,21 +80,6 @@ def reach_digest(model: Model) -> str:
     baselines = model.baseline_dates, model.baseline.has_figures
     versions = model.columns.version, model.champion, model.max_versions
     return _digest(model.longest_window, model.keeps_everything, model.maturity, baselines, versions)
-
-
-def converted(records: Records, old: Layout, new: Layout) -> Records:
-    """Records in another layout. A field that is new gets a weight of 1 or a blank value."""
-    if old.dtype == new.dtype and (old.scores, old.segments) == (new.scores, new.segments):
-        return records
-    carried = new.zeros(len(records))
-    if new.weighted:
-        carried["weight"] = records["flaw"] != Flaw.LABEL_ONLY
-    for name in set(old.dtype.names or ()) & set(new.dtype.names or ()) - {"score", "segment"}:
-        carried[name] = records[name]
-    for name, before, after in (("score", old.scores, new.scores), ("segment", old.segments, new.segments)):
-        for column in set(before) & set(after):
-            carried[name][:, after.index(column)] = records[name][:, before.index(column)]
-    return carried
 
 
 def refuse_to_lose(purged: Iterable[Records], old: Layout, new: Layout) -> None:

@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from monitor.records.fields import WEIGHT
 from monitor.records.layout import BLANK, NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, text_code
 from monitor.settings.values import MAX_TEXT
 from monitor.source.decoding.cells import Cells, shortest_decimals
@@ -172,7 +173,7 @@ def test_a_row_has_its_first_flaw_and_the_batch_has_examples(source):
     source.add(id=3, w=None, label=1, labeled_at="soon")
     source.add(id=[None, None], score=["0.1", "0.2"], w=2)
     [batch] = source.feed(columns={"weight": "w"}).read([ALWAYS])
-    by_flaw = {Flaw.SCORE: [0], Flaw.TIME: [1], Flaw.WEIGHT: [0], Flaw.ID: [2, 2]}
+    by_flaw = {Flaw.SCORE: [0], Flaw.TIME: [1], WEIGHT.flaw: [0], Flaw.ID: [2, 2]}
     assert {flaw: batch.records["weight"][batch.records["flaw"] == flaw].tolist() for flaw in by_flaw} == by_flaw
     assert batch.records["label"][batch.records["id"] == 3] == [UNDATED_LABEL]
     assert len(set(batch.records["id"].tolist())) == 5

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from monitor.arrays import distinct
+from monitor.records.fields import VERSION
 from monitor.records.layout import Layout
 from monitor.records.operations import join
 from monitor.state import pages, spill
@@ -16,7 +17,7 @@ from monitor.state.spill import Spill
 from monitor.state.store import Store
 from monitor.times import ALWAYS, Span
 
-LAYOUT = Layout(scores=("",), spellings=(), versioned=True)
+LAYOUT = Layout(scores=("",), spellings=(), fields=(VERSION,))
 
 
 @pytest.fixture(autouse=True)

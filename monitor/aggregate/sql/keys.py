@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.aggregate.sql.tables import Tables
 from monitor.records.batch import Batch
+from monitor.records.fields import Reading
 from monitor.records.layout import NO_LABEL, ROW_PRESENT, Layout
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.decoder import Decoder, Roles
@@ -20,9 +21,9 @@ _LABEL, _STAND_IN = "\0label", "\0stand-in"
 
 
 def key_columns(tables: Tables) -> dict[str, Column]:
-    """The label first, then any version and segments."""
+    """The label first, then any fields that are names, and segments."""
     table = tables.predictions
-    names = filter(None, [table.roles.version, *table.roles.segments])
+    names = [*table.roles.read_as(Reading.NAME).values(), *table.roles.segments]
     return {_LABEL: tables.label} | {name: tables.as_key(table.column(name)) for name in names}
 
 
@@ -35,7 +36,8 @@ def read_keys(tables: Tables, layout: Layout, rows: Sequence[Row]) -> Batch:
     # The decoder needs an id and a time.
     page[_STAND_IN] = Cells.of_array(np.arange(len(rows)), Kind.INTEGER)
     own = tables.predictions.roles
-    roles = Roles((_STAND_IN,), label=_LABEL, predicted_at=_STAND_IN, version=own.version, segments=own.segments)
+    names = own.read_as(Reading.NAME)
+    roles = Roles((_STAND_IN,), label=_LABEL, predicted_at=_STAND_IN, fields=names, segments=own.segments)
     batch, _ = Decoder(roles, layout, tables.predicted_at.zone).decode(page)
     if tables.labels and not tables.labels.roles.label:
         batch.records["label"] = [NO_LABEL if label is None else ROW_PRESENT for label, *_ in rows]

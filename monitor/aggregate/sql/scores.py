@@ -7,6 +7,7 @@ import numpy as np
 
 from monitor.aggregate.sql.tables import Tables
 from monitor.arrays import Floats, Ints
+from monitor.records.fields import WEIGHT, Reading
 from monitor.records.layout import Flaw
 from monitor.source.decoding.cells import shortest_decimals
 from monitor.source.relation import Kind
@@ -53,14 +54,15 @@ def flaw(tables: Tables) -> str:
     roles = tables.predictions.roles
     finite = " AND ".join(f"abs({_number(tables, name)}) <= {_LARGEST}" for name in roles.scores)
     otherwise = str(Flaw.NONE.value)
-    if roles.weight:
-        usable = f"{_number(tables, roles.weight)} BETWEEN 0 AND {_LARGEST}"
-        otherwise = f"CASE WHEN {usable} THEN {otherwise} ELSE {Flaw.WEIGHT.value} END"
+    for field, name in reversed(roles.read_as(Reading.QUANTITY).items()):
+        if field.flaw:
+            usable = f"{_number(tables, name)} BETWEEN 0 AND {_LARGEST}"
+            otherwise = f"CASE WHEN {usable} THEN {otherwise} ELSE {field.flaw} END"
     return f"CASE WHEN {finite} THEN {otherwise} ELSE {Flaw.SCORE.value} END"
 
 
 def weight(tables: Tables) -> str | None:
-    name = tables.predictions.roles.weight
+    name = tables.predictions.roles.fields.get(WEIGHT)
     return tamed(_number(tables, name)) if name else None
 
 

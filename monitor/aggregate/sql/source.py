@@ -11,6 +11,7 @@ from monitor.aggregate.sql.postgresql import PostgreSQLEngine
 from monitor.aggregate.sql.tables import Table, Tables
 from monitor.aggregate.sql.trino import TrinoEngine
 from monitor.errors import SourceError
+from monitor.records.fields import Reading
 from monitor.settings.schema import Model
 from monitor.settings.sources import Relation
 from monitor.source.database import Database
@@ -79,7 +80,9 @@ class _TableReader:
         roles = self.roles
         with self._reader.open() as opened:
             _require(opened.columns, roles.times, TIME_KINDS | NUMBER_KINDS, "a timestamp, a date or an epoch number")
-            _require(opened.columns, [*roles.scores, *filter(None, [roles.weight])], NUMBER_KINDS, "a number")
+            _require(
+                opened.columns, [*roles.scores, *roles.read_as(Reading.QUANTITY).values()], NUMBER_KINDS, "a number"
+            )
             yield Table(opened, roles, self._prefix)
 
     def oldest(self) -> int | None:

@@ -83,7 +83,7 @@ class Probe:
 
     def repeated_ids(self, max_rows: int) -> Iterator[Note]:
         """A small sample could lie within one batch, in which no customer comes twice."""
-        names = [*self.roles.ids, *filter(None, [self.roles.version])]
+        names = [*self.roles.ids, *(name for field, name in self.roles.fields.items() if field.identifies)]
         with self.open() as opened:
             sample = read_sample(opened.session, opened.relation, [opened.columns[name] for name in names], max_rows)
         known = np.all([values.present for values in sample[: len(self.roles.ids)]], axis=0)

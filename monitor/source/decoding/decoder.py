@@ -1,7 +1,7 @@
 """Turns pages of a relation's rows into records."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from zoneinfo import ZoneInfo
 
@@ -9,7 +9,9 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
 from monitor.records.batch import Batch
+from monitor.records.fields import Field, Reading
 from monitor.records.layout import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, text_code
+from monitor.records.names import segment_field
 from monitor.records.operations import pick
 from monitor.settings.values import MAX_TEXT, normal_label
 from monitor.source.decoding.cells import Cells
@@ -28,9 +30,11 @@ class Roles:
     updated_at: str | None = None
     predicted_at: str | None = None
     scores: tuple[str, ...] = ()
-    weight: str | None = None
-    version: str | None = None
+    fields: Mapping[Field, str] = field(default_factory=dict)
     segments: tuple[str, ...] = ()
+
+    def read_as(self, reading: Reading) -> dict[Field, str]:
+        return {each: name for each, name in self.fields.items() if each.reading is reading}
 
     @property
     def times(self) -> tuple[str, ...]:
@@ -41,9 +45,10 @@ class Roles:
     def keys(self) -> dict[str, str]:
         """Each column, and a config key that names it."""
         section = "columns" if self.predicted_at else "label_source.columns"
-        single = ("version", "weight", "updated_at", "labeled_at", "label", "predicted_at")
+        single = ("updated_at", "labeled_at", "label", "predicted_at")
         return (
             dict.fromkeys(self.segments, "segments")
+            | {name: f"{section}.{each.name}" for each, name in self.fields.items()}
             | {name: f"{section}.{role}" for role in single if (name := getattr(self, role))}
             | dict.fromkeys(self.scores, f"{section}.score")
             | dict.fromkeys(self.ids, f"{section}.id")
@@ -69,23 +74,20 @@ class Decoder:
         if roles.predicted_at is None:
             records["time"], records["flaw"] = records["labeled_at"], Flaw.LABEL_ONLY
             return Batch(pick(records, ~without_id), examples=batch.examples), instants
-        self._read_names(batch, page)
+        for index, name in enumerate(roles.segments):
+            records["segment"][:, index] = _read_names(batch, segment_field(name), page[name])
         # A row keeps the flaw that is written last.
-        if roles.weight:
-            weights = page[roles.weight].numbers()
-            unusable = ~(np.isfinite(weights) & (weights >= 0))
-            records["weight"] = _usable(weights, unusable)
-            _reject(batch, Flaw.WEIGHT, unusable, page[roles.weight])
-        elif self._layout.weighted:
-            records["weight"] = 1
+        for each in reversed(self._layout.fields):
+            column = roles.fields.get(each)
+            records[each.name] = _read_field(batch, each, page[column]) if column else each.default
         for index, name in enumerate(roles.scores):
             scores = page[name].numbers()
             unusable = ~np.isfinite(scores)
             records["score"][:, index] = _usable(scores, unusable)
-            _reject(batch, Flaw.SCORE, unusable, page[name])
+            _reject(batch, Flaw.SCORE, "score", unusable, page[name])
         times = instants[roles.predicted_at]
         records["time"] = _or_no_time(times)
-        _reject(batch, Flaw.TIME, times <= UNREADABLE, page[roles.predicted_at])
+        _reject(batch, Flaw.TIME, "time", times <= UNREADABLE, page[roles.predicted_at])
         if without_id.any():
             records["flaw"][without_id] = Flaw.ID
             records["id"][without_id] = hash_records(records[without_id])
@@ -108,14 +110,19 @@ class Decoder:
     def _label_code(self, text: str) -> int:
         return self._label_codes.get(normal_label(text), UNKNOWN_LABEL)
 
-    def _read_names(self, batch: Batch, page: Mapping[str, Cells]) -> None:
-        def codes(key: str, name: str) -> Ints:
-            return page[name].coded(partial(_name_code, batch.names.setdefault(key, {})))
 
-        if self._roles.version:
-            batch.records["version"] = codes("version", self._roles.version)
-        for index, name in enumerate(self._roles.segments):
-            batch.records["segment"][:, index] = codes(f"segment:{name}", name)
+def _read_field(batch: Batch, wanted: Field, cells: Cells) -> Floats | Ints:
+    if wanted.reading is Reading.NAME:
+        return _read_names(batch, wanted.name, cells)
+    numbers = cells.numbers()
+    unusable = ~(np.isfinite(numbers) & (numbers >= 0))
+    if wanted.flaw:
+        _reject(batch, wanted.flaw, wanted.name, unusable, cells)
+    return _usable(numbers, unusable)
+
+
+def _read_names(batch: Batch, key: str, cells: Cells) -> Ints:
+    return cells.coded(partial(_name_code, batch.names.setdefault(key, {})))
 
 
 def _name_code(names: dict[int, str], text: str) -> int:
@@ -139,9 +146,9 @@ def _or_no_time(instants: Ints) -> Ints:
     return np.where(unreadable, NO_TIME, instants) if unreadable.any() else instants
 
 
-def _reject(batch: Batch, flaw: Flaw, rows: Mask, cells: Cells) -> None:
+def _reject(batch: Batch, flaw: int, reason: str, rows: Mask, cells: Cells) -> None:
     batch.records["flaw"][rows] = flaw
-    _note_examples(batch, flaw.name.lower(), rows, cells)
+    _note_examples(batch, reason, rows, cells)
 
 
 def _note_examples(batch: Batch, reason: str, rows: Mask, cells: Cells) -> None:

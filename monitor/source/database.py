@@ -13,7 +13,8 @@ from monitor.source.databases.postgresql import PostgreSQL
 from monitor.source.databases.sqlite import SQLite
 from monitor.source.databases.trino import Trino
 from monitor.source.failures import explain
-from monitor.source.session import CANCEL_SECONDS, Session, adopt_connection, open_sessions
+from monitor.source.session import Session
+from monitor.source.transaction import CANCEL_SECONDS, adopt_connection, open_transactions
 
 DIALECTS: dict[str, type[Dialect]] = {
     "postgresql": PostgreSQL,
@@ -74,7 +75,7 @@ class Database:
 
 def abort_queries() -> None:
     """Ends every query that is running now, as far as that can be done within a second."""
-    requests = [threading.Thread(target=session.interrupt, daemon=True) for session in open_sessions()]
+    requests = [threading.Thread(target=session.interrupt, daemon=True) for session in open_transactions()]
     for request in requests:
         request.start()
     for request in requests:

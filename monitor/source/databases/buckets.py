@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from monitor.source.relation import Relation, Selection
-from monitor.source.session import Session
+from monitor.source.transaction import Transaction
 
 CROWDED = 20_000
 """Rows in a lookback from which finding the changed ones is cheaper than reading them all."""
@@ -27,7 +27,7 @@ class Buckets(NamedTuple):
 
 
 def changed_buckets(
-    session: Session, relation: Relation, recent: Selection, buckets: Buckets, memo: object
+    session: Transaction, relation: Relation, recent: Selection, buckets: Buckets, memo: object
 ) -> tuple[Selection, object]:
     """The buckets whose tallies are not in `memo`, and the next memo."""
     column, literal_of = recent.column.sql, buckets.literal_of

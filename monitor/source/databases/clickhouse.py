@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.source.databases.dialect import Dialect, kind_of_type, unless_in_url
+from monitor.source.databases.dialect import Dialect, kind_of_type
 from monitor.source.decoding.cells import Cells, Page
+from monitor.source.driver import unless_in_url
 from monitor.source.relation import Column, Kind, Relation, Selection
-from monitor.source.session import Row, Session
+from monitor.source.transaction import Row, Transaction
 from monitor.times import SECOND
 
 _KINDS = {
@@ -109,12 +110,12 @@ class ClickHouse(Dialect):
     def quote(self, name: str) -> str:
         return '"' + name.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
-    def describe(self, session: Session, relation: Relation) -> Sequence[Row]:
+    def describe(self, session: Transaction, relation: Relation) -> Sequence[Row]:
         """An empty result does not always come with its columns, and `*` leaves out MATERIALIZED and ALIAS ones."""
         described = f"TABLE {relation.from_sql}" if relation.table else f"({relation.select('*')})"
         return [field for field in session.rows(f"DESCRIBE {described}") if field[2] != "EPHEMERAL"]
 
-    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         return [kind_of_type(_WRAPPERS.sub("", field[1]), _KINDS) for field in description]
 
     def time_literal(self, moment: date) -> str:
@@ -131,7 +132,7 @@ class ClickHouse(Dialect):
         return f"substring({self.as_text(column)}, 5, 1)"
 
     def pages(
-        self, session: Session, relation: Relation, columns: Sequence[Column], selection: Selection
+        self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
         sql = relation.select(map(self._sent, columns), selection.sql)
         with closing(session.stream(sql, _PAGE_ROWS)) as fetches:

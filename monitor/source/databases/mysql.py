@@ -14,12 +14,12 @@ import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.source.databases.buckets import Buckets
-from monitor.source.databases.dialect import shut_down_socket, unless_in_url
 from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.decoding.cells import Cells, Page
+from monitor.source.driver import shut_down_socket, unless_in_url
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
-from monitor.source.session import Row, Session
+from monitor.source.transaction import Row, Transaction
 from monitor.times import SECOND, Span
 
 _KINDS_BY_TYPE_CODE = {
@@ -78,7 +78,7 @@ class MySQL(PackingDialect):
     def sever(self, connection: Any) -> None:
         shut_down_socket(getattr(connection, "_sock", connection).fileno())
 
-    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         """The description does not tell bytes from text, but the character set does, even of no rows."""
         asked = ", ".join(f"charset(no_rows.{self.quote(field[0])})" for field in description)
         # An outer join makes a row of NULLs. So would max(), but MySQL refuses it a geometry or a vector.
@@ -123,7 +123,7 @@ class MySQL(PackingDialect):
                 yield page
         session.rows(f"SET SESSION {self._time_limit(session.timeout)}")
 
-    def is_in_index_order(self, session: Session, sql: str) -> bool:
+    def is_in_index_order(self, session: Transaction, sql: str) -> bool:
         plan = _plan(session, sql)
         return bool(plan) and not any("filesort" in str(step[-1]) or "DERIVED" in str(step[1]) for step in plan)
 
@@ -152,7 +152,7 @@ class MySQL(PackingDialect):
         return f"max_execution_time = {min(ceil(timeout / 1000), 2**32 - 1)}"
 
 
-def _plan(session: Session, sql: str) -> list[Row]:
+def _plan(session: Transaction, sql: str) -> list[Row]:
     """Empty if the user may read a view but not see how it is made."""
     try:
         return session.rows(f"EXPLAIN FORMAT=TRADITIONAL {sql}")  # MySQL 9's default is a tree

@@ -8,7 +8,7 @@ from monitor.source.databases.dialect import Dialect
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.decoding.cells import Page
 from monitor.source.relation import Column, Relation, Selection
-from monitor.source.session import Row, Session
+from monitor.source.transaction import Row, Transaction
 
 PAGE_ROWS = 32_768
 
@@ -17,7 +17,7 @@ PAGE_ROWS = 32_768
 class Projection:
     """The columns to be read, and where from."""
 
-    session: Session
+    session: Transaction
     relation: Relation
     columns: Sequence[Column]
 
@@ -41,11 +41,11 @@ class PackingDialect(Dialect, ABC):
         """An expression that spells the value of another as SQL."""
 
     @abstractmethod
-    def is_in_index_order(self, session: Session, sql: str) -> bool:
+    def is_in_index_order(self, session: Transaction, sql: str) -> bool:
         """Whether the server would answer a query that has ORDER BY without sorting."""
 
     def pages(
-        self, session: Session, relation: Relation, columns: Sequence[Column], selection: Selection
+        self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
         projection = Projection(session, relation, columns)
         count, _, page = self._page(projection, selection.column, selection.sql, in_order=False)
@@ -57,7 +57,7 @@ class PackingDialect(Dialect, ABC):
     def many_pages(self, projection: Projection, selection: Selection) -> Generator[Page]:
         return prefetched([self._along_index(projection, selection)], [projection.session])
 
-    def has_index(self, session: Session, relation: Relation, column: Column) -> bool:
+    def has_index(self, session: Transaction, relation: Relation, column: Column) -> bool:
         return self.is_in_index_order(session, f"{relation.select([column.sql])} ORDER BY {column.sql} LIMIT 1")
 
     def _along_index(self, projection: Projection, selection: Selection) -> Generator[Page]:

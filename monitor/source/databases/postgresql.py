@@ -13,13 +13,13 @@ import sqlalchemy as sa
 from monitor.errors import SourceError
 from monitor.source.databases import postgresql_wire as wire
 from monitor.source.databases.buckets import Buckets
-from monitor.source.databases.dialect import shut_down_socket, unless_in_url
 from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.decoding.cells import Page
+from monitor.source.driver import shut_down_socket, unless_in_url
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
-from monitor.source.session import Row, Session
+from monitor.source.transaction import Row, Transaction
 from monitor.times import SECOND, Span
 
 _MAX_ROWS_IN_BLOCK = 291
@@ -82,7 +82,7 @@ class PostgreSQL(PackingDialect):
     def sever(self, connection: Any) -> None:
         shut_down_socket(connection.fileno())
 
-    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         return [wire.KINDS_BY_TYPE_OID.get(field[1], Kind.TEXT) for field in description]
 
     def time_literal(self, moment: date) -> str:
@@ -115,7 +115,7 @@ class PostgreSQL(PackingDialect):
                 packed = [wire.separator(column).join(values) for column, values in zip(columns, fetched, strict=True)]
                 yield self.unpack(columns, len(fetched[0]), packed)
 
-    def is_in_index_order(self, session: Session, sql: str) -> bool:
+    def is_in_index_order(self, session: Transaction, sql: str) -> bool:
         steps = {step["Node Type"] for step in _steps(_plan(session, sql))}
         return "Sort" not in steps and any(step.startswith("Index") for step in steps)
 
@@ -130,7 +130,7 @@ class PostgreSQL(PackingDialect):
                 return self._by_blocks(projection, selection.sql, heap.blocks)
         return super().many_pages(projection, selection)
 
-    def stored_last(self, session: Session, relation: Relation, rows: int) -> str | None:
+    def stored_last(self, session: Transaction, relation: Relation, rows: int) -> str | None:
         heap = self._heap(session, relation)
         return f"ctid >= '({max(0, heap.blocks - rows // _USUAL_ROWS_IN_BLOCK)},0)'" if heap else None
 
@@ -145,7 +145,7 @@ class PostgreSQL(PackingDialect):
         return Buckets(key, fraction, self.literal_of)
 
     def unseen(
-        self, session: Session, relation: Relation, older: Selection, newer: Selection, memo: object
+        self, session: Transaction, relation: Relation, older: Selection, newer: Selection, memo: object
     ) -> tuple[list[Selection], object]:
         """A table's rows say which transaction wrote them. Unlike a tally, that is not upset by rows that left."""
         depends_on_other_tables = "select" in (relation.where or "").lower()
@@ -157,7 +157,7 @@ class PostgreSQL(PackingDialect):
         # Apart, or the many older rows would be checked again when the newer ones overflow a page.
         return [older, newer], heap
 
-    def _heap(self, session: Session, relation: Relation) -> _Heap | None:
+    def _heap(self, session: Transaction, relation: Relation) -> _Heap | None:
         if not relation.table or (self.sqlalchemy.server_version_info or ()) < _FIRST_VERSION_WITH_BLOCK_RANGES:
             return None
         name = relation.from_sql.encode().hex()
@@ -175,7 +175,7 @@ class PostgreSQL(PackingDialect):
         starts = iter(range(0, blocks, _BLOCKS_IN_PAGE))
         figures = ["count(*)", *self.packed(projection.columns)]
 
-        def scan(session: Session) -> Generator[Page]:
+        def scan(session: Transaction) -> Generator[Page]:
             for start in starts:
                 in_range = f"ctid >= '({start},0)' AND ctid < '({start + _BLOCKS_IN_PAGE},0)'"
                 # IS TRUE keeps the planner from walking an index once for every range.
@@ -195,7 +195,7 @@ class PostgreSQL(PackingDialect):
             yield from prefetched([scan(session) for session in sessions], sessions)
 
 
-def _plan(session: Session, sql: str) -> dict[str, Any]:
+def _plan(session: Transaction, sql: str) -> dict[str, Any]:
     plan: dict[str, Any] = session.rows(f"EXPLAIN (FORMAT JSON) {sql}")[0][0][0]["Plan"]
     return plan
 

@@ -6,12 +6,12 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import TypeVar
 
-from monitor.source.session import Session
+from monitor.source.transaction import Transaction
 
 Item = TypeVar("Item")
 
 
-def prefetched(producers: Sequence[Generator[Item]], sessions: Sequence[Session]) -> Generator[Item]:
+def prefetched(producers: Sequence[Generator[Item]], sessions: Sequence[Transaction]) -> Generator[Item]:
     """The items of all producers, each run in a thread of its own at most a few items ahead.
 
     If the caller stops early or a producer fails, the sessions that they use are ended.

@@ -19,7 +19,7 @@ from monitor.source.decoding.cells import Page
 from monitor.source.decoding.instants import EPOCH_END, EPOCH_START, EPOCH_UNITS
 from monitor.source.decoding.zones import wall_clock_bounds
 from monitor.source.relation import Column, Kind, Relation, Selection
-from monitor.source.session import Session
+from monitor.source.transaction import Transaction
 from monitor.times import DAY, SECOND, Span
 
 _JULIAN_DAY_OF_EPOCH = 2440587.5
@@ -49,7 +49,7 @@ class SQLite(Dialect):
                 raise SourceError(f"there is no SQLite file {path}: correct the url")
             seconds = min(timeout / SECOND, 2**31 // 1000)
             uri = f"{path.absolute().as_uri()}?mode=ro"
-            return _Connection(uri, seconds, isolation_level=None, check_same_thread=False, uri=True)
+            return _Connection(uri, timeout=seconds, isolation_level=None, check_same_thread=False, uri=True)
 
         # A pooled connection would go on reading a file that has been replaced.
         return {"creator": connect, "poolclass": sa.NullPool}
@@ -73,7 +73,7 @@ class SQLite(Dialect):
         # In double quotes, the name of a column that has been dropped would be read as a string.
         return "`" + name.replace("`", "``") + "`"
 
-    def time_kind(self, session: Session, relation: Relation, column: Column) -> Kind:
+    def time_kind(self, session: Transaction, relation: Relation, column: Column) -> Kind:
         return Kind.ANY
 
     def fifth_letter(self, column: Column) -> str:
@@ -103,7 +103,7 @@ class SQLite(Dialect):
             ELSE {name} >= {first} AND {name} < {end} END"""
 
     def pages(
-        self, session: Session, relation: Relation, columns: Sequence[Column], selection: Selection
+        self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
         """Without WAL a reader keeps every writer out, so the rows are copied aside, which is quick, and read there."""
         if session.rows("PRAGMA journal_mode")[0][0] == "wal":
@@ -119,11 +119,11 @@ class SQLite(Dialect):
             session.is_one_snapshot = False
         return super().pages(session, copy, copied, Selection.everything(copied[0]))
 
-    def has_index(self, session: Session, relation: Relation, column: Column) -> bool:
+    def has_index(self, session: Transaction, relation: Relation, column: Column) -> bool:
         plan = session.rows(f"EXPLAIN QUERY PLAN {relation.select([column.sql])} ORDER BY {column.sql} LIMIT 1")
         return not any("TEMP B-TREE" in step[-1] for step in plan)
 
-    def stored_last(self, session: Session, relation: Relation, rows: int) -> str | None:
+    def stored_last(self, session: Transaction, relation: Relation, rows: int) -> str | None:
         with suppress(SourceError):  # a view may have no rowid
             if self.has_index(session, relation, Column("rowid", "rowid", Kind.INTEGER)):
                 return f"rowid > (SELECT max(rowid) FROM {relation.from_sql}) - {rows}"

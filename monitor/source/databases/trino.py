@@ -7,9 +7,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from monitor.source.databases.dialect import Dialect, kind_of_type, unless_in_url
+from monitor.source.databases.dialect import Dialect, kind_of_type
+from monitor.source.driver import unless_in_url
 from monitor.source.relation import Column, Kind, Relation
-from monitor.source.session import Row, Session
+from monitor.source.transaction import Row, Transaction
 from monitor.times import SECOND
 
 _KINDS = {
@@ -43,7 +44,7 @@ class Trino(Dialect):
     def cancel(self, engine: sa.Engine, connection: Any) -> None:
         connection.latest_cursor.cancel()
 
-    def kinds(self, session: Session, relation: Relation, description: Sequence[Row]) -> list[Kind]:
+    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         return [kind_of_type(field[1], _KINDS) for field in description]
 
     def time_literal(self, moment: date) -> str:

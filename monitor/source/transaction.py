@@ -1,0 +1,203 @@
+"""One read-only transaction on a source, in which no wait outlasts the timeout."""
+
+import threading
+import time
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from contextvars import ContextVar
+from functools import cache
+from itertools import chain
+from math import inf
+from typing import Any, Self, TypeAlias
+
+from sqlalchemy import Connection, Engine
+
+from monitor.errors import SourceError
+from monitor.settings.urls import DatabaseUrl
+from monitor.source.driver import Driver
+from monitor.source.failures import SourceTimeoutError, explain, timed_out
+from monitor.times import SECOND
+
+Row: TypeAlias = Sequence[Any]
+
+CANCEL_SECONDS = 0.5
+"""How long a server gets to end a query before the connection is cut."""
+_GRACE_SECONDS = 0.25
+"""Lets the server's own timeout come first, which keeps the connection."""
+_WATCH_SECONDS = 0.2
+
+_open: set["Transaction"] = set()
+_connecting: ContextVar["Transaction"] = ContextVar("connecting")
+
+
+def open_transactions() -> list["Transaction"]:
+    return list(_open.copy())
+
+
+@cache
+def _start_watchdog() -> None:
+    """One thread for all sessions: a timer for each wait would cost more than an idle poll's queries do."""
+
+    def watch() -> None:
+        while True:
+            time.sleep(_WATCH_SECONDS)
+            for session in open_transactions():
+                if session.expires_at < time.monotonic():
+                    session.expires_at = inf
+                    threading.Thread(target=session.interrupt, args=[timed_out(session.timeout)], daemon=True).start()
+
+    threading.Thread(target=watch, name="watchdog", daemon=True).start()
+
+
+def adopt_connection(driver_connection: Any, _: object) -> None:
+    """Puts a new connection under its session's deadline before SQLAlchemy's own first queries run on it."""
+    if session := _connecting.get(None):
+        session.driver_connection = driver_connection
+
+
+class Transaction:
+    """Statements are sent as written, with no parameters. Every failure is a SourceError."""
+
+    connection: Connection
+
+    def __init__(self, url: DatabaseUrl, engine: Engine, dialect: Driver, timeout: int) -> None:
+        self.url = url
+        self.engine = engine
+        self.dialect = dialect
+        self.timeout = timeout
+        self.driver_connection: Any = None
+        self.expires_at = inf
+        self.is_one_snapshot = True
+        """False once the dialect has let writers in between two queries."""
+        self._interruption: SourceError | None = None
+        self._releasing = threading.Lock()
+
+    @contextmanager
+    def opened(self, *first_statements: str) -> Iterator[Self]:
+        _start_watchdog()
+        _open.add(self)
+        try:
+            self._begin(first_statements)
+            yield self
+        finally:
+            self._release()
+            _open.discard(self)
+
+    def sibling(self) -> Self:
+        """Another session on the same source, not yet opened."""
+        return type(self)(self.url, self.engine, self.dialect, self.timeout)
+
+    def rows(self, sql: str) -> list[Row]:
+        with self._executed(sql) as cursor:
+            return list(cursor.fetchall()) if cursor.description else []
+
+    def describe(self, sql: str) -> Sequence[Row]:
+        """The DBAPI's description of a query's columns."""
+        with self._executed(sql) as cursor:
+            description: Sequence[Row] = cursor.description
+            cursor.fetchall()
+            return description
+
+    def stream(self, sql: str, size: int) -> Generator[list[list[Any]]]:
+        """A query's columns, about `size` rows at a time. The timeout applies to each such fetch."""
+        with self.deadline():
+            cursor = self.dialect.cursor(self.driver_connection, streaming=True)
+        try:
+            with self.deadline():
+                cursor.execute(sql)
+            while columns := self._fetch(cursor, size):
+                yield columns
+        except GeneratorExit:
+            # Some drivers would read the rest of the rows in order to close the cursor.
+            self.interrupt()
+            raise
+        finally:
+            with suppress(Exception):
+                self.dialect.close_stream(cursor)
+
+    @contextmanager
+    def deadline(self) -> Iterator[None]:
+        """Wraps whatever may wait for the server."""
+        outer, self.expires_at = self.expires_at, time.monotonic() + self.timeout / SECOND + _GRACE_SECONDS
+        try:
+            if self._interruption:
+                raise self._interruption
+            yield
+        except Exception as error:
+            raise self._interruption or explain(error, self.url, self.timeout) from None
+        finally:
+            self.expires_at = outer
+
+    def interrupt(self, reason: SourceError | None = None) -> None:
+        """Ends the running query, and the session with it. Any thread may call this."""
+        with self._releasing:
+            if self._interruption:
+                return
+            self._interruption = reason or SourceError("the query was stopped on request")
+            if self.driver_connection is None:
+                return
+            # A server that does not answer the query may not answer the request to cancel it either.
+            request = threading.Thread(target=self._cancel, args=[self.driver_connection], daemon=True)
+            request.start()
+            request.join(CANCEL_SECONDS)
+            with suppress(Exception):
+                self.dialect.sever(self.driver_connection)
+
+    def _fetch(self, cursor: Any, size: int) -> list[list[Any]]:
+        cells: list[Any] = []
+        count = 0
+        with self.deadline():
+            while count < size and (rows := cursor.fetchmany(self.dialect.rows_per_fetch)):
+                count += len(rows)
+                cells.extend(chain.from_iterable(rows))
+        width = len(cells) // count if count else 0
+        return [cells[index::width] for index in range(width)]
+
+    def _cancel(self, driver_connection: Any) -> None:
+        with suppress(Exception):
+            self.dialect.cancel(self.engine, driver_connection)
+
+    @contextmanager
+    def _executed(self, sql: str) -> Iterator[Any]:
+        with self.deadline(), closing(self.dialect.cursor(self.driver_connection)) as cursor:
+            cursor.execute(sql)
+            yield cursor
+
+    def _begin(self, first_statements: Sequence[str]) -> None:
+        """A pooled connection may have been dropped while idle. Its fellows are then suspect too."""
+        for last_try in (False, True):
+            self._connect()
+            try:
+                with self.deadline():
+                    self.dialect.begin(self.driver_connection, self.timeout, first_statements)
+            except SourceError as error:
+                self._release()
+                self.engine.dispose()
+                if last_try or self._interruption or isinstance(error, SourceTimeoutError):
+                    raise
+            else:
+                return
+
+    def _connect(self) -> None:
+        token = _connecting.set(self)
+        try:
+            with self.deadline():
+                self.connection = self.engine.connect()
+                self.driver_connection = self.connection.connection.dbapi_connection
+        finally:
+            _connecting.reset(token)
+
+    def _release(self) -> None:
+        if not hasattr(self, "connection") or self.connection.closed:
+            self.driver_connection = None
+            return
+        ended = False
+        with suppress(SourceError), self.deadline():
+            self.engine.dialect.do_rollback(self.driver_connection)
+            self.connection.rollback()
+            ended = True
+        with self._releasing:
+            self.driver_connection = None
+            if self._interruption or not ended:
+                self.connection.invalidate()
+            self.connection.close()

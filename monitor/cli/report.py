@@ -3,7 +3,7 @@
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -80,7 +80,7 @@ def report(
 def _report_on(config: "Config", request: _Request) -> "list[Json]":
     from monitor.evaluate.snapshot import Health, Snapshot
     from monitor.export.report.document import model_report
-    from monitor.runner.follower import Follower
+    from monitor.runner.loading import LoadedModel
     from monitor.runner.read_only import read_only_snapshot
     from monitor.state.store import Store
     from monitor.sync.base import Traffic
@@ -94,17 +94,17 @@ def _report_on(config: "Config", request: _Request) -> "list[Json]":
             raise AucmonError("the process that holds the state is starting, or is another release: try again shortly")
         for name, model in config.models.items():
             interval = model.interval or config.interval
-            with store.frozen(), closing((follower := Follower(name, model, store, Traffic())).sync):
+            with store.frozen(), closing(LoadedModel(name, model, store, Traffic())) as loaded:
                 try:
-                    snapshot = polled.get(name) or read_only_snapshot(follower, request.now, interval)
-                    reports.append(_report_on_model(snapshot, follower.sync, request))
+                    snapshot = polled.get(name) or read_only_snapshot(loaded, request.now, interval)
+                    reports.append(_report_on_model(snapshot, loaded.sync, request))
                 except AucmonError as error:
                     nothing = model_report(Snapshot(name, model, Health(interval)), with_charts=request.with_charts)
                     reports.append(nothing | {"notes": [f"There are no figures: {error}"], "failed": True})
     return reports
 
 
-def _report_on_model(snapshot: "Snapshot", sync: "Sync", request: _Request) -> "Json":
+def _report_on_model(snapshot: "Snapshot", sync: "Sync[Any]", request: _Request) -> "Json":
     from monitor.export.report.document import cohorts_json, model_report
     from monitor.runner.cohorts import Cohorts, History
 

@@ -1,9 +1,9 @@
 """Replays history through the daemon's own evaluator, each label seen from when it arrived."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,11 +16,10 @@ from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.evaluate.windows.view import Periods, Purpose, ViewSpec
 from monitor.records.layout import NO_LABEL, Flaw, Records
 from monitor.records.operations import as_bytes, join, pick
-from monitor.runner.follower import open_sync
+from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
 from monitor.state.ordering import Order
 from monitor.state.spill import Spill
-from monitor.state.store import Store
 from monitor.sync.base import Sync, Traffic
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, NO_TIME, SECOND, UNDATED, WEEK, Span
 
@@ -57,13 +56,13 @@ def replay(
     name: str, model: Model, span: Span, step: int | None, traffic: Traffic, on_progress: Callable[[float], None]
 ) -> Replay:
     """Look at the rows predicted in `span`, which ends no later than the present, every `step`."""
-    with Store.scratch() as store, closing(open_sync(name, model, store, traffic)) as sync:
-        sync.load([span], span.end)
+    with load_once(name, model, span.end, traffic, [span]) as loaded:
+        sync = loaded.sync
         sync.sharpen(partial(_by_stretches, sync), span.end)
         traffic.progress = 1
-        with Spill(sync.ledger.dtype, Order("labeled_at", "id")) as late_labels:
+        with Spill(sync.state.ledger.dtype, Order("labeled_at", "id")) as late_labels:
             first, last = FOREVER, NO_TIME
-            for records in sync.ledger.scan(span.within(Span(UNDATED.end, FOREVER))):
+            for records in sync.state.ledger.scan(span.within(Span(UNDATED.end, FOREVER))):
                 if len(records := pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)):
                     late_labels.add(pick(records, records["labeled_at"] > records["time"]))
                     first = min(first, int(records["time"][0]))
@@ -72,8 +71,8 @@ def replay(
                 return Replay()
             covered = Span(first, min(span.end, last))
             step = step or next((step for step in _STEPS if covered.length <= _MOST_LOOKS * step), 4 * WEEK)
-            if model.source.mode == "aggregate":
-                step = -(-step // model.source.period) * model.source.period
+            if sync.period:
+                step = -(-step // sync.period) * sync.period
             if covered.length > _MOST_LOOKS_ASKED_FOR * step:
                 raise ConfigError(
                     f"that is over {_MOST_LOOKS_ASKED_FOR:,} looks: take a longer --step or a later --from"
@@ -82,13 +81,13 @@ def replay(
 
 
 def _run(
-    sync: Sync, span: Span, step: int, late_labels: Iterator[Records], on_progress: Callable[[float], None]
+    sync: Sync[Any], span: Span, step: int, late_labels: Iterator[Records], on_progress: Callable[[float], None]
 ) -> Replay:
-    past = _AsOf(sync.ledger, span.start - 1)
-    evaluator = Evaluator(sync.model, sync.reader(), past, sync.names, {})
-    result, waiting = Replay(span, step, events=evaluator.alerts.events), np.empty(0, sync.ledger.dtype)
+    past = _AsOf(sync.state.ledger, span.start - 1)
+    evaluator = Evaluator(sync.model, sync.reader(), past, sync.state.names, {})
+    result, waiting = Replay(span, step, events=evaluator.alerts.events), np.empty(0, sync.state.ledger.dtype)
     # A period's rows all bear its start, so a look at that very instant would see the whole of its future.
-    early = sync.model.source.mode == "aggregate"
+    early = sync.period > 0
     for now in [*range((span.start // step + 1) * step - early, span.end, step), span.end]:
         before, past.now = past.now, now
         while (not len(waiting) or waiting["labeled_at"][-1] <= now) and (more := next(late_labels, None)) is not None:
@@ -106,11 +105,11 @@ def _run(
     return result
 
 
-def _by_stretches(sync: Sync) -> WindowHistograms[int]:
+def _by_stretches(sync: Sync[Any]) -> WindowHistograms[int]:
     """Each version's history in stretches, which shows where scores once crowded into a few of an engine's bins."""
     reader = sync.reader()
-    totals, histograms = LedgerTotals(sync.model, reader), WindowHistograms[int](sync.ledger, reader, np.empty(0))
-    for records in sync.ledger.scan(ALWAYS):
+    totals, histograms = LedgerTotals(sync.model, reader), WindowHistograms[int](sync.state.ledger, reader, np.empty(0))
+    for records in sync.state.ledger.scan(ALWAYS):
         totals.add(reader.chunks(records))
     specs = {}
     for code, hourly in totals.hourly_counts.items():

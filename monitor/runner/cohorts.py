@@ -1,12 +1,11 @@
 """Figures by prediction date over any stretch of the past, also one that the ledger no longer has."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from contextlib import ExitStack, contextmanager
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from monitor.evaluate.windows.totals import HourlyCounts, LedgerTotals
 from monitor.evaluate.windows.view import Figures, Purpose, ViewSpec
 from monitor.records.layout import Records
 from monitor.records.names import VERSION
-from monitor.runner.follower import open_sync
+from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
-from monitor.state.documents import Documents
-from monitor.state.store import Store
 from monitor.stats.drift import across_scores
 from monitor.sync.base import Sync
 from monitor.times import FOREVER, NO_TIME, UNDATED, WEEK, Span, difference, to_datetime
@@ -44,13 +41,13 @@ class Cohort(NamedTuple):
 class History:
     """Records from the ledger where that is complete, and from the source for the rest."""
 
-    def __init__(self, sync: Sync, span: Span) -> None:
+    def __init__(self, sync: Sync[Any], span: Span) -> None:
         self.sync = sync
         self.span = span.within(Span(UNDATED.end, FOREVER))
-        self.gaps = difference([self.span], sync.stored.kept)
+        self.gaps = difference([self.span], sync.state.stored.kept)
         self.problem = ""
         """Why there still are gaps."""
-        self._parts = [(sync, sync.stored.kept)]
+        self._parts = [(sync, sync.state.stored.kept)]
 
     @contextmanager
     def filled_from_source(self, now: int) -> Iterator[None]:
@@ -58,28 +55,22 @@ class History:
         if not self.gaps:
             yield
             return
-        own = self.sync
-        with Store.scratch() as store:
-            # Starting from the state's settings gives labels the same codes in both ledgers, and bins that add up.
-            with store.writing() as connection:
-                stored = replace(own.stored, kept=[], pinned=[])
-                documents = {"edition": stored.to_json(), "grids": own.documents.get("grids")}
-                Documents(store, own.name).save(connection, documents)
-            with closing(open_sync(own.name, own.model, store, own.traffic)) as sync:
-                try:
-                    sync.load(self.gaps, now)
-                except SourceError as error:
-                    self.problem = str(error)
-                else:
-                    self._parts.append((sync, self.gaps))
-                    self.gaps = []
-                yield
+        own = self.sync.state
+        with ExitStack() as scratch:
+            try:
+                loaded = scratch.enter_context(load_once(own.name, own.model, now, self.sync.traffic, self.gaps, own))
+            except SourceError as error:
+                self.problem = str(error)
+            else:
+                self._parts.append((loaded.sync, self.gaps))
+                self.gaps = []
+            yield
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         for sync, held in self._parts:
             for part in held:
                 if (wanted := part.within(span)).length:
-                    yield from sync.ledger.scan(wanted, sample=sample)
+                    yield from sync.state.ledger.scan(wanted, sample=sample)
 
     def count(self, specs: Mapping[Span, ViewSpec], now: int) -> WindowHistograms[Span]:
         """Where the source does the binning, what was read from it here is binned as finely as the views need."""
@@ -93,11 +84,11 @@ class History:
             return histograms
 
         if sync is not self.sync:
-            sync.sharpen(lambda: histograms_on(sync.stored.generation), now)
-        return histograms_on(sync.stored.generation)
+            sync.sharpen(lambda: histograms_on(sync.state.stored.generation), now)
+        return histograms_on(sync.state.stored.generation)
 
     def version_names(self) -> dict[int, str]:
-        return {code: name for sync, _ in self._parts for code, name in sync.names.of(VERSION).items()}
+        return {code: name for sync, _ in self._parts for code, name in sync.state.names.of(VERSION).items()}
 
 
 class Cohorts:

@@ -10,7 +10,7 @@ from typing import Any
 from monitor.errors import AucmonError, AuditRefusedError, SourceError, StateError
 from monitor.evaluate.snapshot import AlertEvent, Findings, Health, Snapshot
 from monitor.records.labels import explain_rejections
-from monitor.runner.follower import Follower
+from monitor.runner.loading import LoadedModel
 from monitor.settings.schema import Model
 from monitor.state.documents import KEPT_EVENTS, forget_model
 from monitor.state.store import Store
@@ -29,7 +29,7 @@ class Runner:
         self._store = store
         self._clock = clock
         self._traffic = Traffic()
-        self._follower: Follower | None = None
+        self._loaded: LoadedModel | None = None
         self._audit_tried = 0
         self._said: dict[str, str] = {}
 
@@ -56,9 +56,9 @@ class Runner:
         started, now = time.perf_counter(), self._clock()
         self._set_health(polls=self._snapshot.health.polls + 1)
         try:
-            with self._following() as follower:
-                follower.catch_up(now)
-                evaluated = follower.evaluate(now)
+            with self._opened() as loaded:
+                loaded.catch_up(now)
+                evaluated = loaded.evaluate(now)
         except SourceError:
             self._publish_stored()
             raise
@@ -68,8 +68,8 @@ class Runner:
     def maintain(self) -> None:
         """What can wait until the figures are out: pruning, merging, and the audit when it is due."""
         now, health = self._clock(), self._snapshot.health
-        with self._following() as follower:
-            follower.tidy(now)
+        with self._opened() as loaded:
+            loaded.tidy(now)
         if not 0 <= now - max(health.last_audit, self._audit_tried) < self._model.source.audit_interval:
             with suppress(AuditRefusedError, SourceError):
                 self.audit(everything=False)
@@ -80,9 +80,9 @@ class Runner:
         """Straight after a poll. Unless `everything`, a large ledger is checked a part at a time."""
         health, self._audit_tried = self._snapshot.health, self._clock()
         try:
-            with self._following(harmless=(AuditRefusedError, SourceError)) as follower:
-                repairs = follower.audit(health.last_success, everything=everything, force=force)
-                evaluated = follower.evaluate(health.last_success)
+            with self._opened(harmless=(AuditRefusedError, SourceError)) as loaded:
+                repairs = loaded.audit(health.last_success, everything=everything, force=force)
+                evaluated = loaded.evaluate(health.last_success)
         except (AuditRefusedError, SourceError) as error:
             self._set_health(audit_refused=isinstance(error, AuditRefusedError))
             self._say_once("audit", str(error), key=type(error).__name__, level=logging.ERROR)
@@ -97,9 +97,9 @@ class Runner:
     def reset_baselines(self) -> dict[str, Span]:
         """Straight after a poll."""
         now = self._snapshot.health.last_success
-        with self._following() as follower:
-            baselines = follower.evaluator.reset_baselines(now)
-            evaluated = follower.evaluate(now)
+        with self._opened() as loaded:
+            baselines = loaded.evaluator.reset_baselines(now)
+            evaluated = loaded.evaluate(now)
         self._publish(*evaluated)
         return baselines
 
@@ -110,17 +110,17 @@ class Runner:
         self._snapshot = replace(self._snapshot, findings=None, events=())
 
     def close(self) -> None:
-        follower, self._follower = self._follower, None
-        if follower is not None:
-            follower.sync.close()
+        loaded, self._loaded = self._loaded, None
+        if loaded is not None:
+            loaded.close()
 
     @contextmanager
-    def _following(self, harmless: tuple[type[Exception], ...] = ()) -> Iterator[Follower]:
+    def _opened(self, harmless: tuple[type[Exception], ...] = ()) -> Iterator[LoadedModel]:
         try:
-            if self._follower is None:
-                self._follower = Follower(self.name, self._model, self._store, self._traffic)
-                self._snapshot = replace(self._snapshot, events=self._follower.stored_events())
-            yield self._follower
+            if self._loaded is None:
+                self._loaded = LoadedModel(self.name, self._model, self._store, self._traffic)
+                self._snapshot = replace(self._snapshot, events=self._loaded.stored_events())
+            yield self._loaded
         except harmless:
             raise
         except Exception as error:
@@ -139,12 +139,12 @@ class Runner:
         self._say_once("problem", problem, level=logging.ERROR)
 
     def _publish(self, findings: Findings, events: list[AlertEvent], **health: Any) -> None:
-        assert self._follower is not None
+        assert self._loaded is not None
         self._traffic.progress = 1
         self._snapshot = replace(
             self._snapshot,
             model=self._model,
-            health=replace(self._snapshot.health, last_audit=self._follower.audited_at, **health),
+            health=replace(self._snapshot.health, last_audit=self._loaded.audited_at, **health),
             findings=findings,
             events=(*self._snapshot.events, *events)[-KEPT_EVENTS:],
         )
@@ -160,9 +160,9 @@ class Runner:
 
     def _publish_stored(self) -> None:
         """With the source down since the start, what was last counted is better than nothing: alerts stay firing."""
-        if self._snapshot.findings is None and self._follower and self._follower.sync.is_current:
-            with self._following() as follower:
-                self._publish(*follower.evaluate(follower.succeeded_at or self._clock()))
+        if self._snapshot.findings is None and self._loaded and self._loaded.state.is_current:
+            with self._opened() as loaded:
+                self._publish(*loaded.evaluate(loaded.succeeded_at or self._clock()))
 
     def _set_health(self, **changes: Any) -> None:
         self._snapshot = replace(self._snapshot, health=replace(self._snapshot.health, **changes))

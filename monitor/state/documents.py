@@ -1,9 +1,13 @@
 """A model's small state beside its ledger: named JSON documents, and the history of its alerts."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter, ValidationError
 
 from monitor.aliases import Json
 from monitor.errors import StateUnfitError
@@ -13,6 +17,8 @@ from monitor.state.store import Store
 from monitor.state.tables import documents, events
 
 KEPT_EVENTS = 1000
+
+T = TypeVar("T")
 
 _THE_DOCUMENT = (documents.c.model == sa.bindparam("of")) & (documents.c.name == sa.bindparam("named"))
 _UPDATE = documents.update().where(_THE_DOCUMENT)
@@ -30,6 +36,10 @@ class Documents:
 
     def get(self, name: str) -> Json:
         return _decoded(self._bodies.get(name, "{}"))
+
+    def read(self, name: str, shape: type[T]) -> T:
+        """A document as a dataclass or any other type that pydantic validates. A missing one reads as `{}`."""
+        return shaped(self.get(name), shape)
 
     def differ(self, named: Mapping[str, Json]) -> bool:
         return any(json.dumps(document) != self._bodies.get(name, "{}") for name, document in named.items())
@@ -71,9 +81,31 @@ def forget_model(store: Store, model: str) -> None:
     discard_generations(store, model, keep=None)
 
 
+def shaped(saved: object, shape: type[T]) -> T:
+    with reporting_wrong_shapes():
+        validated: T = _adapter(shape).validate_python(saved)  # type: ignore[arg-type]
+    return validated
+
+
+@contextmanager
+def reporting_wrong_shapes() -> Iterator[None]:
+    """Around code that validates stored documents with pydantic."""
+    try:
+        yield
+    except ValidationError:
+        raise StateUnfitError(
+            f"the state is corrupt: one of its documents has the wrong shape, and {IF_CORRUPT}"
+        ) from None
+
+
+@cache
+def _adapter(shape: type[Any]) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
+
+
 def _decoded(body: str) -> Json:
     try:
-        document: Json = json.loads(body)
+        document = json.loads(body)
     except ValueError:
         raise StateUnfitError(f"the state is corrupt: one of its documents is not JSON, and {IF_CORRUPT}") from None
-    return document
+    return shaped(document, dict)

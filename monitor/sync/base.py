@@ -1,31 +1,21 @@
-"""What every way of filling a ledger has in common, and what the rest of the pipeline asks of one."""
+"""What every way of filling a ledger has in common, and what the runner asks of one."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Protocol, TypeAlias
+from typing import Any, Generic, NamedTuple, TypeAlias
 
-import numpy as np
-
-from monitor.aliases import Json
 from monitor.errors import SourceError
-from monitor.evaluate.windows.chunks import RecordReader, RecordStore
+from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.evaluate.windows.totals import LedgerTotals
-from monitor.records.layout import Layout, Records
-from monitor.records.names import Names
-from monitor.settings.schema import Model
+from monitor.records.layout import Records
 from monitor.source.feed import oldest_in_table
 from monitor.state.blobs import discard_generations
-from monitor.state.documents import Documents
-from monitor.state.store import Store
+from monitor.sync.model_state import LedgerT, ModelState
 from monitor.sync.stored_settings import (
     StoredSettings,
-    fingerprint,
-    form,
-    label_relation_digest,
-    reach_digest,
     relation_digest,
 )
 from monitor.times import FOREVER, HOUR, NO_TIME, UNDATED, Span, difference, union
@@ -60,54 +50,21 @@ class Repairs(NamedTuple):
         return f"checked {self.rows_checked:,} rows and {found if self.total else 'found nothing to repair'}"
 
 
-class StoredRecords(RecordStore, Protocol):
-    dtype: np.dtype[np.void]
+class Sync(ABC, Generic[LedgerT]):
+    """Changes a model's `state` to follow its source. After a `StateError` it cannot be trusted: open another."""
 
+    period = 0
+    """Rows within so long a period all bear its start as their time; 0 where each has its own."""
 
-class Sync(ABC):
-    """After a `StateError` an intake cannot be trusted: open another."""
-
-    stored: StoredSettings
-    ledger: StoredRecords
-
-    def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
-        self.name = name
-        self.model = model
-        self.store = store
+    def __init__(self, state: ModelState[LedgerT], traffic: Traffic) -> None:
+        self.state = state
+        self.model = state.model
         self.traffic = traffic
-        self.documents = Documents(store, name)
-        self.names = Names(self.documents.get("names"))
-        self._fingerprint, self._reach = fingerprint(model), reach_digest(model)
         self._swept = False
-        self.has_ledger = False
-        """One of another form does not count: see `discard_other_form`."""
-        if (saved := self.documents.get("edition")) and (stored := StoredSettings.from_json(saved)).form == form(model):
-            self.stored, self.has_ledger = stored, True
-        earlier = self.stored.layout if self.has_ledger else None
-        self._layout = Layout.of(model, Layout((), earlier.spellings) if earlier and form(model) else earlier)
-
-    @property
-    def is_current(self) -> bool:
-        """Whether there is a ledger, counted as this config counts."""
-        return self.has_ledger and self.stored.fingerprint == self._fingerprint
-
-    @property
-    def has_new_reach(self) -> bool:
-        """Whether the config has changed how far back the ledger must go, since it was last pruned."""
-        return self.stored.reach != self._reach
-
-    @property
-    def polled_at(self) -> int | None:
-        """When the ledger last changed, or was last seen to need no change."""
-        at: int | None = self.documents.get("cursors").get("at")
-        return at
-
-    def covers(self, spans: list[Span]) -> bool:
-        return self.is_current and not difference(spans, self.stored.kept)
 
     def reader(self) -> RecordReader:
         """How the present ledger's records are read. A new ledger needs a new one."""
-        return RecordReader(self.model, self.stored.layout)
+        return RecordReader(self.model, self.state.stored.layout)
 
     @abstractmethod
     def load(self, spans: list[Span], now: int) -> None:
@@ -134,34 +91,31 @@ class Sync(ABC):
     def _sweep(self, on_change: OnChange) -> None:
         """Drop what lies outside the kept spans, a crash's leftovers included."""
 
-    def sharpen(self, arrange: Callable[[], WindowHistograms[Any]], now: int) -> None:  # noqa: B027 - scores need no sharpening
-        """Have the source bin more finely where a board's views need it. That may come as a new `ledger`.
+    def sharpen(self, arrange: Callable[[], WindowHistograms[Any]], now: int) -> None:
+        """Have the source bin more finely where the views need it. That may come as a new `ledger`.
 
-        `arrange` gives a board on the present ledger, with its views counted.
+        `arrange` gives the histograms of the present ledger, with its views counted.
         """
 
     def tidy(self, needed: list[Span], on_change: OnChange) -> None:
         """Prune to what is needed."""
-        stored = self.stored
-        if self.has_new_reach:
+        stored = self.state.stored
+        if self.state.has_new_reach:
             oldest = self.start_of_source(stored)
-            purged = difference(stored.kept, [Span((self.polled_at or 0) + 1 if oldest is None else oldest, FOREVER)])
-            stored = replace(stored, reach=self._reach, pinned=union([*stored.pinned, *purged]))
+            purged = difference(
+                stored.kept, [Span((self.state.polled_at or 0) + 1 if oldest is None else oldest, FOREVER)]
+            )
+            stored = replace(stored, reach=self.state.reach, pinned=union([*stored.pinned, *purged]))
         unneeded = difference(stored.kept, [UNDATED, *needed, *stored.pinned])
         # Pruning hashed ids rewrites pages all over the locator, so it waits until there is a good deal to do.
         if sum(span.length for span in unneeded) > max(HOUR, (self.model.longest_window or 0) // 30):
             stored = replace(stored, kept=difference(stored.kept, unneeded))
-        if stored != self.stored or not self._swept:
-            self.save({"edition": stored.to_json()})
-            self.stored = stored
-            discard_generations(self.store, self.name, keep=stored.generation)
+        if stored != self.state.stored or not self._swept:
+            self.state.save({"edition": stored.to_json()})
+            self.state.stored = stored
+            discard_generations(self.state.store, self.state.name, keep=stored.generation)
             self._sweep(on_change)
             self._swept = True
-
-    def save(self, named: dict[str, Json]) -> None:
-        if self.documents.differ(named):
-            with self.store.writing() as connection:
-                self.documents.save(connection, named)
 
     def start_of_source(self, old: StoredSettings) -> int | None:
         """Its oldest row, or the front of a purge that the last audit saw to have spared that row."""
@@ -183,21 +137,3 @@ class Sync(ABC):
             with suppress(SourceError):
                 before = max(old.oldest or NO_TIME, oldest_in_table(self.model, old.table, old.time_column) or FOREVER)
         return min(horizon, before)
-
-    def _next_settings(self, spans: list[Span], oldest: int | None) -> StoredSettings:
-        old = self.stored if self.has_ledger else None
-        return StoredSettings(
-            generation=old.generation + 1 if old else 1,
-            form=form(self.model),
-            layout=self._layout,
-            fingerprint=self._fingerprint,
-            relation=relation_digest(self.model),
-            table=self.model.source.table,
-            time_column=self.model.columns.predicted_at,
-            zone=self.model.source.timezone.key,
-            label_relation=label_relation_digest(self.model),
-            reach=old.reach if old else self._reach,
-            kept=spans,
-            oldest=oldest,
-            pinned=old.pinned if old else [],
-        )

@@ -17,17 +17,28 @@ from monitor.records.operations import pick
 from monitor.settings.schema import Model
 from monitor.source.cursors import Cursors
 from monitor.source.feed import label_feed, prediction_feed
+from monitor.state.ledger import Ledger
 from monitor.state.ordering import BY_ID
 from monitor.state.spill import Spill
 from monitor.state.store import Store
 from monitor.sync.base import OnChange, Repairs, Traffic
 from monitor.sync.by_id import SyncById
 from monitor.sync.guards import labels_purged_before, refuse_empty_source, refuse_large_loss
-from monitor.sync.merging import Settle, also_in, changed_ids, differing, latest, resolve, with_ids
+from monitor.sync.merging import (
+    AfterPoll,
+    AfterReading,
+    Settle,
+    also_in,
+    changed_ids,
+    differing,
+    latest,
+    resolve,
+    with_ids,
+)
+from monitor.sync.model_state import ModelState
 from monitor.sync.overlap import Overlap
 from monitor.sync.purge_front import predictions_by, purge_front
-from monitor.sync.settling import AfterPoll, AfterReading
-from monitor.sync.stored_settings import StoredSettings, label_relation_digest, refuse_to_lose
+from monitor.sync.stored_settings import Mode, StoredSettings, label_relation_digest, refuse_to_lose
 from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, union
 
 _READING_SHARE = 0.8
@@ -51,13 +62,16 @@ class _Read(NamedTuple):
 
 class RowsSync(SyncById):
     def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
-        super().__init__(name, model, store, traffic)
+        def open_ledger(stored: StoredSettings) -> Ledger:
+            return Ledger(store, name, stored.generation, stored.layout.dtype)
+
+        super().__init__(ModelState(name, model, store, Mode("rows"), open_ledger), traffic)
         self._last_read: _Read | None = None
         """The end of the last poll, while nothing else has changed the ledger."""
-        self._label_classes = LabelClasses(model, self._layout)
-        self._predictions = prediction_feed(model, self._layout)
-        self._labels = label_feed(model, self._layout) if model.label_source else None
-        saved = self.documents.get("cursors") if self.is_current else {}
+        self._label_classes = LabelClasses(model, self.state.layout)
+        self._predictions = prediction_feed(model, self.state.layout)
+        self._labels = label_feed(model, self.state.layout) if model.label_source else None
+        saved = self.state.documents.get("cursors") if self.state.is_current else {}
         self._cursors: dict[str, Cursors] = {
             name: Cursors.from_json(saved[name]) for name in ("predictions", "labels") if name in saved
         }
@@ -70,7 +84,7 @@ class RowsSync(SyncById):
             feed.close()
 
     def load(self, spans: list[Span], now: int) -> None:
-        old, self._last_read = self.stored if self.has_ledger else None, None
+        old, self._last_read = self.state.stored if self.state.has_ledger else None, None
         spans = union([UNDATED, *spans, *(old.kept if old else ())])
         cursors = {"predictions": Cursors(), "labels": Cursors()}
         with self._spills() as (held, predictions, labels):
@@ -82,37 +96,37 @@ class RowsSync(SyncById):
             settle, settle_labels = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], NO_TIME)
             oldest = None
             if old:
-                for records in self.ledger.scan(ALWAYS):
-                    held.add(converted(records, old.layout, self._layout))
+                for records in self.state.ledger.scan(ALWAYS):
+                    held.add(converted(records, old.layout, self.state.layout))
                 oldest = self._front_of_source(old, now)
                 horizon = self._history_before(old, oldest, Overlap.of(held, predictions, old.oldest or NO_TIME))
-                refuse_to_lose(self.ledger.scan(Span(NO_TIME, horizon)), old.layout, self._layout)
+                refuse_to_lose(self.state.ledger.scan(Span(NO_TIME, horizon)), old.layout, self.state.layout)
                 settle = AfterReading([ALWAYS], horizon, self._label_classes)
                 if old.label_relation == label_relation_digest(self.model):
                     settle_labels = AfterReading([ALWAYS], self._labels_purged_before(now))
             chunks = (self._resolve(step, settle, settle_labels) for step in Spill.in_step([held, predictions, labels]))
-            self.publish_generation(self._next_settings(spans, oldest), chunks, _saved(cursors, now))
+            self.publish_generation(self.state.next_settings(spans, oldest), chunks, _saved(cursors, now))
         self._cursors = cursors
 
     def poll(self, now: int, on_change: OnChange) -> None:
         cursors = {name: cursor.copy() for name, cursor in self._cursors.items()}
-        floor = self.stored.kept[-1].start
+        floor = self.state.stored.kept[-1].start
         seen, self._last_read = self._last_read, None
         with self._spills() as (held, predictions, labels):
             self._gather(self._predictions.changes(cursors["predictions"], now, floor), predictions)
             if self._labels:
                 self._gather(self._labels.changes(cursors["labels"], now, floor), labels)
-            if predictions.rows > max(_LARGE_POLL, self.ledger.rough_size):
+            if predictions.rows > max(_LARGE_POLL, self.state.ledger.rough_size):
                 # Changing most of a ledger page by page costs far more than writing it anew.
-                for records in self.ledger.scan(ALWAYS):
+                for records in self.state.ledger.scan(ALWAYS):
                     held.add(records)
                 chunks = (self._resolve_poll(step) for step in Spill.in_step([held, predictions, labels]))
-                stored = replace(self.stored, generation=self.stored.generation + 1)
+                stored = replace(self.state.stored, generation=self.state.stored.generation + 1)
                 self.publish_generation(stored, chunks, _saved(cursors, now))
             elif predictions.rows or labels.rows:
                 for incoming, incoming_labels in Spill.in_step([predictions, labels]):
                     self._take_in(latest(incoming), latest(incoming_labels), seen, on_change)
-                self.save({"cursors": _saved(cursors, now)})
+                self.state.save({"cursors": _saved(cursors, now)})
         self._cursors = cursors
 
     def audit(
@@ -129,23 +143,23 @@ class RowsSync(SyncById):
             oldest = self.oldest()
             if not force:
                 refuse_empty_source(oldest, counted)
-                kept, rows_by_day = self.stored.kept, totals.rows_by_day
-                oldest = oldest and purge_front(self.ledger, kept, rows_by_day, self._predictions, oldest, now)
+                kept, rows_by_day = self.state.stored.kept, totals.rows_by_day
+                oldest = oldest and purge_front(self.state.ledger, kept, rows_by_day, self._predictions, oldest, now)
             settle = AfterReading(spans, NO_TIME if force or oldest is None else oldest, self._label_classes)
             settle_labels = AfterReading(label_spans, NO_TIME if force else self._labels_purged_before(now))
             held_labels = 0
             for span in spans:
-                for records in self.ledger.scan(span):
+                for records in self.state.ledger.scan(span):
                     held.add(records)
                     held_labels += int(np.count_nonzero(records["label"]))
             repairs = Repairs(predictions.rows + labels.rows)
             if self._survey(self._differences(spills, settle, settle_labels), counted, held_labels, force=force):
                 for found in self._differences(spills, settle, settle_labels):
-                    old = self.ledger.lookup(found.ids)
+                    old = self.state.ledger.lookup(found.ids)
                     new = self._resolve((old, found.predictions, found.labels), settle, settle_labels)
                     repairs = _with_repairs(repairs, *self.commit(old, new, on_change), now)
-        self.stored = replace(self.stored, oldest=oldest)
-        self.save({"edition": self.stored.to_json()})
+        self.state.stored = replace(self.state.stored, oldest=oldest)
+        self.state.save({"edition": self.state.stored.to_json()})
         return repairs
 
     def _differences(self, spills: Sequence[Spill], settle: Settle, settle_labels: Settle) -> Iterator[_Difference]:
@@ -180,7 +194,7 @@ class RowsSync(SyncById):
         )
         if len(ids := distinct(np.concatenate([rows["id"] for rows in news]))):
             predictions, labels = with_ids(predictions, ids), with_ids(labels, ids)
-            old = self.ledger.lookup(ids, None if self._layout.versioned else predictions)
+            old = self.state.ledger.lookup(ids, None if self.state.layout.versioned else predictions)
             self.commit(old, self._resolve_poll((old, predictions, labels)), on_change)
         self._last_read = read
 
@@ -195,10 +209,12 @@ class RowsSync(SyncById):
         """`start_of_source`, had an audit just run. It is asked without `where`, which would pass for a purge."""
         if (oldest := self.oldest()) is None:
             return None
-        rows_by_day = predictions_by(DAY, self.ledger.scan(Span(UNDATED.end, FOREVER)))
+        rows_by_day = predictions_by(DAY, self.state.ledger.scan(Span(UNDATED.end, FOREVER)))
         source = self.model.source.model_copy(update={"where": None})
-        with closing(prediction_feed(self.model.model_copy(update={"source": source}), self._layout)) as unfiltered:
-            front = purge_front(self.ledger, old.kept, rows_by_day, unfiltered, oldest, now)
+        with closing(
+            prediction_feed(self.model.model_copy(update={"source": source}), self.state.layout)
+        ) as unfiltered:
+            front = purge_front(self.state.ledger, old.kept, rows_by_day, unfiltered, oldest, now)
         return max(front, self.start_of_source(old) or front)
 
     def _history_before(self, old: StoredSettings, oldest: int | None, overlap: Overlap) -> int:
@@ -215,7 +231,7 @@ class RowsSync(SyncById):
     @contextmanager
     def _spills(self) -> Iterator[tuple[Spill, Spill, Spill]]:
         """For held records, predictions and labels."""
-        dtype = self._layout.dtype
+        dtype = self.state.layout.dtype
         with Spill(dtype, BY_ID) as held, Spill(dtype, BY_ID) as predictions, Spill(dtype, BY_ID) as labels:
             yield held, predictions, labels
 
@@ -223,7 +239,7 @@ class RowsSync(SyncById):
         for batch in batches:
             self.traffic.rows_read += len(batch.records)
             self.traffic.examples |= batch.examples
-            self.names.learn(batch, self._layout)
+            self.state.names.learn(batch, self.state.layout)
             spill.add(batch.records)
 
     def _with_progress(self, batches: Iterable[Batch], now: int) -> Iterator[Batch]:

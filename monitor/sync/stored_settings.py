@@ -3,16 +3,26 @@
 import hashlib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
-from monitor.aggregate.delays import delay_bounds
 from monitor.aliases import Json
 from monitor.errors import StateError
 from monitor.records.layout import Flaw, Layout, Records
 from monitor.settings.schema import Model
 from monitor.settings.sources import Relation
 from monitor.times import Span
+
+
+class Mode(NamedTuple):
+    """What a way of counting adds to the settings that a ledger depends on."""
+
+    name: str
+    baked_in: tuple[object, ...] = ()
+    """Settings that stored history cannot follow."""
+    counted_apart: tuple[object, ...] | None = None
+    """Settings whose change has the source counted again."""
 
 
 @dataclass(frozen=True)
@@ -48,12 +58,12 @@ class StoredSettings:
         return asdict(self) | {"layout": self.layout.to_json()}
 
 
-def fingerprint(model: Model) -> str:
+def fingerprint(model: Model, mode: Mode) -> str:
     labels = model.label_source
     return _digest(
         _place(model.source),
         model.source.timezone.key,
-        (model.source.mode, _counted_apart(model) if model.source.mode == "aggregate" else None),
+        (mode.name, mode.counted_apart),
         model.columns.model_dump(exclude_defaults=True),
         sorted(model.label_classes),
         model.segments,
@@ -61,10 +71,8 @@ def fingerprint(model: Model) -> str:
     )
 
 
-def form(model: Model) -> str:
-    if model.source.mode == "rows":
-        return ""
-    return _digest(model.source.period, model.higher_score_means, model.columns.weight, list(model.score_columns))
+def form(mode: Mode) -> str:
+    return _digest(*mode.baked_in) if mode.baked_in else ""
 
 
 def relation_digest(model: Model) -> str:
@@ -88,11 +96,6 @@ def refuse_to_lose(purged: Iterable[Records], old: Layout, new: Layout) -> None:
             "the state holds history that the source has purged, and it has no scores for the classes now configured: "
             "undo the change to columns.score, or give that history up with `aucmon reset`"
         )
-
-
-def _counted_apart(model: Model) -> tuple[object, ...]:
-    """What the engine must tell apart, since a histogram cannot be split afterwards."""
-    return sorted(threshold.value for threshold in model.thresholds or ()), delay_bounds(model)
 
 
 def _place(relation: Relation) -> tuple[object, ...]:

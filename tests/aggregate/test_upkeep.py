@@ -9,9 +9,9 @@ import pytest
 from monitor.aggregate.ledger import PeriodLedger
 from monitor.aggregate.sql import histograms
 from monitor.errors import AuditRefusedError, ConfigError, SourceError, StateError
-from monitor.runner import follower
 from monitor.settings.loader import load_config
 from monitor.source.failures import SourceTimeoutError, timed_out
+from monitor.sync import audit
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_instant
 from tests.aggregate.oracle import assert_agrees, assert_window_agrees
 from tests.support.streams import probabilities
@@ -122,7 +122,7 @@ def test_the_audit_repairs_what_no_timestamp_shows(warehouse, random):
 
 
 def test_each_audit_is_bounded_and_a_round_of_them_reaches_everything(postgres, random, monkeypatch):
-    monkeypatch.setattr(follower, "_AUDIT_ROWS", 400)
+    monkeypatch.setattr(audit, "_AUDIT_ROWS", 400)
     site, (labels, scores) = postgres, probabilities(random, ROWS)
     # With so few distinct scores no grid needs refining, so whatever is counted is the audit's doing.
     site.add_history(labels, scores.round(2), since=DAY)

@@ -12,7 +12,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.cli.run import catch_up
-from monitor.runner.follower import Follower
+from monitor.runner.loading import LoadedModel
 from monitor.settings.loader import load_config
 from monitor.state.store import Store
 from monitor.times import DAY
@@ -107,9 +107,9 @@ def test_json_logs_are_json_to_the_last_line(site, postgres):
 def test_a_bug_in_one_model_costs_a_single_run_no_other(site, monkeypatch, caplog):
     site.use_real_time().add([1, 0], [0.9, 0.1])
     configure(site, others={"buggy": site.config["models"]["m"]})
-    evaluate = Follower.evaluate
+    evaluate = LoadedModel.evaluate
     monkeypatch.setattr(
-        Follower, "assess", lambda self, now: 1 / 0 if self.sync.name == "buggy" else evaluate(self, now)
+        LoadedModel, "evaluate", lambda self, now: 1 / 0 if self.state.name == "buggy" else evaluate(self, now)
     )
     with Store.scratch() as store:
         snapshots = catch_up(load_config(site.path), store)

@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AucmonError, AuditRefusedError
-from monitor.runner import follower
+from monitor.sync import audit
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.support.site import TIME
 from tests.support.streams import probabilities
@@ -81,7 +81,7 @@ def test_a_label_table_may_be_purged_but_not_lose_most_of_itself(site):
 
 
 def test_scheduled_audits_reach_every_row_a_part_at_a_time(site, monkeypatch):
-    monkeypatch.setattr(follower, "_AUDIT_ROWS", 200)
+    monkeypatch.setattr(audit, "_AUDIT_ROWS", 200)
     site.add_history([0] * 2400, 0.5, since=10 * DAY)
     site.poll()
     site.poll(after=11 * MINUTE)

@@ -13,17 +13,17 @@ from monitor.records.layout import Flaw, Records
 from monitor.records.operations import join, pick
 from monitor.settings.schema import Model
 from monitor.settings.spec import IGNORED, NEGATIVE, POSITIVE
-from monitor.sync.base import Sync
+from monitor.sync.model_state import ModelState, StoredRecords
 from monitor.times import ALWAYS, MINUTE, spell_duration, spell_instant
 
 _NOISE = 2
 """In standard errors."""
 
 
-def describe_rows(model: Model, sync: Sync) -> Iterator[Note]:
-    label_classes, layout = LabelClasses(model, sync.stored.layout), sync.stored.layout
+def describe_rows(model: Model, state: ModelState[StoredRecords]) -> Iterator[Note]:
+    label_classes, layout = LabelClasses(model, state.stored.layout), state.stored.layout
     parts, waiting = [layout.zeros()], 0
-    for records in sync.ledger.scan(ALWAYS):
+    for records in state.ledger.scan(ALWAYS):
         parts.append(pick(records, label_classes.usable(records)))
         waiting += int((records["flaw"] == Flaw.LABEL_ONLY).sum())
     if not len(usable := join(parts)):

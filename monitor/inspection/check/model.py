@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import closing
 
 from monitor.errors import AucmonError
 from monitor.evaluate.snapshot import Findings
@@ -12,9 +11,8 @@ from monitor.inspection.check.notes import Level, Note, fact, failure, hint, war
 from monitor.inspection.check.probes import REPEATED_SHARE, Probe
 from monitor.inspection.check.sensitivity import describe_baseline, describe_windows
 from monitor.inspection.volume import aggregate_advice
-from monitor.runner.follower import Follower
+from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
-from monitor.state.store import Store
 from monitor.sync.base import Traffic
 from monitor.times import DAY, Span, spell_duration, spell_instant
 
@@ -60,18 +58,13 @@ def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int)
     by_rows = model.model_copy(update={"source": model.source.model_copy(update={"mode": "rows"})})
     if bounds := find_bounds(by_rows, Probe(model), now, max_rows):
         yield fact("bounded", _spell_bounds(model, bounds, max_rows))
-    with Store.scratch() as store:
-        follower = Follower(name, bounds.model if bounds else by_rows, store, traffic)
-        with closing(follower.sync) as sync:
-            if bounds:
-                sync.load(bounds.spans, now)
-            else:
-                follower.catch_up(now)
-            findings, _ = follower.evaluate(now)
-            yield from describe_rows(model, sync)
-            yield from describe_rejections(findings, traffic.examples)
-            if not findings.rows and not findings.mostly_rejected:
-                yield warning(_why_empty(model, sync.oldest()))
+    tried, spans = (bounds.model, bounds.spans) if bounds else (by_rows, None)
+    with load_once(name, tried, now, traffic, spans) as loaded:
+        findings, _ = loaded.evaluate(now)
+        yield from describe_rows(model, loaded.state)
+        yield from describe_rejections(findings, traffic.examples)
+        if not findings.rows and not findings.mostly_rejected:
+            yield warning(_why_empty(model, loaded.sync.oldest()))
     # Reading the ids again takes a while, and is needless where nearly every row that was read has its own record.
     if findings.rows + sum(findings.rejected.values()) < (1 - REPEATED_SHARE) * traffic.rows_read:
         yield from Probe(model).repeated_ids(max_rows)
@@ -107,11 +100,8 @@ def _describe_versions(model: Model, findings: Findings, bounds: Bounds | None, 
 def _try_aggregating(name: str, model: Model, newest: int, now: int) -> Note:
     period = model.source.period
     span = Span(newest // period * period, (newest // period + 1) * period)
-    with Store.scratch() as store:
-        follower = Follower(name, model, store, Traffic())
-        with closing(follower.sync) as sync:
-            sync.load([span], now)
-            rows = follower.evaluate(now)[0].rows
+    with load_once(name, model, now, Traffic(), [span]) as loaded:
+        rows = loaded.evaluate(now)[0].rows
     return fact("aggregate", f"the source counted {rows:,} rows in the period from {spell_instant(span.start)}")
 
 

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score, roc_curve
 
 from monitor.export.report.document import cohorts_json
 from monitor.runner.cohorts import Cohorts, History, period_holding
-from monitor.runner.follower import open_sync
+from monitor.runner.loading import LoadedModel
 from monitor.sync.base import Traffic
 from monitor.times import DAY, HOUR, NO_TIME, Span, to_datetime, to_instant
 from tests.support.site import Site
@@ -20,8 +20,8 @@ from tests.support.streams import logits, probabilities, sigmoid
 
 def cohorts_of(site, by, span=None):
     snapshot, traffic = site.runner.snapshot, Traffic()
-    with closing(open_sync("m", snapshot.model, site.store, traffic)) as sync:
-        history = History(sync, span or Span(NO_TIME, site.now))
+    with closing(LoadedModel("m", snapshot.model, site.store, traffic)) as loaded:
+        history = History(loaded.sync, span or Span(NO_TIME, site.now))
         with history.filled_from_source(site.now):
             found = cohorts_json(snapshot.model, Cohorts(history, snapshot.findings, by), snapshot.findings.direction)
     return {(cohort["version"], cohort["name"]) if cohort["version"] else cohort["name"]: cohort for cohort in found}

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
-from monitor.runner.follower import Follower
+from monitor.runner.loading import LoadedModel
 from monitor.runner.read_only import read_only_snapshot
 from monitor.sync.base import Traffic
 from monitor.times import DAY, MINUTE, to_datetime
@@ -140,9 +140,9 @@ def test_a_daemon_whose_source_is_idle_is_not_taken_for_a_failing_one(site):
     site.add_history([0, 1] * 1000, 0.5, since=10 * DAY)
     for _ in range(40):
         published = site.poll(after=25 * MINUTE).firing()
-        follower = Follower("m", site.runner.snapshot.model, site.store, Traffic())
-        with closing(follower.sync):
-            seen = read_only_snapshot(follower, site.now, MINUTE)
+        loaded = LoadedModel("m", site.runner.snapshot.model, site.store, Traffic())
+        with closing(loaded):
+            seen = read_only_snapshot(loaded, site.now, MINUTE)
         assert seen.health.source_up
         assert {alert.id.name for alert in seen.findings.alerts if alert.firing} == published
     assert "predictions_stale" in published

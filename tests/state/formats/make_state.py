@@ -1,6 +1,6 @@
 """Writes a state of the newest format, and what it must show: `python -m tests.state.formats.make_state`.
 
-Run it when a migration is added. The files of a released format are never made again.
+Run it when a format is released. The files of a released format are never made again.
 """
 
 import gzip

@@ -1,4 +1,4 @@
-"""A state of every format that there has been opens whole, with nothing left in its source."""
+"""A state of every released format opens whole, with nothing left in its source."""
 
 import gzip
 import json
@@ -10,13 +10,13 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
-from monitor.state.migration import REVISIONS
 from monitor.times import DAY, SECOND
 
 FOLDER = Path(__file__).parent
+RELEASED = sorted(path.stem.removeprefix("state-") for path in FOLDER.glob("state-????.json"))
 
 
-@pytest.fixture(params=REVISIONS)
+@pytest.fixture(params=RELEASED)
 def expected(request, site, monkeypatch):
     """Puts the format's state in place."""
     expected = json.loads((FOLDER / f"state-{request.param}.json").read_text())

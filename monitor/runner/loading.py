@@ -1,0 +1,150 @@
+"""The one road from a source to the evaluator: the daemon stays on it, and a command takes it once."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from monitor.aggregate.sync import AggregateSync
+from monitor.evaluate.evaluator import DOCUMENTS, Evaluator
+from monitor.evaluate.snapshot import AlertEvent, Findings
+from monitor.records.layout import Records
+from monitor.runner import reach
+from monitor.runner.switching import discard_other_form
+from monitor.settings.schema import Model
+from monitor.state.documents import Documents, reporting_wrong_shapes
+from monitor.state.store import Store
+from monitor.sync.audit import audit, audited_at
+from monitor.sync.base import Repairs, Sync, Traffic
+from monitor.sync.model_state import ModelState, StoredRecords
+from monitor.sync.rows import RowsSync
+from monitor.times import FOREVER, MINUTE, NO_TIME, Span
+
+STAMP_INTERVAL = 5 * MINUTE
+"""How often an idle model stores that it is alive, and its alerts' wording, which changes at every poll."""
+
+_SYNCS: dict[str, Callable[[str, Model, Store, Traffic], Sync[Any]]] = {"rows": RowsSync, "aggregate": AggregateSync}
+
+
+class LoadedModel:
+    """A model's state, the sync that changes it, and an evaluator that is told of each change."""
+
+    def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
+        self.sync = _SYNCS[model.source.mode](name, model, store, traffic)
+        self.state: ModelState[StoredRecords] = self.sync.state
+        self.model = model
+        self._evaluator: Evaluator | None = None
+        self._evaluated_ledger: StoredRecords | None = None
+        self._stamped_at = NO_TIME
+
+    @property
+    def evaluator(self) -> Evaluator:
+        """Counted from the ledger when first needed, which is cheaper than storing histograms at every poll."""
+        if self._evaluator is None or self._evaluated_ledger is not self.state.ledger:
+            state, self._evaluator = self.state, None
+            saved = {name: state.documents.get(name) for name in DOCUMENTS}
+            with reporting_wrong_shapes():
+                self._evaluator = Evaluator(self.model, self.sync.reader(), state.ledger, state.names, saved)
+            self._evaluated_ledger = state.ledger
+        return self._evaluator
+
+    @property
+    def audited_at(self) -> int:
+        return audited_at(self.state)
+
+    @property
+    def succeeded_at(self) -> int | None:
+        """The last poll that left a trace in the state."""
+        return max(filter(None, (self.state.polled_at, self.state.documents.get("assessed").get("at"))), default=None)
+
+    def stored_events(self) -> tuple[AlertEvent, ...]:
+        return tuple(map(AlertEvent.from_json, self.state.documents.events()))
+
+    def catch_up(self, now: int) -> None:
+        state = self.state
+        if state.covers(reach.required_spans(self.model, now)):
+            self.sync.poll(now, partial(self._on_change, now))
+        else:
+            discard_other_form(self.sync)
+            self._load(reach.first_spans(self.model, now), now)
+        if state.has_new_reach or state.documents.get("search").get("under_way"):
+            self._search_for_baselines(now)
+        self.sync.sharpen(lambda: self.evaluator.arrange(now), now)
+
+    def evaluate(self, now: int) -> tuple[Findings, list[AlertEvent]]:
+        """The findings, and the changes of alerts since the last call. Both are stored before they are returned."""
+        evaluator, state = self.evaluator, self.state
+        findings = evaluator.evaluate(now)
+        events, evaluator.alerts.events = evaluator.alerts.events, []
+        documents = evaluator.documents()
+        if events or not 0 <= now - self._stamped_at < STAMP_INTERVAL:
+            self._stamped_at, documents["assessed"] = now, {"at": now}
+        else:
+            del documents["alerts"]
+        if events or state.documents.differ(documents):
+            with state.store.writing() as connection:
+                state.documents.save(connection, documents)
+                state.documents.add_events(connection, [event._asdict() for event in events])
+        return findings, events
+
+    def tidy(self, now: int) -> None:
+        self.sync.tidy(self.evaluator.versions.needed_spans(now), partial(self._on_change, now))
+
+    def audit(self, now: int, *, everything: bool, force: bool) -> Repairs:
+        oldest, on_change = self.state.stored.oldest, partial(self._on_change, now)
+        repairs = audit(self.sync, self.evaluator.totals, now, on_change, everything=everything, force=force)
+        if (self.state.stored.oldest or FOREVER) < (oldest or FOREVER):
+            # History has been loaded into the source since, and may hold a baseline.
+            self._search_for_baselines(now)
+        return repairs
+
+    def close(self) -> None:
+        self.sync.close()
+
+    def _load(self, spans: list[Span], now: int) -> None:
+        self.sync.traffic.progress = 0
+        # Should the process die before the search is over, the next one must not settle for a lesser baseline.
+        self.state.save({"search": {"under_way": True}})
+        self.sync.load(spans, now)
+        self.state.save({"audit": {"at": now}})
+
+    def _search_for_baselines(self, now: int) -> None:
+        def lacks_older_rows() -> bool:
+            return self.evaluator.versions.lacks_older_rows(now)
+
+        oldest = cache(self.sync.oldest)
+        while span := reach.further_span(self.model, now, self.state.stored.kept[-1].start, lacks_older_rows, oldest):
+            self._load([span], now)
+        self.state.save({"search": {}})
+
+    def _on_change(self, now: int, old: Records, new: Records) -> None:
+        if self._evaluator is not None and self._evaluated_ledger is self.state.ledger:
+            self._evaluator.apply(old, new, now)
+
+
+@contextmanager
+def load_once(
+    name: str,
+    model: Model,
+    now: int,
+    traffic: Traffic,
+    spans: list[Span] | None = None,
+    like: ModelState[Any] | None = None,
+) -> Iterator[LoadedModel]:
+    """Read the spans, or else what the daemon would, into a scratch state that lasts as long as the block.
+
+    Starting `like` another state gives labels the same codes in both, and bins that add up.
+    """
+    with Store.scratch() as store:
+        if like:
+            stored = replace(like.stored, kept=[], pinned=[])
+            with store.writing() as connection:
+                documents = {"edition": stored.to_json(), "grids": like.documents.get("grids")}
+                Documents(store, name).save(connection, documents)
+        with closing(LoadedModel(name, model, store, traffic)) as loaded:
+            if spans is None:
+                loaded.catch_up(now)
+            else:
+                loaded.sync.load(spans, now)
+            yield loaded

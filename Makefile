@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test test-trino lint bench bench-alerts soak dashboards constraints
+.PHONY: demo test test-trino test-clickhouse lint bench bench-alerts soak dashboards constraints
 
 demo: $(INSTALLED)
 	$(BIN)/aucmon demo
@@ -17,6 +17,14 @@ test-trino: $(INSTALLED) | $(TRINO)/opt/trino-server
 
 $(TRINO)/opt/trino-server:
 	micromamba create --yes --quiet --prefix $(abspath $(TRINO)) --channel conda-forge trino-server=434
+
+# The long-term releases 24.8, 25.8 and 26.3, as the builds of chdb that hold them.
+CLICKHOUSES := $(addprefix .venv/clickhouse/,chdb@3.2.0 chdb@4.0.2 chdb-core@26.3.0)
+test-clickhouse: $(INSTALLED) | $(CLICKHOUSES)
+	set -e; for engine in $(CLICKHOUSES); do PYTHONPATH=$$engine $(BIN)/python -m pytest tests/aggregate -k 'clickhouse and not postgres'; done
+
+.venv/clickhouse/%: | $(BIN)/pip
+	$(BIN)/pip install --quiet --no-deps --target $@ $(subst @,==,$*)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

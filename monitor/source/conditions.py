@@ -9,7 +9,7 @@ from monitor.source.databases.dialect import Dialect
 from monitor.source.decoding.instants import EARLIEST, EPOCH_END, EPOCH_START, EPOCH_UNITS, MAX_OFFSET, UNREADABLE
 from monitor.source.decoding.zones import wall_clock_bounds
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Selection
-from monitor.times import DAY, FOREVER, SECOND, Span, to_datetime, union
+from monitor.times import DAY, FOREVER, NO_TIME, SECOND, Span, to_datetime, union
 
 _MAX_SPANS = 50
 """Beyond this the nearest are joined: planners give up on long lists of ranges."""
@@ -61,12 +61,22 @@ def _ranges(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo, epoch_
 
 
 def _calendar_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> str:
-    def bound(instant: int, side: int) -> str:
-        reading = instant if column.kind is Kind.INSTANT else wall_clock_bounds(instant, zone)[side]
-        return _calendar_literal(dialect, column, reading)
+    def reading(instant: int, side: int) -> int:
+        return instant if column.kind is Kind.INSTANT else wall_clock_bounds(instant, zone)[side]
 
-    lower = f"{column.sql} >= {bound(span.start, 0)}"
-    return lower if span.end >= EPOCH_END else f"{lower} AND {column.sql} < {bound(span.end, 1)}"
+    end = reading(span.end, 1) if span.end < EPOCH_END else FOREVER
+    return _readings_between(dialect, column, reading(span.start, 0), end)
+
+
+def _readings_between(dialect: Dialect, column: Column, start: int, end: int) -> str:
+    """A bound outside the dialect's calendar moves outwards: to that calendar's edge, or away altogether."""
+    first, last = dialect.calendar
+    bounds = []
+    if start >= first:
+        bounds.append(f"{column.sql} >= {_calendar_literal(dialect, column, min(start, last))}")
+    if end <= last:
+        bounds.append(f"{column.sql} < {_calendar_literal(dialect, column, max(end, first))}")
+    return " AND ".join(bounds) or f"{column.sql} IS NOT NULL"
 
 
 def _calendar_literal(dialect: Dialect, column: Column, reading: int) -> str:
@@ -109,9 +119,8 @@ def _epoch_text_ranges(dialect: Dialect, column: Column, span: Span) -> list[str
 def _unreadable(dialect: Dialect, column: Column) -> list[str] | None:
     """None if only reading every row can tell."""
     if column.kind in TIME_KINDS:
-        readings = EARLIEST + DAY, -DAY, DAY, EPOCH_END
-        first, *epoch, last = (_calendar_literal(dialect, column, reading) for reading in readings)
-        return [f"{column.sql} < {first}", _between(column.sql, *epoch), f"{column.sql} >= {last}"]
+        readings = (NO_TIME, EARLIEST + DAY), (-DAY, DAY), (EPOCH_END, FOREVER)
+        return [_readings_between(dialect, column, start, end) for start, end in readings]
     if column.kind in NUMBER_KINDS:
         return [f"{column.sql} < {EPOCH_START // max(EPOCH_UNITS)}", f"{column.sql} >= {EPOCH_END // min(EPOCH_UNITS)}"]
     readable = dialect.surely_readable(column)

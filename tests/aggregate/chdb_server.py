@@ -3,12 +3,49 @@
 import re
 import threading
 from contextlib import closing, contextmanager
+from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import chdb
 
 _NOT_SETTINGS = {"query", "query_id", "database", "session_id", "client_protocol_version", "wait_end_of_query"}
+
+
+class _SharedConnection:
+    """The chdb that holds ClickHouse 24.8 has one connection for a process, and no streams. This stands for another."""
+
+    _open = staticmethod(cache(chdb.connect))
+    _lock = threading.Lock()
+
+    def __init__(self, path):
+        self._connection, self._database, self._settings = self._open(":memory:"), "USE default", {}
+
+    def query(self, sql, form="CSV", params=None):
+        sql = sql.decode() if isinstance(sql, bytes) else sql
+        if sql.startswith("USE "):
+            self._database = sql
+        elif setting := re.match(r"SET `?(\w+)", sql):
+            self._settings[setting[1]] = sql
+        self._settings.pop("readonly", None)  # which could not be undone
+        with self._lock:
+            try:
+                for statement in self._database, *self._settings.values():
+                    self._connection.query(statement)
+                return self._connection.query("SELECT 1 WHERE 0" if sql.startswith("SET ") else sql, form)
+            finally:
+                for statement in "USE default", *(f"SET {name} = DEFAULT" for name in self._settings):
+                    self._connection.query(statement)
+
+    def send_query(self, sql, form, params=None):
+        return iter([self.query(sql, form)])
+
+    def close(self):
+        pass
+
+
+if chdb.engine_version.startswith("24."):
+    chdb.connect = _SharedConnection
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -3,7 +3,7 @@
 import pytest
 
 from monitor.errors import SourceError
-from monitor.times import DAY
+from monitor.times import DAY, HOUR
 from tests.aggregate.chdb_server import chdb_server
 from tests.aggregate.oracle import assert_window_agrees
 from tests.support.streams import probabilities
@@ -66,3 +66,46 @@ def test_a_poll_reads_only_the_partition_that_changed(clickhouse, random):
     assert sum(site.poll().counts(window="all")) == 6001
     with pytest.raises(SourceError, match="Limit for rows"):
         site.audit()
+
+
+@both_modes
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [("DateTime", "toDate"), ("DateTime64(9)", "toMonday"), ("Date", "toYYYYMM")],
+)
+def test_no_partition_is_pruned_that_has_rows_to_read(clickhouse, mode, kind, key, random):
+    site = clickhouse
+    site.add_history(*probabilities(random, 1000), since=2 * DAY)
+    site.run(
+        f"CREATE TABLE parted ENGINE MergeTree PARTITION BY {key}(predicted_at) ORDER BY predicted_at AS SELECT "
+        f"* REPLACE (CAST(predicted_at AS {kind}) AS predicted_at) FROM {site.table.name}"
+    )
+    site.run("INSERT INTO parted (id, score) VALUES (0, 0.5)")
+    site.configure({"mode": mode, "table": "parted"})
+    site.poll()
+    site.run(f"INSERT INTO parted SELECT -1, 0.5, 1, toDateTime64('{site.at(0)}', 6) AS t, t")
+    polled = site.poll()
+    site.audit()
+    for metrics in polled, site.poll():
+        assert sum(metrics.counts(window="all")) == 1001
+        assert metrics("rejected_rows", reason="time") == 1
+
+
+@both_modes
+@pytest.mark.parametrize(("label", "time"), [("UInt8", "DateTime"), ("Bool", "UInt32")])
+def test_a_label_that_is_not_nullable_waits_as_zero_in_1970(clickhouse, mode, label, time, random):
+    site = clickhouse
+    site.add_history(*probabilities(random, 2000), since=DAY, delay=6 * HOUR)
+    columns = f"id Int64, score Float64, label {label}, predicted_at DateTime, labeled_at {time}"
+    site.run(f"CREATE TABLE plain ({columns}) ENGINE MergeTree ORDER BY id")
+    site.run(f"INSERT INTO plain SELECT * FROM {site.table.name}")
+    site.configure({"mode": mode, "table": "plain"})
+    assert_window_agrees(site, site.poll())
+
+
+@both_modes
+def test_a_label_counts_though_its_time_is_null(warehouse, mode):
+    site = warehouse
+    site.table.add(score=0.5, label=[0, 0, 1, 0, 1], predicted_at=site.now - HOUR, labeled_at=[None, None, None, 0, 0])
+    site.configure({"mode": mode})
+    assert site.poll().counts(window="all") == (1, 2)

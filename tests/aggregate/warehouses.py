@@ -9,6 +9,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from monitor.times import SECOND, to_datetime
+from tests.aggregate import chdb_server  # noqa: F401 - it fits an old chdb to the driver
 from tests.support.databases import scratch_database
 from tests.support.site import Site
 

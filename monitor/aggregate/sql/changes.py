@@ -85,9 +85,9 @@ class Changes:
         if table is predictions and name == table.roles.predicted_at:
             return [Span(start // period * period, -(-end // period) * period) for start, end in written]
         condition = table.within(name, written)
-        rows = predictions.select(
-            tables.within(self._kept), condition if table is predictions else predictions.among(table, condition)
-        )
+        if table is not predictions:
+            condition = predictions.among(tables.engine, table, condition)
+        rows = predictions.select(tables.within(self._kept), condition)
         time = tables.predicted_at
         step = tables.engine.rounded_down(time.column, time.step_within(period, now))
         steps = f"SELECT DISTINCT {step.sql} AS v_step FROM ({rows}) written"

@@ -15,6 +15,8 @@ from monitor.source.session import Row
 class ClickHouseEngine(Engine):
     rows_per_query = 50_000_000
     sample_rows = 1_000_000
+    is_in = "GLOBAL IN"
+    """Between sharded tables a plain IN is refused, or finds only the rows on the same shard."""
     random = "randCanonical()"
 
     def double(self, expression: str) -> str:
@@ -32,7 +34,9 @@ class ClickHouseEngine(Engine):
 
     def quantiles(self, value: str, count: int) -> str:
         ranks = f"arrayMap(level -> toUInt64(level * count()) + 1, [{listed(even_levels(count))}])"
-        return f"arrayElement(arraySort(groupArray({value})), {ranks})"
+        # Older servers take no array of ranks, and a lambda would copy all of the values for each rank.
+        places = f"arrayMap(rank -> (rank, 1), {ranks})"
+        return f"arrayReduceInRanges('any', {places}, arraySort(groupArray({value})))"
 
     def histograms(self, rows: str, keys: str, figures: Mapping[str, Figure], bins: int, *, weighted: bool) -> str:
         layers = {"h_rows": f"countResample(0, {bins}, 1)({BIN})"}

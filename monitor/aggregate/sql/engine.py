@@ -39,6 +39,8 @@ class Engine(ABC):
     connections = 1
     first_statements: Sequence[str] = ()
     label_join = "LEFT JOIN"
+    is_in = "IN"
+    """The operator for a subquery on another table."""
     random: str
     """An expression for a number in [0, 1)."""
 

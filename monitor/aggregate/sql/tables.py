@@ -16,7 +16,7 @@ from monitor.source.decoding.zones import from_wall_clock
 from monitor.source.reader import OpenRelation
 from monitor.source.relation import NUMBER_KINDS, Column, Kind
 from monitor.source.session import Session
-from monitor.times import DAY, HOUR, NO_TIME, SECOND, Span
+from monitor.times import DAY, HOUR, NO_TIME, SECOND, Span, to_datetime
 
 DATED = Span(EPOCH_START, EPOCH_END)
 _SEARCHED = Span(EPOCH_START, EPOCH_END - DAY)
@@ -90,11 +90,11 @@ class Table:
         times: list[int] = [time for time in self.time(name).instants(found).tolist() if time != NO_TIME]
         return max(times, default=None) if latest else min(times, default=None)
 
-    def among(self, other: "Table", condition: str) -> str:
+    def among(self, engine: Engine, other: "Table", condition: str) -> str:
         """A condition for the rows that share their id with those of the other table that meet `condition`."""
         ids = ([table.opened.columns[name] for name in table.roles.ids] for table in (self, other))
         own, theirs = zip(*_comparable(self.opened.session.dialect, *ids), strict=True)
-        return f"({', '.join(own)}) IN ({other.opened.relation.select(theirs, condition)})"
+        return f"({', '.join(own)}) {engine.is_in} ({other.opened.relation.select(theirs, condition)})"
 
 
 @dataclass(frozen=True)
@@ -123,6 +123,10 @@ class Tables:
         table = self.labels or self.predictions
         column = table.column(table.roles.label) if table.roles.label else Column("", "1", Kind.INTEGER)
         column = self.as_key(column)
+        if table.roles.label and table.roles.labeled_at:
+            # As in rows mode, a label whose time is a stand-in is a default, and has not come.
+            waiting = self._is_stand_in(table.column(table.roles.labeled_at))
+            column = replace(column, sql=f"CASE WHEN {waiting} THEN NULL ELSE {column.sql} END")
         # ClickHouse fills a row that found no partner with zeros rather than NULL.
         return replace(column, sql=f"CASE WHEN aucmon_rank = 1 THEN {column.sql} END") if self.labels else column
 
@@ -152,7 +156,8 @@ class Tables:
         ranking = [labels.column(name).sql for name in (*labels.roles.times, labels.roles.label) if name]
         order = ", ".join(f"{column} DESC NULLS LAST" for column in ranking or ids)
         rank = f"row_number() OVER (PARTITION BY {', '.join(ids)} ORDER BY {order})"
-        ranked = f"SELECT *, {rank} AS aucmon_rank FROM ({labels.select(labels.among(predictions, within))}) wanted"
+        wanted = labels.select(labels.among(self.engine, predictions, within))
+        ranked = f"SELECT *, {rank} AS aucmon_rank FROM ({wanted}) wanted"
         pairs = _comparable(self.session.dialect, predictions.ids, labels.ids)
         matching = " AND ".join(f"{left} = {right}" for left, right in pairs)
         latest = f"(SELECT * FROM ({ranked}) ranked WHERE aucmon_rank = 1) labels"
@@ -163,6 +168,11 @@ class Tables:
         predictions = replace(self.predictions, opened=replace(self.predictions.opened, session=session))
         labels = self.labels and replace(self.labels, opened=replace(self.labels.opened, session=session))
         return Tables(self.engine, predictions, labels)
+
+    def _is_stand_in(self, time: Column) -> str:
+        if time.kind in NUMBER_KINDS:
+            return f"{time.sql} <= 0"
+        return f"{time.sql} < {self.session.dialect.time_literal(to_datetime(DATED.start).date())}"
 
 
 def _comparable(dialect: Dialect, lefts: Sequence[Column], rights: Sequence[Column]) -> Iterator[tuple[str, str]]:

@@ -17,7 +17,7 @@ from monitor.source.decoding.cells import Cells, Page
 from monitor.source.driver import unless_in_url
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
-from monitor.times import SECOND
+from monitor.times import NO_TIME, SECOND, Span, to_instant
 
 _KINDS = {
     r"Bool": Kind.BOOLEAN,
@@ -30,8 +30,6 @@ _KINDS = {
     r"DateTime.*": Kind.INSTANT,
 }
 _WRAPPERS = re.compile(r"(Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, |\)+$")
-_END_OF_TIME = datetime(2262, 1, 1, tzinfo=UTC)
-"""Within the range of a DateTime64 of any precision. A literal outside it would wrap around."""
 _PAGE_ROWS = 16_384
 
 
@@ -85,6 +83,9 @@ class _Cursor:
 
 
 class ClickHouse(Dialect):
+    calendar = Span(to_instant(datetime(1971, 1, 1, tzinfo=UTC)), to_instant(datetime(2106, 1, 1, tzinfo=UTC)))
+    """To prune partitions the server puts a literal through the partition key, where any other time wraps around."""
+
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
         if url.query.get("interface") == "chdb":
@@ -119,8 +120,6 @@ class ClickHouse(Dialect):
         return [kind_of_type(_WRAPPERS.sub("", field[1]), _KINDS) for field in description]
 
     def time_literal(self, moment: date) -> str:
-        if moment.year >= _END_OF_TIME.year:
-            moment = _END_OF_TIME if isinstance(moment, datetime) else _END_OF_TIME.date()
         if isinstance(moment, datetime):
             return f"toDateTime64('{moment:%Y-%m-%d %H:%M:%S.%f}', 6, 'UTC')"
         return f"toDate32('{moment}')"
@@ -141,11 +140,12 @@ class ClickHouse(Dialect):
 
     def _sent(self, column: Column) -> str:
         if column.kind is Kind.INSTANT:
-            return f"ifNull(toUnixTimestamp64Micro(toDateTime64({column.sql}, 6)), 0)"
+            return f"ifNull(toUnixTimestamp64Micro(toDateTime64({column.sql}, 6)), {NO_TIME})"
         return self.as_text(column) if column.kind is Kind.TEXT else column.sql
 
 
 def _cells(values: Sequence[Any], kind: Kind) -> Cells:
     if kind is Kind.INSTANT:
-        return Cells.of_array(np.array(values, np.int64).view("M8[us]"), kind)
+        instants = np.array(values, np.int64)
+        return Cells.of_array(instants.view("M8[us]"), kind, instants != NO_TIME)
     return Cells.of_array(np.array(values, float), kind) if kind is Kind.REAL else Cells.of_objects(values, kind)

@@ -11,16 +11,20 @@ import sqlalchemy as sa
 
 from monitor.source.databases.buckets import Buckets, changed_buckets
 from monitor.source.decoding.cells import Cells, Page
+from monitor.source.decoding.instants import EARLIEST, EPOCH_END
 from monitor.source.driver import Driver
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
-from monitor.times import Span
+from monitor.times import DAY, Span
 
 _PAGE_ROWS = 16_384
 _KINDS_OF_VALUES = {int: Kind.INTEGER, float: Kind.DOUBLE, Decimal: Kind.DECIMAL, str: Kind.TEXT, date: Kind.DATE}
 
 
 class Dialect(Driver):
+    calendar = Span(EARLIEST - DAY, EPOCH_END + DAY)
+    """The times that a column can safely be compared with."""
+
     # Names and types
 
     def quote(self, name: str) -> str:

@@ -26,6 +26,7 @@ KINDS_BY_TYPE_OID = {
 
 _POSTGRES_EPOCH = 10_957 * DAY
 _NULL_INTEGER = -(2**63)
+_NULL_DAY = np.datetime64("0123-04-05")
 _NULL_UUID = UUID("5d0c7f1e-93ab-0c46-12d8-6be4a07f39c5")
 
 
@@ -47,9 +48,9 @@ _FIXED = {
     Kind.REAL: _Fixed("float4send(coalesce({}, 'NaN'))", ">f4"),
     Kind.DOUBLE: _Fixed("float8send(coalesce({}, 'NaN'))", ">f8"),
     Kind.UUID: _Fixed(f"uuid_send(coalesce({{}}, '{_NULL_UUID}'))", "V16"),
-    Kind.DATE: _Fixed("date_send(coalesce({}, '-infinity'))", ">i4"),
-    Kind.LOCAL_TIME: _Fixed("timestamp_send(coalesce({}, '-infinity'))", ">i8"),
-    Kind.INSTANT: _Fixed("timestamptz_send(coalesce({}, '-infinity'))", ">i8"),
+    Kind.DATE: _Fixed(f"date_send(coalesce({{}}, '{_NULL_DAY}'))", ">i4"),
+    Kind.LOCAL_TIME: _Fixed(f"timestamp_send(coalesce({{}}, '{_NULL_DAY}'))", ">i8"),
+    Kind.INSTANT: _Fixed(f"timestamptz_send(coalesce({{}}, '{_NULL_DAY} UTC'))", ">i8"),
 }
 
 
@@ -82,11 +83,11 @@ def unpack(column: Column, joined: bytes) -> Cells:
     if values.dtype.kind == "f":
         return Cells.of_array(values.astype(np.float64), kind)
     numbers = values.astype(np.int64)
-    present = numbers != (-1 if kind is Kind.BOOLEAN else np.iinfo(values.dtype).min)
     if kind is Kind.BOOLEAN:
-        return Cells.of_array(numbers == 1, kind, present)
+        return Cells.of_array(numbers == 1, kind, numbers != -1)
     if kind in TIME_KINDS:
         unit = DAY if kind is Kind.DATE else 1
         numbers.clip(NO_TIME // unit, FOREVER // unit, out=numbers)
-        return Cells.of_array((numbers * unit + _POSTGRES_EPOCH).view("M8[us]"), kind, present)
-    return Cells.of_array(numbers, kind, present)
+        times = (numbers * unit + _POSTGRES_EPOCH).view("M8[us]")
+        return Cells.of_array(times, kind, times != _NULL_DAY)
+    return Cells.of_array(numbers, kind, numbers != _NULL_INTEGER)

@@ -72,6 +72,16 @@ class Cells:
                 numbers[rows] = values
         return numbers
 
+    def filled(self) -> Mask:
+        """Where there is a value."""
+        filled = np.zeros(self.size, bool)
+        for rows, values in self.parts:
+            if isinstance(values, np.ndarray):
+                filled[rows] = ~np.isnan(values) if values.dtype.kind == "f" else True
+            else:
+                filled[rows] = np.fromiter(map(bool, map(str.strip, values)), bool, len(values))
+        return filled
+
     def coded(self, code_of: Callable[[str], int]) -> Ints:
         """The code of each value's text, asked for once per distinct value."""
         codes = np.full(self.size, code_of(""), np.int64)

@@ -96,7 +96,11 @@ class Decoder:
     def _read_labels(self, batch: Batch, page: Mapping[str, Cells], instants: Mapping[str, Ints]) -> None:
         roles, records = self._roles, batch.records
         if roles.label:
-            records["label"] = labels = page[roles.label].coded(self._label_code)
+            labels = page[roles.label].coded(self._label_code)
+            if roles.labeled_at and (timeless := (instants[roles.labeled_at] == NO_TIME) & (labels != NO_LABEL)).any():
+                # A table without NULLs waits for a label with a default, such as 0, and a stand-in for its time.
+                labels[timeless & page[roles.labeled_at].filled()] = NO_LABEL
+            records["label"] = labels
             _note_examples(batch, "label", labels == UNKNOWN_LABEL, page[roles.label])
         elif roles.predicted_at is None:
             records["label"] = ROW_PRESENT

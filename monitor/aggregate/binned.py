@@ -8,7 +8,7 @@ import numpy as np
 from monitor.arrays import Floats, Indices, allowing_nan
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Grids, Learner
-from monitor.stats.tally import NEGATIVE, POSITIVE, Scores, Tally
+from monitor.stats.tally import NEGATIVE, POSITIVE, Scores, Tally, weights_in
 
 POSITIVE_BINS = 1024
 """If no wide bin holds more than a share s of the positives, AUC is within s / 2, and KS and recall within s."""
@@ -35,8 +35,7 @@ class BinnedTally(Tally):
     def _merge(self, firsts: Indices, lasts: Indices) -> None:
         opened = np.bincount(firsts, minlength=len(self.grid)) - np.bincount(lasts, minlength=len(self.grid))
         kept = np.flatnonzero(opened.cumsum()[:-1] == 0)
-        self._layers = np.add.reduceat(self._layers, np.append(0, kept + 1), axis=-1)
-        self.grid = Grid([self.grid.edges[kept]])
+        self._move(self.counts.occupied(), Grid([self.grid.edges[kept]]))
 
 
 class BinnedLearner(Learner):
@@ -55,16 +54,19 @@ class BinnedLearner(Learner):
 @allowing_nan
 def pieces_needed(tally: Tally, groups: Indices) -> Indices:
     """Into how many pieces each bin should be cut for the sake of some groups; at most 1 if it may stay."""
-    used, weights, _ = tally.layers()
-    rows = tally.rows[groups].take(used, axis=-1)
-    fair_shares = np.nan_to_num(weights[groups] / weights[groups].sum(axis=-1, keepdims=True)) * POSITIVE_BINS
-    load = fair_shares[:, POSITIVE] * (~tally.grid.is_point[used] & (rows[:, POSITIVE] + rows[:, NEGATIVE] > 1))
-    # A grid can fall short with no bin that is heavy by the usual measure. Its heaviest are the next best guess.
-    heavy = load > np.minimum(1.5, 0.7 * load.max(axis=-1, keepdims=True, initial=0))
-    # One positive cannot be cut, but it can be parted from the negatives beside it.
-    useful = np.minimum(load, 2 * rows[:, POSITIVE] + fair_shares[:, NEGATIVE])
-    for_classes = (heavy * np.ceil(useful).clip(2)).max(axis=0, initial=0)
-    for_crowds = np.nan_to_num(np.ceil(weights[0].sum(axis=0) / weights[0].sum() * _BINS_FOR_A_CROWD))
-    pieces = np.zeros(len(tally.grid), np.intp)
-    pieces[used] = np.maximum(for_classes, for_crowds) * ~tally.grid.is_point[used]
-    return pieces
+    pieces = np.zeros(len(tally.grid))
+    for group in groups.tolist():
+        used, amounts = tally.counts.of(slice(group, group + 1))
+        rows, weights = amounts[0, 0], weights_in(amounts)[0][0]
+        fair_shares = np.nan_to_num(weights / weights.sum(axis=-1, keepdims=True)) * POSITIVE_BINS
+        load = fair_shares[POSITIVE] * (~tally.grid.is_point[used] & (rows[POSITIVE] + rows[NEGATIVE] > 1))
+        # A grid can fall short with no bin that is heavy by the usual measure. Its heaviest are the next best guess.
+        heavy = load > min(1.5, 0.7 * load.max(initial=0))
+        # One positive cannot be cut, but it can be parted from the negatives beside it.
+        useful = np.minimum(load, 2 * rows[POSITIVE] + fair_shares[NEGATIVE])
+        pieces[used] = np.maximum(pieces[used], heavy * np.ceil(useful).clip(2))
+    used, (weights,), _ = tally.layers(slice(1))
+    for_crowds = np.nan_to_num(np.ceil(weights.sum(axis=0) / weights.sum() * _BINS_FOR_A_CROWD))
+    pieces[used] = np.maximum(pieces[used], for_crowds)
+    needed: Indices = pieces.astype(np.intp) * ~tally.grid.is_point
+    return needed

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Floats, Indices, Mask, allowing_nan, dot
-from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED, Sum, Tally
+from monitor.stats.tally import KINDS, NEGATIVE, POSITIVE, UNLABELED, Sum, Tally, weights_in
 
-_BINS_AT_ONCE = 16_000
+_RANKING = "auc", "auc_bound", "auc_variance", "ks", "ks_bound", "ks_variance", "ks_threshold"
 
 
 class Summary(NamedTuple):
@@ -62,19 +62,27 @@ class Summary(NamedTuple):
 
 @allowing_nan
 def summarize(tally: Tally) -> Summary:
-    used, weights, squared_weights = tally.layers()
-    flagged = (used[:, None] >= tally.grid.locate(tally.thresholds)).astype(float)
-    sides = np.hstack([flagged, 1 - flagged, np.ones((len(used), 1))])
-    above, below, whole = np.split(weights @ sides, [len(tally.thresholds), -1], axis=-1)
-    rows = mass = squares = whole[..., 0]
-    if tally.weighted:
-        rows, squares = tally.rows.sum(axis=-1), squared_weights.sum(axis=-1)
+    layers, groups, _ = tally.counts.shape
+    first_flagged = tally.grid.locate(tally.thresholds)
+    # Rows, weights and squared weights by [group, kind]: above each threshold, below each, and in all.
+    sided = np.zeros((min(3, layers), groups, KINDS, 2 * len(first_flagged) + 1))
+    ranking = np.full((len(_RANKING), groups), np.nan)
+    for members, bins, amounts in tally.counts.blocks():
+        weights, squared_weights = weights_in(amounts)
+        flagged = bins[:, None] >= first_flagged[:, None]
+        sides = np.concatenate([flagged, ~flagged, np.ones_like(bins[:, None], bool)], axis=1).astype(float)
+        for into, layer in zip(sided, (amounts[0], weights, squared_weights), strict=False):
+            into[members] = layer @ sides.swapaxes(1, 2)
+        ranking[:, members] = _ranking(tally, bins, weights, squared_weights)
+    by_rows, by_weight, by_square = sided if tally.weighted else [sided[0]] * 3
+    above, below, _ = np.split(by_weight, [len(first_flagged), -1], axis=-1)
+    rows, mass, squares = by_rows[..., -1], by_weight[..., -1], by_square[..., -1]
     negative_mass, positive_mass = mass[:, NEGATIVE], mass[:, POSITIVE]
     labeled_mass, labeled_rows = negative_mass + positive_mass, rows[:, NEGATIVE] + rows[:, POSITIVE]
     effective = mass**2 / squares
 
     tp, fp, fn, tn = above[:, POSITIVE], above[:, NEGATIVE], below[:, POSITIVE], below[:, NEGATIVE]
-    flagged_squares = (squared_weights[:, :2] @ flagged).sum(axis=1) if tally.weighted else tp + fp
+    flagged_squares = by_square[:, :2, : len(first_flagged)].sum(axis=1)
 
     sums = np.full((len(Sum), *rows.shape), np.nan)
     sums[: len(tally.sums)] = np.where(rows > 0, tally.sums, 0)
@@ -92,7 +100,7 @@ def summarize(tally: Tally) -> Summary:
         effective_labeled=labeled_mass**2 / squares[:, :2].sum(axis=1),
         coverage=labeled_rows / (labeled_rows + rows[:, UNLABELED]),
         positive_ratio=positive_mass / labeled_mass,
-        **_ranking_in_blocks(tally, used, weights, squared_weights),
+        **dict(zip(_RANKING, ranking, strict=True)),
         gap=means[:, POSITIVE] - means[:, NEGATIVE],
         gap_variance=mean_variances[:, :2].sum(axis=1),
         mean_score=sums[Sum.SCORE].sum(axis=1) / np.where(mass.any(axis=1), mass.sum(axis=1), np.nan),
@@ -113,25 +121,9 @@ def summarize(tally: Tally) -> Summary:
     )
 
 
-def _ranking_in_blocks(tally: Tally, used: Indices, weights: Floats, squares: Floats) -> dict[str, Floats]:
-    """A few groups at a time, so that the many passes over them stay in the processor's cache."""
-    step = max(1, _BINS_AT_ONCE // max(1, len(used)))
-    blocks = [
-        _ranking(tally, used, weights[at : at + step], squares[at : at + step]) for at in range(0, len(weights), step)
-    ]
-    return (
-        blocks[0]
-        if len(blocks) == 1
-        else {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
-    )
-
-
-def _ranking(tally: Tally, used: Indices, weights: Floats, squares: Floats) -> dict[str, Floats]:
+def _ranking(tally: Tally, bins: Indices, weights: Floats, squares: Floats) -> tuple[Floats, ...]:
     """AUC and KS, each with its variance and with how far rows that share a wide bin could move it."""
-    names = "auc", "auc_bound", "auc_variance", "ks", "ks_bound", "ks_variance", "ks_threshold"
-    if not len(used):
-        return dict.fromkeys(names, np.full(len(weights), np.nan))
-    wide = (~tally.grid.is_point[used]).astype(float)
+    wide = (~tally.grid.is_point.take(bins)).astype(float)
     # In place wherever possible: with many segments, these passes are most of a poll.
     running = weights[:, :2].cumsum(axis=-1)
     totals = running[..., -1:].copy()
@@ -154,20 +146,20 @@ def _ranking(tally: Tally, used: Indices, weights: Floats, squares: Floats) -> d
     ks = sizes.max(axis=1)
     # Of equally good thresholds take the highest, and don't let rounding choose. A labeled row sits on it, unless
     # KS is 0 and it lies above them all.
-    at = len(used) - 1 - (sizes[:, ::-1] >= ks[:, None] - 1e-13).argmax(axis=1)
-    rates = below[np.arange(len(at)), :, at]
+    at = bins.shape[1] - 1 - (sizes[:, ::-1] >= ks[:, None] - 1e-13).argmax(axis=1)
+    each = np.arange(len(at))
+    rates = below[each, :, at]
     np.maximum(np.add(gaps, negative, out=sizes), np.subtract(positive, gaps, out=gaps), out=sizes)
     reachable = np.multiply(sizes, wide, out=sizes).max(axis=1)
-    figures = (
+    return (
         auc,
         dot(np.multiply(positive, wide, out=sizes), negative) / 2,
         auc_variance,
         ks,
         (reachable - ks).clip(0),
         (rates * (1 - rates) * squared_shares).sum(axis=1),
-        np.where(np.isnan(ks), np.nan, tally.grid.lower[used[at]]),
+        np.where(np.isnan(ks), np.nan, tally.grid.lower[bins[each % len(bins), at]]),
     )
-    return dict(zip(names, figures, strict=True))
 
 
 @allowing_nan

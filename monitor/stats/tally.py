@@ -7,11 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices, Mask, allowing_nan
+from monitor.arrays import Floats, Indices, Mask, allowing_nan, distinct
+from monitor.stats.counts import KINDS as KINDS
+from monitor.stats.counts import Entries, Shape, no_counts
 from monitor.stats.grid import Grid
 
-NEGATIVE, POSITIVE, UNLABELED, IGNORED = range(4)
-KINDS = 4
+NEGATIVE, POSITIVE, UNLABELED, IGNORED = range(KINDS)
 
 MAX_POINTS = 2048
 """Up to this many distinct scores each get a bin of their own, and every figure is exact."""
@@ -109,7 +110,7 @@ class Tally:
         self.thresholds = thresholds
         self.exact = exact
         # Rows, then those that weigh anything, weights and squared weights. Floats count exactly up to 2**53.
-        self._layers = np.zeros((4 if weighted else 1, groups, KINDS, len(grid)))
+        self.counts = no_counts(Shape(4 if weighted else 1, groups, len(grid)))
         self.sums = np.full((sums, groups, KINDS), np.nan)
         """Kept for group 0 alone."""
         self.sums[:, 0] = 0
@@ -119,24 +120,12 @@ class Tally:
 
     @property
     def weighted(self) -> bool:
-        return len(self._layers) > 1
-
-    @property
-    def rows(self) -> Floats:
-        rows: Floats = self._layers[0]
-        return rows
+        return self.counts.shape.layers > 1
 
     def layers(self, groups: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
         """The bins in use, and their weights and squared weights by [group, kind, bin in use]."""
-        chosen = self._layers[:, groups]
-        used = np.flatnonzero(chosen[0].any(axis=(0, 1)))
-        if not self.weighted:
-            rows = chosen[0].take(used, axis=-1)
-            return used, rows, rows
-        weighty, *amounts = chosen[1:].take(used, axis=-1)
-        # Where every row with a weight has left, so has that weight, whatever rounding left behind.
-        weights, squared_weights = (np.where(weighty > 0, layer.clip(0), 0) for layer in amounts)
-        return used, weights, squared_weights
+        used, amounts = self.counts.of(groups)
+        return used, *weights_in(amounts)
 
     @allowing_nan
     def add(self, scores: Scores, part: slice, kinds: Indices, groups: Indices | None = None) -> None:
@@ -146,11 +135,10 @@ class Tally:
             self._single_out(scores.values[part])
             bins = scores.bins(self.grid)[part]
         amounts = [1.0 if amount is None else amount[part] for amount in scores.amounts]
-        for cells in [kinds] if groups is None else groups * KINDS + kinds:
-            slots = cells * len(self.grid) + bins
-            for layer, amount in zip(self._layers, amounts, strict=True):
-                np.add.at(layer.reshape(-1), slots, amount)
-            if self.weighted:
+        memberships = np.broadcast_to(0, (1, len(kinds))) if groups is None else groups
+        self.counts = self.counts.plus(Entries(memberships, kinds, bins, amounts))
+        if self.weighted:
+            for cells in memberships * KINDS + kinds:
                 np.maximum.at(self._weight_peaks.reshape(-1), cells, np.abs(amounts[-1]))
         if len(self.sums):
             # Most rows are of one kind, and adding to one place over and over stalls the processor.
@@ -163,7 +151,7 @@ class Tally:
     def lost_precision(self) -> bool:
         """Whether values that have left were so much larger than the rest that the sums must be counted afresh."""
         if self.weighted:
-            _, weighty, _, squared_weights = self._layers.sum(axis=-1)
+            _, weighty, _, squared_weights = self.counts.totals()
             if ((self._weight_peaks > _TOLERABLE_SHRINKAGE * squared_weights) & (weighty > 0)).any():
                 return True
         return (
@@ -172,17 +160,27 @@ class Tally:
 
     def copy(self) -> "Tally":
         twin = copy(self)
-        twin._layers, twin.sums, twin._weight_peaks = self._layers.copy(), self.sums.copy(), self._weight_peaks.copy()
+        twin.counts, twin.sums, twin._weight_peaks = self.counts.copy(), self.sums.copy(), self._weight_peaks.copy()
         return twin
 
     def _single_out(self, scores: Floats) -> None:
         """Only points are occupied, so the grid can change without a recount."""
-        used = np.flatnonzero(self.rows.any(axis=(0, 1)))
-        occupied = self.grid.lower[used]
-        if len(points := np.union1d(occupied, scores)) > MAX_POINTS:
+        occupied = self.counts.occupied()
+        if len(points := np.union1d(self.grid.lower[distinct(occupied.bins)], scores)) > MAX_POINTS:
             self.exact = False
-            return
-        self.grid = Grid([self.thresholds], [points])
-        layers = np.zeros((*self._layers.shape[:-1], len(self.grid)))
-        layers[..., self.grid.locate(occupied)] = self._layers[..., used]
-        self._layers = layers
+        else:
+            self._move(occupied, Grid([self.thresholds], [points]))
+
+    def _move(self, occupied: Entries, grid: Grid) -> None:
+        """To a grid that splits none of the occupied bins."""
+        moved = occupied._replace(bins=grid.edges.searchsorted(self.grid.lower, "right").take(occupied.bins))
+        self.grid, self.counts = grid, no_counts(self.counts.shape._replace(bins=len(grid))).plus(moved)
+
+
+def weights_in(amounts: Floats) -> tuple[Floats, Floats]:
+    """The weights and squared weights among a tally's layers."""
+    if len(amounts) == 1:
+        return amounts[0], amounts[0]
+    # Where every row with a weight has left, so has that weight, whatever rounding left behind.
+    weights, squared_weights = np.where(amounts[1] > 0, amounts[2:].clip(0), 0)
+    return weights, squared_weights

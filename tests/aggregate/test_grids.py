@@ -121,6 +121,7 @@ def test_bins_from_any_two_grids_add_up_within_the_bound(random):
     for rows, own in (slice(2000), Grid([edges])), (slice(2000, None), Grid([edges[::7], random.random(5)])):
         bins = own.locate(scores[rows])
         tally.add(BinnedScores(own.lower[bins], np.empty(0), uppers=own.upper[bins]), slice(None), labels[rows])
-    assert np.array_equal(tally.rows[0, 1], np.bincount(tally.grid.locate(scores), labels, len(tally.grid)))
+    used, rows, _ = tally.layers()
+    assert np.array_equal(rows[0, 1], np.bincount(tally.grid.locate(scores), labels, len(tally.grid))[used])
     summary = summarize(tally)
     assert abs(summary.auc[0] - roc_auc_score(labels, scores)) <= summary.auc_bound[0] < 0.05

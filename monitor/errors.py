@@ -1,5 +1,7 @@
 """Expected failures. Each message names the cause and the remedy, and holds no credential."""
 
+OUT_OF_MEMORY = "out of memory: allow aucmon more, or lower max_segment_values, max_versions or the number of windows"
+
 
 class AucmonError(Exception):
     """Shown to the user as one message, never as a traceback."""

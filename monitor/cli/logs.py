@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
+from monitor.errors import OUT_OF_MEMORY
+
 if TYPE_CHECKING:
     from monitor.settings.schema import Config
     from monitor.settings.urls import DatabaseUrl
@@ -76,7 +78,12 @@ class _Handler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         message = record.getMessage() if record.name.startswith("monitor") else _redacted(record.getMessage())
         time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        trace = _redacted("".join(traceback.format_exception(record.exc_info[1]))) if record.exc_info else ""
+        trace = ""
+        if record.exc_info and isinstance(record.exc_info[1], MemoryError):
+            # It can strike anywhere, and where says nothing about the cause.
+            message = OUT_OF_MEMORY
+        elif record.exc_info:
+            trace = _redacted("".join(traceback.format_exception(record.exc_info[1])))
         if self.as_json:
             fields = {"time": time, "level": record.levelname.lower(), "message": message}
             line = json.dumps(fields | ({"traceback": trace} if trace else {})) + "\n"

@@ -4,7 +4,7 @@ import re
 
 from sqlalchemy.exc import NoSuchModuleError
 
-from monitor.errors import SourceError
+from monitor.errors import OUT_OF_MEMORY, SourceError
 from monitor.settings.urls import DatabaseUrl
 from monitor.times import spell_duration
 
@@ -53,6 +53,8 @@ def timed_out(timeout: int) -> SourceTimeoutError:
 def explain(error: Exception, url: DatabaseUrl, timeout: int) -> SourceError:
     if isinstance(error, SourceError):
         return error
+    if isinstance(error, MemoryError):
+        return SourceError(OUT_OF_MEMORY)
     if isinstance(error, NoSuchModuleError):
         if package := _DIALECT_EXTRAS.get(url.backend):
             return SourceError(f"the driver for {url.backend} is not installed: pip install '{package}'")

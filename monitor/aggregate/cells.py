@@ -1,6 +1,5 @@
 """Reads records that are histogram cells, each standing for the rows of one group in one bin."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from typing import Any
@@ -57,8 +56,9 @@ class CellReader(RecordReader):
     def learners(self, demanding: Iterable[int] = ()) -> list[Learner]:
         return [BinnedLearner(grid, demanding) for grid in self._grids]
 
-    def rejections(self, records: Records) -> Counter[str]:
-        return self.label_classes.rejections(records, records["amounts"][:, 0, 0])
+    def rejected(self, records: Records) -> tuple[Records, Floats]:
+        rejected = self.label_classes.rejected(records)
+        return rejected, rejected["amounts"][:, 0, 0]
 
     def label_times(self, records: Records) -> Ints:
         return np.ascontiguousarray(records["last_labeled"])

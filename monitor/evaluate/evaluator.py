@@ -10,6 +10,7 @@ from monitor.evaluate.alerts.evidence import Evidence
 from monitor.evaluate.alerts.states import AlertStates
 from monitor.evaluate.alerts.verdict import persistence
 from monitor.evaluate.baseline_reset import present_stretch
+from monitor.evaluate.rejections import Rejections
 from monitor.evaluate.snapshot import BASELINE, Findings, Part, VersionFigures, WindowFigures
 from monitor.evaluate.windows.chunks import Chunk, RecordReader, RecordStore
 from monitor.evaluate.windows.histograms import WindowHistograms
@@ -28,7 +29,7 @@ from monitor.settings.values import Window
 from monitor.stats.drift import across_scores
 from monitor.times import ALWAYS, Span
 
-DOCUMENTS = ("roster", "alerts")
+DOCUMENTS = ("roster", "alerts", "rejections")
 
 _SHOWN = (Role.LABELED, Role.LABEL_FREE, Role.BASELINE)
 _STRAY_SHARE = 0.01
@@ -41,6 +42,7 @@ class Evaluator:
         self.totals = LedgerTotals(model, reader)
         self.versions = Versions(model, self.totals, names, saved.get("roster", {}))
         self.alerts = AlertStates(model, saved.get("alerts", {}))
+        self._rejections = Rejections(reader, saved.get("rejections", {}), first_load=not saved.get("alerts"))
         self._model = model
         self._reader = reader
         self._records = records
@@ -51,10 +53,14 @@ class Evaluator:
         for chunk in records.scan(ALWAYS):
             self.totals.add(reader.chunks(chunk))
             self.totals.add_labels(chunk)
-            self.totals.rejected.update(reader.rejections(chunk))
+            self._rejections.add(chunk)
 
     def documents(self) -> dict[str, Json]:
-        return {"roster": self.versions.to_json(), "alerts": self.alerts.to_json()}
+        return {
+            "roster": self.versions.to_json(),
+            "alerts": self.alerts.to_json(),
+            "rejections": self._rejections.to_json(),
+        }
 
     def apply(self, old: Records, new: Records, now: int) -> None:
         """Count a change that the records have just had."""
@@ -63,8 +69,8 @@ class Evaluator:
         chunks = self._reader.chunks(pick(both, order), np.where(order < len(old), -1.0, 1.0))
         self.totals.add(chunks)
         self.totals.add_labels(new, seen_at=now)
-        self.totals.rejected.update(self._reader.rejections(new))
-        self.totals.rejected.subtract(self._reader.rejections(old))
+        self._rejections.add(new)
+        self._rejections.add(old, -1)
         self._count_segments(chunks, self._segment_span)
         self.histograms.apply(chunks)
 
@@ -94,7 +100,8 @@ class Evaluator:
             parts=parts,
             alerts=self.alerts.statuses,
             rows=self.totals.rows,
-            rejected={reason: self.totals.rejected[reason] for reason in REASONS},
+            rejected={reason: self._rejections.by_reason[reason] for reason in REASONS},
+            last_day_rejected_ratio=self._rejections.last_day_ratio(self.totals, now),
             newest_prediction=newest_prediction,
             newest_label=newest_label,
         )

@@ -111,16 +111,21 @@ class Findings:
     alerts: list[AlertStatus]
     rows: int
     rejected: dict[str, int]
+    last_day_rejected_ratio: float
     newest_prediction: int | None
     newest_label: int | None
 
     @property
     def rejected_ratio(self) -> float:
-        return (rejected := sum(self.rejected.values())) / max(1, rejected + self.rows)
+        return max(self._overall_rejected_ratio, self.last_day_rejected_ratio)
 
     @property
     def mostly_rejected(self) -> bool:
-        return self.rejected_ratio > 0.5
+        return self._overall_rejected_ratio > 0.5
+
+    @property
+    def _overall_rejected_ratio(self) -> float:
+        return (rejected := sum(self.rejected.values())) / max(1, rejected + self.rows)
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,11 @@ LEDGER_METRICS: tuple[Metric[Findings], ...] = (
         lambda findings: (((reason,), rows) for reason, rows in findings.rejected.items()),
         ("reason",),
     ),
-    Metric("rejected_ratio", "Share of rows that are rejected.", lambda findings: findings.rejected_ratio),
+    Metric(
+        "rejected_ratio",
+        "Share of rows that are rejected: of all rows or of the last day's, whichever is larger.",
+        lambda findings: findings.rejected_ratio,
+    ),
     Metric("ledger_rows", "Usable rows that the state holds.", lambda findings: findings.rows),
     Metric(
         "newest_prediction_timestamp_seconds",

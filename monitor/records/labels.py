@@ -66,11 +66,12 @@ class LabelClasses:
         usable: Mask = spelled | self.usable(records)
         return usable
 
-    def rejections(self, records: Records, rows: Floats | None = None) -> Counter[str]:
-        """`rows` is how many each record stands for, if not one."""
-        if not len(rejected := pick(records, unusable := ~self.usable(records))):
-            return Counter()
-        amounts = np.ones(len(rejected)) if rows is None else rows[unusable]
+    def rejected(self, records: Records) -> Records:
+        return pick(records, ~self.usable(records) & (records["flaw"] != Flaw.LABEL_ONLY.value))
+
+    @staticmethod
+    def reasons(rejected: Records, amounts: Floats) -> Counter[str]:
+        """`amounts` is how many rows each record stands for."""
         flaws = np.bincount(rejected["flaw"], amounts, 1 + max(_FLAWS.values()))
         undated = int(amounts @ ((rejected["flaw"] == Flaw.NONE) & (rejected["label"] == UNDATED_LABEL)))
         counts = Counter({reason: int(flaws[flaw]) for reason, flaw in _FLAWS.items()})

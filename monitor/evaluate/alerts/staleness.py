@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.times import DAY, WEEK
+from monitor.times import DAY, WEEK, spell_duration, spell_instant
 
 _FACTOR = 3
 _SILENCES_TO_LEARN = 96
@@ -26,6 +26,17 @@ class Silence(NamedTuple):
     @property
     def stale(self) -> bool:
         return self.ready and self.length > self.limit
+
+
+def describe_silence(what: str, silence: Silence) -> str:
+    assert silence.newest is not None
+    if not silence.stale:
+        return f"The newest {what} is from {spell_instant(silence.newest)}."
+    usual = f"the longest usual gap in the week before was {spell_duration(silence.usual)}"
+    return (
+        f"No {what} has come for {spell_duration(silence.length)}, since {spell_instant(silence.newest)}; "
+        f"{usual if silence.usual else 'in the week before they came without a break'}."
+    )
 
 
 class Arrivals:

@@ -9,9 +9,9 @@ from monitor.aliases import Json
 from monitor.arrays import Floats
 from monitor.evaluate.alerts.evidence import PARTS, TOTAL, Evidence, Scope
 from monitor.evaluate.alerts.rules import AUC_DROP, RULES, Against, Rule
-from monitor.evaluate.alerts.staleness import Arrivals, Waits
+from monitor.evaluate.alerts.staleness import Arrivals, Waits, describe_silence
 from monitor.evaluate.alerts.verdict import bar_for_parts, enough_to_resolve, judged, next_state, raised_bar
-from monitor.evaluate.alerts.wording import describe, describe_silence
+from monitor.evaluate.alerts.wording import describe
 from monitor.evaluate.snapshot import AlertEvent, AlertId, AlertStatus, Part
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Window

@@ -5,10 +5,9 @@ import numpy as np
 from monitor.arrays import allowing_nan
 from monitor.evaluate.alerts.comparison import Comparison, Finding
 from monitor.evaluate.alerts.evidence import Pairs
-from monitor.evaluate.alerts.staleness import Silence
 from monitor.evaluate.alerts.verdict import breached, judged
 from monitor.settings.values import Window
-from monitor.times import spell_duration, spell_instant
+from monitor.times import spell_duration
 
 
 @allowing_nan
@@ -29,17 +28,6 @@ def describe(by_run: dict[int, Pairs], index: int, bar: float, window: Window, *
     return (
         f"{found.figure} is {_number(found.value[index])} against {found.expectation} "
         f"{_number(found.expected[index])}, on {sample} over {span}."
-    )
-
-
-def describe_silence(what: str, silence: Silence) -> str:
-    assert silence.newest is not None
-    if not silence.stale:
-        return f"The newest {what} is from {spell_instant(silence.newest)}."
-    usual = f"the longest usual gap in the week before was {spell_duration(silence.usual)}"
-    return (
-        f"No {what} has come for {spell_duration(silence.length)}, since {spell_instant(silence.newest)}; "
-        f"{usual if silence.usual else 'in the week before they came without a break'}."
     )
 
 

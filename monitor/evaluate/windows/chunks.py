@@ -1,6 +1,5 @@
 """Turns ledger records into what a tally counts. Each step is done once per chunk, however many views need it."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Protocol
@@ -62,8 +61,10 @@ class RecordReader:
     def label_times(self, records: Records) -> Ints:
         return np.ascontiguousarray(records["labeled_at"])
 
-    def rejections(self, records: Records) -> Counter[str]:
-        return self.label_classes.rejections(records)
+    def rejected(self, records: Records) -> tuple[Records, Floats]:
+        """The records that cannot be used, and how many rows each stands for."""
+        rejected = self.label_classes.rejected(records)
+        return rejected, np.ones(len(rejected))
 
     def chunks(self, records: Records, signs: Floats | None = None) -> dict[int, "Chunk"]:
         """The usable ones among records in order of time, by version. A sign of -1 takes a record away."""

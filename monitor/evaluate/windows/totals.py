@@ -1,4 +1,4 @@
-"""What the whole ledger holds, whatever the windows: each version's rows by hour, rejected rows, and arrivals."""
+"""What the whole ledger holds, whatever the windows: each version's rows by hour, and arrivals."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -71,7 +71,6 @@ class HourlyCounts:
 class LedgerTotals:
     def __init__(self, model: ModelSpec, reader: RecordReader) -> None:
         self.hourly_counts: dict[int, HourlyCounts] = {}
-        self.rejected: Counter[str] = Counter()
         self.predictions = Arrivals(model.alerts.predictions_stale.min_silence)
         self.labels = Arrivals(model.alerts.labels_stale.min_silence)
         self._reader = reader

@@ -55,6 +55,10 @@ class Layout:
     spellings: tuple[str, ...]
     fields: tuple[Field, ...] = ()
     segments: tuple[str, ...] = ()
+    has_updated_at: bool = False
+    """Of the row that gave the label. It orders rows that tie on `labeled_at`."""
+    has_kept: bool = False
+    """A mark on each prediction that the source has purged."""
 
     @classmethod
     def of(cls, model: ModelSpec, earlier: "Layout | None" = None) -> "Layout":
@@ -75,11 +79,13 @@ class Layout:
     @classmethod
     def from_json(cls, saved: Json) -> "Layout":
         fields = tuple(field for field in FIELDS if saved.get(field.stored_as))
-        return cls(tuple(saved["scores"]), tuple(saved["spellings"]), fields, tuple(saved["segments"]))
+        extras = saved.get("has_updated_at", False), saved.get("has_kept", False)
+        return cls(tuple(saved["scores"]), tuple(saved["spellings"]), fields, tuple(saved["segments"]), *extras)
 
     def to_json(self) -> Json:
         fields = {field.stored_as: field in self.fields for field in FIELDS}
-        return {"scores": self.scores, "spellings": self.spellings, **fields, "segments": self.segments}
+        extras = {"has_updated_at": self.has_updated_at, "has_kept": self.has_kept}
+        return {"scores": self.scores, "spellings": self.spellings, **fields, "segments": self.segments, **extras}
 
     @property
     def weighted(self) -> bool:
@@ -96,7 +102,9 @@ class Layout:
         fields += [(field.name, field.reading.value) for field in self.fields]
         if self.segments:
             fields.append(("segment", "<i8", (len(self.segments),)))
-        return np.dtype([*fields, ("label", "u1"), ("flaw", "u1")])
+        if self.has_updated_at:
+            fields.append(("updated_at", "<i8"))
+        return np.dtype([*fields, ("label", "u1"), ("flaw", "u1"), *[("kept", "?")] * self.has_kept])
 
     def zeros(self, count: int = 0) -> Records:
         return np.zeros(count, self.dtype)
@@ -104,7 +112,7 @@ class Layout:
 
 def converted(records: Records, old: Layout, new: Layout) -> Records:
     """Records in another layout. A new field gets its default, and a new segment a blank."""
-    if (old.scores, old.fields, old.segments) == (new.scores, new.fields, new.segments):
+    if (old.dtype, old.scores, old.segments) == (new.dtype, new.scores, new.segments):
         return records
     carried = new.zeros(len(records))
     for field in new.fields:

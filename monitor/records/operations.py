@@ -54,11 +54,12 @@ def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
 def ranked(rivals: Records) -> tuple[Indices, list[Ints]]:
     """An order in which each prediction's rows are together and its best is last; and the keys of a prediction.
 
-    The best row is the one labeled last. Content breaks ties, so arrival order never matters.
+    The best row is the one labeled last, then updated last. Content breaks ties, so arrival order never matters.
     """
     stored = rivals.dtype.names or ()
     identity = [*(rivals[field.name] for field in FIELDS if field.identifies and field.name in stored), rivals["id"]]
     names = ("segment", *(field.name for field in FIELDS if not field.identifies), "score", "label")
     content = [column for name in names if name in stored for column in rivals[name].reshape(len(rivals), -1).T]
-    rank = [rivals["time"], ~rivals["flaw"], rivals["label"] != NO_LABEL, rivals["labeled_at"]]
+    rank = [rivals["time"], ~rivals["flaw"], rivals["label"] != NO_LABEL]
+    rank += [rivals[name] for name in ("updated_at", "labeled_at") if name in stored]
     return np.lexsort([*content, *rank, *identity]), identity

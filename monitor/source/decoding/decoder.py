@@ -106,6 +106,8 @@ class Decoder:
             records["label"] = ROW_PRESENT
         changed_at = roles.labeled_at or roles.updated_at
         records["labeled_at"] = _or_no_time(instants[changed_at]) if changed_at else NO_TIME
+        if self._layout.has_updated_at and roles.labeled_at and roles.updated_at:
+            records["updated_at"] = _or_no_time(instants[roles.updated_at])
         if roles.labeled_at:
             undated = instants[roles.labeled_at] == UNREADABLE
             records["label"][undated] = UNDATED_LABEL

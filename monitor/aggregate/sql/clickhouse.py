@@ -1,5 +1,6 @@
 """Counting in ClickHouse."""
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,7 +30,7 @@ class ClickHouseEngine(Engine):
 
     def bin(self, value: str, edges: Floats) -> str:
         """`roundDown` gives the edge rather than its place, and the first edge for whatever lies below that."""
-        named_edges = f"([{listed(np.append(-np.inf, edges))}] AS v_edges)"
+        named_edges = f"([{','.join(map(_literal, [-np.inf, *edges.tolist()]))}] AS v_edges)"
         return f"transform(roundDown({value}, {named_edges}), v_edges, range(toUInt16({len(edges) + 1})), toUInt16(0))"
 
     def quantiles(self, value: str, count: int) -> str:
@@ -60,3 +61,8 @@ class ClickHouseEngine(Engine):
             return np.array(bins), amounts
         occupied = np.flatnonzero(amounts[:, 0])
         return occupied, amounts[occupied]
+
+
+def _literal(number: float) -> str:
+    """Older servers cannot parse a subnormal number, such as the edge just above 0."""
+    return f"{number * 2.0**64!r} / {2.0**64!r}" if 0 < abs(number) < sys.float_info.min else repr(number)

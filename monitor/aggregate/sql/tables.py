@@ -19,8 +19,6 @@ from monitor.source.session import Session
 from monitor.times import DAY, HOUR, NO_TIME, SECOND, Span, to_datetime
 
 DATED = Span(EPOCH_START, EPOCH_END)
-_SEARCHED = Span(EPOCH_START, EPOCH_END - DAY)
-"""A range up to EPOCH_END itself would be left open, and so take in 'infinity' and the year 9999."""
 
 
 @dataclass(frozen=True)
@@ -82,8 +80,10 @@ class Table:
         column, order = self.opened.columns[name], "DESC" if latest else "ASC"
         seconds = engine.seconds(replace(column, sql="aucmon_time"))
         found: list[float] = []
+        # A range that ended any later would be left open, and so take in 'infinity' and the year 9999.
+        searched = Span(EPOCH_START, min(EPOCH_END, self.opened.session.dialect.calendar.end - DAY) - DAY)
         # Epoch seconds and milliseconds have a range each, and are in order only within it.
-        for in_range in self.opened.select(name, [span.within(_SEARCHED)]).ranges:
+        for in_range in self.opened.select(name, [span.within(searched)]).ranges:
             rows = self.opened.relation.select([f"{column.sql} AS aucmon_time"], in_range, *conditions)
             sql = f"SELECT {seconds} FROM ({rows} ORDER BY {column.sql} {order} LIMIT 1) extreme"
             found += [value for [value] in self.opened.session.rows(sql)]

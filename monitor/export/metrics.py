@@ -1,19 +1,14 @@
-"""Every metric: its name, its help text, its labels, and where its value comes from.
+"""Every metric that is not in `evaluate.figures`: its name, its help text, its labels, and where its value comes from.
 
 An entry here is all that a new metric needs. A value that is NaN or infinite is left out.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import nan
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-import numpy as np
-
-from monitor.evaluate.snapshot import AlertStatus, Findings, Health, VersionFigures, WindowFigures
-from monitor.settings.spec import ModelSpec
-from monitor.settings.values import Spelled
-from monitor.stats.curves import FPR_GRID
+from monitor.evaluate.snapshot import AlertStatus, Findings, Health, VersionFigures
 from monitor.times import SECOND
 
 PREFIX = "aucmon_"
@@ -23,16 +18,6 @@ LabeledValue: TypeAlias = tuple[tuple[str, ...], float]
 Subject = TypeVar("Subject")
 
 
-class Shown(NamedTuple):
-    """One window of one version."""
-
-    model: ModelSpec
-    direction: int
-    thresholds: tuple[Spelled, ...]
-    probabilities: bool
-    window: WindowFigures
-
-
 @dataclass(frozen=True)
 class Metric(Generic[Subject]):
     name: str
@@ -40,126 +25,6 @@ class Metric(Generic[Subject]):
     read: Callable[[Subject], float | Iterable[LabeledValue]]
     labels: tuple[str, ...] = ()
 
-
-@dataclass(frozen=True)
-class Figure:
-    """A metric that a window's summary holds for the total, and for each segment and class."""
-
-    name: str
-    help: str
-    field: str
-    by_threshold: bool = False
-    for_parts: bool = False
-    """Repeated as `segment_*` and `class_*`."""
-    needs_labels: bool = True
-    root: bool = False
-
-
-FIGURES = (
-    Figure("positives", "Rows labeled positive, unweighted.", "positives", for_parts=True),
-    Figure("negatives", "Rows labeled negative, unweighted.", "negatives", for_parts=True),
-    Figure("unlabeled", "Rows with no label yet, unweighted.", "unlabeled", for_parts=True),
-    Figure("label_coverage", "Share of rows that have a label, ignored ones aside.", "coverage"),
-    Figure("positive_ratio", "Weighted share of positives among labeled rows.", "positive_ratio"),
-    Figure("roc_auc", "Area under the ROC curve; ties count one half.", "auc", for_parts=True),
-    Figure("roc_auc_error_bound", "The exact AUC is never further away than this.", "auc_bound", for_parts=True),
-    Figure("roc_auc_standard_error", "DeLong's standard error of the AUC.", "auc_variance", for_parts=True, root=True),
-    Figure("ks", "Largest absolute gap between the true and false positive rates.", "ks", for_parts=True),
-    Figure("mean_score_gap", "Mean score of positives less that of negatives; higher is better.", "gap"),
-    Figure("precision", "Share of flagged rows that are positive.", "precision", by_threshold=True, for_parts=True),
-    Figure("recall", "Share of positives that are flagged.", "recall", by_threshold=True, for_parts=True),
-    Figure("false_positive_rate", "Share of negatives that are flagged.", "false_positive_rate", by_threshold=True),
-    Figure("f1", "Harmonic mean of precision and recall.", "f1", by_threshold=True),
-    Figure("predictions", "Rows, labeled or not, unweighted.", "predictions", needs_labels=False),
-    Figure("flagged_ratio", "Weighted share of rows that are flagged.", "flagged_ratio", True, needs_labels=False),
-)
-
-
-def _curves(shown: Shown, field: str) -> list[float]:
-    """For a multiclass model, the mean over its classes."""
-    each = [getattr(curves, field) for curves in shown.window.labeled.curves]
-    return list(np.ravel(each[0] if len(each) == 1 else np.mean(each, axis=0)).tolist())
-
-
-def _by_max_fpr(shown: Shown, values: Iterable[float]) -> Iterator[LabeledValue]:
-    return (((rate.text,), value) for rate, value in zip(shown.model.max_fpr, values, strict=True))
-
-
-def _as_source_score(shown: Shown, score: float) -> float:
-    return nan if shown.model.multiclass else shown.direction * float(score) + 0.0
-
-
-def _confusion(shown: Shown) -> Iterator[LabeledValue]:
-    for index, threshold in enumerate(shown.thresholds):
-        for outcome in ("tp", "fp", "fn", "tn"):
-            yield (threshold.text, outcome), getattr(shown.window.labeled.summary, outcome)[0, index]
-
-
-def _if_probabilities(shown: Shown, field: str) -> float:
-    return getattr(shown.window.labeled.summary, field)[0] if shown.probabilities else nan
-
-
-_FPR_LABELS = [(f"{rate:g}",) for rate in FPR_GRID]
-
-WINDOW_METRICS: tuple[Metric[Shown], ...] = (
-    Metric(
-        "ks_threshold",
-        "The threshold at which KS is reached.",
-        lambda shown: _as_source_score(shown, shown.window.labeled.summary.ks_threshold[0]),
-    ),
-    Metric(
-        "average_precision",
-        "Mean precision over the thresholds, weighted by the recall that each adds.",
-        lambda shown: _curves(shown, "average_precision")[0],
-    ),
-    Metric("confusion", "The weighted cells of the confusion matrix.", _confusion, ("threshold", "outcome")),
-    Metric(
-        "partial_auc",
-        "AUC up to a false positive rate, standardized so that chance is 0.5.",
-        lambda shown: _by_max_fpr(shown, _curves(shown, "partial_auc")),
-        ("max_fpr",),
-    ),
-    Metric(
-        "recall_at_fpr",
-        "The best recall within a false positive rate.",
-        lambda shown: _by_max_fpr(shown, _curves(shown, "recall_at_fpr")),
-        ("max_fpr",),
-    ),
-    Metric(
-        "threshold_at_fpr",
-        "The threshold that gives the best recall within a false positive rate.",
-        lambda shown: _by_max_fpr(shown, (_as_source_score(shown, at) for at in _curves(shown, "threshold_at_fpr"))),
-        ("max_fpr",),
-    ),
-    Metric(
-        "roc_tpr",
-        "The ROC curve on a fixed grid of false positive rates.",
-        lambda shown: zip(_FPR_LABELS, _curves(shown, "roc_tpr"), strict=True),
-        ("fpr",),
-    ),
-    Metric("brier_score", "Mean squared error of the probabilities.", lambda shown: _if_probabilities(shown, "brier")),
-    Metric("log_loss", "Mean cross-entropy of the probabilities.", lambda shown: _if_probabilities(shown, "log_loss")),
-    Metric(
-        "mean_score",
-        "Weighted mean score of all rows.",
-        lambda shown: _as_source_score(shown, shown.window.label_free.summary.mean_score[0]),
-    ),
-    Metric(
-        "score_psi",
-        "Population stability index of the scores over the baseline's deciles.",
-        lambda shown: float(shown.window.drift.psi[0]),
-    ),
-    Metric(
-        "estimated_roc_auc",
-        "The AUC that the scores suggest under the baseline's calibration.",
-        lambda shown: float(shown.window.drift.estimated_auc[0]),
-    ),
-    Metric(
-        "detectable_auc_drop",
-        "The least drop in AUC that this window could report.",
-        lambda shown: shown.window.detectable_auc_drop,
-    ),
-)
 
 VERSION_METRICS: tuple[Metric[VersionFigures], ...] = (
     Metric(

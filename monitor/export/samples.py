@@ -1,47 +1,54 @@
-"""A snapshot as labeled samples, by way of the table of metrics."""
+"""A snapshot as labeled samples, by way of the tables of figures and metrics."""
 
-from collections.abc import Callable, Iterable, Iterator
-from math import isfinite
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
+from monitor.evaluate.figure import Basis, Label, On
+from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.evaluate.snapshot import BASELINE, AlertStatus, Findings, Part, Snapshot, WindowFigures
 from monitor.evaluate.windows.segments import OTHER
 from monitor.export import metrics
-from monitor.export.metrics import Figure, Metric, Shown, Subject
+from monitor.export.metrics import Metric, Subject
 from monitor.settings.spec import ModelSpec
 
+_EXPORTED = [(figure, On.PART_METRICS in figure.on) for figure in figures_on(On.METRICS)]
 
-class Sample(NamedTuple):
+
+class Samples(NamedTuple):
+    """Some of one metric's."""
+
     name: str
     """Without the prefix."""
     help: str
-    labels: dict[str, str]
-    value: float
+    values: Iterable[tuple[str, float]]
+    """Each with its labels, as they are written."""
 
 
 class Block(NamedTuple):
     """Samples that are not yet worked out. Equal blocks give the same samples, so most need not be."""
 
-    make: Callable[..., Iterator[Sample]]
+    make: Callable[..., Iterator[Samples]]
     arguments: tuple[object, ...]
 
-    def samples(self) -> Iterator[Sample]:
+    def samples(self) -> Iterator[Samples]:
         return self.make(*self.arguments)
 
 
-def read(metrics: Iterable[Metric[Subject]], subject: Subject, labels: dict[str, str]) -> Iterator[Sample]:
+def read(metrics: Iterable[Metric[Subject]], subject: Subject, labels: dict[str, str]) -> Iterator[Samples]:
+    written = _written(labels)
     for metric in metrics:
-        found = metric.read(subject)
-        for own, value in found if isinstance(found, Iterable) else [((), found)]:
-            if isfinite(value):
-                yield Sample(
-                    metric.name, metric.help, labels | dict(zip(metric.labels, own, strict=True)), float(value)
-                )
+        if isinstance(found := metric.read(subject), Iterable):
+            values = [(_written(labels | dict(zip(metric.labels, own, strict=True))), float(at)) for own, at in found]
+        else:
+            values = [(written, float(found))]
+        yield Samples(metric.name, metric.help, values)
 
 
-def health_samples(snapshot: Snapshot) -> Iterator[Sample]:
+def health_samples(snapshot: Snapshot) -> Iterator[Samples]:
     return read(metrics.HEALTH_METRICS, snapshot.health, {"model": snapshot.name})
 
 
@@ -57,64 +64,76 @@ def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
     }
     for version in findings.versions:
         for window in version.windows:
-            shown = Shown(model, findings.direction, version.thresholds, version.probabilities, window)
             labels = {"model": snapshot.name, "model_version": version.name, "window": window.name}
-            blocks[version.name, window.name] = Block(_window_samples, (shown, labels, parts, hidden[version.name]))
+            arguments = model, window, version.probabilities, labels, parts, hidden[version.name]
+            blocks[version.name, window.name] = Block(_window_samples, arguments)
     return blocks
 
 
-def _ledger_samples(name: str, model: ModelSpec, findings: Findings) -> Iterator[Sample]:
+def _ledger_samples(name: str, model: ModelSpec, findings: Findings) -> Iterator[Samples]:
     yield from read(metrics.LEDGER_METRICS, findings, {"model": name})
     for version in findings.versions:
         labels = {"model": name, "model_version": version.name}
         yield from read(metrics.VERSION_METRICS, version, labels)
-        if version.baseline is None:
-            yield from _given_baseline(model, labels | {"window": BASELINE})
+        for figure in FIGURES if version.baseline is None else ():
+            if figure.name in ("roc_auc", "positive_ratio") and (given := getattr(model.baseline, figure.name)):
+                yield Samples(figure.name, figure.help, [(_written(labels | {"window": BASELINE}), float(given))])
 
 
-def _window_samples(shown: Shown, labels: dict[str, str], parts: list[Part], hidden: set[Part]) -> Iterator[Sample]:
-    groups = [
-        (index, prefix, labels | part_labels)
-        for index, (prefix, part_labels) in enumerate(map(_naming, [None, *parts]))
-        if not index or parts[index - 1] not in hidden
-    ]
-    for figure in metrics.FIGURES:
-        yield from _figure_samples(figure, shown, groups if figure.for_parts else groups[:1])
-    yield from read(metrics.WINDOW_METRICS, shown, labels)
+def _window_samples(
+    model: ModelSpec,
+    window: WindowFigures,
+    probabilities: bool,
+    labels: dict[str, str],
+    parts: list[Part],
+    hidden: set[Part],
+) -> Iterator[Samples]:
+    by_prefix: dict[str, dict[int, dict[str, str]]] = {}
+    for group, part in enumerate([None, *parts]):
+        if part not in hidden:
+            prefix, part_labels = _naming(part)
+            by_prefix.setdefault(prefix, {})[group] = labels | part_labels
+
+    @cache
+    def series(prefix: str, by: tuple[Label, ...], combinations: tuple[tuple[str, ...], ...]) -> list[str]:
+        own = [{label.name: value for label, value in zip(by, each, strict=True)} for each in combinations]
+        return [_written(of_group | each) for of_group in by_prefix[prefix].values() for each in own]
+
+    basis = Basis.of(model, window, probabilities=probabilities)
+    for figure, for_parts in _EXPORTED:
+        combinations, rows = figure.table(basis)
+        for prefix in by_prefix if for_parts else [""]:
+            written = series(prefix, figure.by, tuple(combinations))
+            values = chain.from_iterable([rows[group] for group in by_prefix[prefix]])
+            yield Samples(prefix + figure.name, figure.help, zip(written, values, strict=True))
 
 
 def _alert_samples(
     name: str, statuses: list[AlertStatus], can_tell: bool, hidden: dict[str, set[Part]]
-) -> Iterator[Sample]:
+) -> Iterator[Samples]:
+    by_prefix: dict[str, dict[str, AlertStatus]] = {}
     for status in statuses:
         alert = status.id
-        if alert.part in hidden.get(alert.version, ()) and not status.firing:
-            continue
-        prefix, part_labels = _naming(alert.part)
-        labels = {"model": name, "model_version": alert.version, "window": alert.window, **part_labels}
+        if status.firing or alert.part not in hidden.get(alert.version, ()):
+            prefix, part_labels = _naming(alert.part)
+            labels = {"model": name, "model_version": alert.version, "window": alert.window, "alert": alert.name}
+            shown = status if can_tell else status._replace(ready=False)
+            by_prefix.setdefault(prefix, {})[_written(labels | part_labels)] = shown
+    for prefix, own in by_prefix.items():
         for metric in metrics.ALERT_METRICS:
-            value = metric.read(status if can_tell else status._replace(ready=False))
-            yield Sample(prefix + metric.name, metric.help, labels | {"alert": alert.name}, float(bool(value)))
+            values = [(written, float(bool(metric.read(status)))) for written, status in own.items()]
+            yield Samples(prefix + metric.name, metric.help, values)
 
 
-def _figure_samples(figure: Figure, shown: Shown, groups: list[tuple[int, str, dict[str, str]]]) -> Iterator[Sample]:
-    summary = (shown.window.labeled if figure.needs_labels else shown.window.label_free).summary
-    column = getattr(summary, figure.field)
-    values = (np.sqrt(column) if figure.root else column).tolist()
-    for index, prefix, labels in groups:
-        if not figure.by_threshold:
-            if isfinite(values[index]):
-                yield Sample(prefix + figure.name, figure.help, labels, values[index])
-            continue
-        for threshold, value in zip(shown.thresholds, values[index], strict=False):
-            if isfinite(value):
-                yield Sample(prefix + figure.name, figure.help, labels | {"threshold": threshold.text}, value)
+def _written(labels: Mapping[str, str]) -> str:
+    return f"{{{','.join(map(_pair, sorted(labels.items())))}}}" if labels else ""
 
 
-def _given_baseline(model: ModelSpec, labels: dict[str, str]) -> Iterator[Sample]:
-    for figure in metrics.FIGURES:
-        if figure.name in ("roc_auc", "positive_ratio") and (value := getattr(model.baseline, figure.name)):
-            yield Sample(figure.name, figure.help, labels, value)
+@lru_cache(maxsize=4096)
+def _pair(label: tuple[str, str]) -> str:
+    name, value = label
+    escaped = value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
+    return f'{name}="{escaped}"'
 
 
 def _naming(part: Part | None) -> tuple[str, dict[str, str]]:

@@ -6,19 +6,21 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
+from monitor.evaluate.figure import On
+from monitor.evaluate.figures import figures_on
 from monitor.export import metrics
 from monitor.times import DAY
 from tests.support.streams import probabilities
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "metrics.md"
-GROUPS = ("WINDOW", "VERSION", "ALERT", "LEDGER", "HEALTH", "PROCESS")
+GROUPS = ("VERSION", "ALERT", "LEDGER", "HEALTH", "PROCESS")
 
 
 def catalogued():
     """Each metric's own labels and help text."""
-    metrics = [metric for group in GROUPS for metric in getattr(metrics, f"{group}_METRICS")]
-    figures = {figure.name: (("threshold",) * figure.by_threshold, figure.help) for figure in metrics.FIGURES}
-    return figures | {metric.name: (metric.labels, metric.help) for metric in metrics}
+    others = [metric for group in GROUPS for metric in getattr(metrics, f"{group}_METRICS")]
+    figures = {each.name: (tuple(label.name for label in each.by), each.help) for each in figures_on(On.METRICS)}
+    return figures | {metric.name: (metric.labels, metric.help) for metric in others}
 
 
 def test_the_reference_has_every_metric_with_its_labels_and_help():
@@ -28,7 +30,7 @@ def test_the_reference_has_every_metric_with_its_labels_and_help():
 
 def test_the_reference_names_the_figures_that_segments_and_classes_repeat():
     listed = re.search(r"Segments and classes repeat (.*?)\.\s", REFERENCE.read_text(), re.DOTALL)[1]
-    repeated = {figure.name for figure in metrics.FIGURES if figure.for_parts}
+    repeated = {figure.name for figure in figures_on(On.PART_METRICS)}
     assert set(re.findall(r"`(\w+)`", listed)) == repeated | {metric.name for metric in metrics.ALERT_METRICS}
 
 

@@ -5,9 +5,10 @@ from statistics import median
 from typing import NamedTuple
 
 from monitor.aliases import Json
+from monitor.evaluate.figure import Basis
 from monitor.evaluate.snapshot import Findings, Snapshot, VersionFigures, WindowFigures
 from monitor.export.metrics import Process
-from monitor.export.page.figures import parts_json, timeline_json, window_json
+from monitor.export.page.figures import FIGURES_JSON, parts_json, timeline_json, window_json
 from monitor.export.page.scores import scores_json
 from monitor.export.page.status import alerts_json, history_json, status_json
 from monitor.export.page.values import moment
@@ -51,6 +52,7 @@ class Documents:
             "versioned": model.columns.version is not None,
             "champion": model.champion,
             "maturity": spell_duration(model.maturity) if model.maturity else None,
+            "figures": FIGURES_JSON,
             "alerts": alerts_json(snapshot),
             "history": history_json(snapshot.events),
             "versions": [self._version(snapshot, findings, each) for each in findings.versions] if findings else [],
@@ -67,11 +69,12 @@ class Documents:
         def compute() -> Json:
             here = (status.id for status in findings.alerts if status.firing and status.id.window == window.name)
             firing = {alert.part for alert in here if alert.part and alert.version == version.name}
+            basis = Basis.of(model, window, probabilities=version.probabilities)
             return {
                 "version": version.name,
                 "window": window.name,
                 "class": classes[score],
-                "parts": parts_json(version, window, findings.parts, firing),
+                "parts": parts_json(basis, version.baseline, findings.parts, firing),
                 **scores_json(model, version, window, score, findings.direction, most_points),
             }
 
@@ -81,10 +84,10 @@ class Documents:
         if (findings := snapshot.findings) is None or not findings.versions:
             return None
         version = _chosen_version(snapshot.model, findings, None)
-        document = self._version(snapshot, findings, version)
+        document, chosen = self._version(snapshot, findings, version), _chosen_window(findings, version, None).name
         return {
             "version": version.name,
-            "window": window_json(_chosen_window(findings, version, None)),
+            "window": next(window for window in document["windows"] if window["name"] == chosen),
             "baseline_auc": document["baseline"] and document["baseline"]["auc"],
             "trend": _trend(document["timeline"]),
         }
@@ -109,21 +112,20 @@ def every_choice(snapshot: Snapshot) -> Iterator[Choice]:
 
 
 def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
+    windows = [window_json(Basis.of(model, each, probabilities=version.probabilities)) for each in version.windows]
     return {
         "name": version.name,
         "first_prediction": moment(version.rows.start),
         "last_prediction": moment(version.rows.end - 1),
         "rival": version.rival,
         "probabilities": version.probabilities,
-        "windows": [window_json(window) for window in version.windows],
-        "baseline": _baseline_json(model, version),
-        "timeline": timeline_json(version),
+        "windows": windows,
+        "baseline": windows[-1] if version.baseline else _given_baseline(model),
+        "timeline": timeline_json(model, version),
     }
 
 
-def _baseline_json(model: ModelSpec, version: VersionFigures) -> Json | None:
-    if version.baseline:
-        return window_json(version.baseline)
+def _given_baseline(model: ModelSpec) -> Json | None:
     given = model.baseline
     return {"auc": given.roc_auc, "positive_ratio": given.positive_ratio} if given.has_figures else None
 

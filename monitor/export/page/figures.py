@@ -1,64 +1,63 @@
 """The figures of a window or cohort, of its segments and classes, and of each period."""
 
 from collections.abc import Collection
-from statistics import NormalDist
 
 import numpy as np
 
 from monitor.aliases import Json
 from monitor.evaluate.alerts.comparison import MIN_LABELS
+from monitor.evaluate.figure import Basis, On
+from monitor.evaluate.figures import figures_on
 from monitor.evaluate.snapshot import Part, VersionFigures, WindowFigures
 from monitor.export.page.values import moment, number
+from monitor.settings.spec import ModelSpec
 from monitor.stats.summary import Summary, across_classes, summarize
 
-_Z_95 = NormalDist().inv_cdf(0.975)
+_OF_WINDOWS, _OF_PARTS = figures_on(On.REPORTS), figures_on(On.PART_REPORTS)
+_SHOWN = On.TILE | On.RANKING | On.WINDOWS | On.COHORTS
 
-
-def ranking_json(summary: Summary, group: int = 0) -> Json:
-    auc, variance = summary.auc[group], summary.auc_variance[group]
-    # A few rows that happen to be ranked perfectly have no variance, which is not the same as being certain.
-    margin = _Z_95 * np.sqrt(variance) if variance > 0 else np.nan
-    return {
-        "positives": round(summary.positives[group]),
-        "negatives": round(summary.negatives[group]),
-        "unlabeled": round(summary.unlabeled[group]),
-        "label_coverage": number(summary.coverage[group]),
-        "positive_ratio": number(summary.positive_ratio[group]),
-        "auc": number(auc),
-        "auc_low": number(np.maximum(auc - margin, 0)),
-        "auc_high": number(np.minimum(auc + margin, 1)),
-        "gini": number(2 * auc - 1),
-        "ks": number(summary.ks[group]),
+FIGURES_JSON = [
+    {
+        "key": figure.key,
+        "title": figure.title,
+        "short": figure.short or figure.title,
+        "help": figure.help,
+        "format": figure.format,
+        "better": figure.better,
+        "labels": [label.name for label in figure.by],
+        "optional": figure.applies is not None,
+        "shown": [str(place.name).lower() for place in figure.on & _SHOWN],
     }
+    for figure in _OF_WINDOWS
+]
+"""What the keys of a window mean, and where the page shows each."""
 
 
-def window_json(window: WindowFigures) -> Json:
-    labeled = window.labeled.summary
+def groups_json(basis: Basis, summary: Summary) -> list[Json]:
+    """For each group of a summary."""
+    columns = [figure.values(basis._replace(summary=summary)) for figure in _OF_PARTS]
+    keys = [figure.key for figure in _OF_PARTS]
+    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def window_json(basis: Basis) -> Json:
+    window, total = basis.window, basis._replace(summary=basis.window.labeled.total)
     return {
         "name": window.name,
         "from": moment(window.span.start),
         "to": moment(window.span.end),
-        "predictions": round(window.label_free.summary.predictions[0]),
-        **ranking_json(labeled),
-        "auc_error_bound": number(labeled.auc_bound[0]),
-        "average_precision": number(np.mean([curves.average_precision for curves in window.labeled.curves])),
-        "mean_score_gap": number(labeled.gap[0]),
-        "psi": number(window.drift.psi[0]),
-        "estimated_auc": number(window.drift.estimated_auc[0]),
-        "detectable_auc_drop": number(window.detectable_auc_drop),
+        **{figure.key: figure.values(total)[0] for figure in _OF_WINDOWS},
     }
 
 
-def parts_json(
-    version: VersionFigures, window: WindowFigures, parts: list[Part], firing: Collection[Part]
-) -> list[Json]:
+def parts_json(basis: Basis, baseline: WindowFigures | None, parts: list[Part], firing: Collection[Part]) -> list[Json]:
     """Worst first: those with an alert, then by AUC. Those with too few labels to rank come last."""
-    summary, baseline = window.labeled.summary, version.baseline
+    summary, figures = basis.summary, groups_json(basis, basis.summary)
     rows: list[Json] = [
         {
             "segment": part.segment,
             "value": part.value,
-            **ranking_json(summary, group),
+            **figures[group],
             "baseline_auc": number(baseline.labeled.summary.auc[group]) if baseline else None,
             "firing": part in firing,
             "enough_labels": bool(summary.rarest[group] >= MIN_LABELS),
@@ -69,16 +68,17 @@ def parts_json(
     return sorted(rows, key=lambda row: (not row["firing"], not row["enough_labels"], row["auc"] is None, row["auc"]))
 
 
-def timeline_json(version: VersionFigures) -> list[Json]:
+def timeline_json(model: ModelSpec, version: VersionFigures) -> list[Json]:
     """From the first period that has predictions to the last."""
     summary = across_classes([summarize(tally) for tally in version.timeline])
+    figures = groups_json(Basis.of(model, version.windows[0], probabilities=version.probabilities), summary)
     origin, width, count = version.periods
     used = np.flatnonzero(summary.predictions[:count]).tolist()
     return [
         {
             "from": moment(origin + period * width),
             "to": moment(origin + (period + 1) * width),
-            **ranking_json(summary, period),
+            **figures[period],
         }
         for period in (range(used[0], used[-1] + 1) if used else ())
     ]

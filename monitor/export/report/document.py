@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 
 from monitor.aliases import Json
-from monitor.evaluate.snapshot import Snapshot, WindowFigures
+from monitor.evaluate.figure import Basis
+from monitor.evaluate.snapshot import Snapshot
 from monitor.export.page.documents import Choice, Documents, every_choice
-from monitor.export.page.figures import ranking_json, window_json
+from monitor.export.page.figures import groups_json, window_json
 from monitor.export.page.scores import DRAWN_POINTS
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import moment
@@ -20,7 +21,8 @@ def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
     if findings:
         for version, written in zip(findings.versions, report["versions"], strict=True):
             for window, figures in zip(version.windows, written["windows"], strict=True):
-                figures["scores"] = _scores(model, window, findings.direction)
+                basis = Basis.of(model, window, probabilities=version.probabilities)
+                figures["scores"] = _scores(basis, findings.direction)
     if with_charts:
         report["details"] = [documents.detail(snapshot, choice, DRAWN_POINTS) for choice in every_choice(snapshot)]
         first = documents.detail(snapshot, Choice(), DRAWN_POINTS)
@@ -34,26 +36,27 @@ def cohorts_json(model: ModelSpec, cohorts: Iterable[Cohort], direction: int) ->
 
 def _cohort(model: ModelSpec, cohort: Cohort, direction: int) -> Json:
     figures, zone = cohort.figures, model.timezone
+    basis = Basis.of(model, figures, probabilities=not figures.label_free.total.improbable[0])
     return {
         "version": cohort.version,
-        **window_json(figures),
+        **window_json(basis),
         "from": moment(figures.span.start, zone),
         "to": moment(figures.span.end, zone),
         "immature": round(figures.label_free.summary.predictions[0] - figures.labeled.summary.predictions[0]),
         "complete": cohort.complete,
         "psi_reference": cohort.psi_reference,
-        "scores": _scores(model, figures, direction),
+        "scores": _scores(basis, direction),
     }
 
 
-def _scores(model: ModelSpec, window: WindowFigures, direction: int) -> list[Json]:
+def _scores(basis: Basis, direction: int) -> list[Json]:
     """One entry for a binary model, and one for each class of a multiclass one."""
-    figures = window.labeled
+    model, figures = basis.model, basis.window.labeled
     configured = model.thresholds or ()
     return [
         {
             "class": name,
-            **ranking_json(figures.by_class[score]),
+            **groups_json(basis, figures.by_class[score].part(slice(1)))[0],
             "deciles": (thresholds := Thresholds(figures, score, direction)).deciles(),
             "advice": thresholds.advice(model.max_fpr, configured),
         }

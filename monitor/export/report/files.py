@@ -6,7 +6,7 @@ import json
 
 from monitor.aliases import Json
 from monitor.export.page.html import assemble
-from monitor.export.report.rows import TABLES
+from monitor.export.report.rows import TABLES, figure_columns
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
@@ -20,11 +20,13 @@ def as_html(report: Json) -> str:
 
 
 def as_csv(report: Json, table: str) -> str:
-    columns, rows = TABLES[table]
+    first, rows_of, figures = TABLES[table]
+    rows = [row for model in report["models"] for row in rows_of(model)]
+    columns = dict.fromkeys([*first, *figure_columns(figures, rows)])
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(columns)
-    writer.writerows([_inert(row.get(key)) for key in columns] for model in report["models"] for row in rows(model))
+    writer.writerows([_inert(row.get(key)) for key in columns] for row in rows)
     return text.getvalue()
 
 

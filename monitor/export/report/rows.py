@@ -1,9 +1,11 @@
 """A model's report as flat tables, for CSV and the terminal."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from monitor.aliases import Json
+from monitor.evaluate.figure import Figure, On
+from monitor.evaluate.figures import figures_on
 
 _PLACE = ("model", "version", "period")
 _RANKING = ("positives", "negatives", "unlabeled", "positive_ratio", "auc", "auc_low", "auc_high", "gini", "ks")
@@ -13,6 +15,25 @@ class Table(NamedTuple):
     columns: tuple[str, ...]
     rows: Callable[[Json], Iterator[Json]]
     """A row may lack some of the columns, or have more."""
+    figures: Sequence[Figure] = ()
+    """Those that `columns` lacks come after them, so that no column ever moves."""
+
+
+def figure_columns(figures: Iterable[Figure], rows: list[Json]) -> dict[str, Figure]:
+    """A figure that has labels takes a column for each of their values, such as `recall@0.5`."""
+    keys = dict.fromkeys(key for row in rows for key in row)
+    return {
+        key: figure
+        for figure in figures
+        for key in ([key for key in keys if key.startswith(f"{figure.key}@")] if figure.by else [figure.key])
+    }
+
+
+def _flat(row: Json) -> Json:
+    flat: Json = {}
+    for key, value in row.items():
+        flat |= _flat({f"{key}@{at}": item for at, item in value.items()}) if isinstance(value, dict) else {key: value}
+    return flat
 
 
 def periods(report: Json) -> Iterator[Json]:
@@ -25,13 +46,13 @@ def periods(report: Json) -> Iterator[Json]:
 def _figures(report: Json) -> Iterator[Json]:
     for period in periods(report):
         top = [score["deciles"][0]["lift"] for score in period["scores"] if score["deciles"]]
-        yield period | {"top_decile_lift": None if report["classes"] or not top else top[0]}
+        yield _flat(period) | {"top_decile_lift": None if report["classes"] or not top else top[0]}
 
 
 def _classes(report: Json) -> Iterator[Json]:
     for period in periods(report):
         for score in period["scores"]:
-            yield {key: period[key] for key in _PLACE} | score
+            yield {key: period[key] for key in _PLACE} | _flat(score)
 
 
 def _of_each_class(field: str) -> Callable[[Json], Iterator[Json]]:
@@ -54,8 +75,9 @@ TABLES = {
             *("average_precision", "psi", "top_decile_lift", "immature", "complete"),
         ),
         _figures,
+        figures_on(On.REPORTS),
     ),
-    "classes": Table((*_PLACE, "class", *_RANKING), _classes),
+    "classes": Table((*_PLACE, "class", *_RANKING), _classes, figures_on(On.PART_REPORTS)),
     "deciles": Table(
         (
             *(*_PLACE, "class", "decile", "threshold", "share", "positives", "negatives", "positive_ratio"),

@@ -12,8 +12,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from monitor.aliases import Json
+from monitor.evaluate.figure import Figure, Format, On
+from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.evaluate.snapshot import BASELINE
-from monitor.export.report.rows import TABLES, periods
+from monitor.export.report.rows import TABLES, figure_columns, periods
 from monitor.runner.cohorts import WHOLE
 
 _STATE_STYLES = {"healthy": "green", "firing": "red"}
@@ -29,34 +31,47 @@ def _percent(share: float) -> str:
     return f"{100 * share:#.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
 
 
-_fixed, _times = "{:.3f}".format, "{:.2f}".format
+def _score(score: float) -> str:
+    """In full, since a rounded threshold would flag other rows."""
+    return repr(score).removesuffix(".0")
+
+
+_FORMATS: dict[Format, Callable[[Any], str]] = {
+    "count": _amount,
+    "amount": _amount,
+    "fixed": "{:.3f}".format,
+    "significant": "{:#.3g}".format,
+    "percent": _percent,
+    "times": "{:.2f}".format,
+    "score": _score,
+}
+
+
+def _cell(key: str, figure: Figure) -> tuple[str, Callable[[Any], str]]:
+    return (figure.short or figure.title) + key.removeprefix(figure.key).replace("@", " "), _FORMATS[figure.format]
+
+
 _WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "threshold"}
 _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
+    **{figure.key: _cell(figure.key, figure) for figure in FIGURES},
     **{key: (key.capitalize(), str) for key in _WORDS},
-    "predictions": ("Rows", _amount),
-    "positives": ("Positives", _amount),
     "labels": ("Labels", _amount),
-    "negatives": ("Negatives", _amount),
-    "auc": ("AUC", _fixed),
     "interval": ("95% interval", str),
-    "gini": ("Gini", _fixed),
-    "ks": ("KS", _fixed),
-    "psi": ("PSI", _fixed),
-    "top_decile_lift": ("Top lift", _times),
+    "top_decile_lift": ("Top lift", _FORMATS["times"]),
     "immature": ("Immature", _amount),
     "decile": ("Decile", str),
     "positive_ratio": ("Rate", _percent),
-    "lift": ("Lift", _times),
+    "lift": ("Lift", _FORMATS["times"]),
     "cumulative_recall": ("Cum. recall", _percent),
-    "recall": ("Recall", _percent),
-    "false_positive_rate": ("FPR", _percent),
-    "precision": ("Precision", _percent),
 }
-_RANKING = ("positives", "auc", "interval", "gini", "ks")
+_RANKING = ("positives", "auc", "interval")
 _IF_USED = {"version", "class", "immature", "labels", "positives"}
-_COLUMNS = {
-    "figures": ("version", "period", "predictions", "immature", "labels", *_RANKING, "psi", "top_decile_lift"),
-    "classes": ("version", "period", "class", *_RANKING),
+_COLUMNS: dict[str, tuple[str | On, ...]] = {
+    "figures": (
+        *("version", "period", "predictions", "immature", "labels", *_RANKING),
+        *(On.RANKING | On.TERMINAL, "top_decile_lift"),
+    ),
+    "classes": ("version", "period", "class", *_RANKING, On.RANKING),
     "thresholds": ("version", "period", "class", "rule", "threshold", "recall", "false_positive_rate", "precision"),
     "deciles": (
         *("version", "period", "class", "decile", "threshold", "positives", "negatives", "positive_ratio"),
@@ -130,13 +145,13 @@ class Terminal:
         if not rows:
             return Text("There are no such rows.")
         rows = [_worded(row) for row in rows]
-        keys = [key for key in _COLUMNS[name] if key not in _IF_USED or any(row.get(key) for row in rows)]
-        columns = (Column(_CELLS[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in keys)
+        cells = dict(_cells(name, rows))
+        columns = (Column(cells[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in cells)
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for row in rows:
             if name == "deciles" and table.rows and row["cumulative_share"] == row["share"]:
                 table.add_row()
-            table.add_row(*(self._text("-" if row.get(key) is None else _CELLS[key][1](row[key])) for key in keys))
+            table.add_row(*(self._text("-" if row.get(key) is None else cells[key][1](row[key])) for key in cells))
         # Too wide a table is better wrapped by the terminal than shown with figures cut short.
         table.width = self._console.measure(table, options=self._console.options.update_width(10_000)).maximum
         return table
@@ -145,13 +160,23 @@ class Terminal:
         return Text(self._as_text(words), style)
 
 
+def _cells(table: str, rows: list[Json]) -> Iterator[tuple[str, tuple[str, Callable[[Any], str]]]]:
+    """Each column's key, with its heading and its format."""
+    for column in _COLUMNS[table]:
+        if isinstance(column, On):
+            for key, figure in figure_columns(figures_on(column), rows).items():
+                if not figure.applies or any(row.get(key) is not None for row in rows):
+                    yield key, _cell(key, figure)
+        elif column not in _IF_USED or any(row.get(column) for row in rows):
+            yield column, _CELLS[column]
+
+
 def _worded(row: Json) -> Json:
     if row.get("positives") and row["positive_ratio"] is None:
         # In a multiclass model's totals, each labeled row is the positive of one class.
         row = row | {"labels": row["positives"], "positives": None}
     if row.get("threshold") is not None:
-        # In full, since a rounded threshold would flag other rows.
-        row = row | {"threshold": repr(row["threshold"]).removesuffix(".0")}
+        row = row | {"threshold": _score(row["threshold"])}
     elif "decile" in row:
         row = row | {"threshold": "any"}
     if row.get("auc_low") is not None:

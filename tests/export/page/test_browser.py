@@ -1,9 +1,11 @@
 """The page in Chromium."""
 
+import re
 from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
+from sklearn.metrics import brier_score_loss
 
 from monitor.evaluate.snapshot import Health
 from monitor.times import SECOND
@@ -43,6 +45,32 @@ def test_trouble_is_told_in_plain_words_and_markup_stays_text(tab, daemon, made)
     expect(tab.locator("canvas")).to_have_count(6)
     expect(tab.locator("img")).to_have_count(0)
     assert all(url.startswith(daemon.url) for url in requests)
+
+
+def test_brier_score_and_log_loss_are_shown_for_probabilities_alone(tab, daemon, made):
+    model = made("spread")
+    daemon.show(model.snapshot)
+    tab.goto(daemon.url)
+    brier = f"{brier_score_loss(model.labels, model.scores):.3g}"
+    expect(tab.locator(".tiles > div", has_text="Brier score")).to_contain_text(brier)
+    expect(card(tab, "Windows")).to_contain_text("Log loss")
+    daemon.show(made("logits").snapshot)
+    refresh(tab)
+    expect(tab.locator(".tiles > div")).to_have_count(6)
+    expect(card(tab, "Windows")).not_to_contain_text("Log loss")
+
+
+def test_the_page_takes_its_figures_from_the_data(tab, daemon, made):
+    def with_another_tile(route):
+        document = route.fetch().json()
+        next(figure for figure in document["figures"] if figure["key"] == "recall_at_fpr")["shown"].append("tile")
+        route.fulfill(json=document)
+
+    daemon.show(made("spread").snapshot)
+    tab.route(re.compile(r"/api/model\?"), with_another_tile)
+    tab.goto(daemon.url)
+    tiles = tab.locator(".tiles > div", has_text="Recall at FPR")
+    expect(tiles).to_have_text([re.compile(r"FPR 0\.01\d+\.\d%"), re.compile(r"FPR 0\.1\d+\.\d%")])
 
 
 @pytest.mark.parametrize(("today", "shown"), [("2026-03-09", "Mar 2, 12:19"), ("2027-03-09", "Mar 2, 2026, 12:19")])

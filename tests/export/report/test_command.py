@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 from playwright.sync_api import expect
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import brier_score_loss, log_loss, recall_score, roc_auc_score
 
 from monitor.runner.loading import LoadedModel
 from monitor.runner.read_only import read_only_snapshot
@@ -59,6 +59,21 @@ def test_the_table_has_alerts_figures_advice_and_deciles(troubled):
     for words in ("m: Alerting", "AUC has dropped", f"shop = {MARKUP}", "Gini", "KS point", "FPR <= 0.01", "Lift"):
         assert words in done.stdout
     assert "…" not in done.stdout
+
+
+def test_brier_score_and_log_loss_reach_every_format(site, rows):
+    expected = {"brier_score": brier_score_loss(*rows), "log_loss": log_loss(*rows)}
+    written = only_window(site.command("report", "--format", "json"))
+    total = next(csv.DictReader(io.StringIO(site.command("report", "--by", "month", "--format", "csv").stdout)))
+    shown = site.command("report").stdout
+    for key, value in expected.items():
+        assert (written[key], float(total[key])) == pytest.approx((value, value))
+        assert f"{value:#.3g}" in shown
+    assert float(total["recall@0.5"]) == pytest.approx(recall_score(rows[0], rows[1] >= 0.5))
+    assert ",".join(total).startswith(
+        "model,version,period,from,to,predictions,positives,negatives,unlabeled,positive_ratio,auc,auc_low,auc_high,"
+        "gini,ks,average_precision,psi,top_decile_lift,immature,complete,"
+    )
 
 
 def test_csv_has_no_cell_that_a_spreadsheet_would_run(troubled):

@@ -32,6 +32,31 @@ function exactScore(score) {
   return h("span", { class: "score" }, head, h("small", null, tail), exponent);
 }
 
+const FORMATS = { count: amount, amount, fixed, significant, percent, times, score: exactScore };
+
+/** The figures that the model lists for a place. One that has labels comes once for each value that the rows have. */
+function figuresOn(place, model, rows) {
+  const at = (row, path) => path.reduce((value, step) => value?.[step], row);
+  const paths = (path, depth) =>
+    depth
+      ? [...new Set(rows.flatMap((row) => Object.keys(at(row, path) ?? {})))].flatMap((step) =>
+          paths([...path, step], depth - 1),
+        )
+      : [path];
+  return model.figures
+    .filter(({ shown }) => shown.includes(place))
+    .flatMap((figure) =>
+      paths([figure.key], figure.labels.length).map((path) => ({
+        ...figure,
+        title: [figure.title, ...path.slice(1)].join(" "),
+        short: [figure.short, ...path.slice(1)].join(" "),
+        isIn: (row) => at(row, path) != null,
+        text: (row) => FORMATS[figure.format](at(row, path)),
+      })),
+    )
+    .filter((figure) => !figure.optional || rows.some(figure.isIn));
+}
+
 const [SECOND, MINUTE, HOUR, DAY] = [1e3, 6e4, 36e5, 864e5];
 
 const DATE = { month: "short", day: "numeric" };

@@ -58,12 +58,14 @@ function figuresView(model, version, detail, threshold, choose) {
     ),
     timelineCard(model, version),
     partsCard(
+      model,
       "Segments",
       detail.parts.filter(({ segment }) => segment != null),
       detail.window,
     ),
     versionsCard(model, detail),
     partsCard(
+      model,
       "Classes",
       detail.parts.filter(({ segment }) => segment == null),
       detail.window,
@@ -80,7 +82,7 @@ function figuresView(model, version, detail, threshold, choose) {
       ? thresholdCard(model, scores, (value) => choose({ threshold: value }))
       : blank("The curves and the threshold need labels of both classes in this window."),
     curves && h("div", { class: "grid two" }, curves.ks, calibrationCard(model, version, scores)),
-    windowsCard(version, detail),
+    windowsCard(model, version, detail),
     detail.deciles.length > 0 &&
       card(
         "Deciles",
@@ -131,38 +133,27 @@ function picker(label, names, current, choose) {
 }
 
 function tiles(model, figures, baseline) {
-  const tile = (name, text, ...notes) =>
+  const notes = {
+    auc: [figures.auc_low != null && `95%: ${interval(figures)}`],
+    psi: [figures.estimated_auc != null && `suggests AUC ${fixed(figures.estimated_auc)}`],
+    predictions: [
+      figures.label_coverage != null && `${percent(figures.label_coverage)} labeled`,
+      figures.positive_ratio != null && `${percent(figures.positive_ratio)} positive`,
+    ],
+  };
+  const tile = ({ key, title, help, format, isIn, text }) =>
     h(
       "div",
-      null,
-      h("dt", null, name),
+      { title: help },
+      h("dt", null, key === "auc" && model.classes.length > 0 ? "Mean AUC" : title),
       h(
         "dd",
         null,
-        h("b", null, text),
-        notes.map((note) => note && h("span", null, note)),
+        h("b", null, text(figures)),
+        [format !== "count" && isIn(baseline) && `baseline ${text(baseline)}`, ...(notes[key] ?? [])].map(
+          (note) => note && h("span", null, note),
+        ),
       ),
     );
-  const compared = (name, field, spell, note) =>
-    tile(name, spell(figures[field]), baseline?.[field] != null && `baseline ${spell(baseline[field])}`, note);
-  const isMulticlass = model.classes.length > 0;
-  return h(
-    "dl",
-    { class: "tiles" },
-    compared(isMulticlass ? "Mean AUC" : "AUC", "auc", fixed, figures.auc_low != null && `95%: ${interval(figures)}`),
-    compared("KS", "ks", fixed),
-    compared("Average precision", "average_precision", fixed),
-    compared("Mean score gap", "mean_score_gap", significant),
-    tile(
-      "Score drift (PSI)",
-      fixed(figures.psi),
-      figures.estimated_auc != null && `suggests AUC ${fixed(figures.estimated_auc)}`,
-    ),
-    tile(
-      "Predictions",
-      amount(figures.predictions),
-      figures.label_coverage != null && `${percent(figures.label_coverage)} labeled`,
-      figures.positive_ratio != null && `${percent(figures.positive_ratio)} positive`,
-    ),
-  );
+  return h("dl", { class: "tiles" }, figuresOn("tile", model, [figures]).map(tile));
 }

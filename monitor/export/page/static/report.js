@@ -6,15 +6,14 @@ const choices = new Map(report.models.map((model) => [model, {}]));
 const WHOLE = "total";
 const MOST_UNFOLDED = 36;
 
-function cohortsTable(cohorts) {
+function cohortsTable(model, cohorts) {
   const name = (cohort) => [cohort.name, !cohort.complete && badge("source_down", "Partial")];
   const columns = {
     Cohort: name,
     Predictions: (cohort) => amount(cohort.predictions),
     Immature: cohorts.some(({ immature }) => immature) && ((cohort) => amount(cohort.immature)),
-    ...rankingColumns(cohorts, () => null),
-    "Positive rate": (cohort) => percent(cohort.positive_ratio),
-    PSI: (cohort) => fixed(cohort.psi),
+    ...rankingColumns(model, cohorts, () => null),
+    ...figureColumns("cohorts", model, cohorts),
   };
   return table("Cohorts", columns, cohorts, (cohort) => cohort.name === WHOLE);
 }
@@ -55,7 +54,7 @@ function cohortsView(model) {
         title(report.by ? `Cohorts by ${report.by}` : "The chosen period"),
         subtitle,
         periods.length > 1 && aucChart({ label: "AUC", periods }, [], baseline),
-        cohortsTable([...periods, whole]),
+        cohortsTable(model, [...periods, whole]),
       ),
       card(
         title("Deciles and thresholds"),

@@ -65,7 +65,10 @@ function whiskers(rows, referenceOf) {
     );
 }
 
-function rankingColumns(rows, referenceOf) {
+const figureColumns = (place, model, rows) =>
+  Object.fromEntries(figuresOn(place, model, rows).map(({ short, text }) => [short, text]));
+
+function rankingColumns(model, rows, referenceOf) {
   const isMean = rows.some(isMeanOfClasses);
   const hasReference = rows.some((row) => referenceOf(row) != null);
   return {
@@ -73,14 +76,13 @@ function rankingColumns(rows, referenceOf) {
     "vs baseline": hasReference && ((row) => signed(difference(row.auc, referenceOf(row)))),
     "95% interval": interval,
     "": whiskers(rows, referenceOf),
-    Gini: (row) => fixed(row.gini),
-    KS: (row) => fixed(row.ks),
+    ...figureColumns("ranking", model, rows),
     [isMean ? "Labels" : "Positives"]: (row) => amount(row.positives),
     Negatives: !isMean && ((row) => amount(row.negatives)),
   };
 }
 
-function partsCard(title, parts, windowName) {
+function partsCard(model, title, parts, windowName) {
   const name = (part) => [
     part.segment != null && h("span", { class: "muted" }, part.segment, " "),
     part.value,
@@ -88,7 +90,7 @@ function partsCard(title, parts, windowName) {
   ];
   const columns = {
     [title === "Classes" ? "Class" : "Segment"]: name,
-    ...rankingColumns(parts, (part) => part.baseline_auc),
+    ...rankingColumns(model, parts, (part) => part.baseline_auc),
   };
   const subtitle = [
     `Worst first, over ${windowText(windowName)}.`,
@@ -110,7 +112,7 @@ function versionsCard(model, detail) {
   ];
   const columns = {
     Version: name,
-    ...rankingColumns(rows, ({ version }) => version.baseline?.auc),
+    ...rankingColumns(model, rows, ({ version }) => version.baseline?.auc),
     "Held against": ({ version }) => (version.rival == null ? DASH : versionName(version.rival)),
     Active: ({ version }) => `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
   };
@@ -127,13 +129,11 @@ function versionsCard(model, detail) {
 
 const versionName = (name) => name || "(none)";
 
-function windowsCard(version, detail) {
+function windowsCard(model, version, detail) {
   const columns = {
     Window: (row) => row.name,
-    ...rankingColumns(version.windows, (row) => (row.name === "baseline" ? null : version.baseline?.auc)),
-    Labeled: (row) => percent(row.label_coverage),
-    PSI: (row) => fixed(row.psi),
-    "Least drop seen": (row) => fixed(row.detectable_auc_drop),
+    ...rankingColumns(model, version.windows, (row) => (row.name === "baseline" ? null : version.baseline?.auc)),
+    ...figureColumns("windows", model, version.windows),
   };
   const subtitle = "A short window reacts sooner; a long one can see a smaller drop.";
   return card(

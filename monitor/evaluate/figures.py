@@ -1,0 +1,128 @@
+"""Every figure of a window. A row here is all that a new one needs, beside its line in docs/metrics.md.
+
+The metrics, JSON, CSV, the terminal and the page follow from the rows, in this order.
+"""
+
+from statistics import NormalDist
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.evaluate.figure import Basis, Figure, Label, On
+from monitor.stats.curves import FPR_GRID
+
+_Z_95 = NormalDist().inv_cdf(0.975)
+_FPR_TEXTS = [f"{rate:g}" for rate in FPR_GRID]
+
+THRESHOLD = Label("threshold", lambda of: [threshold.text for threshold in of.thresholds])
+MAX_FPR = Label("max_fpr", lambda of: [rate.text for rate in of.model.max_fpr])
+OUTCOME = Label("outcome", lambda _: ("tp", "fp", "fn", "tn"))
+FPR = Label("fpr", lambda _: _FPR_TEXTS)
+
+TOTAL = On.METRICS | On.REPORTS
+EVERY_PART = TOTAL | On.PART_METRICS | On.PART_REPORTS
+REPORTED = On.REPORTS | On.PART_REPORTS
+PERIOD_COLUMNS = On.WINDOWS | On.COHORTS | On.TERMINAL
+
+
+def _curves(of: Basis, name: str) -> Floats:
+    """For a multiclass model, the mean over its classes."""
+    each: list[Floats] = [getattr(curves, name) for curves in of.window.labeled.curves]
+    return each[0] if len(each) == 1 else np.mean(each, axis=0)
+
+
+def _as_source_score(of: Basis, scores: Floats) -> Floats:
+    return scores * (np.nan if of.model.multiclass else 1 if of.model.higher_score_means == "positive" else -1)
+
+
+def _interval_end(of: Basis, side: int) -> Floats:
+    # A few rows that happen to be ranked perfectly have no variance, which is not the same as being certain.
+    variance = np.where(of.summary.auc_variance > 0, of.summary.auc_variance, np.nan)
+    end: Floats = (of.summary.auc + side * _Z_95 * np.sqrt(variance)).clip(0, 1)
+    return end
+
+
+# fmt: off
+FIGURES = (
+    Figure("positives", "Positives", "Rows labeled positive, unweighted.",
+           lambda of: of.summary.positives, "count", on=EVERY_PART),
+    Figure("negatives", "Negatives", "Rows labeled negative, unweighted.",
+           lambda of: of.summary.negatives, "count", on=EVERY_PART),
+    Figure("unlabeled", "Unlabeled", "Rows with no label yet, unweighted.",
+           lambda of: of.summary.unlabeled, "count", on=EVERY_PART),
+    Figure("label_coverage", "Labeled", "Share of rows that have a label, ignored ones aside.",
+           lambda of: of.summary.coverage, "percent", on=On.METRICS | REPORTED | On.WINDOWS),
+    Figure("positive_ratio", "Positive rate", "Weighted share of positives among labeled rows.",
+           lambda of: of.summary.positive_ratio, "percent", on=On.METRICS | REPORTED | On.COHORTS),
+
+    Figure("roc_auc", "AUC", "Area under the ROC curve; ties count one half.",
+           lambda of: of.summary.auc, better="higher", on=EVERY_PART | On.TILE, json="auc"),
+    Figure("roc_auc_error_bound", "AUC error bound", "The exact AUC is never further away than this.",
+           lambda of: of.summary.auc_bound, "significant", on=EVERY_PART, json="auc_error_bound"),
+    Figure("roc_auc_standard_error", "AUC standard error", "DeLong's standard error of the AUC.",
+           lambda of: np.sqrt(of.summary.auc_variance), "significant", on=EVERY_PART, json="auc_standard_error"),
+    Figure("auc_low", "AUC at least", "The lower end of the AUC's 95% interval.",
+           lambda of: _interval_end(of, -1), better="higher", on=REPORTED),
+    Figure("auc_high", "AUC at most", "The upper end of the AUC's 95% interval.",
+           lambda of: _interval_end(of, 1), better="higher", on=REPORTED),
+    Figure("gini", "Gini", "Twice the AUC, less 1.",
+           lambda of: 2 * of.summary.auc - 1, better="higher", on=REPORTED | On.RANKING),
+    Figure("ks", "KS", "Largest absolute gap between the true and false positive rates.",
+           lambda of: of.summary.ks, better="higher", on=EVERY_PART | On.TILE | On.RANKING),
+    Figure("ks_threshold", "KS threshold", "The threshold at which KS is reached.",
+           lambda of: _as_source_score(of, of.summary.ks_threshold), "score"),
+    Figure("average_precision", "Average precision",
+           "Mean precision over the thresholds, weighted by the recall that each adds.",
+           lambda of: _curves(of, "average_precision"), better="higher", on=TOTAL | On.TILE),
+    Figure("mean_score_gap", "Mean score gap", "Mean score of positives less that of negatives; higher is better.",
+           lambda of: of.summary.gap, "significant", "higher", on=TOTAL | On.TILE),
+
+    Figure("precision", "Precision", "Share of flagged rows that are positive.",
+           lambda of: of.summary.precision, "percent", "higher", by=(THRESHOLD,), on=EVERY_PART),
+    Figure("recall", "Recall", "Share of positives that are flagged.",
+           lambda of: of.summary.recall, "percent", "higher", by=(THRESHOLD,), on=EVERY_PART),
+    Figure("false_positive_rate", "False positive rate", "Share of negatives that are flagged.",
+           lambda of: of.summary.false_positive_rate, "percent", "lower", by=(THRESHOLD,), short="FPR"),
+    Figure("f1", "F1", "Harmonic mean of precision and recall.",
+           lambda of: of.summary.f1, better="higher", by=(THRESHOLD,)),
+    Figure("confusion", "Confusion matrix", "The weighted cells of the confusion matrix.",
+           lambda of: np.dstack([of.summary.tp, of.summary.fp, of.summary.fn, of.summary.tn]), "amount",
+           by=(THRESHOLD, OUTCOME)),
+
+    Figure("partial_auc", "Partial AUC", "AUC up to a false positive rate, standardized so that chance is 0.5.",
+           lambda of: _curves(of, "partial_auc"), better="higher", by=(MAX_FPR,)),
+    Figure("recall_at_fpr", "Recall at FPR", "The best recall within a false positive rate.",
+           lambda of: _curves(of, "recall_at_fpr"), "percent", "higher", by=(MAX_FPR,)),
+    Figure("threshold_at_fpr", "Threshold at FPR",
+           "The threshold that gives the best recall within a false positive rate.",
+           lambda of: _as_source_score(of, _curves(of, "threshold_at_fpr")), "score", by=(MAX_FPR,)),
+    Figure("roc_tpr", "ROC curve", "The ROC curve on a fixed grid of false positive rates.",
+           lambda of: _curves(of, "roc_tpr"), "percent", "higher", by=(FPR,), on=On.METRICS),
+
+    Figure("brier_score", "Brier score", "Mean squared error of the probabilities.",
+           lambda of: of.summary.brier, "significant", "lower", on=TOTAL | On.TILE | PERIOD_COLUMNS,
+           applies=lambda of: of.probabilities, short="Brier"),
+    Figure("log_loss", "Log loss", "Mean cross-entropy of the probabilities.",
+           lambda of: of.summary.log_loss, "significant", "lower", on=TOTAL | On.TILE | PERIOD_COLUMNS,
+           applies=lambda of: of.probabilities),
+
+    Figure("score_psi", "Score drift (PSI)", "Population stability index of the scores over the baseline's deciles.",
+           lambda of: of.window.drift.psi, better="lower", on=TOTAL | On.TILE | PERIOD_COLUMNS,
+           json="psi", short="PSI"),
+    Figure("estimated_roc_auc", "Estimated AUC", "The AUC that the scores suggest under the baseline's calibration.",
+           lambda of: of.window.drift.estimated_auc, better="higher", json="estimated_auc"),
+    Figure("predictions", "Predictions", "Rows, labeled or not, unweighted.",
+           lambda of: of.window.label_free.summary.predictions, "count", on=TOTAL | On.TILE, short="Rows"),
+    Figure("flagged_ratio", "Flagged", "Weighted share of rows that are flagged.",
+           lambda of: of.window.label_free.summary.flagged_ratio, "percent", by=(THRESHOLD,)),
+    Figure("mean_score", "Mean score", "Weighted mean score of all rows.",
+           lambda of: _as_source_score(of, of.window.label_free.summary.mean_score), "significant"),
+    Figure("detectable_auc_drop", "Least drop seen", "The least drop in AUC that this window could report.",
+           lambda of: of.window.detectable_auc_drop, better="lower", on=TOTAL | On.WINDOWS),
+)
+# fmt: on
+
+
+def figures_on(places: On) -> list[Figure]:
+    """Those that are given in any of the places."""
+    return [figure for figure in FIGURES if figure.on & places]

@@ -55,8 +55,7 @@ def find_columns(relation: Relation, keys: Mapping[str, str]) -> dict[str, Colum
 def table_names(session: Session, schema: str | None = None) -> list[str]:
     """The tables and views in a schema, or in the default one."""
     with session.deadline():
-        inspector = inspect(session.connection)
-        return sorted(inspector.get_table_names(schema) + inspector.get_view_names(schema))
+        return sorted(session.dialect.table_names(inspect(session.connection), schema))
 
 
 def _describe(session: Session, named: sources.Relation, table: tuple[str, ...]) -> Relation:

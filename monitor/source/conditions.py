@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 from datetime import date
+from fractions import Fraction
 from itertools import pairwise
+from math import ceil
 from zoneinfo import ZoneInfo
 
 from monitor.source.databases.dialect import Dialect
-from monitor.source.decoding.instants import EARLIEST, EPOCH_END, EPOCH_START, EPOCH_UNITS, MAX_OFFSET, UNREADABLE
+from monitor.source.decoding.instants import (
+    EARLIEST,
+    EPOCH_END,
+    EPOCH_NUMBERS,
+    EPOCH_START,
+    EPOCH_UNITS,
+    MAX_OFFSET,
+    UNREADABLE,
+)
 from monitor.source.decoding.zones import wall_clock_bounds
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Selection
 from monitor.times import DAY, FOREVER, NO_TIME, SECOND, Span, to_datetime, union
@@ -39,8 +49,10 @@ def select_spans(
 
 def grain(column: Column) -> int:
     """The least step past a value that takes it out of a selection."""
-    if column.kind in TIME_KINDS or column.kind is Kind.INTEGER:
+    if column.kind in TIME_KINDS:
         return 1
+    if column.kind is Kind.INTEGER:
+        return 2  # nanoseconds are rounded to the nearest microsecond
     return SECOND if column.kind is Kind.TEXT else 3 * SECOND // 1000
 
 
@@ -86,12 +98,13 @@ def _calendar_literal(dialect: Dialect, column: Column, reading: int) -> str:
     return dialect.time_literal(moment if column.kind is Kind.INSTANT else moment.replace(tzinfo=None))
 
 
-def _epoch_range(column: Column, span: Span, unit: int) -> str:
-    if column.kind is Kind.INTEGER:
-        return _between(column.sql, -(-span.start // unit), -(-min(span.end, EPOCH_END) // unit))
-    # A fraction is rounded when it is read. A four-byte float is good to a few minutes only.
-    slack = span.start // 2**22 if column.kind is Kind.REAL else 100
-    return _between(column.sql, (span.start - slack) / unit, (min(span.end, EPOCH_END) + slack) / unit)
+def _epoch_range(column: Column, span: Span, unit: Fraction) -> str:
+    # What is finer than a microsecond is rounded when it is read. A four-byte float is good to a few minutes only.
+    slack = {Kind.INTEGER: int(unit < 1), Kind.REAL: span.start // 2**22}.get(column.kind, 100)
+    bounds = (
+        min(instant / unit, EPOCH_NUMBERS.end) for instant in (span.start - slack, min(span.end, EPOCH_END) + slack)
+    )
+    return _between(column.sql, *map(ceil if column.kind is Kind.INTEGER else float, bounds))
 
 
 def _iso_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> str:
@@ -106,11 +119,11 @@ def _iso_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> 
 
 
 def _epoch_text_ranges(dialect: Dialect, column: Column, span: Span) -> list[str]:
-    """Seconds and milliseconds share their first ten digits, so one range of text holds both."""
+    """Every unit has the same first ten digits, so one range of text holds them all."""
     seconds = Span(span.start // SECOND, span.end // SECOND + 1).within(_TEN_DIGITS)
     if not seconds.length:
         return []
-    end = seconds.end if seconds.end < _TEN_DIGITS.end else "9" * 14
+    end = seconds.end if seconds.end < _TEN_DIGITS.end else "9" * 20
     digits = _between(dialect.as_text(column), f"'{seconds.start}'", f"'{end}'")
     fifth = dialect.fifth_letter(column)
     return [f"{digits} AND {fifth} <> '-'" if fifth else digits]
@@ -122,7 +135,7 @@ def _unreadable(dialect: Dialect, column: Column) -> list[str] | None:
         readings = (NO_TIME, EARLIEST + DAY), (-DAY, DAY), (EPOCH_END, FOREVER)
         return [_readings_between(dialect, column, start, end) for start, end in readings]
     if column.kind in NUMBER_KINDS:
-        return [f"{column.sql} < {EPOCH_START // max(EPOCH_UNITS)}", f"{column.sql} >= {EPOCH_END // min(EPOCH_UNITS)}"]
+        return [f"{column.sql} < {EPOCH_NUMBERS.start}", f"{column.sql} >= {EPOCH_NUMBERS.end}"]
     readable = dialect.surely_readable(column)
     return [f"CASE WHEN {readable} THEN 0 ELSE 1 END = 1"] if readable else None
 

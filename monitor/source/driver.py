@@ -6,6 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from monitor.errors import SourceError
+
+
+class ReadAgainError(SourceError):
+    """Another program's work on the table ended a read. The source is well, and a new read may start at once."""
+
 
 class Driver:
     rows_per_fetch = 512
@@ -24,6 +30,12 @@ class Driver:
 
     def cursor(self, connection: Any, streaming: bool = False) -> Any:
         return connection.cursor()
+
+    def after_statement(self, connection: Any, gave_rows: bool) -> None:
+        """Runs before a statement's rows are used, and after a stream's. May raise ReadAgainError."""
+
+    def during_stream(self, connection: Any) -> None:
+        """Runs before each part of a stream is used. May raise ReadAgainError."""
 
     def close_stream(self, cursor: Any) -> None:
         cursor.close()

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain
@@ -14,7 +14,7 @@ from sqlalchemy import Connection, Engine
 
 from monitor.errors import SourceError
 from monitor.settings.urls import DatabaseUrl
-from monitor.source.driver import Driver
+from monitor.source.driver import Driver, ReadAgainError
 from monitor.source.failures import SourceTimeoutError, explain, timed_out
 from monitor.times import SECOND
 
@@ -79,24 +79,35 @@ class Transaction:
         try:
             self._begin(first_statements)
             yield self
+        except SourceTimeoutError as error:
+            # Whichever session it came from, a rollback could wait for the same server all over again.
+            self._interruption = self._interruption or error
+            raise
         finally:
             self._release()
             _open.discard(self)
 
-    def sibling(self) -> Self:
-        """Another session on the same source, not yet opened."""
-        return type(self)(self.url, self.engine, self.dialect, self.timeout)
+    @contextmanager
+    def with_others(self, count: int, *first_statements: str) -> Iterator[list[Self]]:
+        """This session and up to `count` more on the same source. A role that may connect only once gets no more."""
+        with ExitStack() as stack:
+            sessions = [self]
+            for _ in range(count):
+                other = type(self)(self.url, self.engine, self.dialect, self.timeout)
+                try:
+                    sessions.append(stack.enter_context(other.opened(*first_statements)))
+                except SourceTimeoutError:
+                    raise
+                except SourceError:
+                    break
+            yield sessions
 
     def rows(self, sql: str) -> list[Row]:
-        with self._executed(sql) as cursor:
-            return list(cursor.fetchall()) if cursor.description else []
+        return self._execute(sql)[1]
 
     def describe(self, sql: str) -> Sequence[Row]:
         """The DBAPI's description of a query's columns."""
-        with self._executed(sql) as cursor:
-            description: Sequence[Row] = cursor.description
-            cursor.fetchall()
-            return description
+        return self._execute(sql)[0]
 
     def stream(self, sql: str, size: int) -> Generator[list[list[Any]]]:
         """A query's columns, about `size` rows at a time. The timeout applies to each such fetch."""
@@ -114,17 +125,23 @@ class Transaction:
         finally:
             with suppress(Exception):
                 self.dialect.close_stream(cursor)
+        with self.deadline():
+            self.dialect.after_statement(self.driver_connection, gave_rows=True)
 
     @contextmanager
     def deadline(self) -> Iterator[None]:
         """Wraps whatever may wait for the server."""
-        outer, self.expires_at = self.expires_at, time.monotonic() + self.timeout / SECOND + _GRACE_SECONDS
+        due = time.monotonic() + self.timeout / SECOND
+        outer, self.expires_at = self.expires_at, due + _GRACE_SECONDS
         try:
             if self._interruption:
                 raise self._interruption
             yield
         except Exception as error:
-            raise self._interruption or explain(error, self.url, self.timeout) from None
+            failure = self._interruption or explain(error, self.url, self.timeout)
+            # Whatever the driver calls it, a failure that took this long must not be tried again.
+            is_overdue = time.monotonic() >= due and not isinstance(failure, ReadAgainError)
+            raise (SourceTimeoutError(str(failure)) if is_overdue else failure) from None
         finally:
             self.expires_at = outer
 
@@ -150,6 +167,7 @@ class Transaction:
             while count < size and (rows := cursor.fetchmany(self.dialect.rows_per_fetch)):
                 count += len(rows)
                 cells.extend(chain.from_iterable(rows))
+            self.dialect.during_stream(self.driver_connection)
         width = len(cells) // count if count else 0
         return [cells[index::width] for index in range(width)]
 
@@ -157,11 +175,13 @@ class Transaction:
         with suppress(Exception):
             self.dialect.cancel(self.engine, driver_connection)
 
-    @contextmanager
-    def _executed(self, sql: str) -> Iterator[Any]:
+    def _execute(self, sql: str) -> tuple[Sequence[Row], list[Row]]:
         with self.deadline(), closing(self.dialect.cursor(self.driver_connection)) as cursor:
             cursor.execute(sql)
-            yield cursor
+            description = cursor.description
+            rows = list(cursor.fetchall()) if description else []
+            self.dialect.after_statement(self.driver_connection, gave_rows=bool(description))
+            return description, rows
 
     def _begin(self, first_statements: Sequence[str]) -> None:
         """A pooled connection may have been dropped while idle. Its fellows are then suspect too."""
@@ -171,10 +191,10 @@ class Transaction:
                 with self.deadline():
                     self.dialect.begin(self.driver_connection, self.timeout, first_statements)
             except SourceError as error:
-                self._release()
                 self.engine.dispose()
                 if last_try or self._interruption or isinstance(error, SourceTimeoutError):
                     raise
+                self._release()
             else:
                 return
 

@@ -182,11 +182,11 @@ def test_periods_follow_each_kind_of_time(warehouse, kind, random):
     assert_agrees(site.poll(), truth[inside], scores[inside], window="2d")
 
 
-def test_epoch_seconds_and_milliseconds_may_share_a_column(warehouse, random):
+def test_epoch_numbers_of_every_unit_may_share_a_column(warehouse, random):
     site, (truth, scores) = warehouse, probabilities(random, 600, positive_ratio=0.5)
     site.create(predicted_at="integer", labeled_at="integer")
     site.configure()
-    times = np.sort(site.now - random.integers(4 * DAY, size=600)) // np.repeat([SECOND // 1000, SECOND], 300)
+    times = np.sort(site.now - random.integers(4 * DAY, size=600)) * 1000 // np.repeat(1000 ** np.arange(4), 150)
     site.table.add(score=scores, label=truth, predicted_at=times, labeled_at=times)
     assert_agrees(site.poll(), truth, scores, window="all")
 

@@ -111,6 +111,7 @@ def test_sessions_cannot_write(source):
 
 def test_a_role_with_select_alone_suffices(server, monkeypatch):
     monkeypatch.setattr(packing, "PAGE_ROWS", 64)
+    monkeypatch.setattr(postgresql, "PAGE_ROWS", 64)
     monkeypatch.setattr(postgresql, "_BLOCKS_IN_PAGE", 1)
     server.add(id=list(range(2, 1001)))
     server.create("secret")

@@ -50,6 +50,7 @@ def expected(tmp_path_factory):
 @pytest.fixture
 def small_pages(monkeypatch):
     monkeypatch.setattr(packing, "PAGE_ROWS", 64)
+    monkeypatch.setattr(postgresql, "PAGE_ROWS", 64)
     monkeypatch.setattr(postgresql, "_BLOCKS_IN_PAGE", 2)
 
 

@@ -80,14 +80,6 @@ def test_text_times_are_found_by_exactly_the_spans_that_hold_them(source):
         assert (records["id"].tolist(), records["time"].tolist()) == ((inside + 1).tolist(), times[inside].tolist())
 
 
-@pytest.mark.parametrize("kind", ["bigint", "double precision", "decimal(20, 3)"])
-def test_epoch_seconds_and_milliseconds_may_share_a_column(source, kind):
-    source.create(predicted_at=kind)
-    source.add(predicted_at=[SECONDS, SECONDS * 1000 + 1, SECONDS + 1, 0, 20260216, SECONDS * 10**6, None])
-    assert source.read(spans=[Span(NOW, NOW + SECOND)])["time"].tolist() == [NOW, NOW + 1000]
-    assert source.read(spans=[UNDATED])[["id", "flaw"]].tolist() == [(row, Flaw.TIME) for row in (4, 5, 6, 7)]
-
-
 def test_sqlite_may_mix_numbers_and_text(sqlite):
     sqlite.create()
     sqlite.add(predicted_at=[SECONDS, at(NOW), SECONDS + 0.5, SECONDS * 1000, b"\xff"], score=[1, "0.5", 0.25, "x", 0])

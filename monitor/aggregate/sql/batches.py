@@ -3,12 +3,10 @@
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, suppress
 from typing import TypeAlias
 
 from monitor.aggregate.sql.histograms import Histograms
 from monitor.aggregate.sql.tables import DATED, Tables
-from monitor.errors import SourceError
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.failures import SourceTimeoutError
 from monitor.times import FOREVER, NO_TIME, SECOND, UNDATED, Span, difference
@@ -39,12 +37,7 @@ class Batches:
         if sum(span.length for span in self._remaining) <= self._periods * self._period:
             yield from self._work(tables, count)
             return
-        with ExitStack() as stack:
-            sessions = [tables.session]
-            for _ in range(tables.engine.connections - 1):
-                with suppress(SourceError):  # a role that may connect only once counts on that one connection
-                    sibling = tables.session.sibling().opened(*tables.engine.first_statements)
-                    sessions.append(stack.enter_context(sibling))
+        with tables.session.with_others(tables.engine.connections - 1, *tables.engine.first_statements) as sessions:
             yield from prefetched([self._work(tables.on(session), count) for session in sessions], sessions)
 
     def _work(self, tables: Tables, count: Count) -> Generator[Counted]:

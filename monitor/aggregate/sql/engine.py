@@ -9,10 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Floats
-from monitor.source.decoding.instants import EPOCH_END
+from monitor.source.databases.dialect import epoch_seconds
 from monitor.source.relation import NUMBER_KINDS, Column, Kind
 from monitor.source.session import Row
-from monitor.times import SECOND
 
 VALUE, WEIGHT, BIN = "v_value", "v_weight", "v_bin"
 """What the rows to be counted call their score, their weight and their bin."""
@@ -76,8 +75,7 @@ class Engine(ABC):
             return column.sql
         if column.kind not in NUMBER_KINDS:
             return self.calendar_seconds(column)
-        number = self.double(column.sql)
-        return f"CASE WHEN {number} < {EPOCH_END // SECOND} THEN {number} ELSE {number} / 1000 END"
+        return f"({epoch_seconds(self.double(column.sql))})"
 
     def rounded_down(self, column: Column, step: int) -> Column:
         """The time to a multiple of `step` seconds."""

@@ -82,7 +82,7 @@ class Table:
         found: list[float] = []
         # A range that ended any later would be left open, and so take in 'infinity' and the year 9999.
         searched = Span(EPOCH_START, min(EPOCH_END, self.opened.session.dialect.calendar.end - DAY) - DAY)
-        # Epoch seconds and milliseconds have a range each, and are in order only within it.
+        # Each unit of epoch numbers has a range of its own, and they are in order only within it.
         for in_range in self.opened.select(name, [span.within(searched)]).ranges:
             rows = self.opened.relation.select([f"{column.sql} AS aucmon_time"], in_range, *conditions)
             sql = f"SELECT {seconds} FROM ({rows} ORDER BY {column.sql} {order} LIMIT 1) extreme"
@@ -133,7 +133,7 @@ class Tables:
     def as_key(self, column: Column) -> Column:
         """The column in a form that any engine can group by and any driver can read."""
         spelled = column.kind in (Kind.TEXT, Kind.REAL)
-        return replace(column, sql=self.session.dialect.as_text(column)) if spelled else column
+        return replace(column, sql=self.session.dialect.sent_as_text(column)) if spelled else column
 
     def within(self, spans: Sequence[Span]) -> str:
         return self.predictions.within(self.predictions.roles.times[0], spans)

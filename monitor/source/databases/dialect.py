@@ -11,13 +11,14 @@ import sqlalchemy as sa
 
 from monitor.source.databases.buckets import Buckets, changed_buckets
 from monitor.source.decoding.cells import Cells, Page
-from monitor.source.decoding.instants import EARLIEST, EPOCH_END
+from monitor.source.decoding.instants import EARLIEST, EPOCH_END, EPOCH_UNITS
 from monitor.source.driver import Driver
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
-from monitor.times import DAY, Span
+from monitor.times import DAY, SECOND, Span
 
 _PAGE_ROWS = 16_384
+_MAX_INDEX_NAME = 63
 _KINDS_OF_VALUES = {int: Kind.INTEGER, float: Kind.DOUBLE, Decimal: Kind.DECIMAL, str: Kind.TEXT, date: Kind.DATE}
 
 
@@ -32,9 +33,18 @@ class Dialect(Driver):
         # SQLAlchemy escapes % for statements with parameters, and these have none.
         return quoted.replace("%%", "%") if quoted.count("%") > name.count("%") else quoted
 
+    def table_names(self, inspector: sa.Inspector, schema: str | None) -> list[str]:
+        """Of all that can be selected from."""
+        return inspector.get_table_names(schema) + inspector.get_view_names(schema)
+
+    def granted_columns(self, session: Transaction, relation: Relation) -> list[str]:
+        """The names of those that the user may read of a table, where that can be told."""
+        return []
+
     def describe(self, session: Transaction, relation: Relation) -> Sequence[Row]:
         """Each column's name, and then whatever `kinds` reads."""
-        return session.describe(relation.select("*", "1 = 0"))
+        granted = self.granted_columns(session, relation) if relation.table else []
+        return session.describe(relation.select([*map(self.quote, granted)] or ["*"], "1 = 0"))
 
     def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         return [Kind.ANY] * len(description)
@@ -53,6 +63,10 @@ class Dialect(Driver):
 
     def as_text(self, column: Column) -> str:
         return column.sql
+
+    def sent_as_text(self, column: Column) -> str:
+        """`as_text` for a value that is read, not compared. It may give the text's bytes."""
+        return self.as_text(column)
 
     def fifth_letter(self, column: Column) -> str | None:
         """An expression for it, which tells ISO text from epoch digits."""
@@ -78,8 +92,25 @@ class Dialect(Driver):
                 yield [Cells.of_objects(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
 
     def has_index(self, session: Transaction, relation: Relation, column: Column) -> bool | None:
-        """Whether ranges of the column are read without a scan. None where that cannot be told."""
+        """Whether an index gives the rows in the column's order. None where that cannot be told."""
         return None
+
+    def scans_for(self, session: Transaction, relation: Relation, recent: Selection) -> bool:
+        """Whether a poll for these rows is known to read all the others too."""
+        return self.has_index(session, relation, recent.column) is False
+
+    def index_statements(self, session: Transaction, relation: Relation, column: Column) -> list[str]:
+        """What the table's owner would run to index the column. Nothing for a view."""
+        *qualifiers, table = relation.table
+        with session.deadline():
+            if table in sa.inspect(session.connection).get_view_names(qualifiers[-1] if qualifiers else None):
+                return []
+        name = self.quote(re.sub(r"\W+", "_", f"{table}_{column.name}")[-_MAX_INDEX_NAME:])
+        return [f"CREATE INDEX {name} ON {relation.from_sql} ({column.sql})"]
+
+    def hides_rows(self, session: Transaction, relation: Relation) -> bool:
+        """Whether row security is known to filter what the user sees. The session is of no further use."""
+        return False
 
     def stored_last(self, session: Transaction, relation: Relation, rows: int) -> str | None:
         """A condition that finds about this many of the rows written last without a scan, if there is one."""
@@ -99,6 +130,13 @@ class Dialect(Driver):
             return [older | newer], None
         changed, memo = changed_buckets(session, relation, older | newer, buckets, memo)
         return [changed], memo
+
+
+def epoch_seconds(number: str) -> str:
+    """An expression for the seconds in an epoch number of any unit."""
+    *coarser, finest = EPOCH_UNITS
+    cases = " ".join(f"WHEN {number} < {EPOCH_END // unit} THEN {SECOND // unit}" for unit in coarser)
+    return f"{number} / CASE {cases} ELSE {SECOND // finest} END"
 
 
 def kind_of_type(name: str, kinds: Mapping[str, Kind]) -> Kind:

@@ -5,6 +5,7 @@ from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from datetime import date, datetime
+from functools import partial
 from importlib import import_module
 from math import ceil
 from typing import Any
@@ -14,6 +15,7 @@ import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.source.databases.buckets import Buckets
+from monitor.source.databases.dialect import epoch_seconds
 from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.decoding.cells import Cells, Page
@@ -78,11 +80,16 @@ class MySQL(PackingDialect):
     def sever(self, connection: Any) -> None:
         shut_down_socket(getattr(connection, "_sock", connection).fileno())
 
+    def granted_columns(self, session: Transaction, relation: Relation) -> list[str]:
+        fields = session.rows(f"SHOW FULL COLUMNS FROM {relation.from_sql}")
+        return [name for name, *_, privileges, _ in fields if "select" in privileges]
+
     def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         """The description does not tell bytes from text, but the character set does, even of no rows."""
-        asked = ", ".join(f"charset(no_rows.{self.quote(field[0])})" for field in description)
+        names = [self.quote(field[0]) for field in description]
+        asked = ", ".join(f"charset(no_rows.{name})" for name in names)
         # An outer join makes a row of NULLs. So would max(), but MySQL refuses it a geometry or a vector.
-        no_rows = relation.select("*", "1 = 0")
+        no_rows = relation.select(names, "1 = 0")
         [charsets] = session.rows(f"SELECT {asked} FROM (SELECT 1) one_row LEFT JOIN ({no_rows}) no_rows ON true")
         return [
             _KINDS_BY_TYPE_CODE.get(field[1], Kind.BYTES if charset == "binary" else Kind.TEXT)
@@ -98,9 +105,12 @@ class MySQL(PackingDialect):
     def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
         return digits_within(self.as_text(column), span, zone)
 
-    def literal_of(self, expression: str) -> str:
+    def literal_of(self, expression: str, kind: Kind) -> str:
         # How quotes are escaped depends on sql_mode, and hexadecimal needs none.
-        return f"concat('_utf8mb4 0x', hex(convert({expression} USING utf8mb4)))"
+        if kind is Kind.BYTES:
+            return f"concat('0x', hex({expression}))"
+        text = expression if kind is Kind.TEXT else _text(Column("", expression, kind))
+        return f"concat('_utf8mb4 0x', hex(convert({text} USING utf8mb4)))"
 
     def packed(self, columns: Sequence[Column]) -> list[str]:
         return [f"group_concat({_row(columns)} SEPARATOR '')"]
@@ -134,17 +144,23 @@ class MySQL(PackingDialect):
             indexes = session.rows(f"SHOW KEYS FROM {relation.from_sql} WHERE Key_name = 'PRIMARY'")
             keys = [column for column in relation.columns if [column.name] == [index[4] for index in indexes]]
             if keys and keys[0].kind is Kind.INTEGER:
-                plan = _plan(session, relation.select("*", selection.sql))
+                plan = _plan(session, projection.select(selection.sql))
                 if plan and "ALL" in plan[0][3:5]:  # MySQL has one more column than MariaDB before the step's type
                     selection = replace(Selection.everything(keys[0]), nulls=False, only=selection.sql)
         return super().many_pages(projection, selection)
 
+    def index_statements(self, session: Transaction, relation: Relation, column: Column) -> list[str]:
+        statements = super().index_statements(session, relation, column)
+        # An index on a TEXT column holds only prefixes, and cannot give the rows in order.
+        narrowing = f"ALTER TABLE {relation.from_sql} MODIFY {column.sql} VARCHAR(64)"
+        return [narrowing, *statements] if statements and column.kind is Kind.TEXT else statements
+
     def buckets(self, column: Column) -> Buckets:
-        name = column.sql
+        name, literal_of = column.sql, partial(self.literal_of, kind=column.kind)
         if column.kind in TIME_KINDS:
-            return Buckets(f"to_seconds({name})", f"microsecond({name})", self.literal_of)
-        key = f"floor({name} / if({name} < 1e11, 1, 1000))" if column.kind in NUMBER_KINDS else f"left({name}, 19)"
-        return Buckets(key, f"crc32({name})", self.literal_of)
+            return Buckets(f"to_seconds({name})", f"microsecond({name})", literal_of)
+        key = f"floor({epoch_seconds(name)})" if column.kind in NUMBER_KINDS else f"left({name}, 19)"
+        return Buckets(key, f"crc32({name})", literal_of)
 
     def _time_limit(self, timeout: int) -> str:
         if getattr(self.sqlalchemy, "is_mariadb", False):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from monitor.source.databases.dialect import Dialect
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.decoding.cells import Page
-from monitor.source.relation import Column, Relation, Selection
+from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
 
 PAGE_ROWS = 32_768
@@ -20,6 +20,9 @@ class Projection:
     session: Transaction
     relation: Relation
     columns: Sequence[Column]
+
+    def select(self, condition: str) -> str:
+        return self.relation.select([column.sql for column in self.columns], condition)
 
 
 class PackingDialect(Dialect, ABC):
@@ -37,12 +40,15 @@ class PackingDialect(Dialect, ABC):
     def streamed(self, projection: Projection, condition: str) -> Generator[Page]: ...
 
     @abstractmethod
-    def literal_of(self, expression: str) -> str:
-        """An expression that spells the value of another as SQL."""
+    def literal_of(self, expression: str, kind: Kind) -> str:
+        """An expression that spells the value of another as SQL, exactly: pages start from it."""
 
     @abstractmethod
     def is_in_index_order(self, session: Transaction, sql: str) -> bool:
         """Whether the server would answer a query that has ORDER BY without sorting."""
+
+    def greatest(self, column: Column) -> str:
+        return f"max({column.sql})"
 
     def pages(
         self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
@@ -93,7 +99,7 @@ class PackingDialect(Dialect, ABC):
         self, projection: Projection, key: Column, condition: str, in_order: bool
     ) -> tuple[int, str, Page | None]:
         """The number of rows, the last key if they are in order, and the rows."""
-        last_key = self.literal_of(f"max({key.sql})") if in_order else "''"
+        last_key = self.literal_of(self.greatest(key), key.kind) if in_order else "''"
         figures = ", ".join(["count(*)", last_key, *self.packed(projection.columns)])
         sql = f"SELECT {figures} FROM ({_first_rows(projection, key, condition, in_order)}) one_page"
         [[count, last, *packed]] = projection.session.rows(sql)

@@ -1,9 +1,11 @@
 """PostgreSQL. Every setting lasts for one transaction, so that a pooler in between does no harm."""
 
+import re
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from datetime import date
+from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
@@ -11,8 +13,10 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
+from monitor.source.databases import postgresql_locks as locks
 from monitor.source.databases import postgresql_wire as wire
 from monitor.source.databases.buckets import Buckets
+from monitor.source.databases.dialect import epoch_seconds
 from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.databases.prefetch import prefetched
@@ -45,6 +49,7 @@ class _Heap(NamedTuple):
 class PostgreSQL(PackingDialect):
     rows_per_fetch = 8192
     """Each fetch is a round trip."""
+    _encoding: str | None = None
 
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
@@ -66,8 +71,19 @@ class PostgreSQL(PackingDialect):
             "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
             *first_statements,
             *(f"SET LOCAL {name} = {value}" for name, value in settings.items()),
+            locks.MARK,
         ]
-        connection.cursor().execute("; ".join(statements))
+        cursor = connection.cursor()
+        cursor.execute("; ".join(statements))
+        if self._encoding is None:
+            cursor.execute("SHOW server_encoding")
+            [self._encoding] = cursor.fetchone()
+
+    def after_statement(self, connection: Any, gave_rows: bool) -> None:
+        (locks.let_go if gave_rows else locks.keep_settings)(connection)
+
+    def during_stream(self, connection: Any) -> None:
+        locks.give_way(connection)
 
     def cursor(self, connection: Any, streaming: bool = False) -> Any:
         options = {"binary": True} if self.sqlalchemy.driver == "psycopg" else {}
@@ -82,6 +98,17 @@ class PostgreSQL(PackingDialect):
     def sever(self, connection: Any) -> None:
         shut_down_socket(connection.fileno())
 
+    def table_names(self, inspector: Any, schema: str | None) -> list[str]:
+        others: list[str] = inspector.get_materialized_view_names(schema) + inspector.get_foreign_table_names(schema)
+        return super().table_names(inspector, schema) + others
+
+    def granted_columns(self, session: Transaction, relation: Relation) -> list[str]:
+        rows = session.rows(
+            f"""SELECT attname::text FROM pg_attribute WHERE attrelid = {_oid(relation)} AND attnum > 0
+                AND NOT attisdropped AND has_column_privilege(attrelid, attnum, 'SELECT') ORDER BY attnum"""
+        )
+        return [name for [name] in rows]
+
     def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         return [wire.KINDS_BY_TYPE_OID.get(field[1], Kind.TEXT) for field in description]
 
@@ -91,26 +118,39 @@ class PostgreSQL(PackingDialect):
     def as_text(self, column: Column) -> str:
         return f"{column.sql}::text"
 
+    def sent_as_text(self, column: Column) -> str:
+        # Such a database stores any bytes, but refuses to send as text those that are no UTF-8.
+        is_unchecked = self._encoding == "SQL_ASCII" and column.kind is Kind.TEXT
+        return f"convert_to({self.as_text(column)}, 'SQL_ASCII')" if is_unchecked else self.as_text(column)
+
     def fifth_letter(self, column: Column) -> str:
         return f"substr({self.as_text(column)}, 5, 1)"
 
     def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
         return digits_within(self.as_text(column), span, zone)
 
-    def literal_of(self, expression: str) -> str:
+    def literal_of(self, expression: str, kind: Kind) -> str:
+        if self._encoding == "SQL_ASCII" and kind is Kind.TEXT:
+            escaped = f"encode({self.sent_as_text(Column('', expression, kind))}, 'escape')"
+            return f"'E' || chr(39) || replace({escaped}, chr(39), repeat(chr(39), 2)) || chr(39)"
         return f"quote_literal({expression})"
 
+    def greatest(self, column: Column) -> str:
+        """Some types that can be sorted, such as uuid and bytea, have no `max`."""
+        if column.kind in TIME_KINDS | NUMBER_KINDS:
+            return super().greatest(column)
+        return f"(array_agg({column.sql} ORDER BY {column.sql} DESC))[1]"
+
     def packed(self, columns: Sequence[Column]) -> list[str]:
-        return [wire.packed(column) for column in columns]
+        return [wire.packed(column, self._encoding) for column in columns]
 
     def unpack(self, columns: Sequence[Column], count: int, packed: Row) -> Page:
         return [wire.unpack(column, joined) for column, joined in zip(columns, packed, strict=True)]
 
     def streamed(self, projection: Projection, condition: str) -> Generator[Page]:
         session, columns = projection.session, projection.columns
-        with closing(
-            session.stream(projection.relation.select(map(wire.sent, columns), condition), PAGE_ROWS)
-        ) as fetches:
+        sql = projection.relation.select([wire.sent(column, self._encoding) for column in columns], condition)
+        with closing(session.stream(sql, PAGE_ROWS)) as fetches:
             for fetched in fetches:
                 packed = [wire.separator(column).join(values) for column, values in zip(columns, fetched, strict=True)]
                 yield self.unpack(columns, len(fetched[0]), packed)
@@ -124,11 +164,47 @@ class PostgreSQL(PackingDialect):
         heap = self._heap(session, relation)
         # A table too small for the rows that it gave keeps them elsewhere, as distributed ones do.
         if heap and heap.blocks * _MAX_ROWS_IN_BLOCK >= PAGE_ROWS:
-            plan = _plan(session, relation.select("*", selection.sql))
+            plan = _plan(session, projection.select(selection.sql))
             scans = any(step["Node Type"] == "Seq Scan" for step in _steps(plan))
             if scans or plan["Plan Rows"] > _SHARE_WORTH_A_SCAN * heap.estimated_rows:
                 return self._by_blocks(projection, selection.sql, heap.blocks)
         return super().many_pages(projection, selection)
+
+    def scans_for(self, session: Transaction, relation: Relation, recent: Selection) -> bool:
+        """Asks about the poll's own range, which a BRIN or partial index may serve though it gives no order."""
+        column, sql = recent.column.sql, relation.select([recent.column.sql], recent.sql)
+        session.rows("SET LOCAL enable_seqscan = off")  # a table that is still small is cheapest to scan
+        steps = list(_steps(_plan(session, sql)))
+        is_ordered = self.is_in_index_order(session, f"{sql} ORDER BY {column} LIMIT 1")
+        session.rows("SET LOCAL enable_seqscan = DEFAULT")
+        # A view may rename the column, so its condition is known by the bound's first digits.
+        digits = re.findall(r">= '?(\d{4})", recent.sql)[0]
+        return not is_ordered and any(
+            digits in step.get("Filter", "") and digits not in step.get("Index Cond", step.get("Recheck Cond", ""))
+            for step in steps
+        )
+
+    def index_statements(self, session: Transaction, relation: Relation, column: Column) -> list[str]:
+        """CONCURRENTLY lets writes go on. A parent cannot take it, but adopts its partitions' indexes."""
+        parts = session.rows(
+            f"""SELECT c.oid::regclass::text, relkind = 'p' FROM pg_class c
+                WHERE relkind IN ('r', 'm', 'p') AND c.oid IN
+                (SELECT relid FROM pg_partition_tree({_oid(relation)}) WHERE isleaf UNION SELECT {_oid(relation)})
+                ORDER BY 2, 1"""
+        )
+        return [
+            f"CREATE INDEX {'' if is_parent else 'CONCURRENTLY '}ON {name} ({column.sql})" for name, is_parent in parts
+        ]
+
+    def hides_rows(self, session: Transaction, relation: Relation) -> bool:
+        session.rows("SET LOCAL row_security = off")  # which fails any query that a policy would filter
+        try:
+            session.rows(relation.select(["1"], "1 = 0"))
+        except SourceError as error:
+            if "row-level security" in str(error):
+                return True
+            raise
+        return False
 
     def stored_last(self, session: Transaction, relation: Relation, rows: int) -> str | None:
         heap = self._heap(session, relation)
@@ -139,10 +215,10 @@ class PostgreSQL(PackingDialect):
         if column.kind in TIME_KINDS:
             key, fraction = f"date_trunc('second', {name})", f"date_part('microseconds', {name} + interval '0')"
         elif column.kind in NUMBER_KINDS:
-            key, fraction = f"floor({name} / CASE WHEN {name} < 1e11 THEN 1 ELSE 1000 END)", f"hashfloat8({name})"
+            key, fraction = f"floor({epoch_seconds(name)})", f"hashfloat8({name})"
         else:
             key, fraction = f"left({name}::text, 19)", f"hashtext({name}::text)"
-        return Buckets(key, fraction, self.literal_of)
+        return Buckets(key, fraction, partial(self.literal_of, kind=column.kind))
 
     def unseen(
         self, session: Transaction, relation: Relation, older: Selection, newer: Selection, memo: object
@@ -160,12 +236,11 @@ class PostgreSQL(PackingDialect):
     def _heap(self, session: Transaction, relation: Relation) -> _Heap | None:
         if not relation.table or (self.sqlalchemy.server_version_info or ()) < _FIRST_VERSION_WITH_BLOCK_RANGES:
             return None
-        name = relation.from_sql.encode().hex()
         rows = session.rows(
             f"""SELECT pg_relation_filenode(c.oid)::int8, pg_relation_size(c.oid) / current_setting('block_size')::int,
                        reltuples, txid_snapshot_xmin(txid_current_snapshot())
                 FROM pg_class c JOIN pg_am a ON a.oid = relam
-                WHERE c.oid = convert_from(decode('{name}', 'hex'), 'UTF8')::regclass
+                WHERE c.oid = {_oid(relation)}
                   AND amname = 'heap' AND NOT relhassubclass AND has_table_privilege(c.oid, 'SELECT')"""
         )
         return _Heap(*rows[0]) if rows else None
@@ -185,14 +260,16 @@ class PostgreSQL(PackingDialect):
                 if count:
                     yield self.unpack(projection.columns, count, packed)
 
-        with ExitStack() as stack:
-            sessions = [projection.session]
-            if blocks > 2 * _BLOCKS_IN_PAGE:
-                [[snapshot]] = projection.session.rows("SELECT pg_export_snapshot()")
-                with suppress(SourceError):  # a role that may connect only once reads on that one connection
-                    second = projection.session.sibling().opened(f"SET TRANSACTION SNAPSHOT '{snapshot}'")
-                    sessions.append(stack.enter_context(second))
+        first = projection.session
+        with first.deadline():
+            snapshot = locks.export_snapshot(first.driver_connection)
+        others = 1 if blocks > 2 * _BLOCKS_IN_PAGE else 0
+        with first.with_others(others, f"SET TRANSACTION SNAPSHOT '{snapshot}'") as sessions:
             yield from prefetched([scan(session) for session in sessions], sessions)
+
+
+def _oid(relation: Relation) -> str:
+    return f"convert_from(decode('{relation.from_sql.encode().hex()}', 'hex'), 'UTF8')::regclass"
 
 
 def _plan(session: Transaction, sql: str) -> dict[str, Any]:

@@ -54,12 +54,13 @@ _FIXED = {
 }
 
 
-def sent(column: Column) -> str:
-    """An expression for one value's bytes."""
+def sent(column: Column, encoding: str | None) -> str:
+    """An expression for one value's bytes. Text is UTF-8, or as it is stored where the database's encoding is none."""
     if column.kind in _FIXED:
         return _FIXED[column.kind].sql.format(column.sql)
     text = f"encode({column.sql}, 'hex')" if column.kind is Kind.BYTES else f"{column.sql}::text"
-    return f"textsend(coalesce({text}, ''))"
+    text = f"coalesce({text}, '')"
+    return f"convert_to({text}, 'SQL_ASCII')" if encoding == "SQL_ASCII" else f"textsend({text})"
 
 
 def separator(column: Column) -> bytes:
@@ -67,9 +68,9 @@ def separator(column: Column) -> bytes:
     return b"" if column.kind in _FIXED else b"\0"
 
 
-def packed(column: Column) -> str:
+def packed(column: Column, encoding: str | None) -> str:
     between = f"decode('{separator(column).hex()}', 'hex')" if separator(column) else "NULL"
-    return f"string_agg({sent(column)}, {between})"
+    return f"string_agg({sent(column, encoding)}, {between})"
 
 
 def unpack(column: Column, joined: bytes) -> Cells:

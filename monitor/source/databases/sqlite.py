@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -14,9 +15,9 @@ import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.source.databases.buckets import Buckets
-from monitor.source.databases.dialect import Dialect
+from monitor.source.databases.dialect import Dialect, epoch_seconds
 from monitor.source.decoding.cells import Page
-from monitor.source.decoding.instants import EPOCH_END, EPOCH_START, EPOCH_UNITS
+from monitor.source.decoding.instants import EPOCH_END, EPOCH_NUMBERS
 from monitor.source.decoding.zones import wall_clock_bounds
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Transaction
@@ -35,6 +36,7 @@ class _Connection(sqlite3.Connection):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
+        self.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
         self.stopped = threading.Event()
         self.set_progress_handler(self.stopped.is_set, _STEPS_BETWEEN_CHECKS)
 
@@ -95,7 +97,7 @@ class SQLite(Dialect):
 
     def surely_readable(self, column: Column) -> str:
         name = column.sql
-        first, end = EPOCH_START // max(EPOCH_UNITS), EPOCH_END // min(EPOCH_UNITS)
+        first, end = EPOCH_NUMBERS
         return f"""CASE typeof({name})
             WHEN 'text' THEN {name} BETWEEN '1974-' AND '9998-' AND length({name}) < 40 AND julianday({name})
                 AND (length({name}) = 10 OR substr({name}, 14, 1) = ':' AND substr({name}, 12, 2) < '24')
@@ -132,9 +134,10 @@ class SQLite(Dialect):
     def buckets(self, column: Column) -> Buckets:
         name = column.sql
         is_text = f"typeof({name}) = 'text'"
-        second = f"CAST({name} / CASE WHEN {name} < 1e11 THEN 1 ELSE 1000 END AS INTEGER)"
+        second = f"CAST({epoch_seconds(name)} AS INTEGER)"
+        fraction = f"CASE WHEN {name} < 1e11 THEN {name} * 1000 ELSE {name} END % 1000000"
         return Buckets(
             f"CASE WHEN {is_text} THEN substr({name}, 1, 19) ELSE {second} END",
-            f"CASE WHEN {is_text} THEN CAST(substr({name}, 21, 6) AS INTEGER) ELSE {name} * 1000 % 1000000 END",
+            f"CASE WHEN {is_text} THEN CAST(substr({name}, 21, 6) AS INTEGER) ELSE {fraction} END",
             "quote({})".format,
         )

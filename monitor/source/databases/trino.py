@@ -44,6 +44,10 @@ class Trino(Dialect):
     def cancel(self, engine: sa.Engine, connection: Any) -> None:
         connection.latest_cursor.cancel()
 
+    def sever(self, connection: Any) -> None:
+        """The client gives up on a request by its own timeout, and with no adapter left it cannot send that again."""
+        connection._http_session.adapters.clear()
+
     def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
         return [kind_of_type(field[1], _KINDS) for field in description]
 

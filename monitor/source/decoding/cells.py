@@ -56,11 +56,11 @@ class Cells:
         """Values as a driver gives them."""
         types = set(map(type, values))
         if len(types) == 1 and NoneType not in types:
-            return cls(len(values), kind, [Part(ALL, _of_one_type(values))])
+            return cls(len(values), kind, [Part(ALL, _of_one_type(values, kind))])
         objects = np.fromiter(values, object, len(values))
         type_of = np.fromiter(map(id, map(type, values)), np.intp, len(values))
         groups = (np.flatnonzero(type_of == id(each)) for each in types - {NoneType})
-        return cls(len(values), kind, [Part(rows, _of_one_type(objects[rows].tolist())) for rows in groups])
+        return cls(len(values), kind, [Part(rows, _of_one_type(objects[rows].tolist(), kind)) for rows in groups])
 
     def numbers(self) -> Floats:
         """NaN where there is no number."""
@@ -169,10 +169,12 @@ def _spell_number(number: Decimal) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def _of_one_type(values: Sequence[Any]) -> Values:
+def _of_one_type(values: Sequence[Any], kind: Kind) -> Values:
     first = values[0]
     if isinstance(first, str):
         return values
+    if kind is Kind.TEXT and isinstance(first, bytes | memoryview):
+        return [str(value, "utf-8", "backslashreplace") for value in values]
     if isinstance(first, bool | int | float):
         try:
             return np.fromiter(values, type(first), len(values))

@@ -1,7 +1,8 @@
-"""Reads times: native ones, ISO 8601 text, and epoch seconds or milliseconds."""
+"""Reads times: native ones, ISO 8601 text, and epoch numbers from seconds to nanoseconds."""
 
 import re
 from collections.abc import Sequence
+from fractions import Fraction
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -11,7 +12,7 @@ from monitor.arrays import Floats, Ints
 from monitor.source.decoding.cells import ALL, Cells, Rows
 from monitor.source.decoding.zones import from_wall_clock
 from monitor.source.relation import NUMBER_KINDS, Kind
-from monitor.times import DAY, HOUR, MINUTE, NO_TIME, SECOND
+from monitor.times import DAY, HOUR, MINUTE, NO_TIME, SECOND, Span
 
 UNREADABLE = NO_TIME + 1
 """Something is there, but it is no time. NO_TIME means that nothing is."""
@@ -20,8 +21,11 @@ EARLIEST = int(np.datetime64("1901-01-01", "us").astype(np.int64))
 """An earlier date is a stand-in for none, such as a zero date or 1900-01-01. So is the epoch itself."""
 EPOCH_START = 10**8 * SECOND
 EPOCH_END = 1000 * EPOCH_START
-"""Epoch numbers run from March 1973 to the year 5138, so that none could be both seconds and milliseconds."""
-EPOCH_UNITS = (SECOND, SECOND // 1000)
+"""Epoch numbers run from March 1973 to the year 5138, so that a number's size tells its unit."""
+EPOCH_UNITS = tuple(Fraction(SECOND, 1000**power) for power in range(4))
+"""Seconds, milliseconds, microseconds and nanoseconds."""
+EPOCH_NUMBERS = Span(EPOCH_START // SECOND, 9 * 10**18)
+"""Those that are times. Nanoseconds end in 2255, short of the largest 64-bit integer, which often stands for never."""
 MAX_OFFSET = 15 * HOUR
 
 _CALENDAR_END = int(np.datetime64("10000-01-01", "us").astype(np.int64))
@@ -30,7 +34,7 @@ _UTC = ZoneInfo("UTC")
 
 # These match a text's shape, in which every digit is a zero.
 _SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
-_EPOCH = re.compile(rb"(0{10}|0{13})(\.0*)?\s*")
+_EPOCH = re.compile(rb"(0{10}|0{13}|0{16}|0{19})(\.0*)?\s*")
 _BLANK = re.compile(rb"\s*")
 _ISO = re.compile(
     rb"""(?P<year>0000)-(?P<month>00)-(?P<day>00)
@@ -59,8 +63,8 @@ def read_instants(cells: Cells, zone: ZoneInfo) -> Ints:
 def _from_epoch(numbers: Floats) -> Ints:
     instants = np.where(numbers > 0, UNREADABLE, NO_TIME)
     for unit in EPOCH_UNITS:
-        rows = (numbers >= EPOCH_START // unit) & (numbers < EPOCH_END // unit)
-        instants[rows] = np.rint(numbers[rows] * unit)
+        rows = (numbers >= EPOCH_START // unit) & (numbers < min(EPOCH_END // unit, EPOCH_NUMBERS.end))
+        instants[rows] = np.rint(numbers[rows] * unit.numerator / unit.denominator)
     return instants
 
 

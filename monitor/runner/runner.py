@@ -12,6 +12,7 @@ from monitor.evaluate.snapshot import AlertEvent, Findings, Health, Snapshot
 from monitor.records.labels import explain_rejections
 from monitor.runner.loading import LoadedModel
 from monitor.settings.schema import Model
+from monitor.source.driver import ReadAgainError
 from monitor.state.documents import KEPT_EVENTS, forget_model
 from monitor.state.store import Store
 from monitor.sync.base import Repairs, Traffic
@@ -57,7 +58,11 @@ class Runner:
         self._set_health(polls=self._snapshot.health.polls + 1)
         try:
             with self._opened() as loaded:
-                loaded.catch_up(now)
+                try:
+                    loaded.catch_up(now)
+                except ReadAgainError as error:
+                    log.info("%s: %s", self.name, error)
+                    loaded.catch_up(now)
                 evaluated = loaded.evaluate(now)
         except SourceError:
             self._publish_stored()

@@ -101,10 +101,10 @@ def _calendar_literal(dialect: Dialect, column: Column, reading: int) -> str:
 def _epoch_range(column: Column, span: Span, unit: Fraction) -> str:
     # What is finer than a microsecond is rounded when it is read. A four-byte float is good to a few minutes only.
     slack = {Kind.INTEGER: int(unit < 1), Kind.REAL: span.start // 2**22}.get(column.kind, 100)
-    bounds = (
-        min(instant / unit, EPOCH_NUMBERS.end) for instant in (span.start - slack, min(span.end, EPOCH_END) + slack)
-    )
-    return _between(column.sql, *map(ceil if column.kind is Kind.INTEGER else float, bounds))
+    bounds = (span.start - slack) / unit, (min(span.end, EPOCH_END) + slack) / unit
+    if column.kind is Kind.INTEGER:
+        return _between(column.sql, *(min(ceil(bound), EPOCH_NUMBERS.end) for bound in bounds))
+    return _between(column.sql, *map(float, bounds))
 
 
 def _iso_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> str:

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from monitor.source.databases.buckets import Buckets, changed_buckets
 from monitor.source.decoding.cells import Cells, Page
-from monitor.source.decoding.instants import EARLIEST, EPOCH_END, EPOCH_UNITS
+from monitor.source.decoding.instants import EARLIEST, EPOCH_END, EPOCH_NUMBERS, EPOCH_UNITS
 from monitor.source.driver import Driver
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
@@ -134,9 +134,9 @@ class Dialect(Driver):
 
 def epoch_seconds(number: str) -> str:
     """An expression for the seconds in an epoch number of any unit."""
-    *coarser, finest = EPOCH_UNITS
-    cases = " ".join(f"WHEN {number} < {EPOCH_END // unit} THEN {SECOND // unit}" for unit in coarser)
-    return f"{number} / CASE {cases} ELSE {SECOND // finest} END"
+    ends = {SECOND // unit: min(EPOCH_END // unit, EPOCH_NUMBERS.end) for unit in EPOCH_UNITS}
+    cases = " ".join(f"WHEN {number} < {end} THEN {per_second}" for per_second, end in ends.items())
+    return f"{number} / CASE {cases} ELSE 1 END"
 
 
 def kind_of_type(name: str, kinds: Mapping[str, Kind]) -> Kind:

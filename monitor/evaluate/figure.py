@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monitor.aliases import Json
 from monitor.evaluate.snapshot import WindowFigures
 from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
 from monitor.settings.spec import ModelSpec
@@ -90,7 +91,7 @@ class Figure:
 
     def table(self, basis: Basis) -> tuple[list[tuple[str, ...]], list[list[float]]]:
         """Each combination of its labels' values, and the figure by [group, combination]."""
-        combinations = list(product(*(label.values(basis) for label in self.by)))
+        combinations = list(product(*[label.values(basis) for label in self.by])) if self.by else [()]
         if not combinations or (self.applies and not self.applies(basis)):
             return [], [[]] * len(basis.summary.predictions)
         # Adding zero rids a turned score of its -0.0.
@@ -100,15 +101,16 @@ class Figure:
         """By group: a number, or None where undefined. With labels, dictionaries by each label's value in turn."""
         combinations, rows = self.table(basis)
         plain = round if self.format == "count" else float
+        if combinations == [()]:
+            return [plain(value) if isfinite(value) else None for (value,) in rows]
         return [_nested(combinations, [plain(each) if isfinite(each) else None for each in row]) for row in rows]
 
 
-def _nested(combinations: list[tuple[str, ...]], values: list[float | None]) -> Any:
-    top: dict[str, Any] = {}
+def _nested(combinations: list[tuple[str, ...]], values: list[float | None]) -> Json | None:
+    top: Json = {}
     for combination, value in zip(combinations, values, strict=True):
-        *path, last = "", *combination
         place = top
-        for step in path:
+        for step in combination[:-1]:
             place = place.setdefault(step, {})
-        place[last] = value
-    return top.get("")
+        place[combination[-1]] = value
+    return top or None

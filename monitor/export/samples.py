@@ -1,7 +1,7 @@
 """A snapshot as labeled samples, by way of the tables of figures and metrics."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -94,18 +94,19 @@ def _window_samples(
             prefix, part_labels = _naming(part)
             by_prefix.setdefault(prefix, {})[group] = labels | part_labels
 
-    @cache
-    def series(prefix: str, by: tuple[Label, ...], combinations: tuple[tuple[str, ...], ...]) -> list[str]:
-        own = [{label.name: value for label, value in zip(by, each, strict=True)} for each in combinations]
-        return [_written(of_group | each) for of_group in by_prefix[prefix].values() for each in own]
-
+    series: dict[tuple[str, tuple[Label, ...]], list[str]] = {}
     basis = Basis.of(model, window, probabilities=probabilities)
     for figure, for_parts in _EXPORTED:
         combinations, rows = figure.table(basis)
+        if not combinations:
+            continue
         for prefix in by_prefix if for_parts else [""]:
-            written = series(prefix, figure.by, tuple(combinations))
+            if (key := (prefix, figure.by)) not in series:
+                names = [label.name for label in figure.by]
+                own = [dict(zip(names, each, strict=True)) for each in combinations]
+                series[key] = [_written(of_group | each) for of_group in by_prefix[prefix].values() for each in own]
             values = chain.from_iterable([rows[group] for group in by_prefix[prefix]])
-            yield Samples(prefix + figure.name, figure.help, zip(written, values, strict=True))
+            yield Samples(prefix + figure.name, figure.help, zip(series[key], values, strict=True))
 
 
 def _alert_samples(
@@ -126,14 +127,14 @@ def _alert_samples(
 
 
 def _written(labels: Mapping[str, str]) -> str:
-    return f"{{{','.join(map(_pair, sorted(labels.items())))}}}" if labels else ""
+    return _spelled(tuple(labels.items())) if labels else ""
 
 
-@lru_cache(maxsize=4096)
-def _pair(label: tuple[str, str]) -> str:
-    name, value = label
-    escaped = value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"")
-    return f'{name}="{escaped}"'
+@lru_cache(maxsize=16_384)
+def _spelled(labels: tuple[tuple[str, str], ...]) -> str:
+    """The next poll has nearly the same series."""
+    escaped = {name: value.replace("\\", r"\\").replace("\n", r"\n").replace('"', r"\"") for name, value in labels}
+    return "{" + ",".join([f'{name}="{escaped[name]}"' for name in sorted(escaped)]) + "}"
 
 
 def _naming(part: Part | None) -> tuple[str, dict[str, str]]:

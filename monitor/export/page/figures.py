@@ -35,7 +35,8 @@ FIGURES_JSON = [
 
 def groups_json(basis: Basis, summary: Summary) -> list[Json]:
     """For each group of a summary."""
-    columns = [figure.values(basis._replace(summary=summary)) for figure in _OF_PARTS]
+    basis = basis._replace(summary=summary)
+    columns = [figure.values(basis) for figure in _OF_PARTS]
     keys = [figure.key for figure in _OF_PARTS]
     return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
 

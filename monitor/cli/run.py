@@ -48,7 +48,7 @@ def run(path: Path, once: bool) -> None:
 def serve(config: Callable[[], "Config"], on_start: Callable[[str], None] = lambda url: None) -> None:
     # The imports take a while, and signals that come meanwhile must mean what they always do.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     from monitor.daemon.daemon import Daemon
     from monitor.times import system_clock
 

@@ -62,6 +62,7 @@ class Daemon:
         for ending in (signal.SIGTERM, signal.SIGINT):
             signal.signal(ending, lambda *_: self._stop.put(None))
         signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_reload_wanted", True))
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])  # held back during start-up
         self._server.start()
         log.info("aucmon %s is serving %s", self._version, self.url)
         self._schedule.repeat("supervise", self._supervise, timedelta(seconds=1))

@@ -9,6 +9,7 @@ from sklearn.metrics import roc_auc_score
 
 from monitor.inspection import volume
 from monitor.times import DAY, HOUR, MINUTE, SECOND
+from tests.daemon.servers import execute
 from tests.support.site import TIME, Site
 from tests.support.streams import probabilities
 
@@ -75,7 +76,7 @@ def test_the_statements_for_missing_indexes_mend_them(any_site, check, kind):
     statements = re.findall(r"(?:CREATE INDEX|ALTER TABLE) .*", check(any_site).text)
     assert sum("CREATE INDEX" in statement for statement in statements) == 2
     for statement in statements:
-        any_site.execute(sa.text(statement))
+        execute(any_site.url, statement)
     assert "index" not in check(any_site).text
 
 

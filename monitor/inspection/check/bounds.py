@@ -83,4 +83,5 @@ def _newest(opened: OpenRelation, time: str, end: int, rows: int) -> Span:
 
 
 def _with_limit(named: _Named, relation: Relation, rows: int, condition: str | None) -> _Named:
-    return named.model_copy(update={"table": None, "where": None, "query": limited(relation, ["*"], rows, condition)})
+    query = limited(relation, [column.sql for column in relation.columns], rows, condition)
+    return named.model_copy(update={"table": None, "where": None, "query": query})

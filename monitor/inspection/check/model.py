@@ -48,8 +48,9 @@ def _by_level(notes: list[Note]) -> list[Note]:
 def _probed(model: Model, now: int) -> Iterator[Note]:
     for labels in (False, True) if model.label_source else (False,):
         probe = Probe(model, labels=labels)
+        yield from probe.row_security()
         with probe.open() as opened:
-            yield from probe.missing_indexes(opened)
+            yield from probe.missing_indexes(opened, now)
             yield from probe.future_times(opened, now)
 
 

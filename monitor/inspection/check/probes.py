@@ -1,14 +1,13 @@
 """Questions put straight to a model's tables, each about a bounded number of rows."""
 
-import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
 import numpy as np
-from sqlalchemy import inspect
 
-from monitor.inspection.check.notes import Note, fact, warning
-from monitor.inspection.sample import count_distinct, read_sample
+from monitor.errors import SourceError
+from monitor.inspection.check.notes import Note, fact, hint, warning
+from monitor.inspection.sample import count_distinct, count_up_to, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.database import Database
@@ -23,7 +22,6 @@ REPEATED_SHARE = 0.1
 _FUTURE_ROWS = 10_000
 _CLOCK_SKEW = 2 * MINUTE
 _WIDEST_ZONE = 26 * HOUR
-_MAX_INDEX_NAME = 63
 
 
 class Probe:
@@ -44,22 +42,31 @@ class Probe:
         with closing(reader), reader.open() as opened:
             yield opened
 
-    def missing_indexes(self, opened: OpenRelation) -> Iterator[Note]:
-        session, relation = opened.session, opened.relation
-        columns = [opened.columns[name] for name in self.roles.times]
-        if not (bare := [each for each in columns if session.dialect.has_index(session, relation, each) is False]):
+    def missing_indexes(self, opened: OpenRelation, now: int) -> Iterator[Note]:
+        session, relation, dialect = opened.session, opened.relation, opened.session.dialect
+        polled = [opened.select(name, [Span(now - self._model.source.lookback, FOREVER)]) for name in self.roles.times]
+        if not (bare := [recent.column for recent in polled if dialect.scans_for(session, relation, recent)]):
             return
         cause = f"no index serves {' or '.join(column.name for column in bare)}, so every poll scans"
-        if not relation.table or _is_view(opened):
+        remedy = [
+            sql for column in bare if relation.table for sql in dialect.index_statements(session, relation, column)
+        ]
+        if not remedy:
             yield warning(f"{cause} the {self.key}: index the columns behind them, and pass them through unchanged")
             return
         yield warning(f"{cause} {'.'.join(relation.table)}. Run:")
-        for column in bare:
-            name = session.dialect.quote(re.sub(r"\W+", "_", f"{relation.table[-1]}_{column.name}")[-_MAX_INDEX_NAME:])
-            if column.kind is Kind.TEXT and session.url.backend in ("mysql", "mariadb"):
-                # An index on a TEXT column holds only prefixes, and cannot give the rows in order.
-                yield fact("", f"ALTER TABLE {relation.from_sql} MODIFY {column.sql} VARCHAR(64);")
-            yield fact("", f"CREATE INDEX {name} ON {relation.from_sql} ({column.sql});")
+        yield from (fact("", f"{sql};") for sql in remedy)
+
+    def row_security(self) -> Iterator[Note]:
+        with self.open() as opened:
+            is_empty = not count_up_to(opened.session, opened.relation, 1)
+            if not opened.session.dialect.hides_rows(opened.session, opened.relation):
+                return
+        if is_empty:
+            raise SourceError(
+                f"row security shows this user no rows of the {self.key}: add a policy that lets it select them"
+            )
+        yield hint(f"row security applies to the {self.key}, so only the rows that this user may see are counted")
 
     def future_times(self, opened: OpenRelation, now: int) -> Iterator[Note]:
         for name in self.roles.times:
@@ -94,9 +101,3 @@ class Probe:
                 f"ids repeat: {rows:,} rows have {ids:,} ids, and {effect}. Unless they are corrections of one "
                 "prediction, add the time or another column to columns.id, or add columns.version"
             )
-
-
-def _is_view(opened: OpenRelation) -> bool:
-    *qualifiers, name = opened.relation.table
-    with opened.session.deadline():
-        return name in inspect(opened.session.connection).get_view_names(qualifiers[-1] if qualifiers else None)

@@ -2,13 +2,17 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from tempfile import TemporaryFile
+
+import sqlalchemy as sa
 
 from monitor.errors import AucmonError, StateError
 from monitor.export.http_files import load_certificate, read_token
 from monitor.inspection.check.notes import Note, fact, failure, warning
 from monitor.settings.schema import Config
+from monitor.state import tables
 from monitor.state.store import Store
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -28,12 +32,29 @@ def _state(config: Config) -> str:
     url, place = config.state, "in PostgreSQL"
     if url.backend == "sqlite":
         place = str(path := Path(url.url.database or ""))
-        if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
-            raise StateError(
-                f"the state {path} cannot be written: create its folder, and let aucmon's user write there"
-            )
+        _try_folder(path)
     with closing(Store(url)) as store:
-        return f"{place}, {'in the format of this release' if store.is_current() else 'to be set up by the first run'}"
+        is_current = store.is_current()
+        if url.backend != "sqlite":
+            _try_database(store, is_current)
+    return f"{place}, {'in the format of this release' if is_current else 'to be set up by the first run'}"
+
+
+def _try_folder(path: Path) -> None:
+    with suppress(OSError), TemporaryFile(dir=path.parent):
+        if not path.exists() or (path.is_file() and os.access(path, os.W_OK)):
+            return
+    raise StateError(f"the state {path} cannot be written: create its folder, and let aucmon's user write there")
+
+
+def _try_database(store: Store, is_current: bool) -> None:
+    """Does what the first run would have to, in a transaction that is never committed."""
+    with store.reading() as connection:
+        if is_current:
+            for table in tables.writer.metadata.tables.values():
+                connection.execute(table.delete().where(sa.false()))
+        else:
+            connection.exec_driver_sql("CREATE TABLE aucmon_check ()")
 
 
 def _http(config: Config) -> str:

@@ -1,0 +1,21 @@
+"""Signals that come before the daemon is up."""
+
+from tests.daemon import daemons
+from tests.support.site import COMMAND
+
+HANGING_UP_AT_THE_FIRST_IMPORT = """
+import os, runpy, signal, sys
+def hang_up(event, details):
+    if event == "import" and details[0] == "click":
+        os.kill(os.getpid(), signal.SIGHUP)
+sys.addaudithook(hang_up)
+runpy.run_module("monitor", run_name="__main__")
+"""
+
+
+def test_a_sighup_during_the_imports_is_acted_on_later(site, monkeypatch):
+    monkeypatch.setattr(daemons, "COMMAND", [COMMAND[0], "-c", HANGING_UP_AT_THE_FIRST_IMPORT])
+    daemons.configure(site)
+    daemon = daemons.Daemon(site)
+    daemon.says("the config was reloaded")
+    daemon.terminate()

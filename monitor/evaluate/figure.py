@@ -91,7 +91,7 @@ class Figure:
 
     def table(self, basis: Basis) -> tuple[list[tuple[str, ...]], list[list[float]]]:
         """Each combination of its labels' values, and the figure by [group, combination]."""
-        combinations = list(product(*[label.values(basis) for label in self.by])) if self.by else [()]
+        combinations = list(product(*[label.values(basis) for label in self.by]))
         if not combinations or (self.applies and not self.applies(basis)):
             return [], [[]] * len(basis.summary.predictions)
         # Adding zero rids a turned score of its -0.0.

@@ -1,14 +1,32 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PRODUCT := .venv/.product
+NEWEST_PYTHON := 3.15
+# A file's tests stay in one process, as they may share a server that is slow to start.
+IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-trino test-clickhouse lint bench bench-alerts soak dashboards constraints
+.PHONY: demo test test-newest-python test-trino test-clickhouse lint bench bench-alerts soak dashboards constraints
 
-demo: $(INSTALLED)
+demo: $(PRODUCT)
 	$(BIN)/aucmon demo
 
 test: $(INSTALLED)
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest $(IN_PARALLEL)
+
+# The core tests, with the newest releases of the libraries too. The first run needs micromamba.
+NEWEST := .venv/python$(NEWEST_PYTHON)
+CORE_TESTS := tests/source/test_values.py tests/source/test_polls.py tests/state/formats tests/settings tests/cli/test_demo.py \
+	tests/daemon/test_start_up.py tests/export/test_metrics.py tests/inspection/test_commands.py
+test-newest-python: $(NEWEST)/.installed
+	$(NEWEST)/bin/python -m pytest $(IN_PARALLEL) $(CORE_TESTS)
+
+$(NEWEST)/bin/pip: | $(BIN)/pip
+	micromamba create --yes --quiet --prefix $(abspath $(NEWEST)) --override-channels --channel conda-forge python=$(NEWEST_PYTHON) pip
+
+$(NEWEST)/.installed: pyproject.toml | $(NEWEST)/bin/pip
+	$(NEWEST)/bin/pip install --quiet --no-compile --prefer-binary --editable '.[postgres,mysql]' pytest pytest-xdist scikit-learn
+	touch $@
 
 # Starts a coordinator and a worker on loopback. The first run needs micromamba, and downloads 750 MB.
 TRINO ?= .venv/trino
@@ -56,6 +74,13 @@ constraints:
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
+# The pinned releases have no wheels for the newest Python.
+PINS = $(if $(findstring Python $(NEWEST_PYTHON).,$(shell $(BIN)/python --version)),,--constraint constraints.txt)
+
+$(PRODUCT): pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet $(PINS) --editable .
+	touch $@
+
 $(INSTALLED): pyproject.toml constraints.txt | $(BIN)/pip
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet $(PINS) --editable '.[dev]'
 	touch $@

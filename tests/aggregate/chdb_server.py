@@ -1,10 +1,13 @@
 """ClickHouse's engine, from chdb, behind as much of its HTTP interface as the driver uses."""
 
 import re
+import socket
+import sys
 import threading
 from contextlib import closing, contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 import chdb
@@ -19,7 +22,7 @@ class _SharedConnection:
     _lock = threading.Lock()
 
     def __init__(self, path):
-        self._connection, self._database, self._settings = self._open(":memory:"), "USE default", {}
+        self._connection, self._database, self._settings = self._open(path or ":memory:"), "USE default", {}
 
     def query(self, sql, form="CSV", params=None):
         sql = sql.decode() if isinstance(sql, bytes) else sql
@@ -82,3 +85,20 @@ def chdb_server(path=":memory:"):
             yield server
         finally:
             server.shutdown()
+
+
+def serve_two_shards(folder):
+    """Prints the URL, and serves until it is killed. An engine reads its clusters only as its process starts."""
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        # A shard at the engine's own port is read without a connection.
+        port, config = reserved.getsockname()[1], Path(folder, "config.xml")
+        shard = f"<shard><replica><host>127.0.0.1</host><port>{port}</port></replica></shard>"
+        clusters = f"<remote_servers><two>{shard}{shard}</two></remote_servers>"
+        config.write_text(f"<clickhouse><tcp_port>{port}</tcp_port>{clusters}</clickhouse>")
+        with chdb_server(f":memory:?config-file={config}") as server:
+            print(server.url, flush=True)
+            threading.Event().wait()
+
+
+if __name__ == "__main__":
+    serve_two_shards(sys.argv[1])

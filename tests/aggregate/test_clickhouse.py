@@ -1,11 +1,16 @@
 """What only ClickHouse has: its HTTP interface, its kinds of column and its partitions."""
 
+import subprocess
+import sys
+
+import numpy as np
 import pytest
 
 from monitor.errors import SourceError
 from monitor.times import DAY, HOUR
 from tests.aggregate.chdb_server import chdb_server
 from tests.aggregate.oracle import assert_window_agrees
+from tests.aggregate.warehouses import Warehouse
 from tests.support.streams import probabilities
 
 both_modes = pytest.mark.parametrize("mode", ["rows", "aggregate"])
@@ -109,3 +114,29 @@ def test_a_label_counts_though_its_time_is_null(warehouse, mode):
     site.table.add(score=0.5, label=[0, 0, 1, 0, 1], predicted_at=site.now - HOUR, labeled_at=[None, None, None, 0, 0])
     site.configure({"mode": mode})
     assert site.poll().counts(window="all") == (1, 2)
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    command = [sys.executable, "-m", "tests.aggregate.chdb_server", tmp_path]
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            with Warehouse(tmp_path, server.stdout.readline().strip(), "clickhouse") as site:
+                yield site
+        finally:
+            server.kill()
+
+
+def test_sharded_predictions_find_their_labels_on_other_shards(cluster, random):
+    site = cluster
+    site.add_history(*probabilities(random, 1000), since=DAY, delay=HOUR)
+    for name, key in ("scores", "id"), ("labels", "id + 1"):
+        # Both shards read one table, and each takes its half.
+        rows = f"FROM default.{site.table.name} WHERE ({key}) % 2 + 1 = shardNum()"
+        site.run(f"CREATE VIEW local_{name} AS SELECT * {rows}")
+        site.run(f"CREATE TABLE {name} AS {site.table.name} ENGINE Distributed(two, default, local_{name})")
+    site.configure({"table": "scores"}, label_source={"table": "labels"})
+    assert_window_agrees(site, site.poll())
+    site.now += HOUR
+    site.table.update(np.equal(site.table["label"], None), label=1, labeled_at=site.now)
+    assert_window_agrees(site, site.poll())

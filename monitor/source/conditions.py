@@ -125,8 +125,8 @@ def _epoch_text_ranges(dialect: Dialect, column: Column, span: Span) -> list[str
         return []
     end = seconds.end if seconds.end < _TEN_DIGITS.end else "9" * 20
     digits = _between(dialect.as_text(column), f"'{seconds.start}'", f"'{end}'")
-    fifth = dialect.fifth_letter(column)
-    return [f"{digits} AND {fifth} <> '-'" if fifth else digits]
+    is_no_iso_text = f"substr({dialect.as_text(column)}, 5, 1) <> '-'"
+    return [f"{digits} AND {is_no_iso_text}" if dialect.has_substr else digits]
 
 
 def _unreadable(dialect: Dialect, column: Column) -> list[str] | None:

@@ -83,6 +83,7 @@ class _Cursor:
 
 
 class ClickHouse(Dialect):
+    has_substr = True
     calendar = Span(to_instant(datetime(1971, 1, 1, tzinfo=UTC)), to_instant(datetime(2106, 1, 1, tzinfo=UTC)))
     """To prune partitions the server puts a literal through the partition key, where any other time wraps around."""
 
@@ -126,9 +127,6 @@ class ClickHouse(Dialect):
 
     def as_text(self, column: Column) -> str:
         return f"toString({column.sql})"
-
-    def fifth_letter(self, column: Column) -> str:
-        return f"substring({self.as_text(column)}, 5, 1)"
 
     def pages(
         self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection

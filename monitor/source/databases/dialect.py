@@ -25,6 +25,8 @@ _KINDS_OF_VALUES = {int: Kind.INTEGER, float: Kind.DOUBLE, Decimal: Kind.DECIMAL
 class Dialect(Driver):
     calendar = Span(EARLIEST - DAY, EPOCH_END + DAY)
     """The times that a column can safely be compared with."""
+    has_substr = False
+    """Whether `substr` is known to be there, which standard SQL does not promise."""
 
     # Names and types
 
@@ -67,10 +69,6 @@ class Dialect(Driver):
     def sent_as_text(self, column: Column) -> str:
         """`as_text` for a value that is read, not compared. It may give the text's bytes."""
         return self.as_text(column)
-
-    def fifth_letter(self, column: Column) -> str | None:
-        """An expression for it, which tells ISO text from epoch digits."""
-        return None
 
     def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str | None:
         """A condition that holds for all ISO text in the span, and for less than the whole of its days."""

@@ -9,20 +9,18 @@ from functools import partial
 from importlib import import_module
 from math import ceil
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.source.databases.buckets import Buckets
 from monitor.source.databases.dialect import epoch_seconds
-from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.decoding.cells import Cells, Page
 from monitor.source.driver import shut_down_socket, unless_in_url
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
-from monitor.times import SECOND, Span
+from monitor.times import SECOND
 
 _KINDS_BY_TYPE_CODE = {
     **dict.fromkeys((1, 2, 3, 8, 9, 13, 16), Kind.INTEGER),  # with YEAR and BIT
@@ -98,12 +96,6 @@ class MySQL(PackingDialect):
 
     def time_literal(self, moment: date) -> str:
         return f"'{moment.replace(tzinfo=None) if isinstance(moment, datetime) else moment}'"
-
-    def fifth_letter(self, column: Column) -> str:
-        return f"substr({column.sql}, 5, 1)"
-
-    def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
-        return digits_within(self.as_text(column), span, zone)
 
     def literal_of(self, expression: str, kind: Kind) -> str:
         # How quotes are escaped depends on sql_mode, and hexadecimal needs none.

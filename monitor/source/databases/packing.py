@@ -3,12 +3,15 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
+from zoneinfo import ZoneInfo
 
 from monitor.source.databases.dialect import Dialect
+from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.decoding.cells import Page
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
+from monitor.times import Span
 
 PAGE_ROWS = 32_768
 
@@ -28,6 +31,8 @@ class Projection:
 class PackingDialect(Dialect, ABC):
     """Tries one packed query. What overflows it is read in pages along an index, or else in one streamed pass."""
 
+    has_substr = True
+
     @abstractmethod
     def packed(self, columns: Sequence[Column]) -> list[str]:
         """Aggregates that pack the columns."""
@@ -46,6 +51,9 @@ class PackingDialect(Dialect, ABC):
     @abstractmethod
     def is_in_index_order(self, session: Transaction, sql: str) -> bool:
         """Whether the server would answer a query that has ORDER BY without sorting."""
+
+    def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
+        return digits_within(self.as_text(column), span, zone)
 
     def greatest(self, column: Column) -> str:
         return f"max({column.sql})"

@@ -8,7 +8,6 @@ from datetime import date
 from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
-from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
 
@@ -17,14 +16,13 @@ from monitor.source.databases import postgresql_locks as locks
 from monitor.source.databases import postgresql_wire as wire
 from monitor.source.databases.buckets import Buckets
 from monitor.source.databases.dialect import epoch_seconds
-from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.decoding.cells import Page
 from monitor.source.driver import shut_down_socket, unless_in_url
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
-from monitor.times import SECOND, Span
+from monitor.times import SECOND
 
 _MAX_ROWS_IN_BLOCK = 291
 _USUAL_ROWS_IN_BLOCK = 40
@@ -122,12 +120,6 @@ class PostgreSQL(PackingDialect):
         # Such a database stores any bytes, but refuses to send as text those that are no UTF-8.
         is_unchecked = self._encoding == "SQL_ASCII" and column.kind is Kind.TEXT
         return f"convert_to({self.as_text(column)}, 'SQL_ASCII')" if is_unchecked else self.as_text(column)
-
-    def fifth_letter(self, column: Column) -> str:
-        return f"substr({self.as_text(column)}, 5, 1)"
-
-    def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
-        return digits_within(self.as_text(column), span, zone)
 
     def literal_of(self, expression: str, kind: Kind) -> str:
         if self._encoding == "SQL_ASCII" and kind is Kind.TEXT:

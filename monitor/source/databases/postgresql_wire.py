@@ -38,13 +38,8 @@ class _Fixed(NamedTuple):
 
 
 _FIXED = {
-    # Labels are mostly 0 and 1, whose bytes the planner works out once.
-    Kind.BOOLEAN: _Fixed("CASE WHEN {0} THEN int4send(1) WHEN NOT {0} THEN int4send(0) ELSE int4send(-1) END", ">i4"),
-    Kind.INTEGER: _Fixed(
-        "CASE WHEN {0} > 1 THEN int8send({0}) WHEN {0} = 0 THEN int8send(0) WHEN {0} = 1 THEN int8send(1) "
-        f"ELSE int8send(coalesce({{0}}, '{_NULL_INTEGER}'::int8)) END",
-        ">i8",
-    ),
+    Kind.BOOLEAN: _Fixed("int4send(CASE WHEN {0} THEN 1 WHEN NOT {0} THEN 0 ELSE -1 END)", ">i4"),
+    Kind.INTEGER: _Fixed(f"int8send(coalesce({{}}, '{_NULL_INTEGER}'::int8))", ">i8"),
     Kind.REAL: _Fixed("float4send(coalesce({}, 'NaN'))", ">f4"),
     Kind.DOUBLE: _Fixed("float8send(coalesce({}, 'NaN'))", ">f8"),
     Kind.UUID: _Fixed(f"uuid_send(coalesce({{}}, '{_NULL_UUID}'))", "V16"),

@@ -6,7 +6,6 @@ import uuid
 from collections.abc import Generator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -36,12 +35,14 @@ class _Connection(sqlite3.Connection):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.text_factory = partial(str, encoding="utf-8", errors="backslashreplace")
+        self.text_factory = lambda stored: stored.decode("utf-8", "backslashreplace")
         self.stopped = threading.Event()
         self.set_progress_handler(self.stopped.is_set, _STEPS_BETWEEN_CHECKS)
 
 
 class SQLite(Dialect):
+    has_substr = True
+
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
         path = Path(url.database or "")
@@ -77,9 +78,6 @@ class SQLite(Dialect):
 
     def time_kind(self, session: Transaction, relation: Relation, column: Column) -> Kind:
         return Kind.ANY
-
-    def fifth_letter(self, column: Column) -> str:
-        return f"substr({column.sql}, 5, 1)"
 
     def iso_text_within(self, column: Column, span: Span, zone: ZoneInfo) -> str:
         """julianday() takes text without an offset as UTC, and gives NULL for a few spellings that are readable."""

@@ -28,6 +28,8 @@ _KINDS = {
 
 
 class Trino(Dialect):
+    has_substr = True
+
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
         # A timestamp without a zone must stay as it is written, which it does in a session that runs in UTC.
@@ -58,6 +60,3 @@ class Trino(Dialect):
 
     def as_text(self, column: Column) -> str:
         return f"CAST({column.sql} AS varchar)"
-
-    def fifth_letter(self, column: Column) -> str:
-        return f"substr({self.as_text(column)}, 5, 1)"

@@ -1,12 +1,23 @@
 """How long labels take to come."""
 
+from collections.abc import Callable
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Ints, Mask
+from monitor.settings.values import parse_duration
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.times import DAY, spell_duration
+
+WAITS = (
+    *("10m", "1h", "3h", "6h", "12h", "1d", "2d", "3d", "7d", "14d", "30d", "45d", "60d", "90d", "120d", "180d"),
+    *("270d", "1y", "400d", "550d", "2y", "3y", "5y"),
+)
+"""The maturities that are proposed."""
+
+_FULL_SHARE = 0.8
 
 
 class Delay(NamedTuple):
@@ -36,3 +47,19 @@ def measure_delay(predicted: Ints, labeled: Ints) -> Delay | None:
     median, most, nearly_all = map(int, np.quantile((labeled - predicted).clip(0), [0.5, 0.9, 0.99]))
     written_over = np.ptp(np.quantile(labeled, [0.05, 0.95]))
     return Delay(median, most, nearly_all, bool(np.ptp(predicted) > max(DAY, 20 * written_over)))
+
+
+def age_when_labeled(usual_share: float, labeled_at_age: Callable[[int], Mask]) -> str | None:
+    """For labels without times: the least age at which rows have about their usual share. None if the newest do.
+
+    `labeled_at_age` says, of some rows that are just past an age, which have a label.
+    """
+    waited = False
+    for wait in ("0s", *WAITS):
+        if not len(rows := labeled_at_age(parse_duration(wait))):
+            continue
+        noise = 3 * sqrt(usual_share * (1 - usual_share) / len(rows))
+        if rows.mean() >= _FULL_SHARE * usual_share - noise:
+            return wait if waited else None
+        waited = True
+    return None

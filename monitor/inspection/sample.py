@@ -13,7 +13,7 @@ from monitor.settings.values import normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids
 from monitor.source.decoding.instants import read_instants
-from monitor.source.relation import Column, Relation, Selection
+from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.session import Session
 
 MAX_CATEGORIES = 60
@@ -64,7 +64,13 @@ class Values:
 
     def among(self, categories: Sequence[str]) -> Mask:
         codes, spellings = self._coded
-        return np.isin(codes, [spellings.index(category) for category in categories])
+        return np.isin(codes, [code for code, spelling in enumerate(spellings) if spelling in categories])
+
+    def moved(self, rows: Mask, places: Ints, size: int) -> "Values":
+        """The numbers of some rows, at their places in another sample."""
+        numbers = np.full(size, np.nan)
+        numbers[places] = self.numbers[rows]
+        return Values(self.column, [Cells.of_array(numbers, Kind.DOUBLE)])
 
     @cached_property
     def _coded(self) -> tuple[Ints, list[str]]:

@@ -6,7 +6,10 @@ import sqlalchemy as sa
 from monitor.inspection.check.model import check_model
 from monitor.inspection.init.document import write_config
 from monitor.inspection.init.quoting import without_secrets
+from monitor.inspection.init.summary import summarize
 from monitor.inspection.init.survey import survey
+from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.reading.finder import read_database
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
 from monitor.source.database import Database
@@ -39,20 +42,17 @@ class Desk:
             with self.engine.begin() as connection:
                 connection.execute(table.insert(), rows)
 
-    def init(self, table=None):
+    def init(self, table=None, **options):
         """The one model of the config, as the loader reads it."""
         url = DatabaseUrl.parse(self.url, self.path.parent)
         with closing(Database(url, MINUTE)) as database:
-            found = survey(database, table, START)
+            found = survey(read_database(database, ColumnOptions(table, **options)), START)
         spelled, _ = without_secrets(url, self.url, {"DATABASE_URL": self.url})
-        self.text = write_config(found, spelled, url.backend)
+        self.text = write_config(found, {"url": spelled})
+        self.summary = "\n".join(summarize(found))
         self.path.write_text(self.text, "utf-8")
         [self.model] = load_config(self.path, {"DATABASE_URL": self.url}).models.values()
         return self.model
-
-    @property
-    def guesses(self):
-        return {line.split(":")[0].strip() for line in self.text.splitlines() if "# guess:" in line}
 
     def check(self):
         return Checked(self.model, START)

@@ -1,23 +1,31 @@
 """From how fast rows and labels come, the maturity and the windows that will have data."""
 
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import numpy as np
 
 from monitor.arrays import Ints, distinct
 from monitor.evaluate.alerts.comparison import MIN_LABELS
 from monitor.evaluate.windows import baseline
-from monitor.inspection.delays import Delay
-from monitor.inspection.init.choice import Choice
+from monitor.inspection.delays import WAITS, Delay
 from monitor.settings.values import parse_duration
 from monitor.times import DAY, MINUTE, spell_duration
 
 _WINDOWS = ("1h", "1d", "7d", "30d")
-_MATURITIES = ("10m", "1h", "3h", "6h", "12h", "1d", "2d", "3d", "7d", "14d", "30d", "45d", "60d", "90d", "180d", "1y")
 _AMPLE_LABELS = 2 * MIN_LABELS
 """A window that is expected to hold just enough would lack them half of the time."""
 _UNMEASURED_MATURITY = "30d"
 _RECENT = 30 * DAY
+
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Choice(Generic[T]):
+    value: T
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -63,17 +71,25 @@ class Pace:
         return int(np.sort(self._gaps)[-3:][0])
 
 
-def choose_maturity(delay: Delay | None, history: int, *, implied_negatives: bool) -> Choice[str] | None:
-    """None where labels need no waiting for. `history` is the age of the oldest row."""
+def choose_maturity(
+    delay: Delay | None, wait: str | None, history: int, *, implied_negatives: bool
+) -> Choice[str] | None:
+    """None where labels need no waiting for. Rows have theirs at the age `wait`, and the oldest is `history` old."""
     if delay is None or delay.in_bulk:
-        return Choice(_UNMEASURED_MATURITY, "how long a positive label can take") if implied_negatives else None
+        if wait:
+            return Choice(wait, "younger rows mostly lack their labels")
+        return (
+            Choice(_UNMEASURED_MATURITY, "how long a positive label can take: check it") if implied_negatives else None
+        )
     if implied_negatives:
         return Choice(_at_least(delay.nearly_all), f"99% of the labels come within {spell_duration(delay.nearly_all)}")
     if delay.most < 5 * MINUTE:
         return None
     # Waiting for most labels would leave a young model's windows empty.
     fitting = [wait for wait in map(_at_least, (delay.most, delay.median)) if 2 * parse_duration(wait) <= history]
-    return Choice(fitting[0], f"{delay}; a shorter wait alerts sooner") if fitting else None
+    if fitting:
+        return Choice(fitting[0], f"{delay}; a shorter wait alerts sooner")
+    return Choice(wait, "younger rows mostly lack their labels") if wait and parse_duration(wait) > _RECENT else None
 
 
 def choose_windows(pace: Pace | None, maturity: int, now: int) -> Choice[list[str]]:
@@ -89,4 +105,4 @@ def choose_windows(pace: Pace | None, maturity: int, now: int) -> Choice[list[st
 
 
 def _at_least(length: int) -> str:
-    return next((name for name in _MATURITIES if parse_duration(name) >= length), _MATURITIES[-1])
+    return next((name for name in WAITS if parse_duration(name) >= length), WAITS[-1])

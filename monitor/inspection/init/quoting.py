@@ -14,7 +14,7 @@ _PLAIN_URL = re.compile(r"[\w$][\w+:/@.\-?=&%${}]*[\w}]", re.ASCII)
 
 
 def key(text: str) -> str:
-    """On one line, whatever it holds, so it is safe in a comment too."""
+    """On one line, whatever it holds."""
     return text if _PLAIN.fullmatch(text) else _quoted(text)
 
 
@@ -26,14 +26,9 @@ def sequence(items: Iterable[str]) -> str:
     return f"[{', '.join(items)}]"
 
 
-def column(name: str) -> str:
-    """Unless in SQL's quotes, a name would be trimmed."""
-    return scalar(name if name == name.strip() else _in_sql_quotes(name))
-
-
-def table_name(*parts: str) -> str:
-    """As the `table` key takes it."""
-    return ".".join(part if re.fullmatch(r"\w+(?:[ -]\w+)*", part) else _in_sql_quotes(part) for part in parts)
+def comment(text: str) -> str:
+    """On one line, whatever names it holds."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def without_secrets(url: DatabaseUrl, typed: str, environment: Mapping[str, str]) -> tuple[str, dict[str, str]]:
@@ -55,10 +50,6 @@ def without_secrets(url: DatabaseUrl, typed: str, environment: Mapping[str, str]
     for variable in needed:
         text = text.replace(f"__{variable}__", f"${{{variable}}}")
     return text if _PLAIN_URL.fullmatch(text) else _quoted(text), needed
-
-
-def _in_sql_quotes(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
 
 
 def _quoted(text: str) -> str:

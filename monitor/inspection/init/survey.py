@@ -1,131 +1,85 @@
-"""Works out a model's settings from a database."""
+"""From a reading, the settings that depend on how fast rows and labels come."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
 from monitor.arrays import Ints, Mask
-from monitor.errors import AucmonError
-from monitor.inspection.delays import Delay, measure_delay
-from monitor.inspection.init import naming, timing
-from monitor.inspection.init.choice import Choice, UnsuitableError, listed
-from monitor.inspection.init.labels import LabelTable, find_label_table
-from monitor.inspection.init.outcome import rough_auc
-from monitor.inspection.init.pace import Pace, choose_maturity, choose_windows
-from monitor.inspection.init.quoting import table_name
-from monitor.inspection.init.roles import Roles, find_roles
-from monitor.inspection.init.tables import Table, likeness, list_tables, newest_times, sample_table
-from monitor.inspection.sample import Values
-from monitor.settings import sources
+from monitor.inspection.delays import Delay
+from monitor.inspection.init.pace import Choice, Pace, choose_maturity, choose_windows
+from monitor.inspection.maturity import label_delay, wait_for_labels
+from monitor.inspection.reading import naming, tables, timing
+from monitor.inspection.reading.reading import Reading
+from monitor.inspection.sample import read_sample
 from monitor.settings.values import parse_duration
-from monitor.source.catalog import describe
-from monitor.source.database import Database
 from monitor.source.decoding.instants import UNREADABLE
-from monitor.source.relation import Kind, Relation
+from monitor.source.relation import Kind
 from monitor.times import MINUTE
 
-_MAX_SAMPLED_TABLES = 8
 _ENOUGH_TO_MISS_NEGATIVES = 50
 
 
 @dataclass(frozen=True)
 class Survey:
-    table: Choice[Table]
-    roles: Roles
-    pace: Pace | None
-    delay: Delay | None
-    implied_negatives: bool
-    maturity: Choice[str] | None
+    reading: Reading
+    members: dict[str, Mask]
+    """Which of the sampled rows are of each class."""
     windows: Choice[list[str]]
-    auc: float | None
-    ahead: int
+    pace: Pace | None = None
+    delay: Delay | None = None
+    implied_negatives: bool = False
+    maturity: Choice[str] | None = None
+    ahead: int = 0
     """How far the times run into the future, if many do."""
 
 
-def survey(database: Database, wanted: str | None, now: int) -> Survey:
-    if wanted:
-        candidates = [describe(database, sources.Relation(table=wanted))]
-    elif not (candidates := list_tables(database)):
-        raise AucmonError("the database shows no tables: check the url and the user's grants, or name one with --table")
-    refusals = []
-    for place, relation in enumerate(candidates[:_MAX_SAMPLED_TABLES], 1):
-        try:
-            table = sample_table(database, relation)
-            roles = find_roles(table, partial(_labels_for, database, None if wanted else candidates, table))
-        except UnsuitableError as refusal:
-            refusals.append(f"the table {listed([table_name(*relation.table)])} {refusal}")
-            continue
-        rivals = [
-            table_name(*other.table) for other in candidates[place:] if 3 * likeness(other) >= 2 * likeness(relation)
-        ]
-        rivals = [name for name in rivals if not roles.label_table or name != roles.label_table.table.name]
-        doubt = f"could also be {listed(rivals)}: choose with --table" if rivals else ""
-        return _measure(database, Choice(table, doubt), roles, now)
-    others = [table_name(*relation.table) for relation in candidates[1:]]
-    raise AucmonError(refusals[0] + (f". To try another, pass --table: there is {listed(others)}" if others else ""))
+def survey(reading: Reading, now: int) -> Survey:
+    members, table = reading.members(), reading.table
+    if reading.predicted_at is None:
+        return Survey(reading, members, Choice(["all"], "the rows have no times"))
+    predicted, has_label = timing.instants(reading.predicted_at), np.any([*members.values()], axis=0)
+    if implied := _implies_negatives(reading, members):
+        members["negative"] = ~members["positive"]
 
-
-def _labels_for(
-    database: Database, tables: Sequence[Relation] | None, table: Table, ids: Values, scores: Sequence[Values]
-) -> LabelTable | None:
-    return find_label_table(database, tables or list_tables(database), table, ids, scores)
-
-
-def _measure(database: Database, table: Choice[Table], roles: Roles, now: int) -> Survey:
-    classes, predicted = roles.classes.value, timing.instants(roles.predicted_at.value)
-    members, labeled = _labels_of(roles, len(predicted))
-    has_label = np.any(members, axis=0)
-    delay = None if labeled is None else measure_delay(predicted[has_label], labeled[has_label])
-    if implied := _implies_negatives(roles, members[0]):
-        members[1] = ~members[0]
-
-    newest = predicted if table.value.whole else _last_times(database, table.value, roles)
+    newest = predicted if table.whole else _last_times(reading)
     oldest = int(predicted.min(initial=now, where=predicted > UNREADABLE))
     pace, ahead = None, 0
     if len(past := np.sort(newest[(newest > UNREADABLE) & (newest <= now)])):
-        share = min(float(rows.mean()) for rows in members)
-        pace = Pace(past, min(oldest, int(past[0])), table.value.whole, share)
+        models = reading.for_each.distinct_count if reading.for_each else 1
+        share = min(float(rows.mean()) for rows in members.values()) / models
+        pace = Pace(past, min(oldest, int(past[0])), table.whole, share)
     if len(future := newest[newest > now + MINUTE]) > 1:
         ahead = int(np.quantile(future, 0.9)) - now
-    maturity = choose_maturity(delay, now - oldest, implied_negatives=implied)
-    windows = choose_windows(pace, parse_duration(maturity.value) if maturity else 0, now)
-    auc = None if classes.multiclass else rough_auc(roles.score.value.numbers, *members)
-    return Survey(table, roles, pace, delay, implied, maturity, windows, auc, ahead)
+    delay = label_delay(reading, predicted, has_label)
+    wait = wait_for_labels(reading, predicted, has_label, now) if pace and not implied else None
+    maturity = choose_maturity(delay, wait, now - oldest, implied_negatives=implied)
+    waited = parse_duration(maturity.value) if maturity else 0
+    if implied:
+        members["negative"] &= predicted <= now - waited
+    return Survey(reading, members, choose_windows(pace, waited, now), pace, delay, implied, maturity, ahead)
 
 
-def _implies_negatives(roles: Roles, positive: Mask) -> bool:
+def _implies_negatives(reading: Reading, members: dict[str, Mask]) -> bool:
     """Whether only positives get a label."""
-    classes = roles.classes.value
-    if classes.multiclass or classes.negative or positive.all():
+    if reading.join and reading.join.label is None:
+        return True
+    if reading.classes.multiclass or reading.classes.negative or members["positive"].all():
         return False
-    a_row_means_positive = roles.label_table is not None and roles.label_table.label is None
-    return a_row_means_positive or int(positive.sum()) >= _ENOUGH_TO_MISS_NEGATIVES
+    return int(members["positive"].sum()) >= _ENOUGH_TO_MISS_NEGATIVES
 
 
-def _last_times(database: Database, table: Table, roles: Roles) -> Ints:
-    """Empty where only a scan would find the last rows."""
-    first_id = roles.identity.value.columns[0].column
-    counters = [] if first_id.kind is Kind.TEXT or naming.is_scored_again(first_id.name) else [first_id]
-    last = newest_times(database, table, roles.predicted_at.value.column, counters)
-    return timing.instants(last) if last else np.empty(0, np.int64)
-
-
-def _labels_of(roles: Roles, rows: int) -> tuple[list[Mask], Ints | None]:
-    """For the sampled predictions: which are of each class, and when their labels came."""
-    groups = roles.classes.value.groups
-    if (labels := roles.label_table) is None:
-        assert roles.label is not None
-        changed_at = roles.labeled_at or roles.updated_at
-        members = [roles.label.value.among(group) for group in groups]
-        return members, timing.instants(changed_at.value) if changed_at else None
-    found, places = labels.rows_for(roles.identity.value.columns[0])
-    members = [np.zeros(rows, bool) for _ in groups]
-    for index, group in enumerate(groups):
-        members[index][found] = labels.label.value.among(group)[places] if labels.label else index == 0
-    if labels.labeled_at is None:
-        return members, None
-    labeled = np.full(rows, UNREADABLE)
-    labeled[found] = timing.instants(labels.labeled_at.value)[places]
-    return members, labeled
+def _last_times(reading: Reading) -> Ints:
+    """Those of the last rows by the time, by a counter or as stored. Empty if finding them would take a scan."""
+    assert reading.predicted_at is not None
+    relation, time, rows = reading.table.relation(), reading.predicted_at.column, tables.MAX_ROWS
+    ids = [each.column for each in reading.ids[:1] if not naming.says(each.name, naming.SCORED_AGAIN)]
+    with reading.table.database.session() as session:
+        for key in (time, *(each for each in ids if each.kind is not Kind.TEXT)):
+            if session.dialect.has_index(session, relation, key) is not False:
+                return timing.instants(
+                    read_sample(session, relation, [time], rows, f"{key.sql} IS NOT NULL", key.sql)[0]
+                )
+        if last := session.dialect.stored_last(session, relation, rows):
+            dated = f"{last} AND {time.sql} IS NOT NULL"
+            return timing.instants(read_sample(session, relation, [time], rows, dated, time.sql)[0])
+    return np.empty(0, np.int64)

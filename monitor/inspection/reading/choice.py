@@ -1,0 +1,51 @@
+"""What the user has settled, and how the rest is settled or put to them."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from monitor.errors import ConfigError
+
+T = TypeVar("T")
+
+_LISTED = 12
+
+
+@dataclass(frozen=True)
+class ColumnOptions:
+    """Each is named as its command-line option is."""
+
+    table: str | None = None
+    score: str | None = None
+    label: str | None = None
+    positive: tuple[str, ...] = ()
+    time: str | None = None
+    id: tuple[str, ...] = ()
+    segment: tuple[str, ...] = ()
+
+
+class UnsuitableError(ConfigError):
+    """A table lacks something that no reading can do without."""
+
+
+class DoubtError(ConfigError):
+    """The sample leaves open what `option`, a field of `ColumnOptions`, would settle."""
+
+    def __init__(self, cause: str, option: str, candidates: Iterable[str]) -> None:
+        self.cause, self.option, self.candidates = cause, option, list(dict.fromkeys(candidates))
+        super().__init__(f"{cause}. Choose with --{option}: {listed(self.candidates)}")
+
+
+def unbeaten(signs: Mapping[T, Sequence[object]], same: Callable[[T, T], bool] = lambda *_: False) -> list[T]:
+    """Those for which no rival has all the same signs and more. Of those that are the `same`, the first."""
+    held = {candidate: {place for place, sign in enumerate(each) if sign} for candidate, each in signs.items()}
+    left: list[T] = []
+    for candidate, own in held.items():
+        if not any(own < other for other in held.values()) and not any(same(candidate, other) for other in left):
+            left.append(candidate)
+    return left
+
+
+def listed(names: Iterable[str]) -> str:
+    spelled = list(names)
+    return ", ".join(spelled[:_LISTED]) + (f" and {len(spelled) - _LISTED} more" if len(spelled) > _LISTED else "")

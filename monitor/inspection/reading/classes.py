@@ -1,0 +1,165 @@
+"""Finds what a label's values mean, and which score belongs to which."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from monitor.inspection.reading import evidence, naming
+from monitor.inspection.reading.choice import DoubtError, UnsuitableError, listed
+from monitor.inspection.reading.evidence import usual_class
+from monitor.inspection.reading.scores import Output
+from monitor.inspection.sample import Values
+from monitor.settings.columns import MAX_CLASSES
+from monitor.settings.spec import NEGATIVE, POSITIVE
+from monitor.settings.values import MAX_TEXT, normal_label
+
+_RARE_SHARE = 0.05
+"""A third value this rare, such as a tie, leaves a label binary."""
+
+
+@dataclass(frozen=True)
+class Classes:
+    """Each list has labels as the table spells them."""
+
+    scores: dict[str, Values]
+    """The score of each class. A binary model's one score is named ''."""
+    positive: list[str] = field(default_factory=list)
+    negative: list[str] = field(default_factory=list)
+    ignore: list[str] = field(default_factory=list)
+
+    @property
+    def multiclass(self) -> bool:
+        return "" not in self.scores
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The labels of each class."""
+        each = {label: [label] for label in self.scores}
+        return each if self.multiclass else {"positive": self.positive, "negative": self.negative}
+
+    @property
+    def settings(self) -> dict[str, list[str]]:
+        """Labels such as 1 and 0 are understood without being listed."""
+        sides = {POSITIVE: self.positive, NEGATIVE: self.negative}
+        usual = all(usual_class(label) == kind for kind, labels in sides.items() for label in labels)
+        lists = {} if usual else {"positive": self.positive, "negative": self.negative}
+        return {name: labels for name, labels in (lists | {"ignore": self.ignore}).items() if labels}
+
+
+def find_classes(label: Values | None, output: Output, score: Values | None, positive: Sequence[str]) -> Classes:
+    """`label` is None where having a row means positive. `score` and `positive` are the user's choices."""
+    if label is None:
+        return Classes({"": score or _column_by_polarity(output) or _doubt_columns(output)})
+    if label.distinct_count > MAX_CLASSES and not 0 < len(label.categories) <= MAX_CLASSES:
+        raise UnsuitableError(f"{label.name} has over {MAX_CLASSES} values, too many for the label of a classifier")
+    labels = evidence.decided(label)
+    if len(output.columns) > 2 and not positive:
+        scores = _columns_by_name(label, output) or _columns_by_evidence(label, output)
+        if not scores:
+            raise UnsuitableError(
+                f"the names {listed(each.name for each in output.columns)} do not say which of {listed(labels)} each "
+                "is for: map them under columns.score by hand, or watch one class with --score and --positive"
+            )
+        return Classes(scores, ignore=_others(label, [*scores]))
+    high, low = _given_sides(label, positive) if positive else _sides(label, output, score)
+    return Classes({"": score or _positive_column(label, output, high)}, high, low, _others(label, high + low))
+
+
+def _positive_column(label: Values, output: Output, positive: Sequence[str]) -> Values:
+    if len(output.columns) == 1:
+        return output.columns[0]
+    if len(output.columns) > 2 and len(positive) > 1:
+        raise UnsuitableError("several positive classes need the sum of their scores: add them up in a view")
+    first = next(iter(positive), "1")
+    by_name = _columns_by_name(label, output).get(first)
+    by_side = _column_by_polarity(output) if usual_class(first) == POSITIVE else None
+    return by_name or by_side or _columns_by_evidence(label, output).get(first) or _doubt_columns(output)
+
+
+def _given_sides(label: Values, positive: Sequence[str]) -> tuple[list[str], list[str]]:
+    spellings = {normal_label(each): each for each in label.categories}
+    if (unknown := [each for each in positive if normal_label(each) not in spellings]) and len(spellings) > 1:
+        raise DoubtError(f"{label.name} has no value {unknown[0]}", "positive", evidence.decided(label))
+    high = [spellings.get(normal_label(each), each) for each in positive]
+    low = [each for each in evidence.decided(label) if each not in high]
+    usual = [each for each in low if usual_class(each) == NEGATIVE]
+    is_binary = _is_usual(high) and usual and _are_rare(label, [each for each in low if each not in usual])
+    return high, usual if is_binary else low
+
+
+def sides_by_words(label: Values, positive: Sequence[str] = ()) -> tuple[list[str], list[str]]:
+    """The positive and the negative labels. Of two that say nothing, the rarer is positive."""
+    if positive:
+        return _given_sides(label, positive)
+    labels = evidence.decided(label)
+    if "0" in map(normal_label, labels):  # beside 0, -1 is the usual mark of a row without a label
+        labels = [each for each in labels if normal_label(each) != "-1"]
+    high, low = ([each for each in labels if side_of(each) == side] for side in (1, -1))
+    rest = [each for each in labels if each not in high + low]
+    if len(labels) == 2 and not (high and low):
+        by_words = rest and (high or low) and not _is_usual(high + low)
+        return (high or rest, low or rest) if by_words else (labels[1:], labels[:1])
+    if rest and not (high and low and _are_rare(label, rest)):
+        raise DoubtError(f"it is unclear which values of {label.name} a high score means", "positive", labels)
+    return high, low
+
+
+def _sides(label: Values, output: Output, score: Values | None) -> tuple[list[str], list[str]]:
+    labels, chosen = evidence.decided(label), score or (output.columns[0] if len(output.columns) == 1 else None)
+    if chosen and (scored := [each for each in labels if output.column_of(each) is chosen]):
+        return _given_sides(label, scored)
+    high, low = sides_by_words(label)
+    # Words and rarity only suggest a side. Turning it round unasked would hide a model that is upside down.
+    lean = evidence.lean(chosen.numbers, label.among(high), label.among(low)) if chosen else 0
+    if lean < -evidence.BEYOND_CHANCE and not _is_usual(high + low):
+        cause = f"high scores in {output.name} go with {listed(low)}, so which class they stand for is unclear"
+        raise DoubtError(cause, "positive", low + high)
+    return high, low
+
+
+def _columns_by_name(label: Values, output: Output) -> dict[str, Values]:
+    """Empty unless every common label has its own. A class that the sample lacks takes its column's name."""
+    found = {values: each for each in evidence.decided(label) if (values := output.column_of(each))}
+    if not _are_rare(label, [each for each in evidence.decided(label) if each not in found.values()]):
+        return {}
+    return {found.get(each, own): each for each, own in zip(output.columns, output.class_names, strict=True)}
+
+
+def _column_by_polarity(output: Output) -> Values | None:
+    """Of `p_0` and `p_1`, or `p_stay` and `p_churn`, the second."""
+    if len(output.columns) == 1:
+        return output.columns[0]
+    if len(output.columns) > 2 or len(set(sides := [*map(side_of, output.class_names)])) == 1:
+        return None
+    return None if "2" in output.class_names else output.columns[sides.index(max(sides))]
+
+
+def _columns_by_evidence(label: Values, output: Output) -> dict[str, Values]:
+    """For columns that are only numbered. Empty unless each class has one of its own that clearly predicts it."""
+    labels, found = evidence.decided(label), {}
+    for each in labels:
+        sides = label.among([each]), label.among([other for other in labels if other != each])
+        leans = {values: evidence.lean(values.numbers, *sides) for values in output.columns}
+        if leans[best := max(leans, key=leans.__getitem__)] > evidence.BEYOND_CHANCE:
+            found[each] = best
+    return found if len(set(found.values())) == len(labels) == len(output.columns) else {}
+
+
+def _doubt_columns(output: Output) -> Values:
+    raise DoubtError("it is unclear which score is the positive class's", "score", (v.name for v in output.columns))
+
+
+def side_of(label: str) -> int:
+    """1 if it sounds positive, -1 if negative, or 0."""
+    return {POSITIVE: 1, NEGATIVE: -1, None: naming.polarity(label)}[usual_class(label)]
+
+
+def _is_usual(labels: Sequence[str]) -> bool:
+    return None not in map(usual_class, labels)
+
+
+def _are_rare(label: Values, labels: Sequence[str]) -> bool:
+    return sum(label.categories[each] for each in labels) <= _RARE_SHARE * sum(label.categories.values())
+
+
+def _others(label: Values, known: Sequence[str]) -> list[str]:
+    return [each for each in label.categories if each not in known and len(each) <= MAX_TEXT][:MAX_CLASSES]

@@ -1,0 +1,76 @@
+"""Finds what tells one prediction from another. Too coarse an id loses rows, and too fine a one counts them twice."""
+
+from collections.abc import Sequence
+
+from monitor.inspection.reading import naming
+from monitor.inspection.sample import Values, count_distinct
+from monitor.settings.columns import MAX_ID_COLUMNS
+
+_FILLED_SHARE = 0.9
+_MAX_CHANGES = 10
+"""On average. What repeats more often names a group, such as a rule that gives all of its rows one score."""
+_STRAY_SHARE = 0.01
+
+
+def is_named_as_id(name: str) -> bool:
+    return naming.says(name, naming.ID | naming.WEAK_ID)
+
+
+def possible_ids(
+    table: str, columns: Sequence[Values], marks: Sequence[Values], groups: Sequence[Values]
+) -> list[Values]:
+    """Columns whose repeats share the `marks` of a prediction, its score and time, within a version or model."""
+    named = [each for each in columns if is_named_as_id(each.name) and each.present.sum() >= 0.5 * len(each.present)]
+    return [each for each in named if _is_key([each], marks, groups, _STRAY_SHARE * _is_own(each.name, table))]
+
+
+def find_ids(
+    table: str, columns: Sequence[Values], time: Values | None, score: Values, groups: Sequence[Values]
+) -> list[Values]:
+    """The id that leaves the fewest predictions, so not that of a change log's rows. Empty if there is none."""
+    marks = [score, *filter(None, [time])]
+    filled = [each for each in columns if each.present.sum() >= _FILLED_SHARE * len(each.present)]
+    ids = possible_ids(table, filled, marks, groups)
+    # The sample may lie within one batch, in which no customer comes twice.
+    keys = [[each] for each in ids if not (time and _is_scored_again(each.name))]
+    if time:
+        named = [each for each in filled if naming.says(each.name, naming.ID) and _is_scored_again(each.name)]
+        keys += [[each, time] for each in named if each.present.all() and _is_key([each, time], marks, groups, 0)]
+
+    def rank(key: list[Values]) -> tuple[object, ...]:
+        name, rows = key[0].name, key[0].present
+        # Two requests for one customer may come in the same second, which makes no change log.
+        left = count_distinct([*key, *groups], rows) + int((~rows).sum()) + _STRAY_SHARE * len(rows) * (len(key) - 1)
+        return naming.is_loaders(name), left, not rows.all(), not _is_own(name, table), not naming.says(name, naming.ID)
+
+    return min(keys, key=rank, default=[])
+
+
+def count_predictions(ids: Sequence[Values], groups: Sequence[Values]) -> int:
+    return count_distinct([*ids, *groups], ids[0].present)
+
+
+def stand_in_ids(columns: Sequence[Values], time: Values, score: Values) -> list[Values]:
+    """The time, the score, and whichever columns then tell the most rows apart."""
+    rows, chosen = len(time.present), [time, score]
+    filled = [values for values in columns if values.present.all()]
+    while (ids := count_distinct(chosen)) < rows and len(chosen) < MAX_ID_COLUMNS - 1:
+        gains = {values: count_distinct([*chosen, values]) - ids for values in filled if values not in chosen}
+        if not any(gains.values()):
+            break
+        chosen.append(max(gains, key=gains.__getitem__))
+    return chosen
+
+
+def _is_key(key: Sequence[Values], marks: Sequence[Values], groups: Sequence[Values], slack: float) -> bool:
+    ids, rows = count_predictions(key, groups), key[0].present
+    return bool(rows.sum() <= _MAX_CHANGES * ids and ids >= (1 - slack) * count_distinct([*key, *groups, *marks], rows))
+
+
+def _is_own(name: str, table: str) -> bool:
+    return naming.says(name, naming.ID) and not naming.subject(name, naming.ID | naming.id_subjects(table))
+
+
+def _is_scored_again(name: str) -> bool:
+    """A customer is scored day after day, where a payment or a request is scored once."""
+    return naming.says(name, naming.SCORED_AGAIN) and not naming.says(name, {"request"})

@@ -1,0 +1,98 @@
+"""What the name of a column or table suggests. A name makes a candidate, and the sample has to bear it out."""
+
+import re
+from collections.abc import Set
+
+
+def _set(listed: str) -> frozenset[str]:
+    return frozenset(listed.split())
+
+
+PREDICTED = _set("pred preds predicted predict prediction predictions hat yhat")
+SCORE = _set("score scores prob probs probability probabilities proba probas")
+OUTPUT = SCORE | PREDICTED | _set("p confidence conf logit logits propensity likelihood risk pd pctr output outputs")
+NO_SCORE = _set("id threshold cutoff weight amount price latency version year time ms count rank")
+
+TRUTH = _set("truth actual actuals true gt groundtruth observed obs")
+LABEL = TRUTH | _set("label labels target outcome y")
+OUTCOME = LABEL | _set(
+    "result class fraud fraudulent churn churned default defaulted spam clicked click converted chargeback verdict"
+)
+NO_LABEL = PREDICTED | _set("prob probability decision flagged version id at time date source model")
+
+OF_PREDICTING = PREDICTED | _set("scored scoring inference inferred served")
+TIME = _set("at on time timestamp ts date datetime day dt epoch utc ms us ns millis micros nanos unix")
+OF_AN_EVENT = _set("created event request requested logged")
+OF_LABELING = OUTCOME | _set("labeled labelled feedback resolved reviewed confirmed verified closed reported annotated")
+OF_CHANGING = _set("updated modified changed")
+NO_EVENT = OF_LABELING | OF_CHANGING | _set("birth dob expires expiry due signup deleted valid")
+
+ID = _set("id uuid guid key pk uid")
+WEAK_ID = _set("index rowid row no number ref")
+SCORED_AGAIN = _set(
+    "customer cust user account acct client member subscriber borrower patient employee student person player "
+    "merchant seller company store device machine product item sku loan policy contract subscription lead entity"
+)
+
+PREDICTIONS_TABLE = PREDICTED | _set("scores scored inferences inference payload capture")
+COPIED_TABLE = _set("old backup bak tmp")
+LABELS_TABLE = LABEL | _set("outcomes feedback chargebacks conversions clicks")
+
+UNDECIDED = frozenset(["na", "n/a", "nan", "null", "none", "\\n", "?", "-", "unknown", "pending", "unlabeled", "tbd"])
+"""Labels that stand for the lack of one."""
+
+_POSITIVE = _set(
+    "positive pos fraud fraudulent spam bad poor default defaulted churn churned malicious abuse anomaly abnormal "
+    "malignant clicked click converted chargeback event"
+)
+_NEGATIVE = _set("negative neg legit legitimate ham good benign normal ok genuine clean retained paid not non no")
+_LOADER = _set("loaded load ingested ingestion inserted synced extracted emitted imported etl dbt cdc kafka")
+_FILLERS = _set(
+    "is was has did ground model ml class value flag data response body payload endpoint capture metadata after airbyte"
+)
+"""Words that say nothing of a column's part, such as those of the envelopes around JSON."""
+
+
+def words(name: str) -> list[str]:
+    """`fraudProb_v2` has fraud, prob, v and 2."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def says(name: str, vocabulary: Set[str]) -> bool:
+    return not vocabulary.isdisjoint(words(name))
+
+
+def subject(name: str, vocabulary: Set[str]) -> set[str]:
+    """What else a name speaks of: `credit_score` of credit, where `model_score` speaks of nothing but a score."""
+    return {word for word in words(name) if not word.isdigit()} - vocabulary - _FILLERS
+
+
+def says_only(name: str, vocabulary: Set[str]) -> bool:
+    return says(name, vocabulary) and not subject(name, vocabulary)
+
+
+def polarity(name: str) -> int:
+    """1 for a class such as fraud, -1 for one such as legit or not fraud, and 0 if the name does not say."""
+    return -1 if says(name, _NEGATIVE) else int(says(name, _POSITIVE))
+
+
+def is_loaders(name: str) -> bool:
+    """Loaders keep their own columns apart by an underscore in front."""
+    return name.startswith("_") or says(name, _LOADER)
+
+
+def id_subjects(table: str) -> set[str]:
+    """The words that may stand beside `id` in the name of this table's id."""
+    own = words(table)[-1:]
+    return {*own, *(word.removesuffix("s") for word in own), "prediction", "request", "inference"}
+
+
+def names_version(name: str) -> bool:
+    """Any other word, as in `app_version`, makes it the version of something else."""
+    versions = _set("version ver release")
+    return says(name, versions) and not subject(name, versions | {"id", "name", "tag"})
+
+
+def names_model(name: str) -> bool:
+    models = _set("model endpoint classifier")
+    return says(name, models) and set(words(name)) <= models | _set("name id key ml served serving")

@@ -1,0 +1,76 @@
+"""How a table is read, and the settings that say so."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from monitor.arrays import Mask
+from monitor.inspection.reading.classes import Classes
+from monitor.inspection.reading.joins import Join
+from monitor.inspection.reading.tables import Table, in_sql_quotes
+from monitor.inspection.sample import Values
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Table
+    classes: Classes
+    label: Values | None
+    """None where there is a `join`."""
+    join: Join | None
+    ids: list[Values]
+    predicted_at: Values | None
+    labeled_at: Values | None
+    updated_at: Values | None
+    version: Values | None
+    for_each: Values | None
+    segments: list[Values]
+    reasons: tuple[str, ...] = ()
+    """Why the source has a query or a condition."""
+
+    @property
+    def groups(self) -> list[Values]:
+        """The columns across which an id may recur."""
+        return [*filter(None, [self.for_each, self.version])]
+
+    def settings(self) -> dict[str, Any]:
+        """A model's part of a config. `source` lacks its URL, and its table too if the relation was none."""
+        scores = {label: _name(values) for label, values in self.classes.scores.items()}
+        ids = [_name(values) for values in self.ids]
+        columns: dict[str, Any] = {"id": ids[0] if len(ids) == 1 else ids or None, "score": scores.get("", scores)}
+        if self.label:
+            columns |= {"label": _name(self.label), "labeled_at": _name(self.labeled_at)}
+        columns["predicted_at"] = _name(self.predicted_at)
+        columns |= {role: _name(each) for role in ("updated_at", "version") if (each := getattr(self, role))}
+        used = [*self.ids, *self.classes.scores.values(), *self.groups, *self.segments]
+        used += filter(None, [self.label, self.predicted_at, self.labeled_at, self.updated_at])
+        model = {"source": self.table.settings([each.name for each in used]), "columns": columns}
+        if join := self.join:
+            own = {"id": join.id, "label": join.label, "labeled_at": join.labeled_at}
+            source = join.table.settings([each.name for each in own.values() if each])
+            model["label_source"] = {**source, "columns": {role: _name(each) for role, each in own.items()}}
+        optional = {
+            "for_each": _name(self.for_each),
+            "classes": self.classes.settings,
+            "segments": [_name(values) for values in self.segments],
+        }
+        return model | {key: value for key, value in optional.items() if value}
+
+    def members(self) -> dict[str, Mask]:
+        """Which of the sampled rows are of each class."""
+        if self.join is None:
+            assert self.label is not None
+            return {name: self.label.among(group) for name, group in self.classes.groups.items()}
+        (found, places), label = self.join.matches, self.join.label
+        members = {name: np.zeros(len(found), bool) for name in self.classes.groups}
+        for name, group in self.classes.groups.items():
+            members[name][found] = label.among(group)[places] if label else name == "positive"
+        return members
+
+
+def _name(values: Values | None) -> str | None:
+    """Unless in SQL's quotes, a name would be trimmed."""
+    if values is None:
+        return None
+    return values.name if values.name == values.name.strip() else in_sql_quotes(values.name)

@@ -1,0 +1,150 @@
+"""Gives each of a table's columns its part."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from monitor.inspection.reading import evidence, identity, labels, naming, timing
+from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed
+from monitor.inspection.reading.classes import find_classes
+from monitor.inspection.reading.confidence import PROBABILITY, find_prediction, with_probability
+from monitor.inspection.reading.joins import Join, find_join
+from monitor.inspection.reading.reading import Reading
+from monitor.inspection.reading.scores import Output, find_output, output_with
+from monitor.inspection.reading.tables import Table
+from monitor.inspection.sample import Values, count_distinct
+from monitor.source.decoding.instants import UNREADABLE
+from monitor.source.relation import Relation
+
+Others = Callable[[], Sequence[Relation]]
+
+_TWIN_NUMBER = "aucmon_twin"
+
+
+def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare: bool = False) -> Reading:
+    """For a table with a row for each prediction, or for each change of one."""
+    segments = [table.named(name, "segment") for name in options.segment]
+    ids = [table.named(name, "id") for name in options.id]
+    times = [values for values in table.columns if timing.holds_times(values)]
+    free = _without(table.columns, *times)
+    version, for_each = _find_groups(table, _without(free, *segments))
+    groups = [*filter(None, [for_each, version])]
+    label = table.find(options.label or "")
+    free = _without(free, *groups, *ids, label)
+
+    score = table.named(options.score, "score") if options.score else None
+    output = (
+        output_with(score, [*free, *filter(None, [label])])
+        if score
+        else find_output(table.name, [*free, *filter(None, [label])])
+    )
+    time = _find_time(table, options, times, free, bare=bare)
+    free = _without(free, *output.columns, time)
+    prediction = find_prediction(free, output)
+
+    def join_for(wanted: str | None) -> Join | None:
+        keys = ids or identity.possible_ids(table.name, free, [output.columns[-1], *filter(None, [time])], groups)
+        return find_join(table, keys, output, others(), wanted) if keys and len(ids) < 2 else None
+
+    join = None
+    if options.label and not label and not (join := join_for(options.label)):
+        table.named(options.label, "label")
+    elif not options.label:
+        label, join = _find_label(table, _without(free, prediction, *segments), output, join_for)
+    truth, scores = (join.label, join.carried(output)) if join else (label, output)
+    if prediction:
+        table, positive = with_probability(table, output, prediction, truth, options.positive)
+        chosen = join.name if join else label.name if label else None
+        settled = replace(options, score=PROBABILITY, label=chosen, positive=positive)
+        reason = f"{output.name} is the confidence in {prediction.name}, whichever class that is"
+        return replace(assign(table, settled, others, bare=bare), reasons=(reason,))
+    by_name = {values.name: values for values in scores.columns}
+    classes = find_classes(truth, scores, by_name[score.name] if score else None, options.positive)
+    classes = replace(
+        classes, scores={each: table.named(values.name, "score") for each, values in classes.scores.items()}
+    )
+
+    later = _without(times, time)
+    labeled_at = timing.find_labeled_at(later, label) if label else None
+    updated_at = timing.find_updated_at(_without(later, labeled_at))
+    reading = Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
+    if ids or join:
+        return replace(reading, ids=[join.own_id] if join else ids)
+    # A column that spells the label another way changes with it.
+    steady = [each for each in _without(free, label) if not (label and evidence.mirrors(each, label))]
+    return _with_ids(reading, options, steady, output.columns[-1], bare=bare)
+
+
+def _find_groups(table: Table, columns: Sequence[Values]) -> tuple[Values | None, Values | None]:
+    """The columns that name the version and the model. A part of a table may show only one of its models."""
+    versions = [values for values in columns if naming.names_version(values.name) and values.categories]
+    models = [values for values in columns if naming.names_model(values.name) and values.present.any()]
+    numbered = [each for each in models if _holds_releases(each)]
+    fleets = [each for each in _without(models, *numbered) if each.distinct_count > 1 or not table.whole]
+    return next(iter(versions + numbered), None), max(fleets, key=lambda each: each.distinct_count > 1, default=None)
+
+
+def _holds_releases(values: Values) -> bool:
+    """As fraud-v1 and fraud-v2 are, or 1.0 and 1.1."""
+    stems = {re.sub(r"((?<![a-z])v\d|^\d+\.\d).*", "#", text.casefold()) for text in values.categories}
+    return len(stems) == 1 and stems.pop().endswith("#")
+
+
+def _find_time(
+    table: Table, options: ColumnOptions, times: Sequence[Values], others: Sequence[Values], *, bare: bool
+) -> Values | None:
+    if options.time:
+        if (time := table.named(options.time, "time")) not in times and not (timing.instants(time) > UNREADABLE).any():
+            timing.refuse_ambiguous_dates([time])
+            raise UnsuitableError(f"{time.name} holds no times: they are timestamps, ISO 8601 text or epoch numbers")
+        return time
+    if (found := timing.find_predicted_at(times, others)) or bare:
+        return found
+    if times:
+        raise DoubtError(f"no time in {table.name} seems to be the prediction's", "time", (each.name for each in times))
+    raise UnsuitableError(f"{table.name} has no column of times: add one that says when each prediction was made")
+
+
+def _find_label(
+    table: Table, columns: Sequence[Values], output: Output, join_for: Callable[[None], Join | None]
+) -> tuple[Values | None, Join | None]:
+    possible = labels.possible_labels(columns, output)
+    left = labels.likeliest_labels(possible, output)
+    # A flag such as is_mobile must not pass for the label where the labels have a table of their own.
+    if not any(naming.says_only(each.name, naming.OUTCOME) for each in left) and (join := join_for(None)):
+        return None, join
+    if len(left) == 1:
+        return left[0], None
+    if left:
+        raise DoubtError(f"several columns of {table.name} could be the label", "label", (each.name for each in left))
+    if cuts := [each.name for each in possible if labels.is_own_cut(each, output)]:
+        cause = f"{listed(cuts)} follows from {output.name} in every row, as a decision would and no outcome does"
+        raise DoubtError(cause, "label", (each.name for each in possible))
+    if possible:
+        cause = f"no column of {table.name} is named like a label, or is one that {output.name} predicts"
+        raise DoubtError(cause, "label", (each.name for each in possible))
+    raise UnsuitableError(
+        f"{table.name} has no column that looks like a label, and no other table holds labels for its ids: name it "
+        "with --label, as COLUMN or TABLE.COLUMN, or write the config by hand"
+    )
+
+
+def _with_ids(
+    reading: Reading, options: ColumnOptions, steady: Sequence[Values], score: Values, *, bare: bool
+) -> Reading:
+    table, time = reading.table, reading.predicted_at
+    ids = identity.find_ids(table.name, steady, time, score, reading.groups)
+    if bare:
+        merges = ids and identity.count_predictions(ids, reading.groups) < ids[0].present.sum()
+        return replace(reading, ids=ids if merges else [])
+    assert time is not None
+    if ids or count_distinct([*(ids := identity.stand_in_ids(steady, time, score)), *reading.groups]) == table.rows:
+        return replace(reading, ids=ids)
+    alike = ", ".join(map(table.sql, ids))
+    table = table.sampled({_TWIN_NUMBER: f"row_number() OVER (PARTITION BY {alike} ORDER BY {table.sql(time)})"})
+    numbered = replace(options, id=(*(each.name for each in ids), _TWIN_NUMBER))
+    return replace(assign(table, numbered), reasons=("numbers the rows that are alike; an id column is faster",))
+
+
+def _without(columns: Sequence[Values], *taken: Values | None) -> list[Values]:
+    return [values for values in columns if values not in taken]

@@ -1,0 +1,112 @@
+"""Finds the columns that say when a row was predicted, labeled and changed."""
+
+import re
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+from monitor.arrays import Ints
+from monitor.inspection.reading import naming
+from monitor.inspection.reading.choice import DoubtError, UnsuitableError, listed, unbeaten
+from monitor.inspection.sample import Values
+from monitor.source.decoding.instants import UNREADABLE
+from monitor.source.relation import TIME_KINDS
+from monitor.times import HOUR
+
+UTC = ZoneInfo("UTC")
+_UNREADABLE_SHARE = 0.2
+_PLAIN = naming.TIME | naming.OF_AN_EVENT | naming.OF_PREDICTING
+_THIS_AGE = (10**12, 10**13)
+"""The years 2001 to 2286, in milliseconds."""
+
+
+def instants(values: Values) -> Ints:
+    return values.instants(UTC)
+
+
+def holds_times(values: Values) -> bool:
+    if values.column.kind in TIME_KINDS:
+        return True
+    if not values.present.any():
+        return naming.says(values.name, naming.TIME)
+    # Any number of ten digits could be epoch seconds, so a number needs a name that says so.
+    if (values.numbers > 0).any() and not _is_named_as_time(values.name):
+        return False
+    times = instants(values)
+    return bool((times > UNREADABLE).any() and (times == UNREADABLE).sum() <= _UNREADABLE_SHARE * values.present.sum())
+
+
+def in_milliseconds(values: Values) -> int | None:
+    """What to divide epoch microseconds or nanoseconds by."""
+    if not _is_named_as_time(values.name) or not len(numbers := values.numbers[values.numbers > 0]):
+        return None
+    fitting = (by for by in (10**3, 10**6) if _THIS_AGE[0] <= np.median(numbers) / by < _THIS_AGE[1])
+    return None if holds_times(values) else next(fitting, None)
+
+
+def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Values | None:
+    """None if there is no time that could be the prediction's."""
+    filled = [values for values in times if 2 * values.present.sum() >= len(values.present)]
+    own = [
+        each
+        for each in filled
+        if not naming.is_loaders(each.name)
+        and (naming.says(each.name, naming.OF_PREDICTING) or not naming.says(each.name, naming.NO_EVENT))
+    ]
+    own = [values for values in own if naming.says(values.name, naming.OF_PREDICTING)] or own
+    own = [values for values in own if naming.says_only(values.name, _PLAIN)] or own
+    # A load stamps many rows with one time, as does a date beside a timestamp.
+    finest = max((values.distinct_count for values in own), default=0)
+    left = unbeaten({each: (each.present.all(), 2 * each.distinct_count >= finest) for each in own}, agree)
+    if len(left) > 1:
+        raise DoubtError("several columns could say when a prediction was made", "time", (each.name for each in left))
+    if not left:
+        refuse_ambiguous_dates(
+            [
+                each
+                for each in others
+                if naming.says(each.name, naming.TIME) and not naming.says(each.name, naming.NO_EVENT)
+            ]
+        )
+    return left[0] if left else None
+
+
+def agree(one: Values, other: Values) -> bool:
+    """Whether nearly every row would fall in the same windows by either."""
+    gaps = np.abs(instants(one).astype(float) - instants(other))
+    return not len(gaps) or bool(np.quantile(gaps, 0.9) < HOUR / 4)
+
+
+def find_labeled_at(times: Sequence[Values], label: Values) -> Values | None:
+    """By its name, or by being filled in just the rows that have a label."""
+    signs = {
+        values: (
+            naming.says(values.name, naming.OF_LABELING | naming.subject(label.name, naming.TIME)),
+            not label.present.all() and (values.present == label.present).all(),
+        )
+        for values in times
+    }
+    return next(iter(unbeaten({values: own for values, own in signs.items() if any(own)})), None)
+
+
+def find_updated_at(times: Sequence[Values]) -> Values | None:
+    """A load's time moves for every change that arrives, and however late."""
+    lasting = [values for values in times if not naming.says(values.name, {"deleted", "to", "end"})]
+    changed = [values for values in lasting if naming.says(values.name, naming.OF_CHANGING)]
+    return next(iter(changed + [values for values in lasting if naming.is_loaders(values.name)]), None)
+
+
+def _is_named_as_time(name: str) -> bool:
+    return naming.says(name, naming.TIME) or naming.says_only(name, naming.OF_AN_EVENT | naming.OF_CHANGING)
+
+
+def refuse_ambiguous_dates(columns: Sequence[Values]) -> None:
+    for values in columns:
+        if values.pages:
+            seen = values.pages[0].examples(values.present[: values.pages[0].size])
+            if any(re.match(r"\d+([/.-])\w+\1\d", text) for text in seen):
+                raise UnsuitableError(
+                    f"the times in {values.name} could be read in several ways ({listed(seen)}): store them as "
+                    "timestamps, ISO 8601 text such as 2026-02-01, or epoch seconds, or convert them in a view"
+                )

@@ -12,7 +12,7 @@ from monitor.inspection.sample import read_sample
 from monitor.source.conditions import select_spans
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import Kind
-from monitor.times import DAY, Span
+from monitor.times import HOUR, Span
 
 _ROWS_OF_AN_AGE = 200
 
@@ -40,6 +40,8 @@ def wait_for_labels(reading: Reading, predicted: Ints, has_label: Mask, now: int
     usual = float(labeled[times <= np.median(times[labeled])].mean())
     rows = min(_ROWS_OF_AN_AGE, len(times) // 10 + 1)
 
+    width = int(np.ptp(times)) * _ROWS_OF_AN_AGE // len(times)
+
     def sampled(age: int) -> Mask:
         return labeled[: times.searchsorted(now - age, "right")][-rows:]
 
@@ -52,7 +54,7 @@ def wait_for_labels(reading: Reading, predicted: Ints, has_label: Mask, now: int
         with reading.table.database.session() as session:
             if time.kind is Kind.ANY:
                 time = replace(time, kind=session.dialect.time_kind(session, relation, time) or Kind.ANY)
-            span = Span(now - age - (age // 10 or DAY), now - age)
+            span = Span(now - age - max(age // 10, width, HOUR), now - age)
             within = select_spans(session.dialect, time, [span], timing.UTC).sql
             [label] = read_sample(session, relation, [reading.label.column], _ROWS_OF_AN_AGE, within)
         return label.among([each for group in reading.classes.groups.values() for each in group])

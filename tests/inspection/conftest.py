@@ -1,21 +1,29 @@
 from contextlib import closing
+from datetime import datetime
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
+import yaml
 
 from monitor.inspection.check.model import check_model
+from monitor.inspection.check.sensitivity import fullest
 from monitor.inspection.init.document import write_config
 from monitor.inspection.init.quoting import without_secrets
 from monitor.inspection.init.summary import summarize
 from monitor.inspection.init.survey import survey
 from monitor.inspection.reading.choice import ColumnOptions
 from monitor.inspection.reading.finder import read_database
+from monitor.runner.loading import load_once
 from monitor.settings.loader import load_config
+from monitor.settings.spec import ModelSpec
 from monitor.settings.urls import DatabaseUrl
 from monitor.source.database import Database
 from monitor.sync.base import Traffic
 from monitor.times import MINUTE
-from tests.support.site import START
+from tests.support.site import START, TIME
+
+_ALL_TIME = {"windows": ["all"]}
 
 
 class Desk:
@@ -53,6 +61,27 @@ class Desk:
         self.path.write_text(self.text, "utf-8")
         [self.model] = load_config(self.path, {"DATABASE_URL": self.url}).models.values()
         return self.model
+
+    def store(self, name, columns):
+        """With the types of the values."""
+        kinds = {bool: sa.Boolean, int: sa.BigInteger, float: sa.Double, str: sa.Text, datetime: TIME}
+        columns = {key: getattr(values, "tolist", values.copy)() for key, values in columns.items()}
+        firsts = {key: next((each for each in values if each is not None), "") for key, values in columns.items()}
+        self.load(name, columns, {key: kinds[type(first)] for key, first in firsts.items()})
+
+    def configure(self, **settings):
+        self.path.write_text(
+            yaml.safe_dump({"models": {"m": settings | {"source": {"url": self.url} | settings["source"]}}})
+        )
+        [self.model] = load_config(self.path, {}).models.values()
+
+    def figures(self):
+        """The labeled rows and the AUC that the daemon would give, over all time."""
+        model = self.model.model_copy(update={"windows": ModelSpec.model_validate(_ALL_TIME).windows, "maturity": 1})
+        with load_once("m", model, START, Traffic()) as loaded:
+            [version] = loaded.evaluate(START)[0].versions
+        by_class = fullest(version).labeled.by_class
+        return int(by_class[0].positives[0] + by_class[0].negatives[0]), np.mean([each.auc[0] for each in by_class])
 
     def check(self):
         return Checked(self.model, START)

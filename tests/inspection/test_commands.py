@@ -1,5 +1,6 @@
 """The real commands: what goes where, exit statuses, and what is left behind."""
 
+import inspect
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -13,6 +14,7 @@ from monitor.cli import init
 from monitor.errors import SourceError
 from monitor.inspection.check.surroundings import check_surroundings
 from monitor.inspection.init.quoting import without_secrets
+from monitor.inspection.reading.choice import ColumnOptions
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
 from monitor.times import SECOND
@@ -132,7 +134,7 @@ def test_a_timeout_in_init_names_no_setting(postgres_url, monkeypatch):
     with sa.create_engine(postgres_url, poolclass=sa.NullPool).begin() as connection:
         connection.exec_driver_sql("CREATE VIEW scores AS SELECT 0.5 AS score FROM pg_sleep(30)")
     with pytest.raises(SourceError, match=r"no answer within 1s: .* with --table$"):
-        init.init.callback.__wrapped__(url=postgres_url, table=None)
+        inspect.unwrap(init.init.callback)(url=postgres_url, columns=ColumnOptions())
 
 
 @pytest.mark.parametrize(

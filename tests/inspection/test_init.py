@@ -5,7 +5,8 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AucmonError
-from monitor.inspection.init import tables
+from monitor.inspection.reading import tables
+from monitor.inspection.reading.choice import DoubtError
 from monitor.source.session import Session
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_datetime
 from tests.inspection.conftest import Desk
@@ -66,7 +67,6 @@ def test_a_fraud_table_is_understood_and_its_config_works(any_desk, typed):
     }
     assert (model.maturity, windows(model), model.segments) == (2 * DAY, ["1d", "7d", "30d"], ())
     assert "# segments: [is_mobile, country]" in any_desk.text
-    assert any_desk.guesses == {"timezone", "label", "labeled_at", "maturity", "windows"}
     checked = any_desk.check()
     assert (checked.status, checked.line("rows").split()[0], checked.line("rejected")) == (0, "3,000", "none")
 
@@ -85,7 +85,6 @@ def test_classes_come_from_the_labels_words_or_rarity(desk, yes, no, other, clas
     columns = stream()
     desk.load("t", columns | {"label": [other] * 10 + [yes if label else no for label in columns["label"][10:]]})
     assert desk.init().classes.model_dump(exclude_defaults=True) == classes
-    assert "classes" in desk.guesses
     assert desk.check().line("rejected") == "none"
 
 
@@ -113,11 +112,12 @@ def test_of_two_complementary_scores_the_positive_class_has_its_own(desk):
     assert (model.columns.score, model.classes.positive) == ("p_spam", ("spam",))
 
 
-def test_without_a_telling_name_the_score_is_the_number_that_separates_best(desk):
+def test_without_a_telling_name_no_number_is_the_score_however_well_it_separates(desk):
     columns = stream()
     desk.load("t", {"age": np.random.default_rng(4).integers(20, 80, ROWS)} | renamed(columns, score="marker"))
-    assert desk.init().columns.score == "marker"
-    assert "could also be age" in desk.text
+    with pytest.raises(DoubtError, match=r"--score: age, .*marker"):
+        desk.init()
+    assert desk.init(score="MARKER").columns.score == "marker"
 
 
 def test_an_upside_down_score_is_pointed_out_and_never_turned(desk):
@@ -156,7 +156,6 @@ def test_a_label_that_is_only_ever_positive_implies_negatives(desk):
     columns = stream(since=90 * DAY)
     desk.load("t", columns | {"label": [1 if label else None for label in columns["label"]]})
     assert (desk.init().unlabeled, desk.model.maturity) == ("negative", 30 * DAY)
-    assert {"unlabeled", "maturity"} <= desk.guesses
 
 
 def test_epoch_numbers_are_times_only_under_a_name_that_says_so(desk):
@@ -189,7 +188,6 @@ def test_rows_that_are_alike_in_everything_are_numbered(any_desk):
 def test_an_id_that_repeats_across_predictions_is_not_trusted(desk):
     desk.load("t", stream() | {"id": np.arange(ROWS) % 50})
     assert desk.init().columns.id == ("predicted_at", "score")
-    assert "id repeats" in desk.text
 
 
 @pytest.mark.parametrize("sampled", [200, ROWS], ids=["within one batch", "across batches"])
@@ -202,9 +200,9 @@ def test_customers_that_are_scored_again_keep_every_prediction(desk, monkeypatch
     assert desk.check().line("rows").startswith(f"{ROWS} ")
 
 
-def test_an_id_that_is_not_the_tables_own_is_a_guess(desk):
+def test_an_id_need_not_be_named_after_the_table(desk):
     desk.load("t", renamed(stream(), id="order_id"))
-    assert (desk.init().columns.id, "id" in desk.guesses) == (("order_id",), True)
+    assert desk.init().columns.id == ("order_id",)
 
 
 def test_a_customers_id_stands_alone_where_a_label_table_is_joined_on_it(desk):
@@ -235,13 +233,14 @@ def test_labels_in_a_table_of_their_own(desk, has_label):
     assert desk.check().line("classes").startswith(f"{columns['label'][known].sum()} positive")
 
 
-def test_of_several_tables_one_is_guessed_unless_it_is_named(desk):
+def test_of_several_tables_a_copy_is_no_rival_and_another_model_is(desk):
     for name in ("churn_scores", "fraud_predictions_old"):
         desk.load(name, stream())
     assert desk.init().source.table == "churn_scores"
-    assert "could also be fraud_predictions_old: choose with --table" in desk.text
     assert desk.init("FRAUD_predictions_old").source.table == "FRAUD_predictions_old"
-    assert "table" not in desk.guesses
+    desk.load("fraud_scores", stream())
+    with pytest.raises(DoubtError, match="--table: churn_scores, fraud_scores"):
+        desk.init()
 
 
 def test_a_table_in_another_schema_is_found(tmp_path, postgres_url):
@@ -258,7 +257,7 @@ def test_a_table_in_another_schema_is_found(tmp_path, postgres_url):
 )
 def test_names_and_values_from_the_database_stay_text(desk, text):
     columns = stream()
-    labels = [f"{text} bad" if label else text for label in columns["label"]]
+    labels = [f"{text} bad" if label else f"{text} ok" for label in columns["label"]]
     columns |= {"label": labels, text: np.arange(ROWS) % 3}
     desk.load(f"t.{text}", renamed(columns, score=f" score {text}"))
     assert desk.init().classes.positive == (f"{text} bad".lower(),)
@@ -273,7 +272,7 @@ def test_names_and_values_from_the_database_stay_text(desk, text):
         (renamed(stream(), predicted_at=None), "no column of times"),
         (stream() | {"predicted_at": ["01/02/2024"] * ROWS}, "several ways.*01/02/2024"),
         (renamed(stream(), label=None), "no column that looks like a label"),
-        (renamed(stream(), score=None), "could be a score"),
+        (renamed(stream(), score=None, id=None), "could be a score"),
     ],
 )
 def test_what_a_table_lacks_is_named(desk, columns, cause):

@@ -18,17 +18,19 @@ PROBABILITY = "positive_probability"
 _OF_A_PREDICTION = frozenset(["label", "class", "result"])
 
 
-def find_prediction(columns: Sequence[Values], output: Output) -> Values | None:
+def find_prediction(columns: Sequence[Values], output: Output, truth: Values | None) -> Values | None:
     """The predicted class, if the score is only the confidence in it: never below an even share, whichever it is."""
     score, *others = output.columns
     if others or not (scale := evidence.full_scale(score)):
         return None
-    classes = [values for values in columns if evidence.decided(values) and not values.fractional]
+    classes = [
+        values for values in columns if evidence.decided(values) and not values.fractional and values is not truth
+    ]
     named = [each for each in classes if naming.says(each.name, naming.PREDICTED)]
     # A pipeline's own `label` stands beside its score, so the truth has another name.
     generic = [each for each in classes if naming.says_only(each.name, _OF_A_PREDICTION)]
     rivals = [each for each in labels.possible_labels(columns, output) if each not in generic]
-    truths = [each for each in rivals if labels.is_named(each, output)]
+    truths = [truth] if truth else [each for each in rivals if labels.is_named(each, output)]
     named += [each for each in generic if truths and not any(evidence.mirrors(each, other) for other in truths)]
     for values in named:
         even = scale / max(2, len(evidence.decided(values)))

@@ -18,6 +18,8 @@ from monitor.settings.spec import NEGATIVE, POSITIVE
 from monitor.settings.values import normal_label
 from monitor.source.catalog import describe
 
+_LEAST_PREDICTIONS = 10
+"""Fewer may have one row of each label by chance."""
 _DELETES = ("d", "delete", "deleted")
 _OPERATIONS = {
     *_DELETES,
@@ -57,7 +59,10 @@ def find_deletion(table: Table, spared: Sequence[Values | None] = ()) -> Deletio
         own = naming.is_loaders(name)
         if values in spared:
             continue
-        if naming.says(name, {"deleted"}) and (own or not naming.subject(name, naming.TIME | {"deleted"})):
+        # `account_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
+        of_row = own or not naming.says(name, naming.SCORED_AGAIN | naming.OUTCOME)
+        is_flag = values.distinct_count <= 2 and None not in map(evidence.usual_class, seen)
+        if naming.says(name, {"deleted"}) and of_row and (is_flag or timing.holds_times(values)):
             live = [each for each in values.categories if evidence.usual_class(each) == NEGATIVE]
             if (kept := table.among_sql(values, ["", *live])) == "1 = 0":
                 return Deletion(values, values.present, f"{sql} IS NULL", None)
@@ -93,7 +98,7 @@ def find_class_rows(table: Table, score: Values | None) -> ClassRows | None:
     times = [each for each in table.columns if naming.says(each.name, naming.TIME) and timing.holds_times(each)][:2]
     ids = [values for values in table.columns if is_named_as_id(values.name)]
     for key in [[each] for each in ids] + [[each, time] for each in ids for time in times] + [[each] for each in times]:
-        if not 0 < (groups := count_distinct(key)) <= table.rows / 1.9:
+        if not _LEAST_PREDICTIONS <= (groups := count_distinct(key)) <= table.rows / 1.9:
             continue
         parting = [
             each
@@ -107,10 +112,8 @@ def find_class_rows(table: Table, score: Values | None) -> ClassRows | None:
         named = [each for each in parting if naming.says(each.name, {"label", "class", "category"})]
         which = np.unique(np.column_stack([each.keys for each in key]), axis=0, return_inverse=True)[1].ravel()
         for values in scores:
-            sums_to_one = evidence.is_whole(
-                np.bincount(which, values.numbers).astype(float), len(parting[0].categories)
-            )
-            if sums_to_one or (named and count_distinct([*key, values]) > 1.5 * groups):
+            sums, differ = np.bincount(which, values.numbers), count_distinct([*key, values]) > 1.5 * groups
+            if evidence.is_whole(sums.astype(float), len(parting[0].categories)) or (named and differ):
                 return ClassRows(key, (named or parting)[0], values)
     return None
 

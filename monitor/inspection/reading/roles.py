@@ -27,20 +27,16 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     ids = [table.named(name, "id") for name in options.id]
     times = [values for values in table.columns if timing.holds_times(values)]
     free = _without(table.columns, *times)
-    version, for_each = _find_groups(table, _without(free, *segments))
+    version, for_each = find_groups(table, _without(free, *segments))
     groups = [*filter(None, [for_each, version])]
     label = table.find(options.label or "")
-    free = _without(free, *groups, *ids, label)
+    free = _without(free, *groups)
 
     score = table.named(options.score, "score") if options.score else None
-    output = (
-        output_with(score, [*free, *filter(None, [label])])
-        if score
-        else find_output(table.name, [*free, *filter(None, [label])])
-    )
+    output = output_with(score, free) if score else find_output(table.name, free)
     time = _find_time(table, options, times, free, bare=bare)
-    free = _without(free, *output.columns, time)
-    prediction = find_prediction(free, output)
+    free = _without(free, *output.columns, time, label)
+    prediction = find_prediction(free, output, label)
 
     def join_for(wanted: str | None) -> Join | None:
         keys = ids or identity.possible_ids(table.name, free, [output.columns[-1], *filter(None, [time])], groups)
@@ -50,7 +46,7 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     if options.label and not label and not (join := join_for(options.label)):
         table.named(options.label, "label")
     elif not options.label:
-        label, join = _find_label(table, _without(free, prediction, *segments), output, join_for)
+        label, join = _find_label(table, _without(free, prediction, *segments, *ids), output, join_for)
     truth, scores = (join.label, join.carried(output)) if join else (label, output)
     if prediction:
         table, positive = with_probability(table, output, prediction, truth, options.positive)
@@ -75,7 +71,7 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     return _with_ids(reading, options, steady, output.columns[-1], bare=bare)
 
 
-def _find_groups(table: Table, columns: Sequence[Values]) -> tuple[Values | None, Values | None]:
+def find_groups(table: Table, columns: Sequence[Values]) -> tuple[Values | None, Values | None]:
     """The columns that name the version and the model. A part of a table may show only one of its models."""
     versions = [values for values in columns if naming.names_version(values.name) and values.categories]
     models = [values for values in columns if naming.names_model(values.name) and values.present.any()]

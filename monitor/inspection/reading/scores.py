@@ -121,13 +121,14 @@ def _numbers(columns: Sequence[Values]) -> list[Values]:
 
 def _spells_a_class(values: Values, columns: Sequence[Values]) -> bool:
     """As a predicted class among three does, or a copy of the truth."""
-    if not values.categories or naming.says_only(values.name, naming.SCORE | {"y"}):
+    few_rows_each = values.present.sum() < 2 * values.distinct_count
+    if not values.categories or few_rows_each or naming.says_only(values.name, naming.SCORE | {"y"}):
         return False
     return any(
         naming.says(other.name, naming.LABEL)
         and (set(values.categories) <= set(other.categories) or evidence.mirrors(values, other))
         for other in columns
-        if other.categories and not values.fractional
+        if other.categories and other is not values
     )
 
 

@@ -12,7 +12,7 @@ from monitor.inspection.reading.choice import DoubtError, UnsuitableError, liste
 from monitor.inspection.sample import Values
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import TIME_KINDS
-from monitor.times import HOUR
+from monitor.times import DAY, HOUR
 
 UTC = ZoneInfo("UTC")
 _UNREADABLE_SHARE = 0.2
@@ -54,11 +54,17 @@ def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Valu
         if not naming.is_loaders(each.name)
         and (naming.says(each.name, naming.OF_PREDICTING) or not naming.says(each.name, naming.NO_EVENT))
     ]
-    own = [values for values in own if naming.says(values.name, naming.OF_PREDICTING)] or own
-    own = [values for values in own if naming.says_only(values.name, _PLAIN)] or own
-    # A load stamps many rows with one time, as does a date beside a timestamp.
-    finest = max((values.distinct_count for values in own), default=0)
-    left = unbeaten({each: (each.present.all(), 2 * each.distinct_count >= finest) for each in own}, agree)
+    # `predicted_delivery` is something that was predicted.
+    plain = [values for values in own if naming.says_only(values.name, _PLAIN)]
+    telling = [
+        each
+        for each in own
+        if naming.says(each.name, naming.OF_PREDICTING - ({"predicted"} if each not in plain else set()))
+    ]
+    own = telling or plain or own
+    left = unbeaten(
+        {each: (each.present.all(), not any(_is_coarser(each, other) for other in own)) for each in own}, agree
+    )
     if len(left) > 1:
         raise DoubtError("several columns could say when a prediction was made", "time", (each.name for each in left))
     if not left:
@@ -76,6 +82,14 @@ def agree(one: Values, other: Values) -> bool:
     """Whether nearly every row would fall in the same windows by either."""
     gaps = np.abs(instants(one).astype(float) - instants(other))
     return not len(gaps) or bool(np.quantile(gaps, 0.9) < HOUR / 4)
+
+
+def _is_coarser(one: Values, other: Values) -> bool:
+    """As a date is beside its timestamp, or the time at which a load created many rows at once."""
+    gaps = np.abs(instants(one).astype(float) - instants(other))
+    return 2 * one.distinct_count < other.distinct_count and (
+        naming.says(one.name, {"created"}) or bool(np.median(gaps) < DAY)
+    )
 
 
 def find_labeled_at(times: Sequence[Values], label: Values) -> Values | None:

@@ -1,0 +1,248 @@
+"""One model's predictions, laid out as platforms and loaders write them. Each layout is a dict of tables."""
+
+import json
+import uuid
+from datetime import UTC, timedelta
+
+import numpy as np
+from sklearn.metrics import roc_auc_score
+
+from monitor.times import DAY, HOUR, to_datetime
+from tests.support.site import START
+
+ROWS = 400
+_random = np.random.default_rng(7)
+
+ID = np.arange(1, ROWS + 1)
+TIME = [to_datetime(START - int(age)).replace(tzinfo=None) for age in np.linspace(5 * DAY, HOUR, ROWS)]
+LABEL = (_random.random(ROWS) < 0.3).astype(int)
+SCORE = 1 / (1 + np.exp(1 - 1.5 * LABEL - _random.normal(size=ROWS)))
+NOISE = _random.random(ROWS)
+COIN = _random.integers(0, 2, ROWS)
+GONE = _random.random(ROWS) < 0.2
+SAID = (SCORE > 0.5).astype(int)
+CONFIDENCE = np.maximum(SCORE, 1 - SCORE)
+WORDS = np.array(["legit", "fraud"])
+
+ANIMALS = np.array(["cat", "dog", "o'fox"])
+KIND = _random.choice(3, ROWS, p=[0.5, 0.3, 0.2])
+_odds = np.exp(_random.normal(size=(ROWS, 3)) + 1.2 * np.eye(3)[KIND])
+SHARES = _odds / _odds.sum(axis=1, keepdims=True)
+
+RIGHT = ROWS, roc_auc_score(LABEL, SCORE)
+RIGHT_OF_THREE = ROWS, roc_auc_score(KIND, SHARES, multi_class="ovr")
+RIGHT_OF_KEPT = (~GONE).sum(), roc_auc_score(LABEL[~GONE], SCORE[~GONE])
+
+KEYS = {"id": ID, "created_at": TIME}
+PLAIN = KEYS | {"score": SCORE, "label": LABEL}
+
+
+def uuids(count=ROWS, start=0):
+    return [str(uuid.UUID(int=7**40 + start + number)) for number in range(count)]
+
+
+def epoch(unit):
+    return [int(each.replace(tzinfo=UTC).timestamp() * unit) for each in TIME]
+
+
+def later(**delay):
+    return [each + timedelta(**delay) for each in TIME]
+
+
+def as_json(make, *columns):
+    return [json.dumps(make(*row)) for row in zip(*(np.asarray(each).tolist() for each in columns), strict=True)]
+
+
+def rows_of(columns, rows):
+    return {name: np.array(values, object)[rows].tolist() for name, values in columns.items()}
+
+
+def change_log(columns, **marks):
+    """Each row as first written, and again when it turned out positive. `marks` gives a value for each of those."""
+    rows = np.r_[np.arange(ROWS), np.flatnonzero(LABEL)]
+    again = np.arange(len(rows)) >= ROWS
+    changed = [TIME[row] + timedelta(minutes=int(second)) for row, second in zip(rows, again, strict=True)]
+    marked = {name: np.take(pair, again) for name, pair in marks.items()}
+    return rows_of(columns, rows) | {"label": again.astype(int), "updated_at": changed} | marked
+
+
+def with_deletes(columns, **marks):
+    """Each row, and a second one for each that was deleted."""
+    rows = np.r_[np.arange(ROWS), np.flatnonzero(GONE)]
+    return rows_of(columns, rows) | {name: [pair[0]] * ROWS + [pair[1]] * GONE.sum() for name, pair in marks.items()}
+
+
+def class_rows(names, shares, truth, class_column="class"):
+    rows = np.repeat(np.arange(ROWS), len(names))
+    each = {"row_id": np.arange(len(rows)), class_column: [*names] * ROWS, "prob": shares.ravel()}
+    return rows_of({"prediction_id": ID, "created_at": TIME} | truth, rows) | each
+
+
+def ranked(names, shares):
+    return sorted(zip(names, shares, strict=True), key=lambda pair: -pair[1])
+
+
+def databricks():
+    answers = as_json(lambda score: {"predictions": [score]}, SCORE)
+    asked = as_json(lambda value: {"dataframe_records": [{"credit_score": value, "age": 40}]}, NOISE)
+    served = {"databricks_request_id": uuids(), "client_request_id": [f"order-{each}" for each in ID]}
+    served |= {"date": [f"{each:%Y-%m-%d}" for each in TIME], "timestamp_ms": epoch(1000), "status_code": [200] * ROWS}
+    served |= {"execution_time_ms": (NOISE * 200).astype(int), "request": asked, "response": answers}
+    return {"fraud_payload": served, "labels": {"order_id": served["client_request_id"], "label": LABEL}}
+
+
+def sagemaker():
+    def captured(score):
+        output = {"observedContentType": "text/csv", "mode": "OUTPUT", "data": str(score), "encoding": "CSV"}
+        return {"endpointInput": {"mode": "INPUT", "data": "1,0.5,7", "encoding": "CSV"}, "endpointOutput": output}
+
+    def metadata(own, given, time):
+        return {"eventId": own, "inferenceId": given, "inferenceTime": time}
+
+    given, times = [f"order-{each}" for each in ID], [f"{each:%Y-%m-%dT%H:%M:%SZ}" for each in TIME]
+    capture = {"captureData": as_json(captured, SCORE), "eventMetadata": as_json(metadata, uuids(), given, times)}
+    truth = {
+        "groundTruthData": as_json(lambda label: {"data": str(label), "encoding": "CSV"}, LABEL),
+        "eventMetadata": as_json(lambda key: {"eventId": key}, given),
+    }
+    return {"data_capture": capture | {"eventVersion": ["0"] * ROWS}, "ground_truth": truth}
+
+
+def bigquery_ml():
+    def probs(score):
+        return [{"label": label, "prob": share} for label, share in ranked([0, 1], [1 - score, score])]
+
+    return {"t": KEYS | {"predicted_churned": SAID, "predicted_churned_probs": as_json(probs, SCORE), "churned": LABEL}}
+
+
+def snowflake():
+    def output(score):
+        return {"class": str(score > 0.5), "logs": None, "probability": {"False": 1 - score, "True": score}}
+
+    return {"T": {"ID": ID, "SCORED_AT": TIME, "LABEL": LABEL == 1, "PREDICTION": as_json(output, SCORE)}}
+
+
+def debezium():
+    def row(key, score, label, time):
+        return {"id": key, "score": score, "label": label, "created_at": time}
+
+    after = as_json(row, ID, SCORE, LABEL, epoch(10**6))
+    return {"t": {"after": after, "op": ["c"] * ROWS, "ts_ms": [epoch(1000)[-1]] * ROWS}}
+
+
+def one(columns):
+    return {"t": columns}
+
+
+def vertex(*shares):
+    names, scores = zip(*ranked(ANIMALS.tolist(), shares), strict=True)
+    return {"classes": names, "scores": scores}
+
+
+_BOTH = np.c_[1 - SCORE, SCORE]
+_SPOILED = PLAIN | {"score": np.where(GONE, NOISE, SCORE)}
+_UNLABELED = KEYS | {"score": SCORE}
+
+BINARY = {
+    "the truth as a score": one(
+        KEYS | {"actual_score": LABEL, "prediction_score": 100 * SCORE, "actual_label": WORDS[LABEL]}
+    ),
+    "a copy of the truth under a score's name": one(KEYS | {"fraud_score": LABEL, "p": SCORE, "label": LABEL}),
+    "a bureau's score beside the model's": one(
+        KEYS | {"credit_score": 300 + (500 * NOISE).astype(int), "pd": SCORE, "default": LABEL}
+    ),
+    "a logit beside its probability": one(KEYS | {"logit": np.log(SCORE / (1 - SCORE)), "prob": SCORE, "y": LABEL}),
+    "two numbered columns": one(KEYS | {"LABEL": LABEL, "PREDICT_PROBA_0": 1 - SCORE, "PREDICT_PROBA_1": SCORE}),
+    "two numbered columns and words": one(KEYS | {"label": WORDS[LABEL], "proba_0": SCORE, "proba_1": 1 - SCORE}),
+    "two named columns and a flag": one(KEYS | {"p_churn": SCORE, "p_stay": 1 - SCORE, "churned": LABEL == 1}),
+    "two columns in percent": one(KEYS | {"score_no": 100 - 100 * SCORE, "score_yes": 100 * SCORE, "target": LABEL}),
+    "a confidence": one(KEYS | {"label": LABEL, "predicted_label": SAID, "confidence": CONFIDENCE}),
+    "a confidence in percent": one(
+        KEYS | {"actual": WORDS[LABEL], "prediction": WORDS[SAID], "prediction_score": 100 * CONFIDENCE}
+    ),
+    "a pipeline's label and score": one(
+        KEYS | {"label": np.take(["NEGATIVE", "POSITIVE"], SAID), "score": CONFIDENCE, "is_spam": LABEL}
+    ),
+    "a confidence inside JSON": one(
+        KEYS
+        | {
+            "ground_truth": WORDS[LABEL],
+            "response": as_json(lambda said, score: [{"label": said, "score": score}], WORDS[SAID], CONFIDENCE),
+        }
+    ),
+    "a predicted class beside a true score": one(PLAIN | {"prediction": SAID}),
+    "a label that is the score's cut": one(KEYS | {"score": SCORE, "label": SAID, "churned": LABEL}),
+    "a flag before the outcome": one(KEYS | {"has_car": COIN == 1, "y_pred_proba": SCORE, "repaid": LABEL * 1.0}),
+    "a flag that the model leans on": one(
+        KEYS | {"prior_fraud": (SCORE + NOISE > 1) * 1, "score": SCORE, "is_fraud": LABEL}
+    ),
+    "a feature named like a label": one(KEYS | {"target_market": COIN, "score": SCORE, "converted": LABEL}),
+    "a list of two inside JSON": one(
+        KEYS | {"label": LABEL, "response": as_json(lambda score: {"predictions": [[1 - score, score]]}, SCORE)}
+    ),
+    "JSON inside JSON": one(
+        KEYS | {"label": LABEL, "payload": as_json(lambda score: {"body": json.dumps({"risk score": score})}, SCORE)}
+    ),
+    "a row for each of two classes": one(class_rows([0, 1], _BOTH, {"churned": LABEL}, "label")),
+    "a change log with a loader's id": one(
+        change_log({"transaction_id": ID, "score": SCORE, "created_at": TIME}) | {"_dlt_id": uuids(ROWS + LABEL.sum())}
+    ),
+    "a change log with a counter": one(
+        change_log({"order_id": uuids(), "score": SCORE, "created_at": TIME}) | {"id": np.arange(ROWS + LABEL.sum())}
+    ),
+    "a change log of customers": one(
+        change_log({"customer_id": ID % 50, "score": SCORE, "created_at": TIME})
+        | {"row_id": np.arange(ROWS + LABEL.sum())}
+    ),
+    "a history table": one(
+        change_log(_UNLABELED)
+        | {"_dlt_valid_to": [TIME[-1] if each else None for each in LABEL] + [None] * LABEL.sum()}
+    ),
+    "nanoseconds": one({"id": ID, "ts": epoch(10**9), "score": SCORE, "label": LABEL}),
+    "labels under the other id": {
+        "t": {"eventId": uuids(), "inferenceId": uuids(start=ROWS), "inferenceTime": TIME, "endpointOutput": SCORE},
+        "ground_truth": {"eventId": uuids(start=ROWS), "label": LABEL},
+    },
+    "labels with a counter of their own": {
+        "payments": _UNLABELED | {"is_mobile": (SCORE + NOISE > 1) * 1},
+        "reviews": {"id": ID, "payment_id": ID[::-1], "is_fraud": LABEL[::-1]},
+        "churn_labels": {"id": ID, "label": COIN},
+    },
+    "Databricks": databricks(),
+    "SageMaker": sagemaker(),
+    "BigQuery ML": bigquery_ml(),
+    "Snowflake": snowflake(),
+    "Debezium": debezium(),
+}
+THREE_CLASSES = {
+    "three numbered columns": one(KEYS | {"LABEL": KIND} | {f"PREDICT_PROBA_{k}": SHARES[:, k] for k in range(3)}),
+    "three columns numbered from 0 and labels from 1": one(
+        KEYS | {"label": KIND + 1} | {f"prob_{k}": SHARES[:, k] for k in range(3)}
+    ),
+    "three columns and the largest": one(
+        KEYS
+        | {"label": ANIMALS[KIND], "predicted": ANIMALS[SHARES.argmax(axis=1)], "confidence": SHARES.max(axis=1)}
+        | {f"p_{name}": SHARES[:, k] for k, name in enumerate(ANIMALS)}
+    ),
+    "lists of classes and scores": one(KEYS | {"label": ANIMALS[KIND], "prediction": as_json(vertex, *SHARES.T)}),
+    "a row for each of three classes": one(
+        class_rows(ANIMALS.tolist(), SHARES, {"true_label": ANIMALS[KIND].tolist()})
+    ),
+}
+DELETED = {
+    "Airbyte": one(
+        {"_airbyte_raw_id": uuids(), "_airbyte_extracted_at": later(minutes=50)}
+        | _SPOILED
+        | {"_ab_cdc_deleted_at": [TIME[-1] if each else None for each in GONE]}
+    ),
+    "Fivetran": one(_SPOILED | {"_fivetran_deleted": GONE}),
+    "a flag as text": one(_SPOILED | {"__deleted": np.take(["false", "true"], GONE)}),
+    "a soft delete": one(_SPOILED | {"is_deleted": GONE * 1}),
+    "a log of operations": one(with_deletes(_SPOILED, __op=("c", "d"))),
+    "a log with a flag": one(with_deletes(_SPOILED, __deleted=("false", "true"))),
+}
+LAYOUTS = {
+    name: (tables, right)
+    for layouts, right in ((BINARY, RIGHT), (THREE_CLASSES, RIGHT_OF_THREE), (DELETED, RIGHT_OF_KEPT))
+    for name, tables in layouts.items()
+}

@@ -1,0 +1,165 @@
+"""For logs as they are really laid out, `init` gives scikit-learn's figure or says what it cannot tell."""
+
+import numpy as np
+import pytest
+from pytest import approx
+
+from monitor.inspection.reading import tables
+from monitor.inspection.reading.choice import DoubtError, UnsuitableError
+from monitor.times import DAY, to_datetime
+from tests.inspection import logs
+from tests.inspection.logs import COIN, ID, KEYS, LABEL, LAYOUTS, NOISE, PLAIN, RIGHT, ROWS, SCORE, TIME
+from tests.support.site import START
+
+
+def store(desk, layout):
+    for name, columns in layout.items():
+        desk.store(name, columns)
+
+
+def assert_right(desk, right, **options):
+    desk.init(**options)
+    assert desk.figures() == approx(right, abs=1e-3), desk.text
+    assert f"{right[0]} predictions" in desk.summary
+    assert f"AUC {right[1]:.3f}" in desk.summary
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_a_layout_gives_the_right_figure_unasked(desk, name):
+    store(desk, LAYOUTS[name][0])
+    assert_right(desk, LAYOUTS[name][1])
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "a confidence inside JSON",
+        "BigQuery ML",
+        "Debezium",
+        "a row for each of three classes",
+        "Fivetran",
+        "a log with a flag",
+    ],
+)
+def test_the_sql_that_a_layout_needs_runs_on_each_database(any_desk, name):
+    store(any_desk, LAYOUTS[name][0])
+    assert_right(any_desk, LAYOUTS[name][1])
+
+
+def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
+    answers = logs.as_json(lambda score: {"score": score}, SCORE)
+    any_desk.store("t", KEYS | {"label": LABEL, "response": ["upstream timed out", *answers[1:]]})
+    any_desk.init()
+    assert any_desk.figures()[0] == ROWS - 1
+
+
+@pytest.mark.parametrize(
+    ("columns", "option", "candidates", "answer"),
+    [
+        (KEYS | {"label": LABEL, "score_a": SCORE, "score_b": NOISE}, "score", ["score_a", "score_b"], "score_a"),
+        (KEYS | {"label": LABEL, "credit_score": 500 * NOISE, "xgb": SCORE}, "score", ["xgb", "credit_score"], "xgb"),
+        (
+            KEYS | {"score": SCORE, "owner": (SCORE + NOISE > 1) * 1, "repaid": LABEL},
+            "label",
+            ["owner", "repaid"],
+            "repaid",
+        ),
+        (
+            PLAIN | {"label": np.take(["kept", "left"], LABEL), "score": 1 - SCORE},
+            "positive",
+            ["kept", "left"],
+            ("kept",),
+        ),
+        (PLAIN | {"event_time": logs.later(days=-3)}, "time", ["created_at", "event_time"], "created_at"),
+        ({"id": ID, "score": SCORE, "label": LABEL, "_loaded_at": TIME}, "time", ["_loaded_at"], "_loaded_at"),
+    ],
+)
+def test_a_doubt_names_the_candidates_and_the_option_that_settles_it(desk, columns, option, candidates, answer):
+    desk.store("t", columns)
+    with pytest.raises(DoubtError) as raised:
+        desk.init()
+    assert (raised.value.option, raised.value.candidates) == (option, candidates)
+    assert_right(desk, RIGHT, **{option: answer})
+
+
+def test_two_tables_of_labels_are_a_doubt(desk):
+    store(desk, {"t": KEYS | {"score": SCORE}, "labels": {"id": ID, "label": LABEL}})
+    desk.store("feedback", {"id": ID, "outcome": np.where(NOISE < 0.1, COIN, LABEL)})
+    with pytest.raises(DoubtError, match=r"--label: feedback\.outcome, labels\.label"):
+        desk.init("t")
+    assert_right(desk, RIGHT, label="labels.label")
+
+
+@pytest.mark.parametrize(
+    ("layout", "cause"),
+    [
+        (logs.one(PLAIN | {"label": logs.SAID}), "follows from score in every row"),
+        (logs.one(KEYS | {"score": SCORE, "is_mobile": COIN}), "no column of t is named like a label"),
+        (logs.one(KEYS | {"label": LABEL, "actual_score": LABEL * 1.0, "latency_ms": NOISE}), "named like a score"),
+        (logs.one(KEYS | {"label": logs.KIND, "score": SCORE}), "which values of label a high score means"),
+        (
+            logs.one(KEYS | {"label": logs.KIND, "pred": logs.SHARES.argmax(1), "confidence": logs.SHARES.max(1)}),
+            "only the confidence in pred, which has 3 classes",
+        ),
+        (
+            logs.one(
+                {
+                    "created_at": TIME,
+                    "label": LABEL,
+                    "response": logs.as_json(lambda n: {"predictions": [0.2] * (n + 1)}, COIN),
+                }
+            ),
+            "batch of predictions",
+        ),
+        ({"t": KEYS | {"score": SCORE}, "tickets": KEYS | {"confidence": NOISE, "true_label": COIN}}, "no other table"),
+        ({"t": KEYS | {"score": SCORE}, "emails": {"id": ID, "label": COIN}}, "no other table"),
+        ({"t": KEYS | {"score": SCORE}, "labels": {"id": ID + ROWS, "label": LABEL}}, "no other table"),
+    ],
+)
+def test_what_would_give_a_believable_wrong_figure_is_refused(desk, layout, cause):
+    store(desk, layout)
+    with pytest.raises((DoubtError, UnsuitableError), match=cause):
+        desk.init("t")
+
+
+@pytest.mark.parametrize("rows", [6, ROWS])
+@pytest.mark.parametrize("score", [NOISE, 1 - SCORE, np.full(ROWS, 0.5)], ids=["useless", "upside down", "constant"])
+def test_a_plain_reading_stands_however_bad_the_model(desk, score, rows):
+    desk.store("t", logs.rows_of(PLAIN | {"score": score, "is_mobile": (score + SCORE > 1) * 1}, slice(rows)))
+    columns = desk.init().columns
+    assert (columns.id, columns.score, columns.label) == (("id",), "score", "label")
+
+
+@pytest.mark.parametrize("loader", ["_airbyte_extracted_at", "loaded_at", "__source_ts_ms", "insert_time"])
+def test_a_loads_time_is_not_the_predictions(desk, loader):
+    desk.store("t", {loader: [TIME[-1]] * ROWS} | PLAIN)
+    assert (desk.init().columns.predicted_at, desk.model.maturity) == ("created_at", 0)
+
+
+def test_a_mark_of_deletion_counts_before_any_row_has_it(desk):
+    desk.store("t", PLAIN | {"_sdc_deleted_at": [None] * ROWS})
+    assert desk.init().source.where == "`_sdc_deleted_at` IS NULL"
+
+
+@pytest.mark.parametrize("sampled", [3000, 10_000], ids=["in part", "whole"])
+@pytest.mark.parametrize(("days", "covered", "maturity"), [(365, 1, 365), (80, 0.5, 90), (0, 0.3, 0)])
+def test_labels_without_times_give_a_maturity_by_the_age_of_their_rows(
+    desk, monkeypatch, sampled, days, covered, maturity
+):
+    monkeypatch.setattr(tables, "MAX_ROWS", sampled)
+    random, ages = np.random.default_rng(1), np.linspace(1000, 0.1, 6000)
+    known = (ages > days) & (random.random(6000) < covered)
+    labels = [int(label) if has else None for label, has in zip(np.resize(LABEL, 6000), known, strict=True)]
+    times = [to_datetime(START - int(age * DAY)).replace(tzinfo=None) for age in ages]
+    desk.store("t", {"id": np.arange(6000), "score": np.resize(SCORE, 6000), "label": labels, "created_at": times})
+    assert desk.init().maturity == maturity * DAY
+
+
+def test_one_class_of_many_can_be_watched_against_the_rest(desk):
+    store(desk, LAYOUTS["three columns and the largest"][0])
+    assert_right(desk, (ROWS, logs.roc_auc_score(logs.KIND == 1, logs.SHARES[:, 1])), positive=("Dog",))
+
+
+def test_releases_in_a_models_name_are_versions(desk):
+    desk.store("t", PLAIN | {"model_name": np.take(["fraud-v1", "fraud-v2"], COIN)})
+    assert desk.init().columns.version == "model_name"

@@ -126,8 +126,14 @@ def debezium():
     def row(key, score, label, time):
         return {"id": key, "score": score, "label": label, "created_at": time}
 
-    after = as_json(row, ID, SCORE, LABEL, epoch(10**6))
-    return {"t": {"after": after, "op": ["c"] * ROWS, "ts_ms": [epoch(1000)[-1]] * ROWS}}
+    made = as_json(row, ID, SCORE, LABEL, epoch(10**6))
+    gone = np.compress(GONE, made).tolist()
+    events = {
+        "before": [None] * ROWS + gone,
+        "after": made + [None] * len(gone),
+        "op": ["c"] * ROWS + ["d"] * len(gone),
+    }
+    return {"t": events | {"ts_ms": [epoch(1000)[-1]] * len(events["op"])}}
 
 
 def one(columns):
@@ -212,7 +218,6 @@ BINARY = {
     "SageMaker": sagemaker(),
     "BigQuery ML": bigquery_ml(),
     "Snowflake": snowflake(),
-    "Debezium": debezium(),
 }
 THREE_CLASSES = {
     "three numbered columns": one(KEYS | {"LABEL": KIND} | {f"PREDICT_PROBA_{k}": SHARES[:, k] for k in range(3)}),
@@ -235,6 +240,7 @@ DELETED = {
         | _SPOILED
         | {"_ab_cdc_deleted_at": [TIME[-1] if each else None for each in GONE]}
     ),
+    "Debezium": debezium(),
     "Fivetran": one(_SPOILED | {"_fivetran_deleted": GONE}),
     "a flag as text": one(_SPOILED | {"__deleted": np.take(["false", "true"], GONE)}),
     "a soft delete": one(_SPOILED | {"is_deleted": GONE * 1}),

@@ -47,8 +47,12 @@ class Deletion(NamedTuple):
 
     def other_rows_sql(self, table: Table, ids: Sequence[Values]) -> str:
         """A condition that leaves out every row of a deleted id."""
-        key, known = ", ".join(map(table.sql, ids)), " AND ".join(f"{table.sql(each)} IS NOT NULL" for each in ids)
-        gone = f"SELECT {key} FROM {table.base.from_sql} WHERE {known} AND NOT ({self.kept_sql})"
+        own = marked = [table.sql(each) for each in ids]
+        envelope = {column.name: column.sql for column in table.base.columns}
+        if {"before", "after"} <= envelope.keys():  # a delete has its row under `before` alone
+            marked = [each.replace(envelope["after"], envelope["before"]) for each in own]
+        key, known = ", ".join(own), " AND ".join(f"{each} IS NOT NULL" for each in marked)
+        gone = f"SELECT {', '.join(marked)} FROM {table.base.from_sql} WHERE {known} AND NOT ({self.kept_sql})"
         return f"({key}) NOT IN ({gone})" if len(ids) > 1 else f"{key} NOT IN ({gone})"
 
 

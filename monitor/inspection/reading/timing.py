@@ -51,7 +51,7 @@ def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Valu
     own = [
         each
         for each in filled
-        if not naming.is_loaders(each.name)
+        if not is_loaders(each, times)
         and (naming.says(each.name, naming.OF_PREDICTING) or not naming.says(each.name, naming.NO_EVENT))
     ]
     # `predicted_delivery` is something that was predicted.
@@ -84,6 +84,12 @@ def agree(one: Values, other: Values) -> bool:
     return not len(gaps) or bool(np.quantile(gaps, 0.9) < HOUR / 4)
 
 
+def is_loaders(time: Values, times: Sequence[Values]) -> bool:
+    """A change event has the row under `after`, and times of its own beside it."""
+    inner = [each for each in times if each.name.startswith("after_")]
+    return naming.is_loaders(time.name) or (bool(inner) and time not in inner)
+
+
 def _is_coarser(one: Values, other: Values) -> bool:
     """As a date is beside its timestamp, or the time at which a load created many rows at once."""
     gaps = np.abs(instants(one).astype(float) - instants(other))
@@ -108,7 +114,7 @@ def find_updated_at(times: Sequence[Values]) -> Values | None:
     """A load's time moves for every change that arrives, and however late."""
     lasting = [values for values in times if not naming.says(values.name, {"deleted", "to", "end"})]
     changed = [values for values in lasting if naming.says(values.name, naming.OF_CHANGING)]
-    return next(iter(changed + [values for values in lasting if naming.is_loaders(values.name)]), None)
+    return next(iter(changed + [values for values in lasting if is_loaders(values, times)]), None)
 
 
 def _is_named_as_time(name: str) -> bool:

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,10 +37,16 @@ def check(path: Path, names: tuple[str, ...]) -> None:
     models = options.chosen_models(config, names)
     from monitor.inspection.check.surroundings import check_surroundings
 
-    statuses = [_show(str(path), check_surroundings(config))]
-    statuses += [_show(f"model {name}", _check_model(name, model)) for name, model in models.items()]
-    click.echo("Not usable as it is: mend each error above." if any(statuses) else "Ready for `aucmon run`.")
-    sys.exit(max(statuses))
+    notes = _show(str(path), list(check_surroundings(config)))
+    for name, model in models.items():
+        notes += _show(f"model {name}", _check_model(name, model))
+    if status := max((note.exit_status for note in notes), default=0):
+        click.echo("Not usable as it is: mend each error above.")
+    elif any(note.misleads for note in notes):
+        click.echo("It would run, but its figures may be wrong: read each warning above.")
+    else:
+        click.echo("Ready for `aucmon run`.")
+    sys.exit(status)
 
 
 def _check_model(name: str, model: "Model") -> list["Note"]:
@@ -55,13 +60,11 @@ def _check_model(name: str, model: "Model") -> list["Note"]:
         return check_model(name, model, system_clock(), traffic)
 
 
-def _show(heading: str, notes: Iterable["Note"]) -> int:
-    """Returns the exit status that the notes call for."""
+def _show(heading: str, notes: list["Note"]) -> list["Note"]:
     click.secho(as_text(heading), bold=True)
-    status, width = 0, shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     for note in notes:
         lines = note._replace(text=as_text(note.text)).lines(width)
         click.secho("\n".join(lines), fg=_COLOURS.get(note.level.value))
-        status = max(status, note.exit_status)
     click.echo()
-    return status
+    return notes

@@ -291,5 +291,5 @@ def test_a_large_table_is_measured_from_its_two_ends_alone(any_desk, monkeypatch
     assert "a sample of 2,000 rows" in any_desk.text
     assert "The sampled predictions run from" in any_desk.text
     assert "to 2026-03-02, lately about 200 a day" in any_desk.text
-    reads = [sql for sql in statements if sql.startswith("SELECT") and "1 = 0" not in sql and "pg_class" not in sql]
+    reads = [sql for sql in statements if sql.startswith("SELECT") and "1 = 0" not in sql and "pg_" not in sql]
     assert all("LIMIT" in sql for sql in reads)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from pytest import approx
 
+from monitor.inspection.check.hazards import find_hazards
 from monitor.inspection.reading import tables
 from monitor.inspection.reading.choice import DoubtError, UnsuitableError
 from monitor.times import DAY, to_datetime
@@ -163,3 +164,73 @@ def test_one_class_of_many_can_be_watched_against_the_rest(desk):
 def test_releases_in_a_models_name_are_versions(desk):
     desk.store("t", PLAIN | {"model_name": np.take(["fraud-v1", "fraud-v2"], COIN)})
     assert desk.init().columns.version == "model_name"
+
+
+def hazards(desk):
+    return [note.text for note in desk.check().notes if note.misleads]
+
+
+@pytest.mark.parametrize("name", LAYOUTS)
+def test_check_finds_no_hazard_in_what_init_wrote(desk, name):
+    store(desk, LAYOUTS[name][0])
+    assert [note.text for note in find_hazards(desk.init(), START)] == []
+
+
+_JOINED = {"table": "ground_truth", "columns": {"id": "eventId", "labeled_at": None}}
+
+
+@pytest.mark.parametrize(
+    ("name", "columns", "said"),
+    [
+        ("the truth as a score", {"score": "actual_score", "label": "actual_label"}, "copy of the truth"),
+        ("two numbered columns", {"score": "PREDICT_PROBA_0"}, "set columns.score to PREDICT_PROBA_1"),
+        ("three numbered columns", {"score": "PREDICT_PROBA_1"}, "{0: PREDICT_PROBA_0, 1: PREDICT_PROBA_1, 2: "),
+        ("a confidence", {"score": "confidence"}, "is the confidence in predicted_label"),
+        (
+            "a bureau's score beside the model's",
+            {"score": "credit_score", "label": "default"},
+            "not credit_score but pd",
+        ),
+        ("JSON inside JSON", {"score": "id"}, "inside JSON"),
+        ("a label that is the score's cut", {}, "the model's own decision"),
+        ("a flag before the outcome", {"score": "y_pred_proba", "label": "has_car"}, "but does repaid"),
+        ("a row for each of two classes", {"id": "row_id", "score": "prob"}, "a row for each value of label"),
+        ("a change log with a loader's id", {"id": "_dlt_id"}, "rows that share transaction_id"),
+        ("Fivetran", {}, f"_fivetran_deleted marks {logs.GONE.sum()} of {ROWS}"),
+        ("Airbyte", {"predicted_at": "_airbyte_extracted_at"}, "set columns.predicted_at to created_at"),
+    ],
+)
+def test_check_finds_the_same_hazards_in_a_config_written_by_hand(desk, name, columns, said):
+    store(desk, LAYOUTS[name][0])
+    classes = {"classes": {"positive": "fraud", "negative": "legit"}} if "truth" in name else {}
+    desk.configure(
+        source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None} | columns, **classes
+    )
+    assert any(said in text for text in hazards(desk))
+
+
+def test_check_names_the_id_that_joins(desk):
+    store(desk, LAYOUTS["labels under the other id"][0])
+    columns = {"id": "eventId", "score": "endpointOutput", "predicted_at": "inferenceTime"}
+    desk.configure(source={"table": "t"}, columns=columns, label_source=_JOINED)
+    assert "set columns.id to inferenceId" in hazards(desk)[0]
+
+
+def test_check_finds_another_models_labels(desk):
+    store(desk, {"t": KEYS | {"score": SCORE}, "tickets": KEYS | {"confidence": NOISE, "label": COIN}})
+    labels = {"table": "tickets", "columns": {"labeled_at": None}}
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at"}, label_source=labels)
+    assert "another model's" in hazards(desk)[0]
+
+
+@pytest.mark.parametrize(
+    ("columns", "said"),
+    [
+        ({"model_name": np.take(["fraud", "churn"], COIN)}, "set for_each: model_name"),
+        ({"label": LABEL[:170].tolist() + [None] * 230}, "set maturity: 3d"),
+    ],
+)
+def test_check_finds_pooled_models_and_labels_past_every_window(desk, columns, said):
+    desk.store("t", PLAIN | columns)
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None}, windows="1d")
+    assert said in hazards(desk)[0]

@@ -7,6 +7,7 @@ from monitor.errors import AucmonError
 from monitor.evaluate.snapshot import Findings
 from monitor.inspection.check.bounds import Bounds, find_bounds
 from monitor.inspection.check.contents import describe_rejections, describe_rows, wrong_way_round
+from monitor.inspection.check.hazards import find_hazards
 from monitor.inspection.check.notes import Level, Note, fact, failure, hint, warning
 from monitor.inspection.check.probes import REPEATED_SHARE, Probe
 from monitor.inspection.check.sensitivity import describe_baseline, describe_windows
@@ -26,6 +27,7 @@ def check_model(name: str, model: Model, now: int, traffic: Traffic, max_rows: i
     notes: list[Note] = []
     try:
         notes.extend(_probed(model, now))
+        notes.extend(find_hazards(model, now))
         notes.extend(_counted(name, model, now, traffic, max_rows))
     except AucmonError as error:
         notes.append(failure(str(error)))

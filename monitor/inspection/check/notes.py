@@ -18,6 +18,8 @@ class Note(NamedTuple):
     topic: str = ""
     """What a fact is about. One without a topic carries on from the one before."""
     exit_status: int = 0
+    misleads: bool = False
+    """Whether the config would run, and give figures that look right and are not."""
 
     def lines(self, width: int) -> list[str]:
         """Tables and SQL, which carry on from another note, are never wrapped."""
@@ -37,6 +39,10 @@ def hint(text: str) -> Note:
 
 def warning(text: str) -> Note:
     return Note(Level.WARNING, text)
+
+
+def hazard(text: str) -> Note:
+    return Note(Level.WARNING, text, misleads=True)
 
 
 def failure(text: str, exit_status: int = 1) -> Note:

@@ -1,5 +1,6 @@
 """One column of a page of rows, whichever way it crossed the wire, and its reading as numbers or names."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -127,6 +128,8 @@ def spell(value: object) -> str:
             return value.isoformat(" ").removesuffix(" 00:00:00")
         case date():
             return value.isoformat()
+        case dict() | list():
+            return json.dumps(value, default=str)
         case bytes() | bytearray() | memoryview():
             raw = bytes(value)
             if len(raw) == 16:

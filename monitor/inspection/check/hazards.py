@@ -1,0 +1,177 @@
+"""Holds a config against the evidence by which `init` chooses, to find what would give a believable wrong figure."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, suppress
+
+import numpy as np
+
+from monitor.errors import ConfigError
+from monitor.inspection.check.notes import Note, hazard
+from monitor.inspection.maturity import wait_for_labels
+from monitor.inspection.reading import identity, labels, layouts, timing
+from monitor.inspection.reading.choice import listed
+from monitor.inspection.reading.classes import Classes, find_classes
+from monitor.inspection.reading.confidence import find_prediction
+from monitor.inspection.reading.joins import Join, find_join, has_own_scores
+from monitor.inspection.reading.reading import Reading
+from monitor.inspection.reading.roles import find_groups
+from monitor.inspection.reading.scores import Output, find_output, is_named_as_score, output_with, rank_alike
+from monitor.inspection.reading.tables import Table, sample_table
+from monitor.inspection.sample import Values
+from monitor.settings import sources
+from monitor.settings.schema import Model
+from monitor.settings.spec import NEGATIVE, POSITIVE
+from monitor.settings.values import normal_label, parse_duration
+from monitor.source.catalog import describe
+from monitor.source.database import Database
+
+_ASK_INIT = "`aucmon init` writes the query for it"
+
+
+def find_hazards(model: Model, now: int) -> Iterator[Note]:
+    with ExitStack() as stack:
+
+        def sample(named: sources.Relation) -> Table:
+            database = stack.enter_context(closing(Database(named.url or model.source.url, model.source.timeout)))
+            return sample_table(database, describe(database, named), query=named.query)
+
+        # A configured column that is too long to be sampled, or holds JSON, shows as rejected rows instead.
+        with suppress(ConfigError):
+            reading = _as_configured(
+                model, sample(model.source), sample(model.label_source) if model.label_source else None
+            )
+            yield from map(hazard, _hazards(model, reading, now))
+
+
+def _as_configured(model: Model, table: Table, label_table: Table | None) -> Reading:
+    def column(name: str | None) -> Values | None:
+        return table.named(name, "") if name else None
+
+    columns, ids, join = model.columns, [table.named(name, "id") for name in model.columns.id or ()], None
+    if model.label_source and label_table:
+        theirs = model.label_source.columns
+        truth = label_table.named(theirs.label, "label") if theirs.label else None
+        join = Join(ids[0], label_table, label_table.named(theirs.id[0], "id"), truth)
+    else:
+        truth = column(columns.label)
+    kinds = {each: model.label_classes.get(normal_label(each)) for each in (truth.categories if truth else ())}
+    high, low = ([each for each in kinds if kinds[each] == kind] for kind in (POSITIVE, NEGATIVE))
+    spellings = {normal_label(each): each for each in kinds}
+    scores = {
+        spellings.get(normal_label(of), of): table.named(name, "score") for of, name in model.score_columns.items()
+    }
+    times = column(columns.predicted_at), None if join else column(columns.labeled_at), column(columns.updated_at)
+    groups = column(columns.version), column(getattr(model, "for_each", None))
+    segments = [table.named(name, "segment") for name in model.segments]
+    return Reading(table, Classes(scores, high, low), None if join else truth, join, ids, *times, *groups, segments)
+
+
+def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
+    table, output = reading.table, Output(tuple(reading.classes.scores.values()))
+    for key, each in (("source", table), ("label_source", reading.join and reading.join.table)):
+        if each and (deletion := layouts.find_deletion(each, [reading.label])) and deletion.rows.any():
+            yield (
+                f"{deletion.column.name} marks {deletion.rows.sum():,} of {each.rows:,} sampled rows as gone, and they "
+                f"are read all the same: set {key}.where to {deletion.kept_sql}, or as `aucmon init` does for a log"
+            )
+    if (rows := layouts.find_class_rows(table, output.columns[0])) and rows.classes not in reading.groups:
+        yield f"a prediction has a row for each value of {rows.classes.name}, each with that class's score: {_ASK_INIT}"
+        return
+    times = [values for values in table.columns if timing.holds_times(values)]
+    taken = (*times, *output.columns, *reading.groups, reading.label)
+    free = [values for values in table.columns if values not in taken]
+    yield from _of_scores(model, reading, output, free)
+    yield from _of_labels(reading, output, free)
+    yield from _of_rows(reading, output, free, times)
+    if reading.predicted_at and model.unlabeled == "ignore" and (reading.join is None or len(reading.ids) == 1):
+        has_label = np.any([*reading.members().values()], axis=0)
+        wait = wait_for_labels(reading, timing.instants(reading.predicted_at), has_label, now)
+        if wait and model.longest_window and parse_duration(wait) > 2 * (model.maturity + model.longest_window):
+            yield f"rows mostly lack their labels until they are {wait} old, past every window: set maturity: {wait}"
+
+
+def _of_scores(model: Model, reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
+    score, label, classes = output.columns[0], reading.join.label if reading.join else reading.label, reading.classes
+    if prediction := find_prediction(free, output, label):
+        yield (
+            f"{score.name} is the confidence in {prediction.name}, whichever class that is, and not the positive "
+            f"class's probability: {_ASK_INIT}"
+        )
+    with suppress(ConfigError):
+        fellows = output_with(score, reading.table.columns)
+        if label and len(fellows.columns) > 1 and model.higher_score_means == "positive":
+            aligned = reading.join.carried(fellows) if reading.join else fellows
+            meant = classes.positive if len(fellows.columns) == 2 or model.classes.positive else ()
+            right = {of: each.name for of, each in find_classes(label, aligned, None, meant).scores.items()}
+            if {*right.items()} != {(of, each.name) for of, each in classes.scores.items()} and not (
+                classes.multiclass and "" in right
+            ):
+                spelled = right.get("") or "{" + ", ".join(f"{of}: {name}" for of, name in right.items()) + "}"
+                names = listed(each.name for each in fellows.columns)
+                yield f"{names} are the scores of one class each: set columns.score to {spelled}"
+        elif not classes.multiclass and not (is_named_as_score(score.name) and _predicts(reading, output)):
+            other = find_output(reading.table.name, [score, *free, *filter(None, [reading.label])])
+            stronger = _predicts(reading, other) or not is_named_as_score(score.name)
+            if score not in other.columns and not rank_alike(output, other) and stronger:
+                inside = f", inside JSON: {_ASK_INIT}" if other.name in reading.table.added else ""
+                yield f"the model's output seems to be not {score.name} but {other.name}{inside}"
+
+
+def _of_labels(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
+    join = reading.join
+    label, scores = (join.label, join.carried(output)) if join else (reading.label, output)
+    if label and labels.is_own_cut(label, scores):
+        yield (
+            f"{label.name} follows from {output.name} in every row: either the score is a copy of the truth, or the "
+            "label is the model's own decision"
+        )
+    elif join and len(reading.ids) == 1 and not join.is_predicted(output):
+        marks = [output.columns[0], *filter(None, [reading.predicted_at])]
+        ids = identity.possible_ids(reading.table.name, free, marks, reading.groups)
+        other = find_join(reading.table, ids, output, [join.table.base], join.name) if join.table.base.table else None
+        if other and other.is_predicted(output):
+            yield (
+                f"the labels belong to the predictions by other ids: set columns.id to {other.own_id.name}, and "
+                f"label_source.columns.id to {other.id.name}"
+            )
+        elif has_own_scores(join.table.base):
+            yield (
+                f"{join.table.name} has scores of its own, and {output.name} does not predict its labels: they may "
+                "be another model's"
+            )
+    elif label and not join and not labels.is_plainly_named(label) and not labels.is_predicted(label, output):
+        others = labels.likeliest_labels(labels.possible_labels(free, output), output)
+        if names := [each.name for each in others if labels.is_predicted(each, output)]:
+            yield f"{output.name} does not predict {label.name}, but does {listed(names)}: check which is the outcome"
+
+
+def _of_rows(reading: Reading, output: Output, free: list[Values], times: list[Values]) -> Iterator[str]:
+    table, time, groups = reading.table, reading.predicted_at, reading.groups
+    if (
+        fleet := find_groups(table, [each for each in free if each not in reading.segments])[1]
+    ) and fleet.distinct_count > 1:
+        yield (
+            f"{fleet.name} names {fleet.distinct_count:,} models, whose rows are pooled in one figure: set for_each: "
+            f"{fleet.name}, or choose one with source.where"
+        )
+    with suppress(ConfigError):
+        own = timing.find_predicted_at(times, []) if time and timing.is_loaders(time, times) else None
+        if time and own and not timing.agree(time, own):
+            yield (
+                f"{time.name} is when a row was loaded: set columns.predicted_at to {own.name}, and "
+                f"columns.updated_at to {time.name}"
+            )
+            time = own
+    if ids := identity.find_ids(table.name, free, time, output.columns[0], groups):
+        counted = identity.count_predictions(reading.ids, groups) if reading.ids else table.rows
+        if (fewer := identity.count_predictions(ids, groups) + int((~ids[0].present).sum())) < counted:
+            yield (
+                f"rows that share {listed(each.name for each in ids)} share their score and time too, so {counted:,} "
+                f"are counted for {fewer:,} predictions: make that columns.id"
+            )
+
+
+def _predicts(reading: Reading, output: Output) -> bool:
+    if reading.join:
+        return reading.join.is_predicted(output)
+    return reading.label is not None and labels.is_predicted(reading.label, output)

@@ -1,6 +1,8 @@
 """The real commands: what goes where, exit statuses, and what is left behind."""
 
 import inspect
+import os
+import pty
 import sqlite3
 import subprocess
 from contextlib import closing
@@ -18,6 +20,7 @@ from monitor.inspection.reading.choice import ColumnOptions
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
 from monitor.times import SECOND
+from tests.inspection.logs import KEYS, LABEL, NOISE, RIGHT, SCORE
 from tests.support.site import COMMAND, ENVIRONMENT, Metrics
 
 
@@ -154,3 +157,25 @@ def test_a_wrong_argument_is_named(site, words, said):
 def test_a_name_from_the_database_cannot_steer_the_terminal_through_a_failure(site):
     site.execute(sa.text('CREATE TABLE "a\x1b[2J" (id)'))
     assert "a\\x1b[2J" in aucmon(site.folder, "init", "source.db", "--table", "absent").stderr
+
+
+def test_a_doubt_is_status_2_in_a_script_and_a_question_on_a_terminal(desk):
+    desk.store("t", KEYS | {"label": LABEL, "score_a": NOISE, "score_b": SCORE})
+    refused = aucmon(desk.path.parent, "init", "source.db")
+    assert (refused.returncode, refused.stdout, "--score: score_a, score_b" in refused.stderr) == (2, "", True)
+
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"what?\n2\n")
+    asked = subprocess.run(refused.args, cwd=desk.path.parent, stdin=terminal, stderr=terminal, stdout=subprocess.PIPE)
+    shown = os.read(keyboard, 10_000).decode()
+    os.close(keyboard), os.close(terminal)
+    assert asked.stdout.decode() == aucmon(desk.path.parent, "init", "source.db", "--score", "score_b").stdout
+    assert "2. score_b" in shown
+    assert shown.rstrip().endswith(f"AUC {RIGHT[1]:.3f}.")
+
+
+def test_check_is_not_ready_where_the_figures_may_be_wrong(desk):
+    desk.store("t", KEYS | {"label": LABEL, "score": LABEL})
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None})
+    checked = aucmon(desk.path.parent, "check")
+    assert (checked.returncode, "Ready" in checked.stdout, "may be wrong" in checked.stdout) == (0, False, True)

@@ -71,6 +71,5 @@ JSON_VALUE: dict[str, Callable[[str, JsonPath], str]] = {
     "snowflake": lambda json, path: f"GET_PATH(TRY_PARSE_JSON({json}::string), '{_path(path).lstrip('.')}')::string",
     "bigquery": lambda json, path: f"JSON_VALUE({json}, '${_path(path)}')",
     "mssql": lambda json, path: f"CASE WHEN ISJSON({json}) = 1 THEN JSON_VALUE({json}, '${_path(path)}') END",
-    "redshift": lambda json, path: f"JSON_EXTRACT_PATH_TEXT({json}, {_arguments([str(step) for step in path])}, TRUE)",
 }
 """By backend, the value at a path. It is NULL where there is none, as in a row that holds an error's text."""

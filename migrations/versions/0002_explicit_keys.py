@@ -21,7 +21,23 @@ def move_the_search_flag(documents: dict) -> None:
         documents["search"] = {"under_way": True}
 
 
-STEPS = [move_the_search_flag]
+def name_the_settings(documents: dict) -> None:
+    """The old digests stay, until a config is recognised by them."""
+    if not (old := documents.pop("edition", None)):
+        return
+    digests = {"form": old["form"], "label_selection": old["label_relation"], "details": old["fingerprint"]}
+    documents["settings"] = {
+        **{key: old[key] for key in ("generation", "layout", "reach", "oldest", "pinned")},
+        "lineage": old["generation"],
+        "digests": {"selection": "", "columns": "", **digests},
+        "field_columns": {},
+        "covered": old["kept"],
+    }
+    if old["oldest"] is not None:
+        documents["kept"] = {"before": old["oldest"]}
+
+
+STEPS = [name_the_settings, move_the_search_flag]
 
 
 def upgrade() -> None:

@@ -1,26 +1,12 @@
 """How a period that was counted again differs from the stored one, as far as histograms can tell."""
 
 from collections import Counter
-from typing import NamedTuple
 
 import numpy as np
 
 from monitor.aggregate.period import Period
-from monitor.records.labels import LabelClasses
 
 _KEYS = ("label", "flaw", "version", "segment")
-
-
-class Totals(NamedTuple):
-    rows: int = 0
-    """Usable ones."""
-    labels: int = 0
-
-    @classmethod
-    def of(cls, period: Period | None, label_classes: LabelClasses) -> "Totals":
-        if period is None:
-            return cls()
-        return cls(int(period.rows_by_group @ label_classes.usable(period.groups)), period.labels)
 
 
 def is_same(old: Period, new: Period) -> bool:

@@ -5,6 +5,7 @@ That spares recounting whatever no failing window holds, and lets periods that t
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from monitor.arrays import Floats, Indices
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.view import View
 from monitor.records.layout import Flaw
+from monitor.state.documents import shaped
 from monitor.stats.grid import Grid
 from monitor.stats.learning import Sketch, cuts_and_points
 from monitor.stats.tally import IGNORED, NEGATIVE, POSITIVE, PROBABILITY_SLACK, UNLABELED
@@ -34,6 +36,12 @@ _MOST_EDGES = 8192
 """Spelled out, they fit into ClickHouse's default limit for a query's text."""
 
 
+class _Saved(NamedTuple):
+    edges: list[list[float]]
+    exact: list[bool]
+    thinned_at: int
+
+
 class EngineGrids:
     def __init__(self, reader: RecordReader, period: int, saved: Json) -> None:
         self._reader = reader
@@ -44,9 +52,9 @@ class EngineGrids:
         ends = floor - slack, np.nextafter(floor + 1 + slack, np.inf)
         self._required = np.concatenate([reader.threshold_scores, *ends])
         scores = len(reader.layout.scores)
-        self.grids = [Grid([self._required, np.array(edges)]) for edges in saved.get("edges", [[]] * scores)]
-        self._exact: list[bool] = saved.get("exact", [True] * scores)
-        self._thinned_at: int = saved.get("thinned_at", 0)
+        stored = shaped(saved, _Saved) if saved else _Saved([[]] * scores, [True] * scores, 0)
+        self.grids = [Grid([self._required, np.array(edges)]) for edges in stored.edges]
+        self._exact, self._thinned_at = stored.exact, stored.thinned_at
 
     @property
     def edges(self) -> list[Floats]:

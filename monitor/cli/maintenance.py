@@ -35,14 +35,15 @@ Examples:
 )
 @config_option
 @models_option
-@click.option("--force", is_flag=True, help="Also drop rows that the source has purged, however many.")
+@click.option("--force", is_flag=True, help="Accept the loss of most rows. Purged history stays.")
+@click.option("--drop-purged", is_flag=True, help="Drop the rows that were kept after a purge, for good.")
 @with_logging
-def audit(path: Path, names: tuple[str, ...], force: bool) -> None:
+def audit(path: Path, names: tuple[str, ...], force: bool, drop_purged: bool) -> None:
     """Compare the state with the source now, and repair it."""
     from monitor.runner.tasks import Task
 
     config = read_config(path)
-    _carry_out(config, [Task("forced audit" if force else "audit", name) for name in chosen_models(config, names)])
+    _carry_out(config, [Task("audit", name, force, drop_purged) for name in chosen_models(config, names)])
 
 
 @click.command(
@@ -65,7 +66,7 @@ def reset(path: Path, model: str, baseline: bool, yes: bool) -> None:
     config = read_config(path)
     with closing(Store(config.state)) as store:
         # A model that has left the config can still be forgotten. Any other name must be in it.
-        if baseline or not store.is_current() or model not in known_models(store):
+        if baseline or store.format() is None or model not in known_models(store):
             chosen_models(config, [model])
     if not (yes or baseline):
         question = f"Forget {model}'s counts, baseline and alerts? What its source has purged cannot be counted again."

@@ -44,10 +44,10 @@ class History:
     def __init__(self, sync: Sync[Any], span: Span) -> None:
         self.sync = sync
         self.span = span.within(Span(UNDATED.end, FOREVER))
-        self.gaps = difference([self.span], sync.state.stored.kept)
+        self.gaps = difference([self.span], sync.state.stored.covered)
         self.problem = ""
         """Why there still are gaps."""
-        self._parts = [(sync, sync.state.stored.kept)]
+        self._parts = [(sync, sync.state.stored.covered)]
 
     @contextmanager
     def filled_from_source(self, now: int) -> Iterator[None]:

@@ -11,13 +11,12 @@ from monitor.evaluate.evaluator import DOCUMENTS, Evaluator
 from monitor.evaluate.snapshot import AlertEvent, Findings
 from monitor.records.layout import Records
 from monitor.runner import reach
-from monitor.runner.switching import discard_other_form
 from monitor.settings.schema import Model
-from monitor.state.documents import Documents, reporting_wrong_shapes
+from monitor.state.documents import Documents, reporting_wrong_shapes, shaped
 from monitor.state.store import Store
-from monitor.sync.audit import audit, audited_at
+from monitor.sync.audit import LastAudit, audit, last_audit
 from monitor.sync.base import Repairs, Sync, Traffic
-from monitor.sync.model_state import ModelState, StoredRecords
+from monitor.sync.model_state import ModelState, Stamp, StoredRecords
 from monitor.sync.rows import RowsSync
 from monitor.times import FOREVER, MINUTE, NO_TIME, Span
 
@@ -50,23 +49,22 @@ class LoadedModel:
         return self._evaluator
 
     @property
-    def audited_at(self) -> int:
-        return audited_at(self.state)
+    def last_audit(self) -> LastAudit:
+        return last_audit(self.state)
 
     @property
     def succeeded_at(self) -> int | None:
         """The last poll that left a trace in the state."""
-        return max(filter(None, (self.state.polled_at, self.state.documents.get("assessed").get("at"))), default=None)
+        return max(filter(None, (self.state.polled_at, self.state.documents.read("assessed", Stamp).at)), default=None)
 
     def stored_events(self) -> tuple[AlertEvent, ...]:
-        return tuple(map(AlertEvent.from_json, self.state.documents.events()))
+        return tuple(shaped(event, AlertEvent) for event in self.state.documents.events())
 
     def catch_up(self, now: int) -> None:
         state = self.state
         if state.covers(reach.required_spans(self.model, now)):
             self.sync.poll(now, partial(self._on_change, now))
         else:
-            discard_other_form(self.sync)
             self._load(reach.first_spans(self.model, now), now)
         if state.has_new_reach or state.documents.get("search").get("under_way"):
             self._search_for_baselines(now)
@@ -91,9 +89,17 @@ class LoadedModel:
     def tidy(self, now: int) -> None:
         self.sync.tidy(self.evaluator.versions.needed_spans(now), partial(self._on_change, now))
 
-    def audit(self, now: int, *, everything: bool, force: bool) -> Repairs:
+    def audit(self, now: int, *, everything: bool, force: bool, drop_purged: bool) -> Repairs:
         oldest, on_change = self.state.stored.oldest, partial(self._on_change, now)
-        repairs = audit(self.sync, self.evaluator.totals, now, on_change, everything=everything, force=force)
+        repairs = audit(
+            self.sync,
+            self.evaluator.totals,
+            now,
+            on_change,
+            everything=everything,
+            force=force,
+            drop_purged=drop_purged,
+        )
         if (self.state.stored.oldest or FOREVER) < (oldest or FOREVER):
             # History has been loaded into the source since, and may hold a baseline.
             self._search_for_baselines(now)
@@ -114,7 +120,9 @@ class LoadedModel:
             return self.evaluator.versions.lacks_older_rows(now)
 
         oldest = cache(self.sync.oldest)
-        while span := reach.further_span(self.model, now, self.state.stored.kept[-1].start, lacks_older_rows, oldest):
+        while span := reach.further_span(
+            self.model, now, self.state.stored.covered[-1].start, lacks_older_rows, oldest
+        ):
             self._load([span], now)
         self.state.save({"search": {}})
 
@@ -138,9 +146,9 @@ def load_once(
     """
     with Store.scratch() as store:
         if like:
-            stored = replace(like.stored, kept=[], pinned=[])
+            stored = replace(like.stored, covered=[], pinned=[])
             with store.writing() as connection:
-                documents = {"edition": stored.to_json(), "grids": like.documents.get("grids")}
+                documents = {"settings": stored.to_json(), "grids": like.documents.get("grids")}
                 Documents(store, name).save(connection, documents)
         with closing(LoadedModel(name, model, store, traffic)) as loaded:
             if spans is None:

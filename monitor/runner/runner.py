@@ -81,12 +81,12 @@ class Runner:
         # Only now, or a fault that spares the poll but not the merge would be said again at every turn.
         self._say_once("problem", "", recovered="polls succeed again")
 
-    def audit(self, *, everything: bool, force: bool = False) -> Repairs:
+    def audit(self, *, everything: bool, force: bool = False, drop_purged: bool = False) -> Repairs:
         """Straight after a poll. Unless `everything`, a large ledger is checked a part at a time."""
         health, self._audit_tried = self._snapshot.health, self._clock()
         try:
             with self._opened(harmless=(AuditRefusedError, SourceError)) as loaded:
-                repairs = loaded.audit(health.last_success, everything=everything, force=force)
+                repairs = loaded.audit(health.last_success, everything=everything, force=force, drop_purged=drop_purged)
                 evaluated = loaded.evaluate(health.last_success)
         except (AuditRefusedError, SourceError) as error:
             self._set_health(audit_refused=isinstance(error, AuditRefusedError))
@@ -149,7 +149,7 @@ class Runner:
         self._snapshot = replace(
             self._snapshot,
             model=self._model,
-            health=replace(self._snapshot.health, last_audit=self._loaded.audited_at, **health),
+            health=replace(self._snapshot.health, last_audit=self._loaded.last_audit.at, **health),
             findings=findings,
             events=(*self._snapshot.events, *events)[-KEPT_EVENTS:],
         )

@@ -10,8 +10,10 @@ from monitor.times import spell_instant
 
 
 class Task(NamedTuple):
-    action: Literal["audit", "forced audit", "reset", "reset baseline"]
+    action: Literal["audit", "reset", "reset baseline"]
     model: str
+    force: bool = False
+    drop_purged: bool = False
 
 
 class Outcome(NamedTuple):
@@ -40,7 +42,7 @@ def _on_runner(task: Task, runner: Runner) -> str:
         return "its state is forgotten, and the next poll counts it afresh"
     runner.poll()
     if task.action != "reset baseline":
-        return str(runner.audit(everything=True, force=task.action == "forced audit"))
+        return str(runner.audit(everything=True, force=task.force, drop_purged=task.drop_purged))
     if not (baselines := runner.reset_baselines()):
         raise AucmonError("there are too few labels for a baseline, which needs 20 of each class: try again later")
     return "; ".join(

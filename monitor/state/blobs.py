@@ -59,11 +59,9 @@ class BlobTable:
             connection.exec_driver_sql(f"INSERT INTO {blobs.name} ({', '.join(blobs.c.keys())}) VALUES ({marks})", rows)
 
 
-def discard_generations(store: Store, model: str, keep: int | None) -> None:
+def discard_generations(store: Store, model: str, keep: Sequence[int]) -> None:
     """Delete the model's other generations, in short transactions so that other models can write in between."""
-    others = sa.select(blobs.c.id).where(blobs.c.model == model)
-    if keep is not None:
-        others = others.where(blobs.c.generation != keep)
+    others = sa.select(blobs.c.id).where(blobs.c.model == model, blobs.c.generation.not_in(keep))
     with store.reading() as connection:
         ids = connection.scalars(others).all()
     for start in range(0, len(ids), _PER_STATEMENT):

@@ -78,7 +78,7 @@ def forget_model(store: Store, model: str) -> None:
     with store.writing() as connection:
         connection.execute(documents.delete().filter_by(model=model))
         connection.execute(events.delete().filter_by(model=model))
-    discard_generations(store, model, keep=None)
+    discard_generations(store, model, keep=())
 
 
 def shaped(saved: object, shape: type[T]) -> T:

@@ -72,10 +72,14 @@ class Store:
 
     def is_current(self) -> bool:
         """Whether there is a state in this release's format. Creates nothing."""
+        return self.format() == REVISIONS[-1]
+
+    def format(self) -> str | None:
+        """None if there is no state yet. Only a writer migrates an older one."""
         if not self._backend.exists():
-            return False
+            return None
         with self.reading() as connection:
-            return revision_of(connection) == REVISIONS[-1]
+            return revision_of(connection)
 
     def new_blob_id(self) -> int:
         return next(self._blob_ids)

@@ -1,20 +1,24 @@
 """Keeps a ledger in which records are found and replaced by their ids."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
 
 from monitor.aliases import Json
-from monitor.arrays import distinct
+from monitor.arrays import Ints, distinct
+from monitor.records.labels import LabelClasses
 from monitor.records.layout import Records
 from monitor.records.operations import pick
-from monitor.state.blobs import discard_generations
 from monitor.state.ledger import Ledger
 from monitor.state.ordering import BY_ID
 from monitor.state.spill import Spill
-from monitor.sync.base import OnChange, Sync
+from monitor.sync.base import OnChange, Sync, Traffic
 from monitor.sync.merging import changed_ids, in_spans, with_ids
+from monitor.sync.model_state import Earlier, ModelState
+from monitor.sync.retention import Kept
 from monitor.sync.stored_settings import StoredSettings
-from monitor.times import ALWAYS, Span, difference
+from monitor.times import ALWAYS, NO_TIME, Span, difference
 
 _MERGE_ROWS = 32_768
 _MERGE_ENTRIES = 256
@@ -23,56 +27,82 @@ _LARGE_SWEEP = 100_000
 
 
 class SyncById(Sync[Ledger]):
+    def __init__(self, state: ModelState[Ledger], traffic: Traffic, label_classes: LabelClasses) -> None:
+        super().__init__(state, traffic)
+        self.label_classes = label_classes
+
     def tidy(self, needed: list[Span], on_change: OnChange) -> None:
         """Also merge the journal, once it is large."""
         super().tidy(needed, on_change)
-        if self.state.ledger.unmerged_rows > _MERGE_ROWS or self.state.ledger.unmerged_entries > _MERGE_ENTRIES:
-            self.state.ledger.merge()
+        ledger = self.state.ledger
+        if ledger.unmerged_rows > _MERGE_ROWS or ledger.unmerged_entries > _MERGE_ENTRIES:
+            ledger.merge()
+
+    def lookup(self, ids: Ints, guesses: Records) -> Records:
+        """An id has several records under several versions, or once it has passed from a kept row to another."""
+        has_one_each = not self.state.stored.layout.versioned and self.state.kept.before == NO_TIME
+        return self.state.ledger.lookup(ids, guesses if has_one_each else None)
 
     def commit(self, old: Records, new: Records, on_change: OnChange) -> tuple[Records, Records]:
         """Replace all records of some ids. Returns the old and the new records of those ids that really changed."""
-        new = self.within_kept(new)
+        state, new = self.state, self.within_covered(new)
         ids = changed_ids(old, new)
         old, new = with_ids(old, ids), with_ids(new, ids)
         if len(ids):
-            with self.state.store.writing() as connection:
-                self.state.ledger.replace(connection, old, new)
-                self.state.documents.save(connection, {"names": self.state.names.to_json()})
+            kept = self._counting(replace(state.kept, rows=state.kept.rows - self._counting(Kept(), old).rows), new)
+            with state.store.writing() as connection:
+                state.ledger.replace(connection, old, new)
+                state.documents.save(connection, {"names": state.names.to_json(), "kept": asdict(kept)})
             on_change(old, new)
-            if self.state.ledger.unmerged_rows > _MERGE_ROWS_IN_A_HURRY:
-                self.state.ledger.merge()
+            if state.ledger.unmerged_rows > _MERGE_ROWS_IN_A_HURRY:
+                state.ledger.merge()
         return old, new
 
-    def within_kept(self, records: Records) -> Records:
-        return pick(records, in_spans(records["time"], self.state.stored.kept))
+    def within_covered(self, records: Records) -> Records:
+        return pick(records, in_spans(records["time"], self.state.stored.covered))
 
-    def publish_generation(self, stored: StoredSettings, chunks: Iterable[Records], cursors: Json) -> None:
+    def publish_generation(
+        self, stored: StoredSettings, chunks: Iterable[Records], cursors: Json, labels_before: int
+    ) -> None:
         """Write a new ledger beside the old one, and switch over in one transaction."""
-        discard_generations(self.state.store, self.state.name, keep=stored.generation - 1)
-        ledger = Ledger(self.state.store, self.state.name, stored.generation, stored.layout.dtype)
-        ledger.fill(pick(chunk, in_spans(chunk["time"], stored.kept)) for chunk in chunks)
-        self.state.save({"edition": stored.to_json(), "cursors": cursors, "names": self.state.names.to_json()})
-        self.state.stored, self.state.ledger, self.state.has_ledger = stored, ledger, True
-        discard_generations(self.state.store, self.state.name, keep=stored.generation)
+        ledger, kept = self.state.open_ledger(stored), Kept(labels_before=labels_before)
+
+        def counted() -> Iterator[Records]:
+            nonlocal kept
+            for chunk in chunks:
+                records = pick(chunk, in_spans(chunk["time"], stored.covered))
+                kept = self._counting(kept, records)
+                yield records
+
+        ledger.fill(counted())
+        self.state.switch_to(stored, ledger, {"cursors": cursors, "kept": asdict(kept)})
+
+    def rewrite(self, chunks: Iterable[Records], cursors: Json) -> None:
+        """The next generation under the same settings."""
+        stored = self.state.stored
+        following = self.state.next_settings(stored.covered, [Earlier(stored, {}, [ALWAYS])])
+        self.publish_generation(following, chunks, cursors, self.state.kept.labels_before)
+
+    def _counting(self, kept: Kept, records: Records) -> Kept:
+        """With the kept ones among some more records."""
+        if not len(records := pick(records, np.ascontiguousarray(records["kept"]))):
+            return kept
+        rows, newest = int(self.label_classes.usable(records).sum()), int(records["time"].max())
+        return replace(kept, rows=kept.rows + rows, before=max(kept.before, newest + 1))
 
     def _sweep(self, on_change: OnChange) -> None:
-        unneeded = difference([ALWAYS], self.state.stored.kept)
-        rows = sum(len(chunk) for span in unneeded for chunk in self.state.ledger.scan(span))
-        if rows > max(_LARGE_SWEEP, self.state.ledger.rough_size // 5):
-            self._rewrite()
+        ledger, covered = self.state.ledger, self.state.stored.covered
+        unneeded = difference([ALWAYS], covered)
+        rows = sum(len(chunk) for span in unneeded for chunk in ledger.scan(span))
+        if rows > max(_LARGE_SWEEP, ledger.rough_size // 5):
+            # Dropping much of a ledger through the journal would rewrite the locator over and over.
+            with Spill(ledger.dtype, BY_ID) as needed:
+                for span in covered:
+                    for records in ledger.scan(span):
+                        needed.add(records)
+                self.rewrite(needed, self.state.documents.get("cursors"))
             return
         for span in unneeded:
-            while (chunk := next(self.state.ledger.scan(span), None)) is not None:
-                held = self.state.ledger.lookup(
-                    distinct(chunk["id"]), None if self.state.stored.layout.versioned else chunk
-                )
+            while (chunk := next(ledger.scan(span), None)) is not None:
+                held = self.lookup(distinct(chunk["id"]), chunk)
                 self.commit(held, held, on_change)
-
-    def _rewrite(self) -> None:
-        """Dropping much of a ledger through the journal would rewrite the locator over and over."""
-        with Spill(self.state.ledger.dtype, BY_ID) as kept:
-            for span in self.state.stored.kept:
-                for records in self.state.ledger.scan(span):
-                    kept.add(records)
-            stored = replace(self.state.stored, generation=self.state.stored.generation + 1)
-            self.publish_generation(stored, kept, self.state.documents.get("cursors"))

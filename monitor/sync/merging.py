@@ -6,12 +6,11 @@ are taken apart, settled each against its own table, and joined again.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from monitor.arrays import Ints, Mask, among, distinct, starts_of_runs
-from monitor.records.labels import LabelClasses
 from monitor.records.layout import NO_LABEL, Flaw, Records
 from monitor.records.operations import as_bytes, join, pick, ranked
 from monitor.source.feed import Feed
@@ -22,19 +21,45 @@ Settle: TypeAlias = Callable[[Records, Records], Records]
 """From the held and the incoming rows of one table, the rows that stand."""
 
 
-def resolve(
-    held: Records, predictions: Records, labels: Records, settle: Settle, settle_labels: Settle | None
-) -> Records:
+SCRAMBLE = 0x5851F42D4C957F2D
+"""Any large odd factor keeps two fields apart in one key."""
+
+
+class Step(NamedTuple):
+    """All that is known of some ids."""
+
+    held: Records
+    kept: Records
+    """Those of the held that the source has purged, marked so. They are no longer its rows, and no row replaces one."""
+    predictions: Records
+    labels: Records
+
+
+def resolve(step: Step, settle: Settle, settle_labels: Settle | None) -> Records:
+    held, kept, predictions, labels = step
+    if len(kept):
+        held = pick(held, ~among(places(held), np.sort(places(kept))))
+    held = marked(held, kept=False)
     if settle_labels is None:
-        return settle(held, latest(predictions))
+        return _merged(settle(held, latest(predictions)), kept)
     # A prediction's `labeled_at` is its `updated_at` here, which serves only to choose among repeated rows.
     standing = _without_labels(settle(_without_labels(held), _without_labels(latest(predictions))))
-    held_labels = labels_in(held)
+    # A label is for the latest prediction to bear its id, even if that has been purged.
+    is_latest = _last_of_their_ids(kept) & ~among(_names(kept), np.sort(_names(standing)))
+    standing = _merged(standing, _without_labels(pick(kept, is_latest)))
+    held_labels = labels_in(_merged(held, pick(kept, is_latest)))
     # A prediction that stands although the source did not send it keeps its label, which a purge may have taken too.
     sent = distinct(np.concatenate([predictions["id"], labels["id"]]))
     untouched = among(held_labels["id"], np.ascontiguousarray(standing["id"])) & ~among(held_labels["id"], sent)
     settled = settle_labels(pick(held_labels, ~untouched), latest(labels))
-    return _joined(standing, BY_ID.sort(join([pick(held_labels, untouched), settled])))
+    return _merged(_joined(standing, _merged(pick(held_labels, untouched), settled)), pick(kept, ~is_latest))
+
+
+def marked(records: Records, *, kept: bool) -> Records:
+    if (records["kept"] != kept).any():
+        records = as_bytes(records).copy().view(records.dtype)
+        records["kept"] = kept
+    return records
 
 
 def latest(rows: Records) -> Records:
@@ -57,8 +82,14 @@ def latest_of(*parts: Records) -> Records:
 
 
 def identities(rows: Records) -> Ints:
-    """One number for each id and version."""
-    keys: Ints = rows["id"] + rows["version"] if "version" in (rows.dtype.names or ()) else rows["id"]
+    """One number for each prediction. A kept one may share its id with others."""
+    keys: Ints = np.where(rows["kept"], places(rows), _names(rows)) if rows["kept"].any() else _names(rows)
+    return keys
+
+
+def places(rows: Records) -> Ints:
+    """One number for each id, version and time."""
+    keys: Ints = _names(rows) * SCRAMBLE + rows["time"]
     return keys
 
 
@@ -93,14 +124,39 @@ def labels_in(records: Records) -> Records:
     labeled = pick(records, (records["label"] != NO_LABEL) | (records["labeled_at"] != NO_TIME))
     labeled = pick(labeled, starts_of_runs(labeled["id"]))
     labels = np.zeros(len(labeled), records.dtype)
-    labels["id"], labels["label"], labels["flaw"] = labeled["id"], labeled["label"], Flaw.LABEL_ONLY
-    labels["time"] = labels["labeled_at"] = labeled["labeled_at"]
+    labels["id"], labels["flaw"] = labeled["id"], Flaw.LABEL_ONLY
+    for field in _label_fields(records):
+        labels[field] = labeled[field]
+    labels["time"] = labeled["labeled_at"]
     return labels
+
+
+def _names(rows: Records) -> Ints:
+    """One number for each id and version."""
+    keys: Ints = rows["id"] + rows["version"] if "version" in (rows.dtype.names or ()) else rows["id"]
+    return keys
+
+
+def _last_of_their_ids(rows: Records) -> Mask:
+    order, last = np.lexsort((-rows["time"], _names(rows))), np.empty(len(rows), bool)
+    last[order] = starts_of_runs(_names(rows)[order])
+    return last
+
+
+def _merged(rows: Records, more: Records) -> Records:
+    return BY_ID.sort(join([rows, more])) if len(more) else rows
+
+
+def _label_fields(records: Records) -> dict[str, int]:
+    """What a label table gives a record, and what a record has without a label."""
+    blanks = {"label": NO_LABEL, "labeled_at": NO_TIME, "updated_at": 0}
+    return {field: blank for field, blank in blanks.items() if field in (records.dtype.names or ())}
 
 
 def _without_labels(records: Records) -> Records:
     predictions = as_bytes(pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)).copy().view(records.dtype)
-    predictions["label"], predictions["labeled_at"] = NO_LABEL, NO_TIME
+    for field, blank in _label_fields(records).items():
+        predictions[field] = blank
     return predictions
 
 
@@ -111,7 +167,7 @@ def _joined(predictions: Records, labels: Records) -> Records:
     ids, label_ids = np.ascontiguousarray(predictions["id"]), np.ascontiguousarray(labels["id"])
     matches = label_ids.searchsorted(ids).clip(max=len(labels) - 1)
     found = np.flatnonzero(label_ids[matches] == ids)
-    for field in ("label", "labeled_at"):
+    for field in _label_fields(labels):
         predictions[field][found] = labels[field][matches[found]]
     return BY_ID.sort(join([predictions, pick(labels, ~among(label_ids, ids))]))
 
@@ -147,8 +203,6 @@ class AfterReading:
 
     spans: list[Span]
     purged_before: int
-    label_classes: LabelClasses | None = None
-    """Where given, rows that no config could count are not kept as history."""
 
     def __call__(self, held: Records, incoming: Records) -> Records:
         if not len(held):
@@ -157,6 +211,4 @@ class AfterReading:
         replaceable = (times >= self.purged_before) | (times == NO_TIME)
         if not replaceable.all():
             replaceable |= also_in(held, incoming)
-            if self.label_classes is not None:
-                replaceable |= ~self.label_classes.ever_usable(held)
         return latest_of(pick(held, ~(replaceable & in_spans(times, self.spans))), incoming)

@@ -1,27 +1,36 @@
-"""What is stored of one model: its ledger, the settings that it was counted under, names and documents."""
+"""What is stored of one model: its ledger, the settings that it was counted under, names and documents.
 
+A config edit destroys nothing: the ledger that it replaces is set aside, and is taken up again if the edit is undone.
+"""
+
+import logging
 from collections.abc import Callable
-from typing import Generic, Protocol, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
 from monitor.aliases import Json
 from monitor.evaluate.windows.chunks import RecordStore
+from monitor.records.fields import configured
 from monitor.records.layout import Layout
 from monitor.records.names import Names
 from monitor.settings.schema import Model
-from monitor.state.documents import Documents
+from monitor.state.blobs import discard_generations
+from monitor.state.documents import Documents, shaped
 from monitor.state.store import Store
-from monitor.sync.stored_settings import (
-    Mode,
-    StoredSettings,
-    fingerprint,
-    form,
-    label_relation_digest,
-    reach_digest,
-    relation_digest,
-)
-from monitor.times import Span, difference
+from monitor.sync.format_0001 import recognised
+from monitor.sync.retention import Kept
+from monitor.sync.stored_settings import Digests, Mode, StoredSettings, reach_digest
+from monitor.times import ALWAYS, NO_TIME, Span, difference, intersection, union
+
+log = logging.getLogger(__name__)
+
+BASELINES = "roster"
+"""The evaluator's document that an undone edit brings back."""
+
+_WITH_A_LEDGER = ("settings", "kept", "purged_periods", "grids", "cursors", BASELINES)
+_MOST_SPARE_LEDGERS = 4
 
 
 class StoredRecords(RecordStore, Protocol):
@@ -31,6 +40,35 @@ class StoredRecords(RecordStore, Protocol):
 LedgerT = TypeVar("LedgerT", bound=StoredRecords)
 
 
+@dataclass(frozen=True)
+class Stamp:
+    at: int | None = None
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """A ledger from before a load, and the documents that go with it."""
+
+    stored: StoredSettings
+    documents: dict[str, Json]
+    spans: list[Span]
+    """What to take from it."""
+
+    @property
+    def kept(self) -> Kept:
+        return shaped(self.documents["kept"], Kept)
+
+    @property
+    def is_purged(self) -> bool:
+        return self.kept.before > NO_TIME
+
+
+@dataclass(frozen=True)
+class _SetAside:
+    ledgers: list[dict[str, dict[str, Any]]] = field(default_factory=list)
+    """The documents of each, oldest first."""
+
+
 class ModelState(Generic[LedgerT]):
     """After a `StateError` it cannot be trusted: open another."""
 
@@ -38,27 +76,33 @@ class ModelState(Generic[LedgerT]):
     ledger: LedgerT
 
     def __init__(
-        self, name: str, model: Model, store: Store, mode: Mode, open_ledger: Callable[[StoredSettings], LedgerT]
+        self,
+        name: str,
+        model: Model,
+        store: Store,
+        mode: Mode,
+        layout_after: Callable[[Layout | None], Layout],
+        open_ledger: Callable[[StoredSettings], LedgerT],
     ) -> None:
         self.name = name
         self.model = model
         self.store = store
         self.open_ledger = open_ledger
         self.documents = Documents(store, name)
-        self.names = Names(self.documents.get("names"))
-        self._fingerprint, self._form, self.reach = fingerprint(model, mode), form(mode), reach_digest(model)
-        self.has_ledger = False
+        self.names = Names(shaped(self.documents.get("names"), dict[str, dict[int, str]]))
+        self.digests, self.reach, self._mode = Digests.of(model, mode), reach_digest(model), mode
+        present = self._present()
+        self.has_ledger = present is not None and present.stored.digests.form == self.digests.form
         """One of another form does not count."""
-        if (saved := self.documents.get("edition")) and (stored := StoredSettings.from_json(saved)).form == self._form:
-            self.stored, self.ledger, self.has_ledger = stored, open_ledger(stored), True
-        earlier = self.stored.layout if self.has_ledger else None
-        self.layout = Layout.of(model, Layout((), earlier.spellings) if earlier and self._form else earlier)
+        if present and self.has_ledger:
+            self.stored, self.ledger = present.stored, open_ledger(present.stored)
+        self.layout = layout_after(present.stored.layout if present else None)
         """Of the records that this config reads."""
 
     @property
     def is_current(self) -> bool:
         """Whether there is a ledger, counted as this config counts."""
-        return self.has_ledger and self.stored.fingerprint == self._fingerprint
+        return self.has_ledger and self.stored.digests == self.digests
 
     @property
     def has_new_reach(self) -> bool:
@@ -68,31 +112,108 @@ class ModelState(Generic[LedgerT]):
     @property
     def polled_at(self) -> int | None:
         """When the ledger last changed, or was last seen to need no change."""
-        at: int | None = self.documents.get("cursors").get("at")
-        return at
+        return self.documents.read("cursors", Stamp).at
+
+    @property
+    def kept(self) -> Kept:
+        return self.documents.read("kept", Kept)
 
     def covers(self, spans: list[Span]) -> bool:
-        return self.is_current and not difference(spans, self.stored.kept)
+        return self.is_current and self.stored.layout == self.layout and not difference(spans, self.stored.covered)
 
     def save(self, named: dict[str, Json]) -> None:
         if self.documents.differ(named):
             with self.store.writing() as connection:
                 self.documents.save(connection, named)
 
-    def next_settings(self, spans: list[Span], oldest: int | None) -> StoredSettings:
-        old = self.stored if self.has_ledger else None
-        return StoredSettings(
-            generation=old.generation + 1 if old else 1,
-            form=self._form,
+    def change(self, stored: StoredSettings, **documents: Json) -> None:
+        """The settings of the same ledger."""
+        self.save({"settings": stored.to_json(), **documents})
+        self.stored = stored
+
+    def history(self) -> list[Earlier]:
+        """The ledgers that a load takes purged rows from. The first is what it compares the source with."""
+        present = self._present() if self.has_ledger else None
+        aside = [each for each in reversed(self._set_aside()) if each.stored.digests.form == self.digests.form]
+        undone = next((each for each in aside if each.stored.digests.reads_like(self.digests)), None)
+        if not undone and not (
+            present and (present.stored.digests.selection == self.digests.selection or present.is_purged)
+        ):
+            # A mistake may be put right in other words than before.
+            undone = next((each for each in aside if each.is_purged), None)
+        if undone is None or present is None or undone.stored.lineage != present.stored.lineage:
+            return list(filter(None, [undone or present]))
+        # Rows may have come and been purged since.
+        until = shaped(undone.documents["cursors"], Stamp).at or NO_TIME
+        seen = intersection(undone.stored.covered, [Span(NO_TIME, until + 1)])
+        return [replace(undone, spans=seen), replace(present, spans=difference([ALWAYS], seen))]
+
+    def next_settings(self, spans: list[Span], history: list[Earlier]) -> StoredSettings:
+        """Of a new ledger that carries on the history."""
+        self.discard_leftovers()
+        generation = 1 + max(self._generations(), default=0)
+        columns = {each.name: column for each, column in configured(self.model.columns).items()}
+        if not history:
+            return StoredSettings(generation, generation, self.layout, self.digests, columns, self.reach, spans)
+        return replace(
+            history[0].stored,
+            generation=generation,
             layout=self.layout,
-            fingerprint=self._fingerprint,
-            relation=relation_digest(self.model),
-            table=self.model.source.table,
-            time_column=self.model.columns.predicted_at,
-            zone=self.model.source.timezone.key,
-            label_relation=label_relation_digest(self.model),
-            reach=old.reach if old else self.reach,
-            kept=spans,
-            oldest=oldest,
-            pinned=old.pinned if old else [],
+            digests=self.digests,
+            field_columns=history[0].stored.field_columns | columns,
+            covered=spans,
+            pinned=union(span for earlier in history for span in earlier.stored.pinned),
         )
+
+    def switch_to(self, stored: StoredSettings, ledger: LedgerT, documents: dict[str, Json]) -> None:
+        """To a new ledger, in one transaction."""
+        present, aside = self._present(), self._set_aside()
+        if present and not present.stored.digests.reads_like(stored.digests):
+            if present.kept.rows and present.stored.lineage != stored.lineage:
+                log.warning(
+                    "%s: %s purged rows were counted under other settings, and are set aside until those are back",
+                    self.name,
+                    f"{present.kept.rows:,}",
+                )
+            for undone in [each for each in aside if each.stored.digests.reads_like(stored.digests)]:
+                aside.remove(undone)
+                documents = documents | {BASELINES: undone.documents[BASELINES]}
+            ledgers = [each.documents for each in _worth_keeping([*aside, present], stored)]
+            documents = documents | {"set_aside": {"ledgers": ledgers}}
+        self.save({**documents, "settings": stored.to_json(), "names": self.names.to_json()})
+        self.stored, self.ledger, self.has_ledger = stored, ledger, True
+        self.discard_leftovers()
+
+    def drop_set_aside(self) -> None:
+        self.change(replace(self.stored, pinned=[]), set_aside={})
+        self.discard_leftovers()
+
+    def discard_leftovers(self) -> None:
+        """Ledgers that nothing refers to, such as that of a load which was cut short."""
+        discard_generations(self.store, self.name, keep=self._generations())
+
+    def _generations(self) -> list[int]:
+        return [each.stored.generation for each in filter(None, [self._present(), *self._set_aside()])]
+
+    def _present(self) -> Earlier | None:
+        documents = {name: self.documents.get(name) for name in _WITH_A_LEDGER}
+        return self._earlier(documents) if documents["settings"] else None
+
+    def _set_aside(self) -> list[Earlier]:
+        return [self._earlier(documents) for documents in self.documents.read("set_aside", _SetAside).ledgers]
+
+    def _earlier(self, documents: dict[str, Json]) -> Earlier:
+        documents = {name: documents.get(name, {}) for name in _WITH_A_LEDGER}
+        stored = recognised(shaped(documents["settings"], StoredSettings), self.model, self._mode)
+        return Earlier(stored, documents, [ALWAYS])
+
+
+def _worth_keeping(aside: list[Earlier], stored: StoredSettings) -> list[Earlier]:
+    """The latest few, and any older one whose purged rows no later ledger has."""
+    lineages = [*(each.stored.lineage for each in aside), stored.lineage]
+    return [
+        each
+        for place, each in enumerate(aside)
+        if place >= len(aside) - _MOST_SPARE_LEDGERS
+        or (each.is_purged and each.stored.lineage not in lineages[place + 1 :])
+    ]

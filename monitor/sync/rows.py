@@ -1,19 +1,19 @@
 """Fills the ledger with one record per prediction."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import replace
+from contextlib import contextmanager
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from monitor.aliases import Json
-from monitor.arrays import Ints, distinct
-from monitor.evaluate.windows.totals import LedgerTotals
+from monitor.arrays import Ints, among, distinct
 from monitor.records.batch import Batch
+from monitor.records.fields import configured
 from monitor.records.labels import LabelClasses
-from monitor.records.layout import Records, converted
-from monitor.records.operations import pick
+from monitor.records.layout import Flaw, Layout, Records, converted
+from monitor.records.operations import as_bytes, join, pick
 from monitor.settings.schema import Model
 from monitor.source.cursors import Cursors
 from monitor.source.feed import label_feed, prediction_feed
@@ -21,38 +21,31 @@ from monitor.state.ledger import Ledger
 from monitor.state.ordering import BY_ID
 from monitor.state.spill import Spill
 from monitor.state.store import Store
-from monitor.sync.base import OnChange, Repairs, Traffic
+from monitor.sync.base import Audited, OnChange, Repairs, Scope, Traffic, stored_cursors
 from monitor.sync.by_id import SyncById
-from monitor.sync.guards import labels_purged_before, refuse_empty_source, refuse_large_loss
+from monitor.sync.comparison import Comparison, Spills
+from monitor.sync.guards import is_most, refuse_large_loss
 from monitor.sync.merging import (
     AfterPoll,
     AfterReading,
     Settle,
-    also_in,
+    Step,
     changed_ids,
     differing,
+    in_spans,
+    labels_in,
     latest,
+    places,
     resolve,
     with_ids,
 )
-from monitor.sync.model_state import ModelState
-from monitor.sync.overlap import Overlap
-from monitor.sync.purge_front import predictions_by, purge_front
-from monitor.sync.stored_settings import Mode, StoredSettings, label_relation_digest, refuse_to_lose
-from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, union
+from monitor.sync.model_state import Earlier, ModelState
+from monitor.sync.retention import LEAST_RETENTION, Kept, certain_for_labels, purged_before, selects_the_same
+from monitor.sync.stored_settings import Mode, StoredSettings
+from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, intersection, union
 
 _READING_SHARE = 0.8
 _LARGE_POLL = 500_000
-
-
-class _Difference(NamedTuple):
-    """The ids on which ledger and source differ, and their rows."""
-
-    ids: Ints
-    held: Records
-    resolved: Records
-    predictions: Records
-    labels: Records
 
 
 class _Read(NamedTuple):
@@ -65,15 +58,20 @@ class RowsSync(SyncById):
         def open_ledger(stored: StoredSettings) -> Ledger:
             return Ledger(store, name, stored.generation, stored.layout.dtype)
 
-        super().__init__(ModelState(name, model, store, Mode("rows"), open_ledger), traffic)
+        def layout_after(earlier: Layout | None) -> Layout:
+            columns = (model.label_source or model).columns
+            has_updated_at = bool(columns.labeled_at and columns.updated_at)
+            return replace(Layout.of(model, earlier), has_updated_at=has_updated_at, has_kept=True)
+
+        state = ModelState(name, model, store, Mode("rows", {}, {}), layout_after, open_ledger)
+        super().__init__(state, traffic, LabelClasses(model, state.layout))
         self._last_read: _Read | None = None
         """The end of the last poll, while nothing else has changed the ledger."""
-        self._label_classes = LabelClasses(model, self.state.layout)
-        self._predictions = prediction_feed(model, self.state.layout)
-        self._labels = label_feed(model, self.state.layout) if model.label_source else None
-        saved = self.state.documents.get("cursors") if self.state.is_current else {}
+        self._predictions = prediction_feed(model, state.layout)
+        self._labels = label_feed(model, state.layout) if model.label_source else None
+        saved = state.documents.get("cursors") if state.is_current else {}
         self._cursors: dict[str, Cursors] = {
-            name: Cursors.from_json(saved[name]) for name in ("predictions", "labels") if name in saved
+            name: stored_cursors(saved[name]) for name in ("predictions", "labels") if name in saved
         }
 
     def oldest(self) -> int | None:
@@ -84,105 +82,179 @@ class RowsSync(SyncById):
             feed.close()
 
     def load(self, spans: list[Span], now: int) -> None:
-        old, self._last_read = self.state.stored if self.state.has_ledger else None, None
-        spans = union([UNDATED, *spans, *(old.kept if old else ())])
+        state, self._last_read = self.state, None
+        history = state.history()
+        spans = union([UNDATED, *spans, *(span for earlier in history for span in earlier.stored.covered)])
         cursors = {"predictions": Cursors(), "labels": Cursors()}
-        with self._spills() as (held, predictions, labels):
-            self._gather(
-                self._with_progress(self._predictions.read(spans, cursors["predictions"], now), now), predictions
-            )
+        with self._spills() as spills:
+            batches = self._predictions.read(spans, cursors["predictions"], now)
+            self._gather(self._with_progress(batches, now), spills.predictions)
             if self._labels:
-                self._gather(self._labels.read([ALWAYS], cursors["labels"], now), labels)
-            settle, settle_labels = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], NO_TIME)
-            oldest = None
-            if old:
-                for records in self.state.ledger.scan(ALWAYS):
-                    held.add(converted(records, old.layout, self.state.layout))
-                oldest = self._front_of_source(old, now)
-                horizon = self._history_before(old, oldest, Overlap.of(held, predictions, old.oldest or NO_TIME))
-                refuse_to_lose(self.state.ledger.scan(Span(NO_TIME, horizon)), old.layout, self.state.layout)
-                settle = AfterReading([ALWAYS], horizon, self._label_classes)
-                if old.label_relation == label_relation_digest(self.model):
-                    settle_labels = AfterReading([ALWAYS], self._labels_purged_before(now))
-            chunks = (self._resolve(step, settle, settle_labels) for step in Spill.in_step([held, predictions, labels]))
-            self.publish_generation(self.state.next_settings(spans, oldest), chunks, _saved(cursors, now))
+                self._gather(self._labels.read([ALWAYS], cursors["labels"], now), spills.labels)
+            if history:
+                for earlier in history:
+                    for records in self._records_of(earlier):
+                        spills.held.add(records)
+                edited = history[0].stored.digests.columns != state.digests.columns
+                with Comparison(spills, state.layout.dtype, self.label_classes, edited=edited) as comparison:
+                    if kept := self._carried(comparison, history, now):
+                        settle = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], kept.labels_before)
+                        chunks = (self._resolve(step, *settle) for step in comparison.steps(kept.before))
+                        self.publish_generation(
+                            state.next_settings(spans, history), chunks, _saved(cursors, now), kept.labels_before
+                        )
+                        self._cursors = cursors
+                        return
+            nothing, settle_all = state.layout.zeros(), AfterReading([ALWAYS], NO_TIME)
+            steps = (Step(nothing, nothing, *read) for read in Spill.in_step([spills.predictions, spills.labels]))
+            chunks = (self._resolve(step, settle_all, settle_all) for step in steps)
+            self.publish_generation(state.next_settings(spans, []), chunks, _saved(cursors, now), NO_TIME)
         self._cursors = cursors
 
     def poll(self, now: int, on_change: OnChange) -> None:
-        cursors = {name: cursor.copy() for name, cursor in self._cursors.items()}
-        floor = self.state.stored.kept[-1].start
+        state, cursors = self.state, {name: cursor.copy() for name, cursor in self._cursors.items()}
+        floor = state.stored.covered[-1].start
         seen, self._last_read = self._last_read, None
         with self._spills() as (held, predictions, labels):
             self._gather(self._predictions.changes(cursors["predictions"], now, floor), predictions)
             if self._labels:
                 self._gather(self._labels.changes(cursors["labels"], now, floor), labels)
-            if predictions.rows > max(_LARGE_POLL, self.state.ledger.rough_size):
+            if predictions.rows > max(_LARGE_POLL, state.ledger.rough_size):
                 # Changing most of a ledger page by page costs far more than writing it anew.
-                for records in self.state.ledger.scan(ALWAYS):
+                for records in state.ledger.scan(ALWAYS):
                     held.add(records)
-                chunks = (self._resolve_poll(step) for step in Spill.in_step([held, predictions, labels]))
-                stored = replace(self.state.stored, generation=self.state.stored.generation + 1)
-                self.publish_generation(stored, chunks, _saved(cursors, now))
+                chunks = (self._resolve_poll(*step) for step in Spill.in_step([held, predictions, labels]))
+                self.rewrite(chunks, _saved(cursors, now))
             elif predictions.rows or labels.rows:
                 for incoming, incoming_labels in Spill.in_step([predictions, labels]):
                     self._take_in(latest(incoming), latest(incoming_labels), seen, on_change)
-                self.state.save({"cursors": _saved(cursors, now)})
+                state.save({"cursors": _saved(cursors, now)})
         self._cursors = cursors
 
-    def audit(
-        self, spans: list[Span], now: int, counted: int, totals: LedgerTotals, on_change: OnChange, *, force: bool
-    ) -> Repairs:
-        self._last_read = None
+    def audit(self, scope: Scope, oldest: int | None, now: int, on_change: OnChange) -> Audited:
+        state, spans, self._last_read = self.state, scope.spans, None
         # A label seldom comes long before its prediction; the audit that reaches the ledger's start reads them all.
         label_spans = [ALWAYS] if spans[0].start == NO_TIME else [UNDATED, Span(spans[0].start - DAY, FOREVER)]
         with self._spills() as spills:
-            held, predictions, labels = spills
-            self._gather(self._predictions.read(spans), predictions)
+            self._gather(self._predictions.read(spans), spills.predictions)
             if self._labels:
-                self._gather(self._labels.read(label_spans), labels)
-            oldest = self.oldest()
-            if not force:
-                refuse_empty_source(oldest, counted)
-                kept, rows_by_day = self.state.stored.kept, totals.rows_by_day
-                oldest = oldest and purge_front(self.state.ledger, kept, rows_by_day, self._predictions, oldest, now)
-            settle = AfterReading(spans, NO_TIME if force or oldest is None else oldest, self._label_classes)
-            settle_labels = AfterReading(label_spans, NO_TIME if force else self._labels_purged_before(now))
-            held_labels = 0
+                self._gather(self._labels.read(label_spans), spills.labels)
+            repairs, held_labels = Repairs(spills.predictions.rows + spills.labels.rows), 0
             for span in spans:
-                for records in self.state.ledger.scan(span):
-                    held.add(records)
+                for records in state.ledger.scan(span):
+                    spills.held.add(records)
                     held_labels += int(np.count_nonzero(records["label"]))
-            repairs = Repairs(predictions.rows + labels.rows)
-            if self._survey(self._differences(spills, settle, settle_labels), counted, held_labels, force=force):
-                for found in self._differences(spills, settle, settle_labels):
-                    old = self.state.ledger.lookup(found.ids)
-                    new = self._resolve((old, found.predictions, found.labels), settle, settle_labels)
+            with Comparison(spills, state.layout.dtype, self.label_classes, edited=False) as comparison:
+                if comparison.moved and not scope.whole:
+                    return Audited(repairs, left_losses=True)
+                kept = self._certainly_purged(state.kept, oldest, now)
+                if scope.whole:
+                    kept = self._judged(comparison, kept, spans, now)
+                settle = AfterReading(spans, NO_TIME), AfterReading(label_spans, kept.labels_before)
+                differs, lost_rows, lost_labels = self._survey(self._differences(comparison, kept, settle))
+                if not scope.force:
+                    refuse_large_loss(self.model, lost_rows, scope.rows, lost_labels, held_labels)
+                if scope.drop_purged:
+                    differs, kept, settle = True, Kept(), (settle[0], AfterReading(label_spans, NO_TIME))
+                left_losses = False
+                for ids, step, _ in self._differences(comparison, kept, settle) if differs else ():
+                    old = state.ledger.lookup(ids)
+                    unread = pick(old, old["kept"] & ~in_spans(old["time"], spans))
+                    new = self._resolve(step._replace(held=old, kept=BY_ID.sort(join([step.kept, unread]))), *settle)
+                    if not scope.whole and len(in_doubt := self._perhaps_purged(old, new, now)):
+                        old, new = (pick(rows, ~among(rows["id"], in_doubt)) for rows in (old, new))
+                        left_losses = True
                     repairs = _with_repairs(repairs, *self.commit(old, new, on_change), now)
-        self.state.stored = replace(self.state.stored, oldest=oldest)
-        self.state.save({"edition": self.state.stored.to_json()})
-        return repairs
+                before = max(
+                    (int(rows["time"].max()) + 1 for rows in comparison.kept(kept.before) if len(rows)), default=NO_TIME
+                )
+        ends = (
+            replace(kept, before=before) if scope.whole else replace(state.kept, before=max(before, state.kept.before))
+        )
+        state.save({"kept": asdict(replace(ends, rows=state.kept.rows))})
+        return Audited(repairs, left_losses)
 
-    def _differences(self, spills: Sequence[Spill], settle: Settle, settle_labels: Settle) -> Iterator[_Difference]:
-        for held, predictions, labels in Spill.in_step(spills):
-            if len(labels):
-                # The other labels belong to predictions outside the audited spans.
-                labels = with_ids(labels, distinct(np.concatenate([held["id"], predictions["id"]])))
-            resolved = self.within_kept(self._resolve((held, predictions, labels), settle, settle_labels))
-            if len(ids := changed_ids(held, resolved)):
-                yield _Difference(ids, *(with_ids(rows, ids) for rows in (held, resolved, predictions, labels)))
+    def _certainly_purged(self, known: Kept, oldest: int | None, now: int) -> Kept:
+        """As far as earlier purges came, and whatever is older than all that the source has."""
+        labels_before = certain_for_labels(self._labels.oldest(), now) if self._labels else NO_TIME
+        return Kept(known.rows, max(known.before, oldest or NO_TIME), max(known.labels_before, labels_before))
 
-    def _survey(self, differences: Iterable[_Difference], rows: int, labels: int, *, force: bool) -> bool:
-        """Whether there is anything to repair. Raises if the repair would more likely be a mistake."""
-        differs, lost_rows, lost_labels = False, 0, 0
-        for found in differences:
-            before, after = (
-                pick(records, self._label_classes.usable(records)) for records in (found.held, found.resolved)
-            )
-            differs, lost_rows = True, lost_rows + int((~also_in(before, after)).sum())
-            lost_labels += int(np.count_nonzero(found.held["label"]) - np.count_nonzero(found.resolved["label"]))
-        if not force:
-            refuse_large_loss(self.model, lost_rows, rows, lost_labels, labels)
-        return differs
+    def _judged(self, comparison: Comparison, known: Kept, spans: list[Span], now: int) -> Kept:
+        kept = replace(known, before=purged_before(comparison.losses(), known.before, spans, now))
+        if not self._labels:
+            return kept
+        losses = comparison.label_losses()
+        return replace(kept, labels_before=losses.end_before(purged_before(losses, known.labels_before, [ALWAYS], now)))
+
+    def _carried(self, comparison: Comparison, history: list[Earlier], now: int) -> Kept | None:
+        """How far the history was purged; None if the config now selects other rows.
+
+        What is lost along with an edit of the selection is laid to that edit, unless it was certainly purged.
+        """
+        old, new = history[0].stored, self.state.digests
+        known = Kept(0, max(each.kept.before for each in history), max(each.kept.labels_before for each in history))
+        certain = self._certainly_purged(known, self.oldest(), now)
+        kept, losses = self._judged(comparison, certain, old.covered, now), comparison.losses()
+        if old.digests.selection != new.selection:
+            kept, losses = replace(kept, before=certain.before), losses.since(certain.before)
+            seen = intersection(old.covered, [Span(certain.before, int(losses.starts.max(initial=NO_TIME)) + 1)])
+            gained = sum(int(in_spans(times, seen).sum()) for times in comparison.gained_times())
+            if not selects_the_same(losses.had.sum(), losses.lost.sum() + gained):
+                return None
+        elif is_most(losses.since(kept.before).lost.sum(), losses.had.sum()):
+            # An audit would refuse this. The rows cease to be kept ones if they come back.
+            kept = replace(kept, before=FOREVER)
+        if old.digests.label_selection != new.label_selection:
+            losses = comparison.label_losses().since(known.labels_before)
+            is_same = selects_the_same(losses.had.sum(), losses.lost.sum())
+            kept = replace(kept, labels_before=known.labels_before if is_same else NO_TIME)
+        return kept
+
+    def _records_of(self, earlier: Earlier) -> Iterator[Records]:
+        """In this config's layout. A quantity that was read from another column starts from its default."""
+        old, layout = earlier.stored, self.state.layout
+        stale = [
+            each
+            for each, column in configured(self.model.columns).items()
+            if not each.identifies and old.field_columns.get(each.name, column) != column
+        ]
+        ledger = self.state.open_ledger(old)
+        for span in earlier.spans:
+            for stored in ledger.scan(span):
+                records = converted(stored, old.layout, layout)
+                for each in stale:
+                    records = as_bytes(records).copy().view(records.dtype)
+                    records[each.name][records["flaw"] != Flaw.LABEL_ONLY] = each.default
+                yield records
+
+    def _differences(
+        self, comparison: Comparison, kept: Kept, settle: Sequence[Settle]
+    ) -> Iterator[tuple[Ints, Step, Records]]:
+        """The ids on which ledger and source differ, their rows, and what should stand for them."""
+        for step in comparison.steps(kept.before):
+            # The other labels belong to predictions outside the audited spans.
+            if len(labels := step.labels):
+                labels = with_ids(labels, distinct(np.concatenate([step.held["id"], step.predictions["id"]])))
+            own = step._replace(labels=labels)
+            resolved = self.within_covered(self._resolve(own, *settle))
+            if len(ids := changed_ids(own.held, resolved)):
+                yield ids, Step(*(with_ids(rows, ids) for rows in own)), with_ids(resolved, ids)
+
+    def _survey(self, differences: Iterable[tuple[Ints, Step, Records]]) -> tuple[bool, int, int]:
+        """Whether there is anything to repair, and how many rows and labels fewer that would leave."""
+        differs, lost_rows, lost_labels, usable = False, 0, 0, self.label_classes.usable
+        for _, step, resolved in differences:
+            differs, lost_rows = True, lost_rows + int(usable(step.held).sum() - usable(resolved).sum())
+            lost_labels += int(np.count_nonzero(step.held["label"]) - np.count_nonzero(resolved["label"]))
+        return differs, lost_rows, lost_labels
+
+    def _perhaps_purged(self, old: Records, new: Records, now: int) -> Ints:
+        """The ids that would lose a prediction or a label which is old enough for a purge to have taken it."""
+        gone = pick(old, self.label_classes.ever_usable(old) & ~among(places(old), np.sort(places(new))))
+        if self._labels:
+            labels = labels_in(old)
+            gone = join([gone, pick(labels, ~among(labels["id"], np.ascontiguousarray(labels_in(new)["id"])))])
+        return distinct(gone["id"][in_spans(gone["time"], [Span(UNDATED.end, now - LEAST_RETENTION)])])
 
     def _take_in(self, predictions: Records, labels: Records, seen: _Read | None, on_change: OnChange) -> None:
         """Most rows are the lookback's, and the same as last time; looking those up would cost a page each."""
@@ -194,46 +266,25 @@ class RowsSync(SyncById):
         )
         if len(ids := distinct(np.concatenate([rows["id"] for rows in news]))):
             predictions, labels = with_ids(predictions, ids), with_ids(labels, ids)
-            old = self.state.ledger.lookup(ids, None if self.state.layout.versioned else predictions)
-            self.commit(old, self._resolve_poll((old, predictions, labels)), on_change)
+            old = self.lookup(ids, predictions)
+            self.commit(old, self._resolve_poll(old, predictions, labels), on_change)
         self._last_read = read
 
-    def _resolve(self, step: Sequence[Records], settle: Settle, settle_labels: Settle) -> Records:
-        held, predictions, labels = step
-        return resolve(held, predictions, labels, settle, settle_labels if self._labels else None)
+    def _resolve(self, step: Step, settle: Settle, settle_labels: Settle) -> Records:
+        return resolve(step, settle, settle_labels if self._labels else None)
 
-    def _resolve_poll(self, step: Sequence[Records]) -> Records:
+    def _resolve_poll(self, held: Records, predictions: Records, labels: Records) -> Records:
+        kept = pick(held, held["kept"])
+        if len(kept):
+            kept = pick(kept, ~among(places(kept), np.sort(places(predictions))))
+        step = Step(held, kept, predictions, labels)
         return self._resolve(step, AfterPoll(self._predictions), AfterPoll(self._labels or self._predictions))
 
-    def _front_of_source(self, old: StoredSettings, now: int) -> int | None:
-        """`start_of_source`, had an audit just run. It is asked without `where`, which would pass for a purge."""
-        if (oldest := self.oldest()) is None:
-            return None
-        rows_by_day = predictions_by(DAY, self.state.ledger.scan(Span(UNDATED.end, FOREVER)))
-        source = self.model.source.model_copy(update={"where": None})
-        with closing(
-            prediction_feed(self.model.model_copy(update={"source": source}), self.state.layout)
-        ) as unfiltered:
-            front = purge_front(self.state.ledger, old.kept, rows_by_day, unfiltered, oldest, now)
-        return max(front, self.start_of_source(old) or front)
-
-    def _history_before(self, old: StoredSettings, oldest: int | None, overlap: Overlap) -> int:
-        """The held time before which a row that did not come again counts as purged."""
-        horizon = self.purged_before(old, oldest, overlap.first_shared if overlap.is_a_purge else NO_TIME)
-        # Under another column or zone, the source's oldest time says nothing about the held ones.
-        if (old.time_column, old.zone) != (self.model.columns.predicted_at, self.model.source.timezone.key):
-            return overlap.first_shared if overlap.is_a_purge else min(horizon, overlap.first_shared)
-        return horizon
-
-    def _labels_purged_before(self, now: int) -> int:
-        return labels_purged_before(self._labels.oldest() if self._labels else None, now)
-
     @contextmanager
-    def _spills(self) -> Iterator[tuple[Spill, Spill, Spill]]:
-        """For held records, predictions and labels."""
+    def _spills(self) -> Iterator[Spills]:
         dtype = self.state.layout.dtype
         with Spill(dtype, BY_ID) as held, Spill(dtype, BY_ID) as predictions, Spill(dtype, BY_ID) as labels:
-            yield held, predictions, labels
+            yield Spills(held, predictions, labels)
 
     def _gather(self, batches: Iterable[Batch], spill: Spill) -> None:
         for batch in batches:
@@ -260,7 +311,9 @@ def _saved(cursors: dict[str, Cursors], now: int) -> Json:
 
 
 def _with_repairs(repairs: Repairs, old: Records, new: Records, polled_at: int) -> Repairs:
-    """Rows written since the poll are news, not repairs."""
+    """Rows written since the poll are news, not repairs. Nor is it one to mark a row as kept."""
+    kept = np.sort(places(pick(new, np.ascontiguousarray(new["kept"]))))
+    old, new = (pick(records, ~among(places(records), kept)) for records in (old, new))
     news = distinct(new["id"][np.maximum(new["time"], new["labeled_at"]) >= polled_at])
     before, after = (np.setdiff1d(records["id"], news) for records in (old, new))
     both = len(np.intersect1d(before, after))

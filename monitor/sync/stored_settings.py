@@ -1,17 +1,18 @@
-"""What a stored ledger was counted from, and how to carry its history over when that changes."""
+"""What a stored ledger was counted from. Settings are stored as digests, since a query may hold a secret."""
 
 import hashlib
-from collections.abc import Iterable
+import json
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
-import numpy as np
+from pydantic import PlainValidator
 
 from monitor.aliases import Json
-from monitor.errors import StateError
-from monitor.records.layout import Flaw, Layout, Records
+from monitor.records.layout import Layout
 from monitor.settings.schema import Model
 from monitor.settings.sources import Relation
+from monitor.state.documents import shaped
 from monitor.times import Span
 
 
@@ -19,89 +20,98 @@ class Mode(NamedTuple):
     """What a way of counting adds to the settings that a ledger depends on."""
 
     name: str
-    baked_in: tuple[object, ...] = ()
+    baked_in: Mapping[str, object]
     """Settings that stored history cannot follow."""
-    counted_apart: tuple[object, ...] | None = None
+    counted_apart: Mapping[str, object]
     """Settings whose change has the source counted again."""
 
 
 @dataclass(frozen=True)
-class StoredSettings:
-    generation: int
-    layout: Layout
-    fingerprint: str
-    """Of every setting that decides what a row's record is. A hash, since a query may hold a secret."""
-    relation: str
-    """Likewise, of the table or query alone."""
-    table: str | None
-    time_column: str
-    zone: str
-    label_relation: str
-    """A hash of where the labels come from."""
-    reach: str
-    """The settings that decide how far back the ledger goes."""
-    kept: list[Span]
-    """Where the ledger is complete."""
-    oldest: int | None = None
-    """Where the source's rows started when last asked: any that it lacked before that were purged."""
-    pinned: list[Span] = field(default_factory=list)
-    """Purged history that an earlier config needed. Only the ledger still has it, so only `reset` drops it."""
-    form: str = ""
-    """Empty in rows mode. Otherwise, of the settings that are baked into histograms for good."""
+class Digests:
+    form: str
+    """History counts only under the form that it was counted in."""
+    selection: str
+    """Which rows are read."""
+    label_selection: str
+    columns: str
+    """What is read of them."""
+    details: str
+    """The rest of what has the source counted again. History follows these there and back."""
 
     @classmethod
-    def from_json(cls, saved: Json) -> "StoredSettings":
-        spans: Json = {name: [Span(*span) for span in saved[name]] for name in ("kept", "pinned")}
-        return cls(**{**saved, **spans, "layout": Layout.from_json(saved["layout"])})
+    def of(cls, model: Model, mode: Mode) -> "Digests":
+        labels = model.label_source
+        return cls(
+            form=_digest(mode=mode.name, scores=sorted(model.score_columns), **mode.baked_in),
+            selection=_selection(model.source),
+            label_selection=_selection(labels) if labels else "",
+            columns=_digest(
+                columns=model.columns.model_dump(exclude_defaults=True),
+                zone=model.source.timezone.key,
+                label_columns=labels and labels.columns.model_dump(exclude_defaults=True),
+                label_zone=labels and labels.timezone and labels.timezone.key,
+            ),
+            details=_digest(classes=sorted(model.label_classes), segments=model.segments, **mode.counted_apart),
+        )
+
+    def reads_like(self, other: "Digests") -> bool:
+        return asdict(self) | {"details": other.details} == asdict(other)
+
+
+@dataclass(frozen=True)
+class _SavedLayout:
+    scores: list[str]
+    spellings: list[str]
+    segments: list[str]
+
+
+def _layout(saved: Json) -> Layout:
+    shaped(saved, _SavedLayout)
+    return Layout.from_json(saved)
+
+
+@dataclass(frozen=True)
+class StoredSettings:
+    """The document "settings"."""
+
+    generation: int
+    lineage: int
+    """Shared by ledgers that were found to select the same rows."""
+    layout: Annotated[Layout, PlainValidator(_layout)]
+    digests: Digests
+    field_columns: dict[str, str]
+    """The column that each of the layout's optional fields was last read from."""
+    reach: str
+    """Of the settings that decide how far back the ledger goes."""
+    covered: list[Span]
+    """Where the ledger is complete."""
+    oldest: int | None = None
+    """Where the source's rows started at the last audit."""
+    pinned: list[Span] = field(default_factory=list)
+    """Purged history that an earlier config needed. Only the ledger still has it, so it is never pruned."""
 
     def to_json(self) -> Json:
-        return asdict(self) | {"layout": self.layout.to_json()}
-
-
-def fingerprint(model: Model, mode: Mode) -> str:
-    labels = model.label_source
-    return _digest(
-        _place(model.source),
-        model.source.timezone.key,
-        (mode.name, mode.counted_apart),
-        model.columns.model_dump(exclude_defaults=True),
-        sorted(model.label_classes),
-        model.segments,
-        labels and (_place(labels), str(labels.timezone), labels.columns.model_dump(exclude_defaults=True)),
-    )
-
-
-def form(mode: Mode) -> str:
-    return _digest(*mode.baked_in) if mode.baked_in else ""
-
-
-def relation_digest(model: Model) -> str:
-    return _digest(model.source.table, model.source.query)
-
-
-def label_relation_digest(model: Model) -> str:
-    labels = model.label_source
-    return _digest(labels and (labels.table, labels.query))
+        return vars(self) | {"layout": self.layout.to_json(), "digests": asdict(self.digests)}
 
 
 def reach_digest(model: Model) -> str:
-    baselines = model.baseline_dates, model.baseline.has_figures
-    versions = model.columns.version, model.champion, model.max_versions
-    return _digest(model.longest_window, model.keeps_everything, model.maturity, baselines, versions)
+    return _digest(
+        longest_window=model.longest_window,
+        keeps_everything=model.keeps_everything,
+        maturity=model.maturity,
+        baseline_dates=model.baseline_dates,
+        baseline_has_figures=model.baseline.has_figures,
+        version=model.columns.version,
+        champion=model.champion,
+        max_versions=model.max_versions,
+    )
 
 
-def refuse_to_lose(purged: Iterable[Records], old: Layout, new: Layout) -> None:
-    if not set(new.scores) <= set(old.scores) and any(np.any(records["flaw"] == Flaw.NONE) for records in purged):
-        raise StateError(
-            "the state holds history that the source has purged, and it has no scores for the classes now configured: "
-            "undo the change to columns.score, or give that history up with `aucmon reset`"
-        )
-
-
-def _place(relation: Relation) -> tuple[object, ...]:
+def _selection(relation: Relation) -> str:
     url = relation.url and relation.url.url
-    return url and (url.host, url.port, url.database), relation.table, relation.query, relation.where
+    server = url and [url.host, url.port, url.database]
+    return _digest(server=server, table=relation.table, query=relation.query, where=relation.where)
 
 
-def _digest(*settings: object) -> str:
-    return hashlib.sha256(repr(settings).encode()).hexdigest()[:32]
+def _digest(**settings: object) -> str:
+    return hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()[:32]

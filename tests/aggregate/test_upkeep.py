@@ -135,13 +135,13 @@ def test_each_audit_is_bounded_and_a_round_of_them_reaches_everything(postgres, 
     assert_window_agrees(site, metrics)
 
 
-def test_purged_rows_stay_until_an_audit_is_forced(postgres, random):
+def test_purged_rows_stay_until_they_are_dropped(postgres, random):
     site = postgres
     load_a_day(site, random)
     whole = purge_the_older_half(site)
-    assert site.audit().total == 0
+    assert site.audit(force=True).total == 0
     assert_agrees(site.metrics(), *whole, window="all")
-    assert site.audit(force=True).removed == ROWS // 2
+    assert site.audit(drop_purged=True).removed == ROWS // 2
     assert_window_agrees(site, site.metrics())
 
 
@@ -208,7 +208,7 @@ def test_a_new_segment_and_threshold_apply_to_history_and_keep_what_was_purged(p
 
 
 @pytest.mark.parametrize(("before", "after"), [("rows", "aggregate"), ("aggregate", "rows")])
-def test_the_mode_can_change_unless_that_loses_purged_history(postgres, before, after, random):
+def test_the_mode_can_change_and_sets_purged_history_aside(postgres, before, after, random):
     site = postgres
     site.configure({"mode": after})
     load_a_day(site, random)
@@ -216,8 +216,7 @@ def test_the_mode_can_change_unless_that_loses_purged_history(postgres, before, 
     assert_window_agrees(site, site.poll())
     whole = purge_the_older_half(site)
     site.configure({"mode": after})
-    with pytest.raises(StateError, match="aucmon reset"):
-        site.poll()
+    assert_window_agrees(site, site.poll())
     site.configure({"mode": before})
     assert_agrees(site.poll(), *whole, window="all")
 

@@ -166,9 +166,9 @@ class Site(ExitStack):
         self.runner.maintain()
         return self.metrics()
 
-    def audit(self, force=False):
+    def audit(self, **options):
         self.runner.poll()
-        return self.runner.audit(everything=True, force=force)
+        return self.runner.audit(everything=True, **options)
 
     def command(self, *words, **options):
         """Run the real command on this config."""

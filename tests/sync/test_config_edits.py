@@ -5,7 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.times import DAY, HOUR, MINUTE
-from tests.daemon.turns import fails, purge
+from tests.daemon.turns import purge
 from tests.support.oracle import assert_ranking, reader
 from tests.support.streams import probabilities
 
@@ -83,18 +83,66 @@ def test_a_purged_baseline_outlives_a_spell_of_given_figures(site):
     assert min(history.first.counts(window="baseline")) >= 500
 
 
-def test_a_query_in_place_of_the_table_keeps_purged_rows_and_drops_those_it_leaves_out(site):
-    history = History(site)
-    metrics = history.under(source={"query": f"SELECT * FROM {site.table.name} WHERE country = 'fr'"})
-    rows = ~history.in_source | (history.countries == "fr")
+def test_purged_rows_count_under_a_query_only_if_it_selects_the_same_rows(site):
+    history, query = History(site), f"SELECT * FROM {site.table.name}"
+    history.assert_whole(history.under(source={"query": query}))
+    metrics = history.under(source={"query": f"{query} WHERE country = 'fr'"})
+    rows = history.in_source & (history.countries == "fr")
     assert_ranking(reader(metrics, window="30d"), history.labels[rows], history.scores[rows])
     history.assert_whole(history.under())
 
 
-def test_a_change_that_purged_rows_cannot_follow_is_refused(site):
+def test_a_mistake_may_be_put_right_in_other_words(site):
     history = History(site)
-    site.configure(windows=["30d"], columns={"score": {"0": "amount", "1": "score"}})
-    fails(site, "aucmon reset")
+    history.under()
+    history.under(source={"where": "1 = 0"})
+    history.assert_whole(history.under(source={"where": "1 = 1"}))
+
+
+def test_purged_rows_are_set_aside_under_classes_that_they_have_no_scores_for(site, caplog):
+    history = History(site)
+    history.under()
+    metrics = history.under(columns={"score": {"0": "amount", "1": "score"}})
+    assert metrics("ledger_rows") == history.in_source.sum()
+    assert "2,001 purged rows were counted under other settings" in caplog.text
+    history.assert_whole(history.under())
+
+
+def test_purged_rows_have_no_weight_from_another_column_and_get_their_own_back(site):
+    history = History(site, columns={"weight": "amount"})
+    history.under()
+    history.assert_whole(history.under(columns={"weight": "score"}), np.where(history.in_source, history.scores, 1))
+    history.assert_whole(history.under(columns={"weight": "amount"}), history.amounts)
+
+
+def test_purged_rows_get_their_version_back(site):
+    history = History(site, columns={"version": "country"})
+    history.assert_whole(history.under())
+    after = history.under(columns={"version": "country"})
+    for version in ("de", "fr"):
+        series = {"window": "30d", "model_version": version}
+        assert after.counts(**series) == history.first.counts(**series)
+
+
+def test_an_undone_time_filter_leaves_the_baseline(site):
+    site.configure(windows=["1d"])
+    site.add_history(*probabilities(np.random.default_rng(0), 2000, 0.9, 0.4), since=10 * DAY)
+    before = site.poll()("roc_auc", window="baseline")
+    site.now += 10 * DAY
+    site.add_history(*probabilities(np.random.default_rng(1), 2000, 0.7, 0.4), since=10 * DAY)
+    site.configure(windows=["1d"], source={"where": "id > 2000"})
+    assert site.poll()("roc_auc", window="baseline") < before - 0.1
+    site.configure(windows=["1d"])
+    assert site.poll()("roc_auc", window="baseline") == before
+
+
+def test_edits_leave_few_ledgers_behind_but_never_lose_the_only_one_with_purged_rows(site):
+    history = History(site)
+    history.under()
+    for number in range(2, 9):
+        history.under(source={"where": f"id % {number} = 0"})
+    with site.store.reading() as connection:
+        assert connection.scalar(sa.text("SELECT count(DISTINCT generation) FROM aucmon_blobs")) == 6
     history.assert_whole(history.under())
 
 

@@ -29,6 +29,27 @@ def test_a_label_taken_back_with_its_time_is_seen_through_updated_at(any_site):
     assert any_site.poll(after=SECOND).counts() == (0, 1)
 
 
+@pytest.mark.parametrize("label_table", [False, True])
+@pytest.mark.parametrize("corrected", [0, 1])
+def test_updated_at_orders_rows_that_tie_on_labeled_at(site, label_table, corrected):
+    site.create(updated_at=TIME)
+    columns = {"updated_at": "updated_at"}
+    if label_table:
+        predictions = site.new_table(id=sa.BigInteger, score=sa.Double, predicted_at=TIME)
+        site.execute(predictions.insert(), [{"id": 1, "score": 0.5, "predicted_at": site.at(DAY)}])
+        labels = {"table": str(site.table.name), "columns": columns}
+        site.configure(source={"table": str(predictions.name)}, label_source=labels)
+    else:
+        site.configure(columns=columns)
+    site.add([1 - corrected], 0.5, age=DAY, id=1, updated_at=site.at(DAY))
+    site.poll()
+    for label, age in ((corrected, 0), (1 - corrected, MINUTE)):
+        site.add([label], 0.5, age=DAY, id=1, updated_at=site.at(age))
+        site.stop()
+        assert site.poll().counts() == (corrected, 1 - corrected)
+    assert site.audit().total == 0
+
+
 def test_ids_may_be_several_columns_on_both_sides(any_site):
     any_site.create(shop_id=sa.String(8), label=None, labeled_at=None)
     labels = any_site.new_table(shop=sa.String(8), order_id=sa.String(8), label=sa.Integer, labeled_at=TIME)
@@ -77,6 +98,8 @@ def test_a_label_table_may_be_purged_but_not_lose_most_of_itself(site):
         site.audit()
     assert site.metrics().counts() == (100, 100)
     site.audit(force=True)
+    assert site.metrics().counts() == (20, 20)
+    site.audit(drop_purged=True)
     assert site.metrics().counts() == (10, 10)
 
 

@@ -88,7 +88,7 @@ def test_another_label_source_applies_to_history(site):
     assert site.poll().counts() == (1, 5)
 
 
-def test_an_edited_query_keeps_purged_rows_but_not_those_that_it_filters(site):
+def test_an_edited_query_keeps_purged_rows_unless_it_filters_others(site):
     query = f"SELECT * FROM {site.table.name}"
     site.configure(source={"query": query})
     site.add([1, 0, 1, 0, 0], 0.5, age=[9 * DAY, 8 * DAY, 3 * HOUR, 2 * HOUR, HOUR])
@@ -96,18 +96,18 @@ def test_an_edited_query_keeps_purged_rows_but_not_those_that_it_filters(site):
     purge(site, 2)
     site.configure(source={"query": f"{query} WHERE score IS NOT NULL"})
     assert site.poll().counts() == (2, 3)
-    site.configure(source={"query": f"{query} WHERE id = 4"})
-    assert site.poll().counts() == (1, 2)
+    site.configure(source={"query": f"{query} WHERE id = 3"})
+    assert site.poll().counts() == (1, 0)
 
 
-def test_another_table_replaces_what_the_old_one_still_has(site):
+def test_another_table_with_other_rows_has_no_history(site):
     site.add([1, 0, 0], 0.5, age=[9 * DAY, 8 * DAY, 8 * DAY])
     site.poll()
     purge(site, 1)
     site.create()
     site.add([0], 0.5)
     site.configure()
-    assert site.poll().counts() == (1, 1)
+    assert site.poll().counts() == (0, 1)
 
 
 @pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/Lima"])

@@ -54,10 +54,11 @@ def test_a_late_row_from_before_the_purge_does_not_cost_the_history(site):
     assert site.poll()("ledger_rows") == rows + 1
 
 
-def test_deletes_after_the_very_first_row_are_no_purge(site):
+@pytest.mark.parametrize(("first", "removed"), [(2, 0), (700, 0), (1500, 3000)])
+def test_a_loss_is_a_purge_if_it_starts_among_the_oldest_rows(site, first, removed):
     forty_days(site, windows=["all"])
-    site.execute(site.table.delete().where(site.table.c.id.between(2, 3001)))
-    assert site.audit().removed == 3000
+    site.execute(site.table.delete().where(site.table.c.id.between(first, first + 2999)))
+    assert site.audit().removed == removed
 
 
 @pytest.mark.parametrize("one_in", [3, 10])
@@ -86,7 +87,7 @@ def test_deletes_from_a_model_whose_traffic_began_thinly_are_no_purge(site):
     history(site, 30, 1000, until=10)
     history(site, 10, 10_000)
     site.poll()
-    site.execute(site.table.delete().where(site.table.c.id.between(101, 200) | site.table.c.id.between(4001, 5000)))
+    site.execute(site.table.delete().where(site.table.c.id.between(601, 700) | site.table.c.id.between(4001, 5000)))
     assert site.audit().removed == 1100
 
 
@@ -133,4 +134,4 @@ def test_a_filter_that_leaves_out_older_rows_is_no_purge(site, key):
     site.audit()
     condition = "id > 15000 OR id = 5001"
     site.configure(source={key: condition if key == "where" else f"SELECT * FROM {site.table.name} WHERE {condition}"})
-    assert site.poll()("ledger_rows") == 5000 + 1 + 5000
+    assert site.poll()("ledger_rows") == 1 + 5000

@@ -1,0 +1,134 @@
+"""The held records beside all that the source has in some spans: which has it lost, whatever it did to their ids?"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints, Mask, among, distinct
+from monitor.records.labels import LabelClasses
+from monitor.records.layout import Flaw, Records
+from monitor.records.operations import pick
+from monitor.state.ordering import BY_ID, Order
+from monitor.state.spill import Spill
+from monitor.sync.merging import SCRAMBLE, Step, labels_in, marked, places
+from monitor.sync.retention import Losses
+from monitor.times import NO_TIME
+
+_MOST_STRETCHES = 32_768
+
+
+class Spills(NamedTuple):
+    """Each in order of id."""
+
+    held: Spill
+    predictions: Spill
+    labels: Spill
+
+
+class Comparison(ExitStack):
+    """A row is a held prediction if it has two of its id, time and score. Each row stands for one at most.
+
+    So rows that are numbered anew, or whose times move to another zone, are neither lost nor gained.
+    """
+
+    def __init__(self, spills: Spills, dtype: np.dtype[np.void], label_classes: LabelClasses, *, edited: bool) -> None:
+        """Where scores tie, a row's time says more than its id, unless the config's columns or zone were `edited`."""
+        super().__init__()
+        self._spills, self._dtype, self._label_classes = spills, dtype, label_classes
+        pairings = [(_time_and_score, Order("time")), (_id_and_score, BY_ID)]
+        (second, second_order), (third, third_order) = reversed(pairings) if edited else pairings
+        out_of_place = self._unpaired([spills.held, spills.predictions], places, second_order)
+        self._lost, self._gained = self._unpaired(self._unpaired(out_of_place, second, third_order), third, BY_ID)
+        self.moved = out_of_place[0].rows - self._lost.rows
+        """How many have another id or time."""
+
+    def losses(self) -> Losses:
+        """Of the predictions that are not known to be purged."""
+
+        def times(spill: Spill) -> Iterator[Ints]:
+            return (records["time"][self._is_history(records) & ~records["kept"]] for records in spill)
+
+        return _losses(lambda: times(self._spills.held), times(self._lost), self._spills.held.rows)
+
+    def label_losses(self) -> Losses:
+        """Of a label table's dated labels, apart from those of lost predictions."""
+
+        def times(*, lost_only: bool) -> Iterator[Ints]:
+            for held, lost, labels in Spill.in_step([self._spills.held, self._lost, self._spills.labels]):
+                had = labels_in(held)
+                wanted = (had["time"] > NO_TIME) & ~among(had["id"], np.ascontiguousarray(lost["id"]))
+                if lost_only:
+                    wanted &= ~among(had["id"], np.ascontiguousarray(labels["id"]))
+                yield had["time"][wanted]
+
+        return _losses(lambda: times(lost_only=False), times(lost_only=True), self._spills.held.rows)
+
+    def gained_times(self) -> Iterator[Ints]:
+        return (records["time"][self._is_history(records)] for records in self._gained)
+
+    def kept(self, before: int) -> Iterator[Records]:
+        """The lost predictions from before the end of the purges."""
+        return (self._kept(lost, before) for lost in self._lost)
+
+    def steps(self, before: int) -> Iterator[Step]:
+        for held, predictions, labels, lost in Spill.in_step([*self._spills, self._lost]):
+            yield Step(held, self._kept(lost, before), predictions, labels)
+
+    def _kept(self, lost: Records, before: int) -> Records:
+        kept = marked(pick(lost, self._is_history(lost) & (lost["time"] < before)), kept=True)
+        # Without their version column, the rows that two versions made at once are one prediction.
+        return pick(kept, np.sort(np.unique(places(kept), return_index=True)[1]))
+
+    def _is_history(self, records: Records) -> Mask:
+        """Rows that no config could count are not."""
+        return self._label_classes.ever_usable(records)
+
+    def _unpaired(self, sides: Sequence[Spill], key: Callable[[Records], Ints], order: Order) -> list[Spill]:
+        lost, gained = (self.enter_context(Spill(self._dtype, order)) for _ in range(2))
+        for records, new in Spill.in_step(sides):
+            old = pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)
+            old_keys, new_keys = key(old), key(new)
+            if not np.array_equal(old_keys, new_keys):
+                lost.add(pick(old, _without_twin(old_keys, new_keys)))
+                gained.add(pick(new, _without_twin(new_keys, old_keys)))
+        return [lost, gained]
+
+
+def _losses(had: Callable[[], Iterable[Ints]], lost: Iterable[Ints], rows: int) -> Losses:
+    """From the times of at most so many rows, and of those among them that are lost."""
+    stride = 1 + rows // _MOST_STRETCHES
+    samples = (np.append(times[::stride], times.min()) for times in had() if len(times))
+    starts = distinct(np.concatenate([np.empty(0, np.int64), *samples]))
+
+    def count(chunks: Iterable[Ints]) -> Floats:
+        rows = np.zeros(len(starts))
+        for times in chunks:
+            rows += np.bincount(starts.searchsorted(np.sort(times), "right") - 1, minlength=len(starts))
+        return rows
+
+    return Losses(starts, count(had()), count(lost))
+
+
+def _without_twin(keys: Ints, others: Ints) -> Mask:
+    order, others = keys.argsort(kind="stable"), np.sort(others)
+    ordered, alone = keys[order], np.empty(len(keys), bool)
+    twins = others.searchsorted(ordered, "right") - others.searchsorted(ordered)
+    alone[order] = np.arange(len(keys)) - ordered.searchsorted(ordered) >= twins
+    return alone
+
+
+def _time_and_score(records: Records) -> Ints:
+    keys: Ints = records["time"] * SCRAMBLE + _score_bits(records)
+    return keys
+
+
+def _id_and_score(records: Records) -> Ints:
+    """A kept row's id may have passed to another prediction, so its mark parts it from any row of the source."""
+    keys: Ints = records["id"] * SCRAMBLE + _score_bits(records) + records["kept"]
+    return keys
+
+
+def _score_bits(records: Records) -> Ints:
+    return np.ascontiguousarray(records["score"][:, 0]).view(np.int64)

@@ -1,0 +1,122 @@
+"""Whether rows that the source has lost were purged, and so still count, or were deleted.
+
+The rule, for predictions and labels and in both modes: a loss is a purge if it starts among the oldest rows that
+earlier purges have left alone, and for as long as it takes a clearly larger share of rows than the newest ones lose.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.times import DAY, FOREVER, NO_TIME, Span
+
+LEAST_RETENTION = 2 * DAY
+"""No purge that spares rows takes any younger than this."""
+
+_STRETCHES = 20
+"""The oldest rows are the first of so many equal stretches, and a purge ends at a stretch that it has not touched."""
+_CHANCE = 0.05
+"""How often scattered deletes may pass for a short purge."""
+_CLEARLY = 2
+"""A ratio of odds. The share of a deleted tenant wavers from day to day, by more than chance but less than this."""
+_ALIKE = 0.01
+"""The share of rows in which two reads of one selection may differ, through late rows and erasures."""
+
+
+@dataclass(frozen=True)
+class Kept:
+    """The document "kept": what still counts although the source has purged it."""
+
+    rows: int = 0
+    before: int = NO_TIME
+    """How far purges have come. Older rows that the source still has were spared, for now."""
+    labels_before: int = NO_TIME
+    """Likewise for a label table."""
+
+
+class Losses(NamedTuple):
+    """By short stretches of time, in order."""
+
+    starts: Ints
+    had: Floats
+    """The rows that the source was last seen to have."""
+    lost: Floats
+    """Those of them that it now lacks."""
+
+    def since(self, start: int) -> "Losses":
+        which = (self.starts >= start) & (self.had > 0)
+        return Losses(self.starts[which], self.had[which], self.lost[which])
+
+    def end_before(self, front: int) -> int:
+        """Just past the last loss before some time. So a purge that is restored is forgotten."""
+        ends = np.append(self.starts[1:], FOREVER)[(self.lost > 0) & (self.starts < front)]
+        return min(front, int(ends.max(initial=NO_TIME)))
+
+
+def certain_for_labels(oldest_label: int | None, now: int) -> int:
+    """Labels before this time were purged. The oldest may instead have been reversed, if it is young."""
+    return min(oldest_label or FOREVER, now - LEAST_RETENTION)
+
+
+def purged_before(losses: Losses, known: int, spans: Sequence[Span], now: int) -> int:
+    """Rows lost before this time were purged. Those before `known` certainly were; the losses are of all `spans`."""
+    losses = losses.since(known)
+    if not losses.lost.any():
+        return known
+    end = _end_of_purge(losses, 0)
+    # A purge from before the first load shows only in how few of the oldest rows it has left.
+    clock = sum(((losses.starts - span.start).clip(0, span.length) for span in spans), np.zeros_like(losses.starts))
+    dense = _end_of_thin_start(clock, losses.had)
+    if end <= dense < (further := _end_of_purge(losses, dense)) and _leaves_as_few(losses, clock, dense, further):
+        end = further
+    if not end:
+        return known
+    return max(known, min(int(np.append(losses.starts, FOREVER)[end]), now - LEAST_RETENTION))
+
+
+def selects_the_same(had: float, differing: float) -> bool:
+    """Whether an edited source gives the rows that the old one had, so that what that one purged may count for it."""
+    return had > 0 and differing <= _ALIKE * had
+
+
+def _end_of_purge(losses: Losses, start: int) -> int:
+    """Moves on to the likeliest change point within the next stretch, for as long as there is one beyond chance."""
+    had, lost = (np.append(0, rows.cumsum()) for rows in (losses.had, losses.lost))
+    stretch = had[-1] / _STRETCHES
+    # The newest rows may have lost a batch of their own, so the least loss among them is the measure.
+    tails = had.searchsorted(np.arange(_STRETCHES) * stretch, "right") - 1
+    shares = (lost[-1] - lost[tails] + 0.5) / (had[-1] - had[tails] + 1)
+    parts = np.unique(np.append(tails[_STRETCHES // 2 :], len(had) - 1))
+    usual = min(shares.min(), np.median((np.diff(lost[parts]) + 0.5) / (np.diff(had[parts]) + 1)))
+    most = _CLEARLY * usual / (1 + (_CLEARLY - 1) * usual)
+    while start < len(had) - 1:
+        ends = slice(start + 1, max(start + 2, int(had.searchsorted(had[start] + stretch, "right"))))
+        rows, gone = had[ends] - had[start], lost[ends] - lost[start]
+        evidence = (gone > most * rows) * (_surprise(gone, most * rows) + _surprise(rows - gone, (1 - most) * rows))
+        if evidence.max() <= np.log(max(1, gone[-1]) / _CHANCE):
+            break
+        start += 1 + int(evidence.argmax())
+    return start
+
+
+def _surprise(seen: Floats, expected: Floats) -> Floats:
+    """One outcome's term of a binomial log-likelihood ratio."""
+    terms: Floats = seen * np.log(np.maximum(seen, 1) / expected)
+    return terms
+
+
+def _end_of_thin_start(clock: Ints, had: Floats) -> int:
+    """Where the running total of rows lies furthest below an even pace."""
+    elapsed = (clock - clock[0]) / max(1, clock[-1] - clock[0])
+    return int((elapsed * had.sum() - (had.cumsum() - had)).argmax())
+
+
+def _leaves_as_few(losses: Losses, clock: Ints, start: int, end: int) -> bool:
+    """Whether a loss has left its stretch about as thin as all that lies before it."""
+    earlier = losses.had[:start].sum() / max(1, clock[start] - clock[0])
+    length = max(1, clock[min(end, len(clock) - 1)] - clock[start])
+    had, lost = (rows[start:end].sum() / length for rows in (losses.had, losses.lost))
+    return bool(abs(had - lost - earlier) < (had - earlier) / 2)

@@ -12,11 +12,12 @@ from monitor.records.layout import Flaw, Records
 from monitor.records.operations import pick
 from monitor.state.ordering import BY_ID, Order
 from monitor.state.spill import Spill
-from monitor.sync.merging import SCRAMBLE, Step, labels_in, marked, places
+from monitor.sync.merging import SCRAMBLE, Step, labels_in, latest, marked, places
 from monitor.sync.retention import Losses
 from monitor.times import NO_TIME
 
 _MOST_STRETCHES = 32_768
+_NEARLY_ALL = 0.9
 
 
 class Spills(NamedTuple):
@@ -39,9 +40,13 @@ class Comparison(ExitStack):
         self._spills, self._dtype, self._label_classes = spills, dtype, label_classes
         pairings = [(_time_and_score, Order("time")), (_id_and_score, BY_ID)]
         (second, second_order), (third, third_order) = reversed(pairings) if edited else pairings
-        out_of_place = self._unpaired([spills.held, spills.predictions], places, second_order)
-        self._lost, self._gained = self._unpaired(self._unpaired(out_of_place, second, third_order), third, BY_ID)
-        self.moved = out_of_place[0].rows - self._lost.rows
+        held, incoming = self._out_of_place(second_order)
+        self._lost, self._gained = self._unpaired(self._unpaired([held, incoming], second, third_order), third, BY_ID)
+        self.repeated = 0
+        """How many are held twice: under the old id, and under the new one that a poll has seen since a rebuild."""
+        if not edited and (lost := self._lost_in_a_rebuild(held)):
+            self.repeated, self._lost = self._lost.rows - lost.rows, lost
+        self.moved = held.rows - self._lost.rows
         """How many have another id or time."""
 
     def losses(self) -> Losses:
@@ -85,14 +90,35 @@ class Comparison(ExitStack):
         """Rows that no config could count are not."""
         return self._label_classes.ever_usable(records)
 
-    def _unpaired(self, sides: Sequence[Spill], key: Callable[[Records], Ints], order: Order) -> list[Spill]:
-        lost, gained = (self.enter_context(Spill(self._dtype, order)) for _ in range(2))
-        for records, new in Spill.in_step(sides):
+    def _out_of_place(self, order: Order) -> list[Spill]:
+        """The held and the incoming predictions whose id and time the other side lacks."""
+        lost, gained = self._spill(order), self._spill(order)
+        for records, rows in Spill.in_step([self._spills.held, self._spills.predictions]):
             old = pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)
-            old_keys, new_keys = key(old), key(new)
-            if not np.array_equal(old_keys, new_keys):
-                lost.add(pick(old, _without_twin(old_keys, new_keys)))
-                gained.add(pick(new, _without_twin(new_keys, old_keys)))
+            if not np.array_equal(places(old), places(rows)):
+                lost.add(pick(old, ~among(places(old), np.sort(places(rows)))))
+                gained.add(pick(new := latest(rows), ~among(places(new), np.sort(places(old)))))
+        return [lost, gained]
+
+    def _lost_in_a_rebuild(self, out_of_place: Spill) -> Spill | None:
+        """None unless nearly every row of the source is held under another id, whether or not also under its own."""
+        rows = self._spills.predictions.rows
+        if not self._lost.rows or sum(int((~records["kept"]).sum()) for records in out_of_place) < _NEARLY_ALL * rows:
+            return None
+        by_time = self._spill(Order("time"))
+        for records in self._spills.predictions:
+            by_time.add(latest(records))
+        lost, others = self._unpaired([out_of_place, by_time], _time_and_score, BY_ID)
+        return lost if others.rows <= (1 - _NEARLY_ALL) * rows else None
+
+    def _spill(self, order: Order) -> Spill:
+        return self.enter_context(Spill(self._dtype, order))
+
+    def _unpaired(self, sides: Sequence[Spill], key: Callable[[Records], Ints], order: Order) -> list[Spill]:
+        lost, gained = self._spill(order), self._spill(order)
+        for old, new in Spill.in_step(sides):
+            lost.add(pick(old, _without_twin(key(old), key(new))))
+            gained.add(pick(new, _without_twin(key(new), key(old))))
         return [lost, gained]
 
 

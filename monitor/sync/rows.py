@@ -153,7 +153,7 @@ class RowsSync(SyncById):
                 settle = AfterReading(spans, NO_TIME), AfterReading(label_spans, kept.labels_before)
                 differs, lost_rows, lost_labels = self._survey(self._differences(comparison, kept, settle))
                 if not scope.force:
-                    refuse_large_loss(self.model, lost_rows, scope.rows, lost_labels, held_labels)
+                    refuse_large_loss(self.model, lost_rows - comparison.repeated, scope.rows, lost_labels, held_labels)
                 if scope.drop_purged:
                     differs, kept, settle = True, Kept(), (settle[0], AfterReading(label_spans, NO_TIME))
                 left_losses = False

@@ -189,13 +189,17 @@ def test_a_corrupt_file_is_refused_and_left_as_it_is(site, spoil):
     assert path.read_bytes() == spoiled
 
 
+WRONG_SHAPES = [("settings", '{"layout": 3}'), ("names", '{"version": []}'), ("cursors", '{"predictions": {"a": 1}}')]
+
+
 @pytest.mark.parametrize(
     "damage",
     [
         "UPDATE aucmon_blobs SET data = substr(data, 2) WHERE shelf = 'time'",
-        "UPDATE aucmon_documents SET body = substr(body, 2) WHERE name = 'edition'",
+        "UPDATE aucmon_documents SET body = substr(body, 2) WHERE name = 'settings'",
+        *(f"UPDATE aucmon_documents SET body = '{body}' WHERE name = '{name}'" for name, body in WRONG_SHAPES),
     ],
-    ids=["ledger", "document"],
+    ids=["ledger", "document", *(f"shape of {name}" for name, _ in WRONG_SHAPES)],
 )
 def test_damaged_contents_are_refused_and_kept_until_a_reset(site, state_url, damage):
     counted(site, state_url)

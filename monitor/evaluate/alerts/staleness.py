@@ -1,27 +1,33 @@
-"""Whether a feed has been silent far longer than is usual for it."""
+"""A feed is stale once it has missed several of the gaps that are usual for the hours of the week it was silent in.
+
+Each hour of a silence uses up its share of the gap that is usual for that hour. So a whole weekend's rest counts as one
+gap, and so do five minutes of a Tuesday on which rows come every five.
+"""
 
 from dataclasses import dataclass, field
+from statistics import median_high
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Ints
-from monitor.times import DAY, WEEK, spell_duration, spell_instant
+from monitor.arrays import Floats, Ints
+from monitor.times import DAY, HOUR, MINUTE, WEEK, spell_duration, spell_instant
 
-_FACTOR = 3
-_SILENCES_TO_LEARN = 96
-_RECURRENCE = 2 * WEEK + DAY
-_LONGEST_OUTAGE = WEEK
-"""A longer gap may well be usual, and yet not recur within two weeks."""
+_FEWEST_MISSED, _MOST_MISSED = 3, 15
+"""The gaps that a feed may miss: few on a timetable, more the less its gaps are alike."""
+_MEMORY = 4 * WEEK
+_FEWEST_ARRIVALS = 60
+"""A feed that has fewer in `_MEMORY` is remembered for longer."""
+_LEEWAY = 90 * MINUTE
+"""How far a rest may move, as it does when the clocks change."""
 
 
 class Silence(NamedTuple):
     newest: int | None
     ready: bool = False
     length: int = 0
-    usual: int = 0
-    """The longest gap of the week before the newest arrival, a lone outage aside."""
     limit: int = 0
+    """While the silence is shorter than `min_silence`, only that is known."""
 
     @property
     def stale(self) -> bool:
@@ -32,10 +38,9 @@ def describe_silence(what: str, silence: Silence) -> str:
     assert silence.newest is not None
     if not silence.stale:
         return f"The newest {what} is from {spell_instant(silence.newest)}."
-    usual = f"the longest usual gap in the week before was {spell_duration(silence.usual)}"
     return (
         f"No {what} has come for {spell_duration(silence.length)}, since {spell_instant(silence.newest)}; "
-        f"{usual if silence.usual else 'in the week before they came without a break'}."
+        f"at that time of the week the limit is {spell_duration(silence.limit)}."
     )
 
 
@@ -44,45 +49,104 @@ class Arrivals:
 
     def __init__(self, min_silence: int) -> None:
         self._min_silence = min_silence
+        self._least_gap = max(1, min_silence // _MOST_MISSED)
         self._starts = self._ends = np.empty(0, np.int64)
 
     def add(self, ordered_times: Ints) -> None:
         if not len(ordered_times):
             return
         starts, ends = self._bursts(ordered_times, ordered_times)
-        starts, ends = np.append(self._starts, starts), np.append(self._ends, ends)
+        # Only the bursts that the new ones can touch are merged again.
+        first = int(self._ends.searchsorted(starts[0] - self._least_gap))
+        starts, ends = np.append(self._starts[first:], starts), np.append(self._ends[first:], ends)
         order = starts.argsort(kind="stable")
-        self._starts, self._ends = self._bursts(starts[order], np.maximum.accumulate(ends[order]))
+        starts, ends = self._bursts(starts[order], np.maximum.accumulate(ends[order]))
+        self._starts, self._ends = np.append(self._starts[:first], starts), np.append(self._ends[:first], ends)
 
-    def forget_before(self, instant: int) -> None:
-        """Keeps what `silence` looks back on, and a burst or two before that for the gaps that follow them."""
-        first = max(0, int(self._ends.searchsorted(instant - _RECURRENCE)) - 2)
+    def forget_the_unused(self, now: int) -> None:
+        first = self._remembered(now).start
         self._starts, self._ends = self._starts[first:], self._ends[first:]
 
-    def silence(self, now: int, longest_wait: int = 0) -> Silence:
-        """`longest_wait` is a silence known to have ended well, as when rows are loaded long after their times."""
+    def newest(self, now: int) -> int | None:
         begun = int(self._starts.searchsorted(now, "right"))
-        if not begun:
-            return Silence(None)
-        newest = min(now, int(self._ends[begun - 1]))
-        starts, ends = self._starts[1:begun], self._ends[: begun - 1]
-        gaps = starts - ends
-        usual = longest = int(gaps[starts >= newest - WEEK].max(initial=0))
-        if self._starts[0] <= newest - _RECURRENCE and longest < _LONGEST_OUTAGE:
-            # A gap that has had no like in two weeks was an outage, and must not hide the next one.
-            usual = min(longest, int(np.sort(np.append([0, 0], gaps[starts >= newest - _RECURRENCE]))[-2]))
-            usual = usual if longest > _FACTOR * usual else longest
-        usual = max(usual, longest_wait)
-        # Before a day has passed, a quiet night cannot be told from an outage.
-        ready = newest - int(self._starts[0]) >= min(DAY, _SILENCES_TO_LEARN * self._min_silence)
-        return Silence(newest, ready, now - newest, usual, max(self._min_silence, _FACTOR * usual))
+        return min(now, int(self._ends[begun - 1])) if begun else None
 
-    def longest_gap_since(self, instant: int) -> int:
-        return int((self._starts[1:] - self._ends[:-1])[self._ends[:-1] >= instant].max(initial=0))
+    def first_after(self, instant: int) -> int:
+        """There must be one."""
+        return max(instant, int(self._starts[self._ends.searchsorted(instant, "right")]))
+
+    def silence(self, now: int, load_delay: int = 0) -> Silence:
+        """`load_delay` is how long rows usually take to appear in the source."""
+        if (newest := self.newest(now)) is None:
+            return Silence(None)
+        limit = self._min_silence
+        if now - newest > limit:
+            bursts = self._remembered(now)
+            allowed = _allowed_silence(self._starts[bursts], self._ends[bursts], self._least_gap)
+            limit = max(limit, allowed) + 2 * load_delay
+        # Before a day has passed, a quiet night cannot be told from an outage.
+        return Silence(newest, newest - int(self._starts[0]) >= DAY, now - newest, limit)
+
+    def _remembered(self, now: int) -> slice:
+        """The bursts that say what is usual."""
+        past = int(self._starts.searchsorted(now, "right"))
+        starts, ends = self._starts[:past], self._ends[:past]
+        newest, last = min(now, int(ends[-1])), slice(-_FEWEST_ARRIVALS, None)
+        arrivals = (1 + (ends[last] - starts[last]) // self._least_gap)[::-1].cumsum()
+        needed = max(0, past - 1 - int(arrivals.searchsorted(_FEWEST_ARRIVALS)))
+        first = min(needed, max(0, int(starts.searchsorted(newest - _MEMORY, "right")) - 1))
+        # Where the ledger was pruned, or the feed was off for over a week, history starts again if enough has followed.
+        latest = min(needed, int(starts.searchsorted(newest - WEEK, "right")) - 1)
+        if latest > first:
+            breaks = np.flatnonzero(starts[first + 1 : latest + 1] - ends[first:latest] > WEEK)
+            first += int(breaks.max(initial=-1)) + 1
+        return slice(first, past)
 
     def _bursts(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        gaps = np.flatnonzero(starts[1:] - ends[:-1] > self._min_silence // _FACTOR)
+        gaps = np.flatnonzero(starts[1:] - ends[:-1] > self._least_gap)
         return starts[np.append(0, gaps + 1)], ends[np.append(gaps, -1)]
+
+
+def _allowed_silence(starts: Ints, ends: Ints, least_gap: int) -> int:
+    """How long after the last of these bursts the feed is stale."""
+    gaps = starts[1:] - ends[:-1]
+    # Less the part that every gap here has, random gaps are as uneven at one rate as at another.
+    patience = _patience(gaps - least_gap)
+    if ends[-1] - starts[0] < WEEK:
+        # Any hour may be like the worst so far, and a feed that has rested at all may yet rest for a weekend.
+        longest = int(gaps.max(initial=least_gap))
+        return int(patience * longest) + (2 * DAY if longest > _LEEWAY else 0)
+    used = np.append(0, np.cumsum(HOUR / _usual_gaps(starts, ends).clip(min=least_gap)))
+    weeks, rest = divmod(patience, used[-1])
+    return int(weeks * WEEK + np.interp(rest, used, np.arange(len(used)) * HOUR))
+
+
+def _patience(gaps: Ints) -> float:
+    """How many gaps may be missed. The terms were chosen by simulating rows that come at random."""
+    if len(gaps) < 2:
+        return _MOST_MISSED
+    ratios = np.maximum(gaps[1:], gaps[:-1]) / np.minimum(gaps[1:], gaps[:-1])
+    unevenness = float(np.median(ratios)) - 1
+    # It is 0 for a timetable and 2 for random times. The fewer of those there are, the less they say about the next.
+    scarcity = (_FEWEST_ARRIVALS / len(ratios)) ** 2
+    return min(_MOST_MISSED, _FEWEST_MISSED + unevenness * (1.5 + unevenness * scarcity))
+
+
+def _usual_gaps(starts: Ints, ends: Ints) -> Floats:
+    """For each hour of the week after the last burst: the longest gap near it in each past week, the worst week aside.
+
+    With under three weeks, an outage cannot be told from a rest, and the worst week counts.
+    """
+    newest, oldest = int(ends[-1]), int(starts[0])
+    weeks = -((oldest - newest) // WEEK)
+    hours = np.arange(newest - weeks * WEEK, newest, HOUR)
+    first, past = starts[1:].searchsorted(hours - _LEEWAY), ends[:-1].searchsorted(hours + HOUR + _LEEWAY)
+    gaps = np.append(starts[1:] - ends[:-1], 0)
+    longest = np.where(first < past, np.maximum.reduceat(gaps, np.column_stack([first, past]).ravel())[::2], 0)
+    known = (hours + HOUR > oldest).reshape(weeks, -1)
+    ranked = np.sort(longest.reshape(weeks, -1) * known, axis=0)
+    usual: Floats = np.where(known.sum(axis=0) < 3, ranked[-1], ranked[-min(2, weeks)]).astype(float)
+    return usual
 
 
 @dataclass
@@ -90,28 +154,27 @@ class Waits:
     """Rows loaded long after their own times leave no gap among those times, so only waiting for them shows it."""
 
     longest_by_day: dict[str, int] = field(default_factory=dict)
+    """For each of the last days on which rows came, the longest that one of them had been missing."""
     newest: int = 0
     length: int = 0
-    """The wait that is under way since `newest`, if it is longer than the gaps explain."""
+    """How long after `newest` nothing newer had come."""
 
     def silence(self, arrivals: Arrivals, now: int) -> Silence:
-        by_gaps = arrivals.silence(now)
-        if by_gaps.newest is None:
-            return by_gaps
-        explained = max(1, by_gaps.limit // _FACTOR)
-        if by_gaps.newest > self.newest:
-            # The part of a wait in which no rows were made was an outage or a rest, and says nothing of their loading.
-            self.length -= arrivals.longest_gap_since(self.newest)
-            self._end_wait(now // DAY, explained)
-        # Rounded, so that an idle poll seldom has anything new to store.
-        self.length = by_gaps.length // explained * explained
-        self.newest = by_gaps.newest if self.length else 0
-        arrivals.forget_before(by_gaps.newest)
-        return arrivals.silence(now, max(self.longest_by_day.values())) if self.longest_by_day else by_gaps
+        if (newest := arrivals.newest(now)) is None:
+            return Silence(None)
+        if 0 < self.newest < newest:
+            self._note(now // DAY, self.newest + self.length - arrivals.first_after(self.newest))
+            arrivals.forget_the_unused(now)
+        self.newest, self.length = newest, now - newest
+        return arrivals.silence(now, self._usual())
 
-    def _end_wait(self, today: int, explained: int) -> None:
+    def _note(self, today: int, wait: int) -> None:
         waits = self.longest_by_day
-        if self.length > explained:
-            waits[str(today)] = max(self.length, waits.get(str(today), 0))
-        # A wait of a month must be remembered until the next one has ended.
-        self.longest_by_day = {day: wait for day, wait in waits.items() if (today - int(day)) * DAY <= WEEK + wait}
+        waits[str(today)] = max(wait, waits.get(str(today), 0))
+        self.longest_by_day = {day: waits[day] for day in sorted(waits, key=int)[-_MEMORY // DAY :]}
+
+    def _usual(self) -> int:
+        """A wait is usual if most of the last seven days had it, or it came again a week later."""
+        waits = self.longest_by_day
+        weekly = [min(wait, waits.get(str(int(day) - 7), 0)) for day, wait in waits.items()]
+        return max([median_high([*waits.values()][-7:] or [0]), *weekly])

@@ -1,4 +1,4 @@
-"""A silence counts only if it is far longer than the feed's usual ones."""
+"""A silence counts only if it is far longer than what is usual for those hours of the week."""
 
 import numpy as np
 import pytest
@@ -44,8 +44,8 @@ def test_a_feed_under_a_day_old_cannot_tell(traffic, site):
 
 
 @pytest.mark.parametrize("restarts", [False, True], ids=["daemon", "restarted"])
-@pytest.mark.parametrize(("days", "stale_after"), [(7, 3 * DAY), (5, 9 * DAY)], ids=["nights", "weekends"])
-def test_usual_quiet_hours_are_no_outage(traffic, site, days, stale_after, restarts):
+@pytest.mark.parametrize("days", [7, 5], ids=["nights", "weekends"])
+def test_usual_quiet_hours_are_no_outage(traffic, site, days, restarts):
     site.configure(windows=["1h"], baseline={"roc_auc": 0.5})
     add_at(site, office_hours(site, 2 * WEEK, days))
     for _ in range(18):
@@ -55,7 +55,7 @@ def test_usual_quiet_hours_are_no_outage(traffic, site, days, stale_after, resta
             add_at(site, ages)
         if restarts:
             site.stop()
-    assert site.poll(stale_after).firing() == BOTH
+    assert site.poll(DAY).firing() == BOTH
 
 
 def test_rows_that_were_pruned_are_no_gap(traffic, site):
@@ -73,7 +73,7 @@ def test_monthly_batches(traffic, site):
         add_at(site, np.zeros(50))
         site.poll()
         site.stop()
-    assert site.poll(100 * DAY).firing() == BOTH
+    assert site.poll(150 * DAY).firing() == BOTH
 
 
 @pytest.mark.parametrize("restarts", [False, True], ids=["daemon", "restarted"])
@@ -89,7 +89,7 @@ def test_rows_loaded_a_day_late_fire_only_until_that_is_known_to_be_usual(traffi
     assert site.poll(3 * DAY).firing() == BOTH
 
 
-def test_an_outage_is_forgotten_after_a_week(traffic, site):
+def test_an_outage_of_a_young_feed_excuses_only_its_own_hours_after_a_week(traffic, site):
     traffic.past(2 * DAY, rate=20)
     assert site.poll(6 * HOUR).firing() == BOTH
     traffic.run(9 * DAY, 3 * DAY, rate=20)
@@ -104,12 +104,12 @@ def test_implied_negatives_do_not_hide_a_dead_label_feed(traffic, site):
 
 
 @pytest.mark.parametrize("restarts", [False, True], ids=["daemon", "restarted"])
-def test_one_outage_does_not_hide_the_next_but_two_are_usual(traffic, site, restarts):
+def test_one_outage_does_not_hide_the_next(traffic, site, restarts):
     site.configure(windows=["30d"])
     traffic.past(16 * DAY, rate=20)
-    for fires in (True, True, False):
+    for _ in range(3):
         assert site.poll().firing() == set()
-        assert site.poll(12 * HOUR).firing() == (BOTH if fires else set())
+        assert site.poll(12 * HOUR).firing() == BOTH
         traffic.run(2 * DAY, DAY, rate=20)
         if restarts:
             site.stop()

@@ -45,7 +45,7 @@ def count_labels(source):
         ("postgres", "bytea", "decode(md5(n::text), 'hex')"),
         ("postgres", "text", "'it''s \\ ü' || n"),
         ("sql_ascii", "text", "E'it''s \\\\ \\xfc' || n"),
-        ("mariadb", "binary(16)", "unhex(md5(n))"),
+        ("mariadb", "binary(16)", "left(unhex(sha2(n, 256)), 16)"),
         ("mariadb", "varchar(40) CHARACTER SET latin1", "concat('ü', n)"),
         ("mariadb", "bit(16)", "n * 301"),
         ("mariadb", "float", "16000001 + n * 3"),

@@ -39,6 +39,9 @@ class Schedule:
     def soon(self, job: Callable[[], object]) -> None:
         self._scheduler.add_job(job)
 
+    def later(self, job: Callable[[], object], pause: timedelta) -> None:
+        self._scheduler.add_job(job, next_run_time=datetime.now(UTC) + pause)
+
     def repeat(self, name: str, job: Callable[[], object], interval: timedelta, phase: float = 0) -> None:
         """Replaces any job of that name. It first runs after `phase` intervals, and never beside itself."""
         first = datetime.now(UTC) + interval * phase

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from datetime import timedelta
 
 from monitor.errors import AucmonError
 from monitor.evaluate.snapshot import Snapshot
@@ -16,14 +17,22 @@ log = logging.getLogger(__name__)
 
 _MOST_TURNS_SAT_OUT = 7
 _LONGEST_PAUSE = MINUTE
+_RETRIES = (MINUTE, 2 * MINUTE, 4 * MINUTE)
+"""Under a long interval one failed poll must not last until it pages, nor a broken model keep a warehouse awake."""
 
 
 class Worker:
-    def __init__(self, runner: Runner, on_publish: Callable[[Snapshot], object]) -> None:
+    def __init__(
+        self,
+        runner: Runner,
+        on_publish: Callable[[Snapshot], object],
+        later: Callable[[Callable[[], object], timedelta], object],
+    ) -> None:
         self.runner = runner
         self.settings: tuple[Model, int] | None = None
         """The model and its interval, taken up at the next turn. None once it has left the config."""
         self._on_publish = on_publish
+        self._later = later
         self._busy = threading.Lock()
         self._failures = 0
         self._turns_to_sit_out = 0
@@ -60,5 +69,7 @@ class Worker:
                 log.exception("%s: this is a fault in aucmon; please report it", self.runner.name)
             most = min(_MOST_TURNS_SAT_OUT, max(0, _LONGEST_PAUSE // settings[1] - 1))
             self._turns_to_sit_out = min(most, 2 ** min(self._failures, _MOST_TURNS_SAT_OUT) - 1)
+            if self._failures < len(_RETRIES) and _RETRIES[self._failures] < settings[1]:
+                self._later(self.take_turn, timedelta(microseconds=_RETRIES[self._failures]))
             self._failures += 1
         self._on_publish(self.runner.snapshot)

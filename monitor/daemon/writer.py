@@ -49,13 +49,16 @@ class Writer:
             settings = model, model.interval or config.interval
             if name not in self._workers:
                 runner = Runner(name, model, self._store, self._clock, settings[1])
-                self._workers[name] = Worker(runner, self._exposition.prepare)
+                self._workers[name] = Worker(runner, self._exposition.prepare, self._schedule.later)
             if (worker := self._workers[name]).settings == settings:
                 continue
             worker.settings = settings
             self._schedule.soon(partial(worker.take_turn, at_once=True))
             # Spread over the interval, so that many models do not all hit their database at one instant.
             interval, phase = timedelta(microseconds=settings[1]), place / len(config.models)
+            if model.is_metered:
+                # But by the clock on a warehouse, which then wakes once for all of them.
+                phase = 1 - self._clock() % settings[1] / settings[1]
             self._schedule.repeat(f"model {name}", worker.take_turn, interval, phase)
 
     def attend(self) -> None:

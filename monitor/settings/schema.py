@@ -15,10 +15,13 @@ from monitor.settings.values import (
     Name,
     PositiveDuration,
 )
-from monitor.times import SECOND
+from monitor.times import HOUR, MINUTE, SECOND
 
 MAX_MODELS = 500
 AGGREGATING_BACKENDS = ("postgresql", "clickhousedb", "trino")
+METERED_INTERVAL = HOUR
+_METERED_SOURCE = {"audit_interval": 6 * HOUR, "timeout": 10 * MINUTE}
+"""A warehouse may take minutes to wake."""
 
 ConfigPath = Annotated[Path, AfterValidator(lambda path, info: beside(config_folder(info), path))]
 
@@ -36,6 +39,17 @@ class Model(ModelSpec, _Sources):
     @property
     def timezone(self) -> ZoneInfo:
         return self.source.timezone
+
+    @property
+    def is_metered(self) -> bool:
+        return any(named.url.is_metered for named in (self.source, self.label_source) if named and named.url)
+
+    @model_validator(mode="after")
+    def _let_a_warehouse_sleep(self) -> Self:
+        if self.is_metered:
+            unset = {key: value for key, value in _METERED_SOURCE.items() if key not in self.source.model_fields_set}
+            vars(self)["source"] = self.source.model_copy(update=unset)  # a validator may not return a copy
+        return self
 
     @property
     def labels_are_dated(self) -> bool:
@@ -98,6 +112,13 @@ class Config(Section):
     http: Http = Http()
     interval: PositiveDuration = as_typed("30s")
     models: Annotated[dict[Name, Model], Field(min_length=1, max_length=MAX_MODELS)]
+
+    @model_validator(mode="after")
+    def _let_warehouses_sleep(self) -> Self:
+        for name, model in self.models.items():
+            if model.is_metered and model.interval is None and "interval" not in self.model_fields_set:
+                self.models[name] = model.model_copy(update={"interval": METERED_INTERVAL})
+        return self
 
     @field_validator("state")
     @classmethod

@@ -17,7 +17,9 @@ _DRIVERS = {
     "mysql": "mysql+pymysql",
     "mariadb": "mariadb+pymysql",
     "clickhouse": "clickhousedb",
+    "sqlserver": "mssql+pymssql",
 }
+_METERED = ("snowflake", "bigquery", "databricks", "redshift")
 # The password runs to the first @ that only a host, a path and options follow, so a bare @ or / in it is kept.
 _CREDENTIALS = re.compile(
     r"(?P<head>[\w+]+://[^:/?]*:)(?P<password>.*?)(?P<tail>@[\w.\-:,\[\]]*(?:/[^@?]*)?(?:\?\w+=.*)?)", re.DOTALL
@@ -54,6 +56,11 @@ class DatabaseUrl:
     @property
     def backend(self) -> str:
         return self.url.get_backend_name()
+
+    @property
+    def is_metered(self) -> bool:
+        """Whether the engine bills by the query, or for the time that it is awake."""
+        return self.backend in _METERED
 
     @property
     def file(self) -> str | None:

@@ -21,8 +21,8 @@ _OPTIONAL_ROLES = ("labeled_at", "updated_at", *(field.name for field in FIELDS)
 
 def describe(database: Database, named: sources.Relation) -> Relation:
     """The table or query with all its columns."""
-    table = _name_parts(named.table or "")
     with database.session() as session:
+        table = _name_parts(named.table or "", in_capitals=session.engine.dialect.requires_name_normalize)
         try:
             return _describe(session, named, table)
         except SourceError as error:
@@ -55,7 +55,16 @@ def find_columns(relation: Relation, keys: Mapping[str, str]) -> dict[str, Colum
 def table_names(session: Session, schema: str | None = None) -> list[str]:
     """The tables and views in a schema, or in the default one."""
     with session.deadline():
-        return sorted(session.dialect.table_names(inspect(session.connection), schema))
+        dialect = session.engine.dialect
+        if schema and dialect.requires_name_normalize:
+            schema = dialect.normalize_name(schema)
+        return sorted(_as_stored(session, session.dialect.table_names(inspect(session.connection), schema)))
+
+
+def _as_stored(session: Session, names: list[str]) -> list[str]:
+    """Snowflake and Oracle store a name without quotes in capitals, and SQLAlchemy lists it in small letters."""
+    dialect = session.engine.dialect
+    return [str(dialect.denormalize_name(name)) for name in names] if dialect.requires_name_normalize else names
 
 
 def _describe(session: Session, named: sources.Relation, table: tuple[str, ...]) -> Relation:
@@ -74,7 +83,7 @@ def _find_table(session: Session, parts: Sequence[str], certainly_missing: bool)
     *qualifiers, name = parts
     if qualifiers:
         with session.deadline():
-            schemas = inspect(session.connection).get_schema_names()
+            schemas = _as_stored(session, inspect(session.connection).get_schema_names())
         if (schema := _match(qualifiers[-1], schemas)) is None:
             raise SchemaError(f"the source has no schema {qualifiers[-1]}: {suggestion(qualifiers[-1], schemas)}")
         qualifiers[-1] = schema
@@ -87,8 +96,11 @@ def _find_table(session: Session, parts: Sequence[str], certainly_missing: bool)
     raise SchemaError(f"the source has no table {'.'.join(parts)}: {remedy}")
 
 
-def _name_parts(name: str) -> tuple[str, ...]:
-    return tuple("".join(spellings).replace('""', '"') for spellings in _NAME_PART.findall(name))
+def _name_parts(name: str, in_capitals: bool = False) -> tuple[str, ...]:
+    return tuple(
+        "".join(quoted).replace('""', '"') or (bare.upper() if in_capitals else bare)
+        for *quoted, bare in _NAME_PART.findall(name)
+    )
 
 
 def _match(name: str, choices: Collection[str]) -> str | None:

@@ -17,16 +17,22 @@ class SourceTimeoutError(SourceError):
     """A query was ended because it took too long."""
 
 
-_EXTRAS = {"psycopg": "aucmon[postgres]", "pymysql": "aucmon[mysql]"}
-_DIALECT_EXTRAS = {"clickhousedb": "aucmon[clickhouse]", "trino": "aucmon[trino]"}
+_EXTRAS = {"psycopg": "aucmon[postgres]", "pymysql": "aucmon[mysql]", "pymssql": "aucmon[sqlserver]"}
+_DIALECT_EXTRAS = {"clickhousedb": "aucmon[clickhouse]"} | {
+    backend: f"aucmon[{backend}]" for backend in ("trino", "snowflake", "bigquery", "databricks", "redshift")
+}
 _MAX_LENGTH = 300
 
 # Drivers share no error codes, but their words are much alike. The first match counts.
 _TIMEOUT = re.compile(
-    r"statement timeout|max_statement_time|maximum statement execution time|timeout exceeded", re.IGNORECASE
+    r"statement (or warehouse )?timeout|max_statement_time|maximum statement execution time|timeout exceeded"
+    r"|(job|query has been) timed out",
+    re.IGNORECASE,
 )
 _MISSING = re.compile(
-    r"no such (table|column)|unknown (table|column)|(relation|column|table|schema) .* (does not|doesn't) exist",
+    r"no such (table|column)|unknown (table|column)|(relation|column|table|schema|object) .* (does not|doesn't) exist"
+    r"|invalid (identifier|object name|column name)|not found: table|unrecognized name"
+    r"|table_or_view_not_found|unresolved_column",
     re.IGNORECASE,
 )
 _REMEDIES = {
@@ -77,5 +83,6 @@ def _cause(error: Exception, url: DatabaseUrl) -> str:
     original = getattr(error, "orig", None) or error
     coded = len(original.args) == 2 and isinstance(original.args[0], int)
     words = url.redact(str(original.args[1] if coded else original)).strip() or type(original).__name__
+    words = re.sub(r"(SQL compilation error:.*)\n", r"\1 ", words)  # Snowflake gives the cause on the next line
     first_line = re.sub(r"; check the manual .* to use", "", words.splitlines()[0])
     return re.sub(r"\s+", " ", re.sub(r"\w[\w+]*://\S+", "the url", first_line))[:_MAX_LENGTH].rstrip(". ")

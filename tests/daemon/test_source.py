@@ -124,7 +124,7 @@ def test_mostly_rejected_rows_are_explained_once_and_do_not_look_healthy(site, c
 )
 def test_a_failing_model_backs_off_to_eight_turns_or_a_minute_and_then_resumes(site, interval, polled_at):
     site.configure(source={"table": "late"})
-    worker = Worker(site.runner, lambda _: None)
+    worker = Worker(site.runner, lambda _: None, lambda *_: None)
     worker.settings = site.runner.snapshot.model, interval
 
     def polls():

@@ -76,8 +76,8 @@ def _calendar_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo
     def reading(instant: int, side: int) -> int:
         return instant if column.kind is Kind.INSTANT else wall_clock_bounds(instant, zone)[side]
 
-    end = reading(span.end, 1) if span.end < EPOCH_END else FOREVER
-    return _readings_between(dialect, column, reading(span.start, 0), end)
+    end = reading(span.end, 1) + dialect.time_slack if span.end < EPOCH_END else FOREVER
+    return _readings_between(dialect, column, reading(span.start, 0) - dialect.time_slack, end)
 
 
 def _readings_between(dialect: Dialect, column: Column, start: int, end: int) -> str:

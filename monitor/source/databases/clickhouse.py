@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.source.databases.dialect import Dialect, kind_of_type
+from monitor.source.databases.dialect import Dialect, cells_of, kind_of_type
 from monitor.source.decoding.cells import Cells, Page
 from monitor.source.driver import unless_in_url
 from monitor.source.relation import Column, Kind, Relation, Selection
@@ -146,4 +146,4 @@ def _cells(values: Sequence[Any], kind: Kind) -> Cells:
     if kind is Kind.INSTANT:
         instants = np.array(values, np.int64)
         return Cells.of_array(instants.view("M8[us]"), kind, instants != NO_TIME)
-    return Cells.of_array(np.array(values, float), kind) if kind is Kind.REAL else Cells.of_objects(values, kind)
+    return cells_of(values, kind)

@@ -5,8 +5,10 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
 import sqlalchemy as sa
 
 from monitor.source.databases.buckets import Buckets, changed_buckets
@@ -25,6 +27,8 @@ _KINDS_OF_VALUES = {int: Kind.INTEGER, float: Kind.DOUBLE, Decimal: Kind.DECIMAL
 class Dialect(Driver):
     calendar = Span(EARLIEST - DAY, EPOCH_END + DAY)
     """The times that a column can safely be compared with."""
+    time_slack = 0
+    """How far a timestamp as it is read may lie from the same timestamp as it is compared."""
     has_substr = False
     """Whether `substr` is known to be there, which standard SQL does not promise."""
 
@@ -61,7 +65,16 @@ class Dialect(Driver):
     # Conditions
 
     def time_literal(self, moment: date) -> str:
-        return str(sa.literal(moment).compile(dialect=self.sqlalchemy, compile_kwargs={"literal_binds": True}))
+        return self._spelled(sa.literal(moment))
+
+    def first_rows(self, query: str, rows: int) -> str:
+        """A SELECT with LIMIT, TOP or FETCH FIRST. SQLAlchemy sees a dummy, since it would alter the user's SQL."""
+        dummy = sa.select(sa.text("x")).select_from(sa.text("y")).limit(rows)
+        before, after = re.split(r"x\s+FROM y", self._spelled(dummy))
+        return before + query.removeprefix("SELECT ") + after
+
+    def _spelled(self, clause: sa.ClauseElement) -> str:
+        return str(clause.compile(dialect=self.sqlalchemy, compile_kwargs={"literal_binds": True}))
 
     def as_text(self, column: Column) -> str:
         return column.sql
@@ -87,7 +100,7 @@ class Dialect(Driver):
         sql = relation.select([column.sql for column in columns], selection.sql)
         with closing(session.stream(sql, _PAGE_ROWS)) as fetches:
             for fetched in fetches:
-                yield [Cells.of_objects(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
+                yield [cells_of(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
 
     def has_index(self, session: Transaction, relation: Relation, column: Column) -> bool | None:
         """Whether an index gives the rows in the column's order. None where that cannot be told."""
@@ -128,6 +141,11 @@ class Dialect(Driver):
             return [older | newer], None
         changed, memo = changed_buckets(session, relation, older | newer, buckets, memo)
         return [changed], memo
+
+
+def cells_of(values: Sequence[Any], kind: Kind) -> Cells:
+    """Drivers widen a four-byte float to a double, which must be undone."""
+    return Cells.of_array(np.array(values, float), kind) if kind is Kind.REAL else Cells.of_objects(values, kind)
 
 
 def epoch_seconds(number: str) -> str:

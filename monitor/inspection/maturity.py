@@ -48,7 +48,8 @@ def wait_for_labels(reading: Reading, predicted: Ints, has_label: Mask, now: int
     def queried(age: int) -> Mask:
         assert reading.label is not None
         assert reading.predicted_at is not None
-        relation, time = reading.table.relation(), reading.predicted_at.column
+        time = reading.predicted_at.column
+        relation = reading.table.relation([time.name, reading.label.name])
         if now - age <= times[0]:
             return labeled[:0]
         with reading.table.database.session() as session:

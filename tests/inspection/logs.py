@@ -167,7 +167,7 @@ BINARY = {
         KEYS | {"actual": WORDS[LABEL], "prediction": WORDS[SAID], "prediction_score": 100 * CONFIDENCE}
     ),
     "a pipeline's label and score": one(
-        KEYS | {"label": np.take(["NEGATIVE", "POSITIVE"], SAID), "score": CONFIDENCE, "is_spam": LABEL}
+        KEYS | {"label": np.take(["NEGATIVE", "POSITIVE"], SAID), "score": CONFIDENCE, "target": LABEL}
     ),
     "a confidence inside JSON": one(
         KEYS
@@ -176,11 +176,33 @@ BINARY = {
             "response": as_json(lambda said, score: [{"label": said, "score": score}], WORDS[SAID], CONFIDENCE),
         }
     ),
+    "a confidence in a column of any name": one(
+        KEYS | {"sentiment": WORDS[SAID], "score": CONFIDENCE, "human_label": WORDS[LABEL]}
+    ),
+    "a confidence and a truth of any name": one(
+        KEYS | {"bought": WORDS[LABEL], "prediction_label": WORDS[SAID], "prediction_score": CONFIDENCE}
+    ),
+    "a confidence, and the truth elsewhere": {
+        "t": KEYS | {"label": WORDS[SAID], "confidence": CONFIDENCE},
+        "ground_truth": {"id": ID, "label": WORDS[LABEL]},
+    },
+    "a queue of high scores": one(PLAIN | {"score": 0.5 + SCORE / 2, "is_new": np.where(NOISE < 0.2, COIN, LABEL)}),
+    "an outcome by its values": one(
+        _UNLABELED
+        | {"sex": np.take(["m", "f"], (SCORE + NOISE > 1) * 1), "status": np.take(["paid", "defaulted"], LABEL)}
+    ),
+    "a change log whose id is not named so": one(
+        change_log({"txn": uuids(), "score": SCORE, "created_at": TIME}) | {"_fivetran_id": uuids(ROWS + LABEL.sum())}
+    ),
+    "labels under keys of any name": {
+        "t": {"request_id": uuids(), "order": uuids(start=ROWS), "created_at": TIME, "score": SCORE},
+        "disputes": {"reference": uuids(start=ROWS), "is_fraud": LABEL},
+    },
     "a predicted class beside a true score": one(PLAIN | {"prediction": SAID}),
     "a label that is the score's cut": one(KEYS | {"score": SCORE, "label": SAID, "churned": LABEL}),
     "a flag before the outcome": one(KEYS | {"has_car": COIN == 1, "y_pred_proba": SCORE, "repaid": LABEL * 1.0}),
     "a flag that the model leans on": one(
-        KEYS | {"prior_fraud": (SCORE + NOISE > 1) * 1, "score": SCORE, "is_fraud": LABEL}
+        KEYS | {"fraud_on_file": (SCORE + NOISE > 1) * 1, "score": SCORE, "is_fraud": LABEL}
     ),
     "a feature named like a label": one(KEYS | {"target_market": COIN, "score": SCORE, "converted": LABEL}),
     "a list of two inside JSON": one(

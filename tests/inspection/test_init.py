@@ -115,7 +115,7 @@ def test_of_two_complementary_scores_the_positive_class_has_its_own(desk):
 def test_without_a_telling_name_no_number_is_the_score_however_well_it_separates(desk):
     columns = stream()
     desk.load("t", {"age": np.random.default_rng(4).integers(20, 80, ROWS)} | renamed(columns, score="marker"))
-    with pytest.raises(DoubtError, match=r"--score: age, .*marker"):
+    with pytest.raises(DoubtError, match="--score: age, marker"):
         desk.init()
     assert desk.init(score="MARKER").columns.score == "marker"
 
@@ -272,7 +272,7 @@ def test_names_and_values_from_the_database_stay_text(desk, text):
         (renamed(stream(), predicted_at=None), "no column of times"),
         (stream() | {"predicted_at": ["01/02/2024"] * ROWS}, "several ways.*01/02/2024"),
         (renamed(stream(), label=None), "no column that looks like a label"),
-        (renamed(stream(), score=None, id=None), "could be a score"),
+        (renamed(stream(), score=None), "could be a score"),
     ],
 )
 def test_what_a_table_lacks_is_named(desk, columns, cause):

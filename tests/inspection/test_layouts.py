@@ -1,14 +1,20 @@
 """For logs as they are really laid out, `init` gives scikit-learn's figure or says what it cannot tell."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 from pytest import approx
 
 from monitor.inspection.check.hazards import find_hazards
 from monitor.inspection.reading import tables
-from monitor.inspection.reading.choice import DoubtError, UnsuitableError
-from monitor.times import DAY, to_datetime
+from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError
+from monitor.inspection.reading.finder import read_database
+from monitor.settings.urls import DatabaseUrl
+from monitor.source.database import Database
+from monitor.times import DAY, MINUTE, to_datetime
 from tests.inspection import logs
+from tests.inspection.conftest import Desk
 from tests.inspection.logs import COIN, ID, KEYS, LABEL, LAYOUTS, NOISE, PLAIN, RIGHT, ROWS, SCORE, TIME
 from tests.support.site import START
 
@@ -71,6 +77,13 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             ["kept", "left"],
             ("kept",),
         ),
+        (
+            KEYS | {"label": logs.SAID, "score": logs.CONFIDENCE, "is_spam": LABEL},
+            "label",
+            ["label", "is_spam"],
+            "is_spam",
+        ),
+        (PLAIN | {"created_at": [TIME[-1]] * ROWS, "paid_at": TIME}, "time", ["created_at", "paid_at"], "paid_at"),
         (PLAIN | {"event_time": logs.later(days=-3)}, "time", ["created_at", "event_time"], "created_at"),
         ({"id": ID, "score": SCORE, "label": LABEL, "_loaded_at": TIME}, "time", ["_loaded_at"], "_loaded_at"),
     ],
@@ -113,6 +126,7 @@ def test_two_tables_of_labels_are_a_doubt(desk):
             "batch of predictions",
         ),
         ({"t": KEYS | {"score": SCORE}, "tickets": KEYS | {"confidence": NOISE, "true_label": COIN}}, "no other table"),
+        ({"t": KEYS | {"score": SCORE, "user_id": ID}, "users": {"user_id": ID, "churned": COIN}}, "no other table"),
         ({"t": KEYS | {"score": SCORE}, "emails": {"id": ID, "label": COIN}}, "no other table"),
         ({"t": KEYS | {"score": SCORE}, "labels": {"id": ID + ROWS, "label": LABEL}}, "no other table"),
     ],
@@ -234,3 +248,26 @@ def test_check_finds_pooled_models_and_labels_past_every_window(desk, columns, s
     desk.store("t", PLAIN | columns)
     desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None}, windows="1d")
     assert said in hazards(desk)[0]
+
+
+def test_native_json_beside_columns_of_other_types(tmp_path, postgres_url):
+    desk = Desk(tmp_path, postgres_url)
+    store(desk, LAYOUTS["BigQuery ML"][0])
+    with desk.engine.begin() as connection:
+        connection.exec_driver_sql(
+            """ALTER TABLE t ALTER predicted_churned_probs TYPE jsonb USING predicted_churned_probs::jsonb,
+            ADD embedding float8[] DEFAULT '{0.5,1}', ADD took interval DEFAULT '1s', ADD raw bytea DEFAULT 'x'"""
+        )
+    assert_right(desk, RIGHT)
+
+
+@pytest.mark.parametrize(
+    ("columns", "ids"),
+    [({"id": ID, "y_true": LABEL, "y_score": SCORE}, None), (logs.change_log({"id": ID, "score": SCORE}), "id")],
+    ids=["plain", "a change log"],
+)
+def test_a_bare_reading_needs_no_time_and_an_id_only_to_merge_rows(desk, columns, ids):
+    desk.store("t", columns)
+    with closing(Database(DatabaseUrl.parse(desk.url, desk.path.parent), MINUTE)) as database:
+        found = read_database(database, ColumnOptions(), bare=True).settings()["columns"]
+    assert (found["id"], found["predicted_at"]) == (ids, None)

@@ -5,11 +5,11 @@ from contextlib import ExitStack, closing, suppress
 
 import numpy as np
 
-from monitor.errors import ConfigError
-from monitor.inspection.check.notes import Note, hazard
+from monitor.errors import ConfigError, SourceError
+from monitor.inspection.check.notes import Note, hazard, hint
 from monitor.inspection.maturity import wait_for_labels
 from monitor.inspection.reading import identity, labels, layouts, timing
-from monitor.inspection.reading.choice import listed
+from monitor.inspection.reading.choice import DoubtError, listed
 from monitor.inspection.reading.classes import Classes, find_classes
 from monitor.inspection.reading.confidence import find_prediction
 from monitor.inspection.reading.joins import Join, find_join, has_own_scores
@@ -35,12 +35,13 @@ def find_hazards(model: Model, now: int) -> Iterator[Note]:
             database = stack.enter_context(closing(Database(named.url or model.source.url, model.source.timeout)))
             return sample_table(database, describe(database, named), query=named.query)
 
-        # A configured column that is too long to be sampled, or holds JSON, shows as rejected rows instead.
-        with suppress(ConfigError):
-            reading = _as_configured(
-                model, sample(model.source), sample(model.label_source) if model.label_source else None
-            )
-            yield from map(hazard, _hazards(model, reading, now))
+        try:
+            label_table = sample(model.label_source) if model.label_source else None
+            yield from map(hazard, _hazards(model, _as_configured(model, sample(model.source), label_table), now))
+        except (ConfigError, SourceError) as error:
+            # The sample takes in columns that the daemon never reads, so its failure is not the model's.
+            cause = error.cause if isinstance(error, DoubtError) else error
+            yield hint(f"the choice of columns could not be tried on a sample: {cause}")
 
 
 def _as_configured(model: Model, table: Table, label_table: Table | None) -> Reading:
@@ -92,7 +93,7 @@ def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
 
 def _of_scores(model: Model, reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
     score, label, classes = output.columns[0], reading.join.label if reading.join else reading.label, reading.classes
-    if prediction := find_prediction(free, output, label):
+    if prediction := find_prediction(free, output, [*reading.members().values()]):
         yield (
             f"{score.name} is the confidence in {prediction.name}, whichever class that is, and not the positive "
             f"class's probability: {_ASK_INIT}"
@@ -128,7 +129,9 @@ def _of_labels(reading: Reading, output: Output, free: list[Values]) -> Iterator
     elif join and len(reading.ids) == 1 and not join.is_predicted(output):
         marks = [output.columns[0], *filter(None, [reading.predicted_at])]
         ids = identity.possible_ids(reading.table.name, free, marks, reading.groups)
-        other = find_join(reading.table, ids, output, [join.table.base], join.name) if join.table.base.table else None
+        other = None
+        with suppress(DoubtError):
+            other = find_join(reading.table, ids, output, [join.table.base] * bool(join.table.base.table), join.name)
         if other and other.is_predicted(output):
             yield (
                 f"the labels belong to the predictions by other ids: set columns.id to {other.own_id.name}, and "

@@ -18,6 +18,8 @@ def summarize(found: Survey) -> Iterator[str]:
     yield f"Read {'all' if table.whole else 'the first'} {table.rows:,} rows of {table.name}: {scores} against {truth}."
     if not (fleet := reading.for_each) or not fleet.categories:
         yield _figures(found, standing) + (f" That pools {fleet.distinct_count:,} models." if fleet else "")
+        if (area := sample_auc(found, standing)) is not None and area < 0.5 and not reading.classes.multiclass:
+            yield "That is below 0.5. If a high score means the negative class, set higher_score_means: negative."
         return
     for name in list(fleet.categories)[:_LISTED_MODELS]:
         yield f"{name}: {_figures(found, standing & fleet.among([name]))}"

@@ -71,8 +71,9 @@ def _implies_negatives(reading: Reading, members: dict[str, Mask]) -> bool:
 def _last_times(reading: Reading) -> Ints:
     """Those of the last rows by the time, by a counter or as stored. Empty if finding them would take a scan."""
     assert reading.predicted_at is not None
-    relation, time, rows = reading.table.relation(), reading.predicted_at.column, tables.MAX_ROWS
+    time, rows = reading.predicted_at.column, tables.MAX_ROWS
     ids = [each.column for each in reading.ids[:1] if not naming.says(each.name, naming.SCORED_AGAIN)]
+    relation = reading.table.relation([each.name for each in (time, *ids)])
     with reading.table.database.session() as session:
         for key in (time, *(each for each in ids if each.kind is not Kind.TEXT)):
             if session.dialect.has_index(session, relation, key) is not False:

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
+from math import sqrt
 
 import numpy as np
 
+from monitor.arrays import Mask
 from monitor.inspection.reading import evidence, labels, naming
-from monitor.inspection.reading.choice import UnsuitableError, listed
+from monitor.inspection.reading.choice import DoubtError, UnsuitableError, listed
 from monitor.inspection.reading.classes import side_of, sides_by_words
 from monitor.inspection.reading.scores import Output
 from monitor.inspection.reading.tables import Table
@@ -15,28 +18,54 @@ from monitor.settings.values import normal_label
 
 PROBABILITY = "positive_probability"
 
-_OF_A_PREDICTION = frozenset(["label", "class", "result"])
+_MAX_PAIRED = 12
+_TRUTH_LIKE = (naming.TRUTH | {"target", "outcome", "y", "human"}, naming.OUTCOME - {"class", "result"}, naming.OUTCOME)
 
 
-def find_prediction(columns: Sequence[Values], output: Output, truth: Values | None) -> Values | None:
-    """The predicted class, if the score is only the confidence in it: never below an even share, whichever it is."""
+def could_be_confidence(output: Output, classes: int = 2) -> bool:
+    """The likeliest class never has less than an even share."""
     score, *others = output.columns
-    if others or not (scale := evidence.full_scale(score)):
-        return None
-    classes = [
-        values for values in columns if evidence.decided(values) and not values.fractional and values is not truth
-    ]
-    named = [each for each in classes if naming.says(each.name, naming.PREDICTED)]
-    # A pipeline's own `label` stands beside its score, so the truth has another name.
-    generic = [each for each in classes if naming.says_only(each.name, _OF_A_PREDICTION)]
-    rivals = [each for each in labels.possible_labels(columns, output) if each not in generic]
-    truths = [truth] if truth else [each for each in rivals if labels.is_named(each, output)]
-    named += [each for each in generic if truths and not any(evidence.mirrors(each, other) for other in truths)]
-    for values in named:
-        even = scale / max(2, len(evidence.decided(values)))
-        if np.nanmin(score.numbers) >= even - 0.005 * scale and not labels.is_cut(values, output):
+    scale = None if others else evidence.full_scale(score)
+    return scale is not None and bool(np.nanmin(score.numbers) >= scale * (1 / max(2, classes) - 0.005))
+
+
+def find_prediction(columns: Sequence[Values], output: Output, truth: Sequence[Mask] = ()) -> Values | None:
+    """The predicted class, if the score is only the confidence in it. `truth` has the rows of each true class."""
+    for values in columns:
+        said = [] if values.fractional else evidence.decided(values)
+        fits = said and could_be_confidence(output, len(said)) and not labels.is_cut(values, output)
+        if fits and (naming.says(values.name, naming.PREDICTED) or _turns(values, output, truth)):
             return values
     return None
+
+
+def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | None:
+    """Of two columns that agree more as the score rises, the truth. The rows look alike either way, so names decide."""
+    if not could_be_confidence(output):
+        return None
+    binary = [values for values in columns if len(evidence.decided(values)) == 2]
+    binary = sorted(binary, key=_likeness_to_truth, reverse=True)[:_MAX_PAIRED]
+    for truth, other in combinations(binary, 2):
+        if not naming.says(truth.name, naming.NO_LABEL) and _turns(other, output, evidence.rows_by_class(truth)):
+            if _likeness_to_truth(truth) == _likeness_to_truth(other):
+                cause = f"{output.name} is the confidence in one of two columns, and the other is the truth"
+                raise DoubtError(cause, "label", [truth.name, other.name])
+            return truth
+    return None
+
+
+def _turns(prediction: Values, output: Output, truth: Sequence[Mask]) -> bool:
+    """Whether a high score means one true class under one of its values, and the other under the other."""
+    if len(truth) != 2 or len(sides := evidence.rows_by_class(prediction)) != 2:
+        return False
+    one, other = (evidence.lean(output.columns[0].numbers, truth[0] & rows, truth[1] & rows) for rows in sides)
+    return one * other < 0 and abs(one - other) > sqrt(2) * evidence.BEYOND_CHANCE
+
+
+def _likeness_to_truth(values: Values) -> tuple[bool, ...]:
+    """Only the truth is ever still to come."""
+    by_name = (naming.says(values.name, words) for words in _TRUTH_LIKE)
+    return not naming.says(values.name, naming.NO_LABEL), not values.present.all(), *by_name
 
 
 def with_probability(

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from monitor.inspection.reading import naming
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings.columns import MAX_ID_COLUMNS
@@ -12,15 +14,17 @@ _MAX_CHANGES = 10
 _STRAY_SHARE = 0.01
 
 
-def is_named_as_id(name: str) -> bool:
-    return naming.says(name, naming.ID | naming.WEAK_ID)
+def could_be_id(values: Values) -> bool:
+    """By its name, or by holding texts that seldom repeat."""
+    seldom = not values.categories and _MAX_CHANGES * values.distinct_count >= len(values.present) > 0
+    return _is_named(values.name) or (seldom and not np.isfinite(values.numbers).any())
 
 
 def possible_ids(
     table: str, columns: Sequence[Values], marks: Sequence[Values], groups: Sequence[Values]
 ) -> list[Values]:
     """Columns whose repeats share the `marks` of a prediction, its score and time, within a version or model."""
-    named = [each for each in columns if is_named_as_id(each.name) and each.present.sum() >= 0.5 * len(each.present)]
+    named = [each for each in columns if could_be_id(each) and each.present.sum() >= 0.5 * len(each.present)]
     return [each for each in named if _is_key([each], marks, groups, _STRAY_SHARE * _is_own(each.name, table))]
 
 
@@ -32,7 +36,10 @@ def find_ids(
     filled = [each for each in columns if each.present.sum() >= _FILLED_SHARE * len(each.present)]
     ids = possible_ids(table, filled, marks, groups)
     # The sample may lie within one batch, in which no customer comes twice.
-    keys = [[each] for each in ids if not (time and _is_scored_again(each.name))]
+    keys = [[each] for each in ids if _is_named(each.name) and not (time and _is_scored_again(each.name))]
+    # Nothing says that a text without an id's name will not come again.
+    repeating = [each for each in ids if not _is_named(each.name) and each.distinct_count < each.present.sum()]
+    keys += [[each, time or score] for each in repeating]
     if time:
         named = [each for each in filled if naming.says(each.name, naming.ID) and _is_scored_again(each.name)]
         keys += [[each, time] for each in named if each.present.all() and _is_key([each, time], marks, groups, 0)]
@@ -65,6 +72,10 @@ def stand_in_ids(columns: Sequence[Values], time: Values, score: Values) -> list
 def _is_key(key: Sequence[Values], marks: Sequence[Values], groups: Sequence[Values], slack: float) -> bool:
     ids, rows = count_predictions(key, groups), key[0].present
     return bool(rows.sum() <= _MAX_CHANGES * ids and ids >= (1 - slack) * count_distinct([*key, *groups, *marks], rows))
+
+
+def _is_named(name: str) -> bool:
+    return naming.says(name, naming.ID | naming.WEAK_ID)
 
 
 def _is_own(name: str, table: str) -> bool:

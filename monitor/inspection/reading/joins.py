@@ -9,8 +9,14 @@ import numpy as np
 from monitor.arrays import Ints, Mask
 from monitor.inspection.reading import evidence, naming, timing
 from monitor.inspection.reading.choice import DoubtError, unbeaten
-from monitor.inspection.reading.identity import is_named_as_id
-from monitor.inspection.reading.labels import is_own_cut, is_predicted, likeliest_labels, possible_labels
+from monitor.inspection.reading.identity import could_be_id
+from monitor.inspection.reading.labels import (
+    is_own_cut,
+    is_plainly_named,
+    is_predicted,
+    likeliest_labels,
+    possible_labels,
+)
 from monitor.inspection.reading.layouts import find_deletion
 from monitor.inspection.reading.scores import Output, is_named_as_score
 from monitor.inspection.reading.tables import Table, sample_table
@@ -49,6 +55,19 @@ class Join:
         found = np.isin(self.own_id.keys, self.id.keys[self.id.present]) & self.own_id.present
         return found, order[self.id.keys.searchsorted(self.own_id.keys[found], "right", order) - 1]
 
+    def rows_with(self, labels: Sequence[str]) -> Mask:
+        """Which predictions have one of these labels, or have a row at all where that means positive."""
+        found, places = self.matches
+        rows = found.copy()
+        if self.label:
+            rows[found] = self.label.among(labels)[places]
+        return rows
+
+    def rows_by_class(self) -> list[Mask]:
+        if self.label is None:
+            return [self.matches[0], ~self.matches[0]]
+        return [self.rows_with([each]) for each in evidence.decided(self.label)]
+
     def carried(self, output: Output) -> Output:
         """The scores, by row of the label table."""
         found, places = self.matches
@@ -65,23 +84,15 @@ def find_join(
     table: Table, ids: Sequence[Values], output: Output, others: Sequence[Relation], wanted: str | None
 ) -> Join | None:
     """`ids` are the columns that could be the id, and `wanted` is the user's `--label`."""
-    signs: dict[Join, tuple[bool, ...]] = {}
+    signs: dict[Join, tuple[object, ...]] = {}
     for relation in _candidates(table, others, wanted):
         labels = sample_table(table.database, relation)
         if deletion := find_deletion(labels):
             labels = labels.sampled(condition=deletion.kept_sql)
         for join in _joins(table, ids, output, labels, wanted):
-            matched, linked = bool(join.matches[0].any()), _is_linked(table, join)
-            predicted = join.is_predicted(output)
-            # Counters of any two tables overlap, where texts such as UUIDs do not by chance.
-            unique_match = matched and not np.isfinite(join.id.numbers).any()
-            for_it = naming.says(labels.name, naming.LABELS_TABLE) and not naming.subject(
-                relation.table[-1], naming.LABELS_TABLE | _topic(table, output)
-            )
-            same_name = naming.words(join.id.name) == naming.words(join.own_id.name)
-            could_match = matched or not (table.whole and labels.whole and labels.rows)
-            if predicted or unique_match or (could_match and (linked or (same_name and (for_it or wanted)))):
-                signs[join] = matched, predicted, linked or unique_match, naming.says(labels.name, naming.LABELS_TABLE)
+            if _is_borne_out(table, join, output, asked=bool(wanted)):
+                named = naming.says(labels.name, naming.LABELS_TABLE)
+                signs[join] = join.matches[0].any(), join.is_predicted(output), _is_tied(table, join), named
     left = unbeaten(signs, lambda one, other: one.name == other.name and _pair_alike(one, other))
     if len({join.name for join in left}) > 1:
         raise DoubtError(
@@ -113,9 +124,8 @@ def _candidates(table: Table, others: Sequence[Relation], wanted: str | None) ->
 
 
 def _joins(table: Table, ids: Sequence[Values], output: Output, labels: Table, wanted: str | None) -> Iterator[Join]:
-    for key in (
-        values for values in labels.columns if is_named_as_id(values.name) or values.name in {i.name for i in ids}
-    ):
+    keys = (each for each in labels.columns if could_be_id(each) or each.name in {own.name for own in ids})
+    for key in (each for each in keys if not timing.holds_times(each)):
         free = [each for each in labels.columns if each is not key and not timing.holds_times(each)]
         for own_id in ids:
             bare = Join(own_id, labels, key, None)
@@ -132,6 +142,25 @@ def _joins(table: Table, ids: Sequence[Values], output: Output, labels: Table, w
                 elif not found:
                     found = [each for each in possible if not is_own_cut(each, carried)]
             yield from (replace(bare, label=label) for label in found)
+
+
+def _is_borne_out(table: Table, join: Join, output: Output, *, asked: bool) -> bool:
+    """The score predicts the labels, or else they are named as labels and are tied to these predictions."""
+    labels = join.table
+    if join.is_predicted(output):
+        return True
+    if not join.matches[0].any() and table.whole and labels.whole and labels.rows:
+        return False
+    named = naming.says(labels.name, naming.LABELS_TABLE)
+    for_it = named and not naming.subject(labels.name_parts[-1], naming.LABELS_TABLE | _topic(table, output))
+    if (asked or for_it) and naming.words(join.id.name) == naming.words(join.own_id.name):
+        return True
+    return (asked or named or bool(join.label and is_plainly_named(join.label))) and _is_tied(table, join)
+
+
+def _is_tied(table: Table, join: Join) -> bool:
+    """The counters of any two tables overlap, where texts such as UUIDs do not by chance."""
+    return _is_linked(table, join) or bool(join.matches[0].any() and not np.isfinite(join.id.numbers).any())
 
 
 def _is_linked(table: Table, join: Join) -> bool:

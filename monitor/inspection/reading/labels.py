@@ -23,7 +23,7 @@ def possible_labels(columns: Sequence[Values], output: Output) -> list[Values]:
             continue
         if values.distinct_count > len(values.categories) + 10 or (values.fractional and len(labels) > 3):
             continue
-        if is_named(values, output) or len(labels) == 2 or (len(labels) > 2 and all(map(output.column_of, labels))):
+        if _is_named(values, output) or len(labels) == 2 or (len(labels) > 2 and all(map(output.column_of, labels))):
             found.append(values)
     return found
 
@@ -43,7 +43,7 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
         return unbeaten(signs, evidence.mirrors)
     signs = {
         each: (
-            named := is_named(each, output),
+            named := _is_named(each, output),
             named and not naming.subject(each.name, naming.OUTCOME | _topic(output)),
             len(labels := evidence.decided(each)) > 1 and all(map(output.column_of, labels)),
             is_predicted(each, output),
@@ -68,8 +68,10 @@ def is_own_cut(label: Values, output: Output) -> bool:
     return sum(sizes[1:]) >= _ENOUGH_OF_A_CLASS and is_cut(label, output)
 
 
-def is_named(values: Values, output: Output) -> bool:
-    return naming.says(values.name, naming.OUTCOME | _topic(output))
+def _is_named(values: Values, output: Output) -> bool:
+    """As an outcome, by the column's name or by values such as paid and defaulted."""
+    sides = {naming.polarity(each) for each in evidence.decided(values) if evidence.usual_class(each) is None}
+    return naming.says(values.name, naming.OUTCOME | _topic(output)) or sides == {1, -1}
 
 
 def _topic(output: Output) -> set[str]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Mask
 from monitor.inspection.reading import evidence, naming, timing
-from monitor.inspection.reading.identity import is_named_as_id
+from monitor.inspection.reading.identity import could_be_id
 from monitor.inspection.reading.scores import is_named_as_score
 from monitor.inspection.reading.sql import text_literal
 from monitor.inspection.reading.tables import Table, sample_table
@@ -100,7 +100,7 @@ def find_class_rows(table: Table, score: Values | None) -> ClassRows | None:
     """Rows that share an id, differ in a class, and have scores that sum to one or a column that is named so."""
     scores = [score] if score else [each for each in table.columns if is_named_as_score(each.name) and each.fractional]
     times = [each for each in table.columns if naming.says(each.name, naming.TIME) and timing.holds_times(each)][:2]
-    ids = [values for values in table.columns if is_named_as_id(values.name)]
+    ids = [values for values in table.columns if could_be_id(values) and not timing.holds_times(values)]
     for key in [[each] for each in ids] + [[each, time] for each in ids for time in times] + [[each] for each in times]:
         if not _LEAST_PREDICTIONS <= (groups := count_distinct(key)) <= table.rows / 1.9:
             continue

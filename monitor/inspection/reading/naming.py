@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Set
+from functools import cache
 
 
 def _set(listed: str) -> frozenset[str]:
@@ -18,7 +19,9 @@ LABEL = TRUTH | _set("label labels target outcome y")
 OUTCOME = LABEL | _set(
     "result class fraud fraudulent churn churned default defaulted spam clicked click converted chargeback verdict"
 )
-NO_LABEL = PREDICTED | _set("prob probability decision flagged version id at time date source model")
+NO_LABEL = PREDICTED | _set(
+    "scored prob probability decision flagged version id at time date source model prev previous prior earlier past"
+)
 
 OF_PREDICTING = PREDICTED | _set("scored scoring inference inferred served")
 TIME = _set("at on time timestamp ts date datetime day dt epoch utc ms us ns millis micros nanos unix")
@@ -53,6 +56,7 @@ _FILLERS = _set(
 """Words that say nothing of a column's part, such as those of the envelopes around JSON."""
 
 
+@cache
 def words(name: str) -> list[str]:
     """`fraudProb_v2` has fraud, prob, v and 2."""
     return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

@@ -62,11 +62,8 @@ class Reading:
         if self.join is None:
             assert self.label is not None
             return {name: self.label.among(group) for name, group in self.classes.groups.items()}
-        (found, places), label = self.join.matches, self.join.label
-        members = {name: np.zeros(len(found), bool) for name in self.classes.groups}
-        for name, group in self.classes.groups.items():
-            members[name][found] = label.among(group)[places] if label else name == "positive"
-        return members
+        members = {name: self.join.rows_with(group) for name, group in self.classes.groups.items()}
+        return members if self.join.label else members | {"negative": np.zeros(self.table.rows, bool)}
 
 
 def _name(values: Values | None) -> str | None:

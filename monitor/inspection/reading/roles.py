@@ -7,7 +7,13 @@ from dataclasses import replace
 from monitor.inspection.reading import evidence, identity, labels, naming, timing
 from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed
 from monitor.inspection.reading.classes import find_classes
-from monitor.inspection.reading.confidence import PROBABILITY, find_prediction, with_probability
+from monitor.inspection.reading.confidence import (
+    PROBABILITY,
+    could_be_confidence,
+    find_paired_truth,
+    find_prediction,
+    with_probability,
+)
 from monitor.inspection.reading.joins import Join, find_join
 from monitor.inspection.reading.reading import Reading
 from monitor.inspection.reading.scores import Output, find_output, output_with
@@ -36,7 +42,6 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     output = output_with(score, free) if score else find_output(table.name, free)
     time = _find_time(table, options, times, free, bare=bare)
     free = _without(free, *output.columns, time, label)
-    prediction = find_prediction(free, output, label)
 
     def join_for(wanted: str | None) -> Join | None:
         keys = ids or identity.possible_ids(table.name, free, [output.columns[-1], *filter(None, [time])], groups)
@@ -46,9 +51,10 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     if options.label and not label and not (join := join_for(options.label)):
         table.named(options.label, "label")
     elif not options.label:
-        label, join = _find_label(table, _without(free, prediction, *segments, *ids), output, join_for)
+        label, join = _find_label(table, _without(free, *segments, *ids), output, join_for)
     truth, scores = (join.label, join.carried(output)) if join else (label, output)
-    if prediction:
+    by_class = join.rows_by_class() if join else evidence.rows_by_class(label) if label else []
+    if prediction := find_prediction(_without(free, label), output, by_class):
         table, positive = with_probability(table, output, prediction, truth, options.positive)
         chosen = join.name if join else label.name if label else None
         settled = replace(options, score=PROBABILITY, label=chosen, positive=positive)
@@ -104,10 +110,13 @@ def _find_time(
 def _find_label(
     table: Table, columns: Sequence[Values], output: Output, join_for: Callable[[None], Join | None]
 ) -> tuple[Values | None, Join | None]:
+    if paired := find_paired_truth(columns, output):
+        return paired, None
     possible = labels.possible_labels(columns, output)
     left = labels.likeliest_labels(possible, output)
-    # A flag such as is_mobile must not pass for the label where the labels have a table of their own.
-    if not any(naming.says_only(each.name, naming.OUTCOME) for each in left) and (join := join_for(None)):
+    # Where the labels have a table of their own, neither is_mobile nor a pipeline's predicted `label` is the truth.
+    is_sure = any(naming.says_only(each.name, naming.OUTCOME) for each in left) and not could_be_confidence(output)
+    if not is_sure and (join := join_for(None)):
         return None, join
     if len(left) == 1:
         return left[0], None
@@ -117,7 +126,7 @@ def _find_label(
         cause = f"{listed(cuts)} follows from {output.name} in every row, as a decision would and no outcome does"
         raise DoubtError(cause, "label", (each.name for each in possible))
     if possible:
-        cause = f"no column of {table.name} is named like a label, or is one that {output.name} predicts"
+        cause = f"no column of {table.name} is named like a label, or is a yes or no that {output.name} predicts"
         raise DoubtError(cause, "label", (each.name for each in possible))
     raise UnsuitableError(
         f"{table.name} has no column that looks like a label, and no other table holds labels for its ids: name it "

@@ -20,7 +20,8 @@ class Output:
 
     @property
     def name(self) -> str:
-        return self.columns[-1].name
+        """One that `--score` takes. Of two classes' columns, it is the positive one's as far as names tell."""
+        return max(reversed(self.columns), key=lambda values: naming.polarity(values.name)).name
 
     @property
     def class_names(self) -> list[str]:
@@ -80,7 +81,7 @@ def find_output(table: str, columns: Sequence[Values]) -> Output:
         coarse = (each for each in columns if is_numeric(each) and naming.says_only(each.name, naming.SCORE | {"y"}))
         signs = {Output((each,)): (True, True, False) for each in coarse if naming.says(each.name, naming.SCORE)}
     if not signs:
-        if not numbers:
+        if not (numbers := [each for each in numbers if not naming.says(each.name, naming.ID)]):
             raise UnsuitableError(
                 f"{table} has no column of numbers that could be a score: if a row holds a batch of predictions or an "
                 "encoded response, unpack it in a view"
@@ -138,27 +139,27 @@ def _is_probability(values: Values) -> bool:
 
 def _class_sets(columns: Sequence[Values]) -> Iterator[Output]:
     """Columns that are named after a column's values, or are named as scores and sum to one."""
-    shares = [each for each in _numbers(columns) if evidence.full_scale(each)]
+    numbers, label_lists = _numbers(columns), _label_lists(columns)
+    shares = [each for each in numbers if evidence.full_scale(each)]
     taken: set[Values] = set()
     for start in range(len(shares)):
         sums = shares[start].numbers
         for end in range(start + 1, min(len(shares), start + MAX_CLASSES)):
             sums, run = sums + shares[end].numbers, Output(tuple(shares[start : end + 1]))
-            named = all(is_named_as_score(values.name) or "response" in values.name for values in run.columns)
             if taken.isdisjoint(run.columns) and evidence.is_whole(sums, len(run.columns)):
-                if named or any(all(map(run.column_of, each)) for each in _label_lists(columns)):
+                named = all(is_named_as_score(values.name) or "response" in values.name for values in run.columns)
+                if named or any(all(map(run.column_of, each)) for each in label_lists):
                     taken.update(run.columns)
                     yield run
                 break
     # Scores of one class against the rest need not sum to one.
-    for labels in _label_lists(columns):
-        found = [
-            each
-            for label in labels
-            for each in _numbers(columns)
-            if is_named_as_score(each.name)
-            and [word for word in naming.words(each.name) if word not in naming.OUTPUT] == naming.words(label)
-        ]
+    of_class = {
+        tuple(word for word in naming.words(each.name) if word not in naming.OUTPUT): each
+        for each in numbers
+        if is_named_as_score(each.name)
+    }
+    for labels in label_lists:
+        found = {each for label in labels if (each := of_class.get(tuple(naming.words(label))))}
         if len(found) == len(labels) > 2 and taken.isdisjoint(found):
             taken.update(found)
             yield Output(tuple(each for each in columns if each in found))

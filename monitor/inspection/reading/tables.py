@@ -62,16 +62,16 @@ class Table:
         """With further columns, or fewer rows."""
         conditions = (*self.conditions, *filter(None, [condition]))
         table = replace(self, added={**self.added, **(added or {})}, conditions=conditions)
-        relation = table.relation()
+        relation = table.relation(table.added)
         columns = [column for column in relation.columns if column.name not in self.left_out] or relation.columns[:1]
         limit = max(_MIN_ROWS, min(MAX_ROWS, _MAX_CELLS // len(columns)))
         with self.database.session() as session:
             sample = read_sample(session, relation, columns, limit)
         return replace(table, columns=sample, whole=len(sample[0].numbers) < limit)
 
-    def relation(self) -> Relation:
-        source = self.settings(self.added)
-        base = describe(self.database, sources.Relation(query=source["query"])) if self.added else self.base
+    def relation(self, used: Collection[str]) -> Relation:
+        source, is_query = self.settings(used), not self.added.keys().isdisjoint(used)
+        base = describe(self.database, sources.Relation(query=source["query"])) if is_query else self.base
         return replace(base, where=source.get("where"))
 
     def settings(self, used: Collection[str]) -> dict[str, str]:
@@ -89,6 +89,7 @@ class Table:
     def find(self, name: str) -> Values | None:
         """By its name, or by the same words, as in `response.predictions[0]`. A time may have gained its unit."""
         spellings = [naming.words(name), naming.words(f"{name}_ms"), naming.words(name.lower())]
+        name = name[1:-1].replace('""', '"') if name.startswith('"') else name
         alike = (each for own in spellings for each in self.columns if own and naming.words(each.name) == own)
         return next((each for each in self.columns if each.name.casefold() == name.casefold()), next(alike, None))
 

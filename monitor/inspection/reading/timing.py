@@ -61,10 +61,13 @@ def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Valu
         for each in own
         if naming.says(each.name, naming.OF_PREDICTING - ({"predicted"} if each not in plain else set()))
     ]
-    own = telling or plain or own
+    named = telling or plain or own
     left = unbeaten(
-        {each: (each.present.all(), not any(_is_coarser(each, other) for other in own)) for each in own}, agree
+        {each: (each.present.all(), not any(_is_coarser(each, other) for other in named)) for each in named}, agree
     )
+    if not telling and len(left) == 1 and naming.says(left[0].name, {"created"}):
+        # Rows that were all created at once may have been loaded then, or scored then.
+        left += [each for each in own if each.present.all() and _reach(each) > max(DAY, 20 * _reach(left[0]))]
     if len(left) > 1:
         raise DoubtError("several columns could say when a prediction was made", "time", (each.name for each in left))
     if not left:
@@ -88,6 +91,11 @@ def is_loaders(time: Values, times: Sequence[Values]) -> bool:
     """A change event has the row under `after`, and times of its own beside it."""
     inner = [each for each in times if each.name.startswith("after_")]
     return naming.is_loaders(time.name) or (bool(inner) and time not in inner)
+
+
+def _reach(values: Values) -> int:
+    times = instants(values)
+    return int(np.ptp(times[times > UNREADABLE])) if (times > UNREADABLE).any() else 0
 
 
 def _is_coarser(one: Values, other: Values) -> bool:

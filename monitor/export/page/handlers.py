@@ -23,7 +23,7 @@ def page_routes() -> list[url]:
 
 @cache
 def _page() -> Html:
-    return assemble("aucmon", ("overview.js", "live.js"))
+    return assemble("aucmon", "live")
 
 
 class _Computing(Guarded):

@@ -2,7 +2,9 @@
 
 import base64
 import hashlib
+from collections.abc import Iterable
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
 from jinja2 import Environment
@@ -10,9 +12,8 @@ from jinja2 import Environment
 from monitor.aliases import Json
 
 _STATIC = files("monitor.export.page") / "static"
-_STYLES = ("theme.css", "status.css", "figures.css", "tables.css")
-# These are joined into one module, so each sees the names of the others. A file cannot import from within itself.
-_SCRIPTS = ("dom.js", "format.js", "chart.js", "tables.js", "alerts.js", "plots.js", "threshold.js", "model.js")
+_LIBRARIES = ("chart.min.js", "preact.min.js", "preact-hooks.min.js")
+_LAST = ("main.js", "print.css")
 
 
 class Html(NamedTuple):
@@ -20,24 +21,36 @@ class Html(NamedTuple):
     policy: str
 
 
-def assemble(title: str, own_scripts: tuple[str, ...], data: Json | None = None) -> Html:
-    """With `data` it is complete in itself; without, it may ask its own server."""
-    style, script = _read(*_STYLES), _read(*_SCRIPTS, *own_scripts)
-    library = _read("vendor/chart.min.js")
+def assemble(title: str, folder: str, data: Json | None = None) -> Html:
+    """With `data` it is complete in itself; without, it may ask its own server.
+
+    A file cannot import from within itself, so the scripts are joined into one module and share their names.
+    """
+    style, script = _joined("styles"), _joined("common", "model", folder)
+    library = _read(_STATIC / "vendor" / name for name in _LIBRARIES)
     policy = (
         f"default-src 'none'; script-src {_hash(library)} {_hash(script)}; style-src {_hash(style)}; img-src data:; "
         "base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if data is None else "")
     )
     environment = Environment(autoescape=True)
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    template = environment.from_string(_read("shell.html"))
+    template = environment.from_string(_read([_STATIC / "shell.html"]))
     return Html(
         template.render(title=title, policy=policy, style=style, library=library, script=script, data=data), policy
     )
 
 
-def _read(*names: str) -> str:
-    return "\n".join((_STATIC / name).read_text("utf-8") for name in names)
+def _joined(*folders: str) -> str:
+    return _read(
+        file
+        for folder in folders
+        for file in sorted((_STATIC / folder).iterdir(), key=lambda file: (file.name in _LAST, file.name))
+        if file.name.endswith((".js", ".css"))
+    )
+
+
+def _read(sources: Iterable[Traversable]) -> str:
+    return "\n".join(source.read_text("utf-8") for source in sources)
 
 
 def _hash(source: str) -> str:

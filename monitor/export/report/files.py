@@ -16,7 +16,7 @@ def as_json(report: Json) -> str:
 
 
 def as_html(report: Json) -> str:
-    return assemble("aucmon report", ("report.js",), report).text + "\n"
+    return assemble("aucmon report", "report", report).text + "\n"
 
 
 def as_csv(report: Json, table: str) -> str:

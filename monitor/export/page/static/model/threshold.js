@@ -1,4 +1,4 @@
-// The threshold slider and its confusion matrix. It stops only where the counts are known exactly.
+// The threshold slider, its confusion matrix and advice. It stops only where the counts are known exactly.
 
 const SLIDER_STEPS = 200;
 
@@ -93,4 +93,20 @@ function thresholdCard(model, scores, choose) {
       ),
     ),
   );
+}
+
+/** `choose`, where given, makes each rule a button. */
+function adviceTable(model, advice, choose, current) {
+  const rule = (row) => row.rule.replace("<=", "≤").replace(/^./, (first) => first.toUpperCase());
+  const columns = {
+    Rule: (row) =>
+      choose && row.threshold != null
+        ? h("button", { class: "link", onclick: () => choose(row.threshold) }, rule(row))
+        : rule(row),
+    [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
+    Recall: (row) => percent(row.recall),
+    FPR: (row) => percent(row.false_positive_rate),
+    Precision: (row) => percent(row.precision),
+  };
+  return advice.length > 0 && table("Threshold advice", columns, advice, (row) => row.threshold === current);
 }

@@ -51,7 +51,7 @@ function modelCard(model, isCurrent) {
       key: model.name,
       class: TONES[model.state] ?? "unknown",
       href: `#${new URLSearchParams({ model: model.name })}`,
-      "aria-current": isCurrent && "true",
+      "aria-current": isCurrent,
     },
     h("div", { class: "heading" }, h("strong", null, model.name), badge(model.state, model.state_text)),
     model.state === "loading" ? h("div", { class: "loading" }, progressBar(model)) : auc,

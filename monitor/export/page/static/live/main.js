@@ -79,7 +79,7 @@ function pageView() {
     ),
     h(
       "main",
-      { key: "main", class: isCutOff ? "stale" : null },
+      { class: isCutOff ? "stale" : null },
       h("h1", { class: "unseen" }, "Models"),
       overview ? overviewView(overview, model?.name) : !isCutOff && blank("Loading…"),
       model && modelView(model, model.detail, threshold, choose),

@@ -1,4 +1,4 @@
-// One model, from its alerts down to its deciles.
+// One model, top down: is anything wrong, why, and then the detail.
 
 /** `choose` is told what the reader changed: `version`, `window`, `class` or `threshold`. */
 function modelView(model, detail, threshold, choose) {
@@ -73,7 +73,7 @@ function figuresView(model, version, detail, threshold, choose) {
     classPicker &&
       h(
         "div",
-        { class: "controls", key: "class" },
+        { class: "controls" },
         classPicker,
         h("span", { class: "muted" }, "The charts, threshold and deciles hold this class against the rest."),
       ),
@@ -89,7 +89,7 @@ function figuresView(model, version, detail, threshold, choose) {
         `The labeled rows of ${windowText(detail.window)}, the likeliest positives first.`,
         decilesTable(model, detail.deciles),
       ),
-    h("div", { class: "grid two", key: "alerts" }, checksCard(model, version), historyCard(model)),
+    h("div", { class: "grid two" }, checksCard(model, version), historyCard(model)),
   ];
 }
 
@@ -104,56 +104,4 @@ function withPoints(detail, threshold) {
     chosen: advised && nearestStop(stops, threshold ?? advised.threshold),
     baselinePoints: detail.baseline && operatingPoints(detail.baseline.curve),
   };
-}
-
-const MOST_BUTTONS = 7;
-
-function picker(label, names, current, choose) {
-  if (names.length > MOST_BUTTONS || names.join("").length > 40) {
-    const options = names.map((name, place) => h("option", { value: place }, versionName(name)));
-    const select = h(
-      "select",
-      { value: names.indexOf(current), onchange: ({ target }) => choose(names[target.value]) },
-      options,
-    );
-    return h("label", { class: "picker", key: label }, h("span", null, label), select);
-  }
-  const button = (name) =>
-    h(
-      "button",
-      { key: name, "aria-pressed": String(name === current), onclick: () => choose(name) },
-      versionName(name),
-    );
-  return h(
-    "div",
-    { class: "picker", key: label, role: "group", "aria-label": label },
-    h("span", null, label),
-    h("div", null, names.map(button)),
-  );
-}
-
-function tiles(model, figures, baseline) {
-  const notes = {
-    auc: [figures.auc_low != null && `95%: ${interval(figures)}`],
-    psi: [figures.estimated_auc != null && `suggests AUC ${fixed(figures.estimated_auc)}`],
-    predictions: [
-      figures.label_coverage != null && `${percent(figures.label_coverage)} labeled`,
-      figures.positive_ratio != null && `${percent(figures.positive_ratio)} positive`,
-    ],
-  };
-  const tile = ({ key, title, help, format, isIn, text }) =>
-    h(
-      "div",
-      { title: help },
-      h("dt", null, key === "auc" && model.classes.length > 0 ? "Mean AUC" : title),
-      h(
-        "dd",
-        null,
-        h("b", null, text(figures)),
-        [format !== "count" && isIn(baseline) && `baseline ${text(baseline)}`, ...(notes[key] ?? [])].map(
-          (note) => note && h("span", null, note),
-        ),
-      ),
-    );
-  return h("dl", { class: "tiles" }, figuresOn("tile", model, [figures]).map(tile));
 }

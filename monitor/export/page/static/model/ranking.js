@@ -1,48 +1,4 @@
-// The tables of figures: windows, cohorts, versions, segments, classes and deciles.
-
-/** `columns` maps each heading to what its cell shows for a row. The first column names the row. */
-function table(name, columns, rows, isCurrent = () => false) {
-  const shown = Object.entries(columns).filter(([, cell]) => cell);
-  const cells = (row) =>
-    shown.map(([, cell], place) =>
-      place ? h("td", null, cell(row)) : h("th", { scope: "row" }, h("span", { class: "name" }, cell(row))),
-    );
-  return h(
-    "div",
-    { class: "scroller", tabindex: 0, role: "group", "aria-label": name },
-    h(
-      "table",
-      null,
-      h(
-        "thead",
-        null,
-        h(
-          "tr",
-          null,
-          shown.map(([heading]) => h("th", { scope: "col", class: heading.startsWith("Score") && "left" }, heading)),
-        ),
-      ),
-      h(
-        "tbody",
-        null,
-        rows.map((row) => h("tr", { "aria-current": isCurrent(row) && "true" }, cells(row))),
-      ),
-    ),
-  );
-}
-
-const TONES = {
-  firing: "bad",
-  source_down: "warn",
-  state_down: "warn",
-  rejected: "warn",
-  healthy: "good",
-  quiet: "good",
-};
-
-function badge(state, text) {
-  return h("span", { class: `badge ${TONES[state] ?? "unknown"}` }, text);
-}
+// Tables that set AUCs side by side: segments, classes, versions and windows.
 
 /** Each row's AUC as a dot on its interval, with a tick at its reference. All rows share one scale. */
 function whiskers(rows, referenceOf) {
@@ -64,9 +20,6 @@ function whiskers(rows, referenceOf) {
       h("i", { class: "point", style: { left: at(row.auc) } }),
     );
 }
-
-const figureColumns = (place, model, rows) =>
-  Object.fromEntries(figuresOn(place, model, rows).map(({ short, text }) => [short, text]));
 
 function rankingColumns(model, rows, referenceOf) {
   const isMean = rows.some(isMeanOfClasses);
@@ -127,8 +80,6 @@ function versionsCard(model, detail) {
   );
 }
 
-const versionName = (name) => name || "(none)";
-
 function windowsCard(model, version, detail) {
   const columns = {
     Window: (row) => row.name,
@@ -141,40 +92,4 @@ function windowsCard(model, version, detail) {
     subtitle,
     table("Windows", columns, version.windows, (row) => row.name === detail.window),
   );
-}
-
-const flagSign = (model) => (model.higher_score_means === "positive" ? "≥" : "≤");
-
-function decilesTable(model, deciles) {
-  const most = Math.max(...deciles.map((row) => row.lift ?? 0));
-  const columns = {
-    Decile: (row) => row.decile,
-    [`Score ${flagSign(model)}`]: (row) =>
-      row.threshold == null ? h("span", { class: "score" }, "any") : exactScore(row.threshold),
-    Share: (row) => percent(row.share),
-    Positives: (row) => amount(row.positives),
-    Negatives: (row) => amount(row.negatives),
-    "Positive rate": (row) => percent(row.positive_ratio),
-    Lift: (row) => h("b", null, times(row.lift)),
-    "": (row) => h("span", { class: "bar" }, h("i", { style: { width: `${(100 * row.lift) / most || 0}%` } })),
-    "Cumulative recall": (row) => percent(row.cumulative_recall),
-    "Cumulative lift": (row) => times(row.cumulative_lift),
-  };
-  return deciles.length ? table("Deciles", columns, deciles) : blank("There are no labeled rows to rank.");
-}
-
-/** `choose`, where given, makes each rule a button. */
-function adviceTable(model, advice, choose, current) {
-  const rule = (row) => row.rule.replace("<=", "≤").replace(/^./, (first) => first.toUpperCase());
-  const columns = {
-    Rule: (row) =>
-      choose && row.threshold != null
-        ? h("button", { class: "link", onclick: () => choose(row.threshold) }, rule(row))
-        : rule(row),
-    [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
-    Recall: (row) => percent(row.recall),
-    FPR: (row) => percent(row.false_positive_rate),
-    Precision: (row) => percent(row.precision),
-  };
-  return advice.length > 0 && table("Threshold advice", columns, advice, (row) => row.threshold === current);
 }

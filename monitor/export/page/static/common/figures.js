@@ -1,0 +1,41 @@
+// Reading the daemon's documents.
+
+const windowText = (name) => ({ all: "all time", baseline: "the baseline" })[name] ?? name;
+const versionName = (name) => name || "(none)";
+
+const flagSign = (model) => (model.higher_score_means === "positive" ? "≥" : "≤");
+
+/** In a multiclass model's totals, each labeled row is the positive of one class. */
+const isMeanOfClasses = (figures) => figures.positives > 0 && figures.positive_ratio == null;
+
+function groupedBy(items, keyOf) {
+  const groups = new Map();
+  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
+  return [...groups];
+}
+
+/** The figures that the model lists for a place. One that has labels comes once for each value that the rows have. */
+function figuresOn(place, model, rows) {
+  const at = (row, path) => path.reduce((value, step) => value?.[step], row);
+  const paths = (path, depth) =>
+    depth
+      ? [...new Set(rows.flatMap((row) => Object.keys(at(row, path) ?? {})))].flatMap((step) =>
+          paths([...path, step], depth - 1),
+        )
+      : [path];
+  return model.figures
+    .filter(({ shown }) => shown.includes(place))
+    .flatMap((figure) =>
+      paths([figure.key], figure.labels.length).map((path) => ({
+        ...figure,
+        title: [figure.title, ...path.slice(1)].join(" "),
+        short: [figure.short, ...path.slice(1)].join(" "),
+        isIn: (row) => at(row, path) != null,
+        text: (row) => FORMATS[figure.format](at(row, path)),
+      })),
+    )
+    .filter((figure) => !figure.optional || rows.some(figure.isIn));
+}
+
+const figureColumns = (place, model, rows) =>
+  Object.fromEntries(figuresOn(place, model, rows).map(({ short, text }) => [short, text]));

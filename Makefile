@@ -6,7 +6,7 @@ NEWEST_PYTHON := 3.15
 # A file's tests stay in one process, as they may share a server that is slow to start.
 IN_PARALLEL := --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-newest-python test-trino test-clickhouse lint bench bench-alerts soak dashboards constraints
+.PHONY: demo test test-newest-python test-trino test-clickhouse test-warehouses lint bench bench-alerts soak dashboards constraints
 
 demo: $(PRODUCT)
 	$(BIN)/aucmon demo
@@ -43,6 +43,18 @@ test-clickhouse: $(INSTALLED) | $(CLICKHOUSES)
 
 .venv/clickhouse/%: | $(BIN)/pip
 	$(BIN)/pip install --quiet --no-deps --target $@ $(subst @,==,$*)
+
+# Needs Java 17 for Spark, and AUCMON_TEST_POSTGRES. fakesnow runs only with an older connector than the dialect asks for.
+WAREHOUSES := .venv/warehouses
+test-warehouses: $(WAREHOUSES)/.installed
+	SPARK_LOCAL_IP=127.0.0.1 $(WAREHOUSES)/bin/python -m pytest tests/warehouses/on_stand_ins.py
+
+$(WAREHOUSES)/.installed: pyproject.toml | $(BIN)/pip
+	$(PYTHON) -m venv $(WAREHOUSES)
+	$(WAREHOUSES)/bin/pip install --quiet --no-compile --editable '.[postgres,snowflake,bigquery,databricks,redshift,sqlserver]'
+	$(WAREHOUSES)/bin/pip install --quiet --no-compile --no-warn-conflicts fakesnow 'snowflake-connector-python<5' \
+		pandas prometheus-client pyspark pytest pytz scikit-learn
+	touch $@
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

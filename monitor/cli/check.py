@@ -39,7 +39,7 @@ def check(path: Path, names: tuple[str, ...]) -> None:
 
     notes = _show(str(path), list(check_surroundings(config)))
     for name, model in models.items():
-        notes += _show(f"model {name}", _check_model(name, model))
+        notes += _show(f"model {name}", _check_model(name, model, model.interval or config.interval))
     if status := max((note.exit_status for note in notes), default=0):
         click.echo("Not usable as it is: mend each error above.")
     elif any(note.misleads for note in notes):
@@ -49,15 +49,17 @@ def check(path: Path, names: tuple[str, ...]) -> None:
     sys.exit(status)
 
 
-def _check_model(name: str, model: "Model") -> list["Note"]:
-    from monitor.inspection.check.model import check_model
+def _check_model(name: str, model: "Model", interval: int) -> list["Note"]:
+    from monitor.inspection.check.load import describe_load
+    from monitor.inspection.check.model import by_level, check_model
     from monitor.sync.base import Traffic
 
     traffic = Traffic()
     with progress.showing(
         lambda: [progress.Step(f"{name}: checking", traffic.progress, f"{traffic.rows_read:,} rows read")]
     ):
-        return check_model(name, model, system_clock(), traffic)
+        notes = check_model(name, model, system_clock(), traffic)
+    return by_level([*notes, *describe_load(model, interval)])
 
 
 def _show(heading: str, notes: list["Note"]) -> list["Note"]:

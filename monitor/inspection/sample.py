@@ -92,11 +92,16 @@ class Values:
 
 
 def limited(
-    relation: Relation, expressions: Sequence[str], rows: int, condition: str | None = None, last_by: str = ""
+    session: Session,
+    relation: Relation,
+    expressions: Sequence[str],
+    rows: int,
+    condition: str | None = None,
+    last_by: str = "",
 ) -> str:
     """A query for any `rows` rows, or for those that come last by a column."""
     order = f" ORDER BY {last_by} DESC" if last_by else ""
-    return f"{relation.select(dict.fromkeys(expressions), condition)}{order} LIMIT {rows}"
+    return session.dialect.first_rows(relation.select(dict.fromkeys(expressions), condition) + order, rows)
 
 
 def read_sample(
@@ -107,7 +112,7 @@ def read_sample(
     condition: str | None = None,
     last_by: str = "",
 ) -> list[Values]:
-    query = limited(relation, [column.sql for column in columns], rows, condition, last_by)
+    query = limited(session, relation, [column.sql for column in columns], rows, condition, last_by)
     pages = list(
         session.dialect.pages(session, Relation(f"({query}) some_rows"), columns, Selection.everything(columns[0]))
     )
@@ -115,9 +120,8 @@ def read_sample(
 
 
 def count_up_to(session: Session, relation: Relation, rows: int, condition: str | None = None) -> int:
-    return int(
-        session.rows(f"SELECT count(*) FROM ({limited(relation, ['1 AS one'], rows, condition)}) some_rows")[0][0]
-    )
+    query = limited(session, relation, ["1 AS one"], rows, condition)
+    return int(session.rows(f"SELECT count(*) FROM ({query}) some_rows")[0][0])
 
 
 def count_distinct(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> int:

@@ -3,9 +3,11 @@
 from contextlib import closing
 from datetime import timedelta
 from unittest.mock import Mock
+from zoneinfo import ZoneInfo
 
+import numpy as np
 import pytest
-from sqlalchemy.dialects import oracle
+from sqlalchemy.dialects import mssql, oracle
 
 from monitor.daemon.worker import Worker
 from monitor.daemon.writer import Writer
@@ -13,10 +15,16 @@ from monitor.inspection.check.load import describe_load
 from monitor.settings.schema import Config
 from monitor.settings.urls import DatabaseUrl
 from monitor.source.catalog import describe
+from monitor.source.conditions import select_spans
 from monitor.source.database import Database
+from monitor.source.databases.dialect import Dialect
 from monitor.source.databases.sqlite import SQLite
+from monitor.source.databases.warehouses import SQLServer
 from monitor.source.failures import SchemaError, SourceTimeoutError, explain
-from monitor.times import HOUR, MINUTE, SECOND
+from monitor.source.relation import Column, Kind
+from monitor.times import DAY, HOUR, MINUTE, SECOND, Span
+from tests.source.tables import NOW
+from tests.support.streams import probabilities
 
 SNOWFLAKE = {"url": "snowflake://user@nowhere.invalid/ml", "table": "p"}
 POSTGRES = {"url": "postgresql://user@nowhere.invalid/ml", "table": "p"}
@@ -108,3 +116,35 @@ def test_where_names_are_kept_in_capitals_a_table_is_found_as_it_is_stored(sqlit
     named = sqlite.model({"table": typed}).source
     with closing(Database(named.url, MINUTE)) as database:
         assert describe(database, named).table == (found,)
+
+
+@pytest.mark.parametrize(
+    ("vendor", "expected"),
+    [
+        (mssql, "SELECT TOP 5 a FROM t WHERE b LIKE ':c%'"),
+        (oracle, "SELECT a FROM t WHERE b LIKE ':c%' FETCH FIRST 5 ROWS ONLY"),
+    ],
+)
+def test_rows_are_limited_in_the_vendors_way(vendor, expected):
+    limited = Dialect(vendor.dialect()).first_rows("SELECT a FROM t WHERE b LIKE ':c%'", 5)
+    assert limited.split() == expected.split()
+
+
+def test_sql_server_finds_a_datetime_that_is_read_as_later_than_it_is():
+    """A stored 0.18667 s is read as 0.187 s."""
+    span = Span(NOW + 187_000, NOW + SECOND)
+    selection = select_spans(SQLServer(mssql.dialect()), Column("t", "t", Kind.LOCAL_TIME), [span], ZoneInfo("UTC"))
+    assert "t >= CAST('2026-02-16 12:00:00.186000' AS DATETIME2)" in selection.sql
+
+
+def test_a_steady_feed_is_not_stale_for_being_polled_once_an_hour(site):
+    random = np.random.default_rng(0)
+    site.configure(top={"interval": "1h"})
+    site.add_history(*probabilities(random, 3000), since=3 * DAY)
+    for _ in range(4):
+        metrics = site.poll()
+        assert metrics("alert_ready", alert="predictions_stale") == 1
+        assert not metrics.firing() & {"predictions_stale", "labels_stale"}
+        site.now += HOUR
+        assert site.metrics()("source_up") == 1
+        site.add_history(*probabilities(random, 40), since=HOUR)

@@ -9,7 +9,6 @@ from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.decoding.instants import EARLIEST, UNREADABLE
 from monitor.source.reader import OpenRelation
-from monitor.source.relation import Relation
 from monitor.times import DAY, FOREVER, HOUR, NO_TIME, UNDATED, WEEK, Span, union
 
 _REACHES = (HOUR, DAY, WEEK, 5 * WEEK, 52 * WEEK)
@@ -52,9 +51,9 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
         source, dated_only = model.source, False
         # With no readable time at all, any rows will show why.
         if cut_short := not spans or count_up_to(opened.session, opened.relation, most + 1, condition) > most:
-            source = _with_limit(model.source, opened.relation, max_rows, condition if spans else None)
+            source = _with_limit(model.source, opened, max_rows, condition if spans else None)
         elif count_up_to(opened.session, opened.relation, most + 1, opened.select(time, [UNDATED, *spans]).sql) > most:
-            source, dated_only = _with_limit(model.source, opened.relation, most, condition), True
+            source, dated_only = _with_limit(model.source, opened, most, condition), True
         model = model.model_copy(update={"source": source})
         oldest = opened.oldest(time)
     if model.label_source:
@@ -64,7 +63,7 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
             since = [Span(spans[0].start - DAY if spans else NO_TIME, FOREVER)]
             recent = opened.select(labels.roles.times[0], since).sql if labels.roles.times else None
             cut_short |= count_up_to(opened.session, opened.relation, most + 1, recent) > most
-            label_source = _with_limit(model.label_source, opened.relation, most, recent)
+            label_source = _with_limit(model.label_source, opened, most, recent)
             model = model.model_copy(update={"label_source": label_source})
     return Bounds(model, spans, stretches[0], now if oldest is None else oldest, cut_short, dated_only)
 
@@ -82,6 +81,8 @@ def _newest(opened: OpenRelation, time: str, end: int, rows: int) -> Span:
     return Span(int(times.min()), int(times.max()) + 1) if len(times) else Span(end, end)
 
 
-def _with_limit(named: _Named, relation: Relation, rows: int, condition: str | None) -> _Named:
-    query = limited(relation, [column.sql for column in relation.columns], rows, condition)
+def _with_limit(named: _Named, opened: OpenRelation, rows: int, condition: str | None) -> _Named:
+    query = limited(
+        opened.session, opened.relation, [column.sql for column in opened.relation.columns], rows, condition
+    )
     return named.model_copy(update={"table": None, "where": None, "query": query})

@@ -34,10 +34,10 @@ def check_model(name: str, model: Model, now: int, traffic: Traffic, max_rows: i
     except Exception as error:
         log.exception("%s: this is a fault in aucmon; please report it", name)
         notes.append(failure(f"the check met an unexpected {type(error).__name__}"))
-    return _by_level(notes)
+    return by_level(notes)
 
 
-def _by_level(notes: list[Note]) -> list[Note]:
+def by_level(notes: list[Note]) -> list[Note]:
     """A note stays with the lines that carry it on."""
     paragraphs: list[list[Note]] = []
     for note in notes:

@@ -110,6 +110,8 @@ def _report_on_model(snapshot: "Snapshot", sync: "Sync[Any]", request: _Request)
 
     written, findings = model_report(snapshot, with_charts=request.with_charts), snapshot.findings
     written["failed"] = not snapshot.health.source_up
+    if snapshot.health.audit_refused:
+        written["notes"].append("The source has lost most of its rows, and these figures still count them.")
     if note := _note_on_age(snapshot, request.now):
         written["notes"].append(note)
     if findings is None or snapshot.name not in request.spans:

@@ -14,7 +14,7 @@ from monitor.runner import reach
 from monitor.settings.schema import Model
 from monitor.state.documents import Documents, reporting_wrong_shapes, shaped
 from monitor.state.store import Store
-from monitor.sync.audit import LastAudit, audit, last_audit
+from monitor.sync.audit import audit, last_audit
 from monitor.sync.base import Repairs, Sync, Traffic
 from monitor.sync.model_state import ModelState, Stamp, StoredRecords
 from monitor.sync.rows import RowsSync
@@ -49,13 +49,17 @@ class LoadedModel:
         return self._evaluator
 
     @property
-    def last_audit(self) -> LastAudit:
-        return last_audit(self.state)
-
-    @property
     def succeeded_at(self) -> int | None:
         """The last poll that left a trace in the state."""
         return max(filter(None, (self.state.polled_at, self.state.documents.read("assessed", Stamp).at)), default=None)
+
+    def stored_health(self) -> dict[str, Any]:
+        """The fields of `Health` that outlast the process."""
+        audited = last_audit(self.state)
+        return {"last_audit": audited.at, "audit_refused": audited.refused}
+
+    def is_emptied(self) -> bool:
+        return self.evaluator.totals.rows > self.state.kept.rows and self.sync.oldest() is None
 
     def stored_events(self) -> tuple[AlertEvent, ...]:
         return tuple(shaped(event, AlertEvent) for event in self.state.documents.events())

@@ -16,5 +16,7 @@ def read_only_snapshot(loaded: LoadedModel, now: int, interval: int) -> Snapshot
             "wait for its first load, see its log, or reload it with SIGHUP if the config has changed"
         )
     is_failing = now - at > 2 * (STAMP_INTERVAL + interval)
-    health = Health(interval, source_up=not is_failing, poll_failures=int(is_failing), progress=1)
+    health = Health(
+        interval, source_up=not is_failing, poll_failures=int(is_failing), progress=1, **loaded.stored_health()
+    )
     return Snapshot(state.name, model, health, loaded.evaluator.evaluate(at), loaded.stored_events())

@@ -16,9 +16,13 @@ from monitor.source.driver import ReadAgainError
 from monitor.state.documents import KEPT_EVENTS, forget_model
 from monitor.state.store import Store
 from monitor.sync.base import Repairs, Traffic
-from monitor.times import Clock, Span, spell_instant
+from monitor.times import SECOND, Clock, Span, spell_instant
 
 log = logging.getLogger(__name__)
+
+_MISSED_POLLS = 3
+"""After so many, figures are no longer said to be fresh."""
+_LEAST_PATIENCE = 10 * SECOND
 
 
 class Runner:
@@ -32,6 +36,9 @@ class Runner:
         self._traffic = Traffic()
         self._loaded: LoadedModel | None = None
         self._audit_tried = 0
+        self._busy_since: int | None = None
+        self._polls_in_doubt = 0
+        """How many in a row have read nothing, or followed a refused audit."""
         self._said: dict[str, str] = {}
 
     @property
@@ -40,10 +47,14 @@ class Runner:
 
     @property
     def snapshot(self) -> Snapshot:
-        snapshot, traffic = self._snapshot, self._traffic
-        return replace(
-            snapshot, health=replace(snapshot.health, rows_read=traffic.rows_read, progress=traffic.progress)
-        )
+        snapshot, traffic, busy_since = self._snapshot, self._traffic, self._busy_since
+        health = replace(snapshot.health, rows_read=traffic.rows_read, progress=traffic.progress)
+        # A source that hangs fails no poll until the timeout.
+        if busy_since is not None and self._clock() - busy_since > max(
+            _MISSED_POLLS * health.interval, _LEAST_PATIENCE
+        ):
+            health = replace(health, source_up=False)
+        return replace(snapshot, health=health)
 
     def reconfigure(self, model: Model, interval: int) -> None:
         """The present figures are served until the next poll has those of the new config."""
@@ -54,7 +65,7 @@ class Runner:
 
     def poll(self) -> None:
         """Catch up with the source and publish. A failure is published, logged once and raised."""
-        started, now = time.perf_counter(), self._clock()
+        started, now, rows_read = time.perf_counter(), self._clock(), self._traffic.rows_read
         self._set_health(polls=self._snapshot.health.polls + 1)
         try:
             with self._opened() as loaded:
@@ -69,13 +80,18 @@ class Runner:
             raise
         seconds = time.perf_counter() - started
         self._publish(*evaluated, source_up=True, state_up=True, problem="", last_success=now, poll_seconds=seconds)
+        in_doubt = self._snapshot.health.audit_refused or self._traffic.rows_read == rows_read
+        self._polls_in_doubt = self._polls_in_doubt + 1 if in_doubt else 0
 
     def maintain(self) -> None:
         """What can wait until the figures are out: pruning, merging, and the audit when it is due."""
         now, health = self._clock(), self._snapshot.health
         with self._opened() as loaded:
             loaded.tidy(now)
-        if not 0 <= now - max(health.last_audit, self._audit_tried) < self._model.source.audit_interval:
+            # An emptied table looks idle, and a reloaded one too. Asking ever more seldom costs an idle source little.
+            looks_again = self._polls_in_doubt > _MISSED_POLLS and self._polls_in_doubt.bit_count() == 1
+            is_urgent = looks_again and (health.audit_refused or loaded.is_emptied())
+        if is_urgent or not 0 <= now - max(health.last_audit, self._audit_tried) < self._model.source.audit_interval:
             with suppress(AuditRefusedError, SourceError):
                 self.audit(everything=False)
         # Only now, or a fault that spares the poll but not the merge would be said again at every turn.
@@ -89,10 +105,10 @@ class Runner:
                 repairs = loaded.audit(health.last_success, everything=everything, force=force, drop_purged=drop_purged)
                 evaluated = loaded.evaluate(health.last_success)
         except (AuditRefusedError, SourceError) as error:
-            self._set_health(audit_refused=isinstance(error, AuditRefusedError))
+            self._set_health(audit_refused=health.audit_refused or isinstance(error, AuditRefusedError))
             self._say_once("audit", str(error), key=type(error).__name__, level=logging.ERROR)
             raise
-        self._publish(*evaluated, audit_refused=False, repaired_rows=health.repaired_rows + repairs.total)
+        self._publish(*evaluated, repaired_rows=health.repaired_rows + repairs.total)
         self._say_once("audit", "")
         log.log(
             logging.INFO if repairs.total and not everything else logging.DEBUG, "%s: the audit %s", self.name, repairs
@@ -121,6 +137,7 @@ class Runner:
 
     @contextmanager
     def _opened(self, harmless: tuple[type[Exception], ...] = ()) -> Iterator[LoadedModel]:
+        self._busy_since = self._clock()
         try:
             if self._loaded is None:
                 self._loaded = LoadedModel(self.name, self._model, self._store, self._traffic)
@@ -131,6 +148,8 @@ class Runner:
         except Exception as error:
             self._fail(error)
             raise
+        finally:
+            self._busy_since = None
 
     def _fail(self, error: Exception) -> None:
         if not isinstance(error, SourceError):
@@ -149,7 +168,7 @@ class Runner:
         self._snapshot = replace(
             self._snapshot,
             model=self._model,
-            health=replace(self._snapshot.health, last_audit=self._loaded.last_audit.at, **health),
+            health=replace(self._snapshot.health, **self._loaded.stored_health(), **health),
             findings=findings,
             events=(*self._snapshot.events, *events)[-KEPT_EVENTS:],
         )

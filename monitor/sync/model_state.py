@@ -11,6 +11,7 @@ from typing import Any, Generic, Protocol, TypeVar
 import numpy as np
 
 from monitor.aliases import Json
+from monitor.evaluate.evaluator import DOCUMENTS
 from monitor.evaluate.windows.chunks import RecordStore
 from monitor.records.fields import configured
 from monitor.records.layout import Layout
@@ -26,10 +27,10 @@ from monitor.times import ALWAYS, NO_TIME, Span, difference, intersection, union
 
 log = logging.getLogger(__name__)
 
-BASELINES = "roster"
-"""The evaluator's document that an undone edit brings back."""
+_OF_BASELINES = [name for name in DOCUMENTS if name != "alerts"]
+"""The evaluator's documents that an undone edit brings back. Alerts are judged again instead."""
 
-_WITH_A_LEDGER = ("settings", "kept", "purged_periods", "grids", "cursors", BASELINES)
+_WITH_A_LEDGER = ("settings", "kept", "purged_periods", "grids", "cursors", *_OF_BASELINES)
 _MOST_SPARE_LEDGERS = 4
 
 
@@ -177,7 +178,7 @@ class ModelState(Generic[LedgerT]):
                 )
             for undone in [each for each in aside if each.stored.digests.reads_like(stored.digests)]:
                 aside.remove(undone)
-                documents = documents | {BASELINES: undone.documents[BASELINES]}
+                documents = documents | {name: undone.documents[name] for name in _OF_BASELINES}
             ledgers = [each.documents for each in _worth_keeping([*aside, present], stored)]
             documents = documents | {"set_aside": {"ledgers": ledgers}}
         self.save({**documents, "settings": stored.to_json(), "names": self.names.to_json()})

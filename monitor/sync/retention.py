@@ -22,6 +22,8 @@ _CHANCE = 0.05
 """How often scattered deletes may pass for a short purge."""
 _CLEARLY = 2
 """A ratio of odds. The share of a deleted tenant wavers from day to day, by more than chance but less than this."""
+_THIN = 0.1
+"""Traffic may well have been lower by this share, with no purge."""
 _ALIKE = 0.01
 """The share of rows in which two reads of one selection may differ, through late rows and erasures."""
 
@@ -70,8 +72,9 @@ def purged_before(losses: Losses, known: int, spans: Sequence[Span], now: int) -
     # A purge from before the first load shows only in how few of the oldest rows it has left.
     clock = sum(((losses.starts - span.start).clip(0, span.length) for span in spans), np.zeros_like(losses.starts))
     dense = _end_of_thin_start(clock, losses.had)
-    if end <= dense < (further := _end_of_purge(losses, dense)) and _leaves_as_few(losses, clock, dense, further):
-        end = further
+    if end <= dense and losses.starts[dense] < now - LEAST_RETENTION:
+        further = _end_of_purge(losses, dense)
+        end = further if further > dense and _leaves_as_few(losses, clock, dense, further) else end
     if not end:
         return known
     return max(known, min(int(np.append(losses.starts, FOREVER)[end]), now - LEAST_RETENTION))
@@ -117,6 +120,6 @@ def _end_of_thin_start(clock: Ints, had: Floats) -> int:
 def _leaves_as_few(losses: Losses, clock: Ints, start: int, end: int) -> bool:
     """Whether a loss has left its stretch about as thin as all that lies before it."""
     earlier = losses.had[:start].sum() / max(1, clock[start] - clock[0])
-    length = max(1, clock[min(end, len(clock) - 1)] - clock[start])
-    had, lost = (rows[start:end].sum() / length for rows in (losses.had, losses.lost))
-    return bool(abs(had - lost - earlier) < (had - earlier) / 2)
+    later = losses.had[start:].sum() / max(1, clock[-1] - clock[start])
+    missing, lost = 1 - earlier / later, losses.lost[start:end].sum() / losses.had[start:end].sum()
+    return bool(missing > _THIN and abs(lost - missing) < missing / 2)

@@ -33,7 +33,7 @@ class Chargebacks:
 
 def audited_counts(site):
     site.audit()
-    return site.metrics().counts()
+    return site.metrics().counts(window="all")
 
 
 def purge(site, last_id):
@@ -216,3 +216,59 @@ def test_a_weight_and_a_segment_can_be_taken_out_and_put_back(site):
     site.configure(**full)
     after = site.poll()
     assert (after("positive_ratio"), after("segment_positives", segment_value="a")) == (0.25, 50)
+
+
+def test_a_kept_row_is_not_overwritten_when_its_id_is_used_again(site):
+    site.add([1, 1, 0, 0], 0.5, age=[9 * DAY, 8 * DAY, 2 * DAY, DAY])
+    site.poll()
+    purge(site, 2)
+    site.audit()
+    site.add([0], 0.5, id=1)
+    for _ in range(2):
+        assert site.poll(after=SECOND).counts() == audited_counts(site) == (2, 3)
+        site.stop()
+
+
+def test_a_late_label_is_for_the_latest_prediction_with_its_id(site):
+    chargebacks = Chargebacks(site)
+    site.add([None] * 3, [0.9, 0.9, 0.1], age=[9 * DAY, 8 * DAY, 3 * DAY])
+    site.poll()
+    purge(site, 2)
+    site.audit()
+    site.add([None], 0.2, id=2)
+    chargebacks.add({1: 0, 2: 0})
+    metrics = site.poll(after=SECOND)
+    assert metrics.counts() == (1, 2)
+    assert site.poll(after=DAY).counts() == audited_counts(site) == (2, 2)
+
+
+def test_purged_rows_that_are_restored_under_new_ids_count_once(site):
+    site.add_history([1, 0] * 50, np.linspace(0, 1, 100), since=10 * DAY)
+    site.poll()
+    with site.engine.connect() as connection:
+        oldest = [row._asdict() | {"id": row.id + 100} for row in connection.execute(site.table.select().limit(30))]
+    purge(site, 30)
+    site.audit()
+    site.execute(site.table.insert(), oldest)
+    assert audited_counts(site) == (50, 50)
+    site.execute(site.table.delete().where(site.table.c.id == 120))
+    assert audited_counts(site) == (50, 49)
+
+
+def test_a_rebuild_that_polls_have_seen_whole_is_followed(site):
+    site.create(updated_at=TIME)
+    site.configure(columns={"updated_at": "updated_at"})
+    site.add_history([1, 0] * 500, np.linspace(0, 1, 1000), since=10 * DAY, updated_at=site.at(HOUR))
+    site.poll()
+    site.execute(site.table.delete().where(site.table.c.id.between(601, 700)))
+    site.update(sa.true(), id=site.table.c.id + 1000, updated_at=site.at(0))
+    assert audited_counts(site) == (450, 450)
+
+
+def test_a_purge_of_labels_may_spare_some_and_meet_a_reversal(site):
+    chargebacks = Chargebacks(site)
+    site.add_history([None] * 1000, 0.5, since=60 * DAY, until=50 * DAY)
+    chargebacks.add({row: (1001 - row) * HOUR for row in range(1, 1001, 2)})
+    site.poll()
+    chargebacks.delete(*range(3, 400, 4), 801)
+    assert audited_counts(site) == audited_counts(site) == (499, 501)

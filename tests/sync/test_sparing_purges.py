@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AuditRefusedError
+from monitor.sync import audit
 from monitor.times import DAY, HOUR, MINUTE, WEEK
 from tests.support.streams import probabilities
 
@@ -135,3 +136,25 @@ def test_a_filter_that_leaves_out_older_rows_is_no_purge(site, key):
     condition = "id > 15000 OR id = 5001"
     site.configure(source={key: condition if key == "where" else f"SELECT * FROM {site.table.name} WHERE {condition}"})
     assert site.poll()("ledger_rows") == 1 + 5000
+
+
+def test_a_purge_a_bad_batch_a_tenant_and_erasures_in_one_audit(site):
+    forty_days(site, windows=["all"])
+    ids = np.arange(1, 20_001)
+    random = np.random.default_rng(3).random((2, len(ids)))
+    purged = (ids <= 5000) & (random[0] < 0.75)
+    deleted = ((ids > 9000) & (ids <= 11_000)) | (ids > 19_500) | (random[1] < 0.11)
+    site.execute(site.table.delete().where(site.table.c.id.in_(ids[purged | deleted].tolist())))
+    assert site.audit().removed == pytest.approx((deleted & (ids > 5000)).sum(), abs=10)
+
+
+def test_audits_of_a_part_leave_it_to_a_whole_one_to_judge_a_loss(site, monkeypatch):
+    monkeypatch.setattr(audit, "_AUDIT_ROWS", 200)
+    history(site, 40, 4800)
+    site.poll()
+    for day in range(2):
+        purge(site, (30 - day) * DAY, "id % 4 = 1")
+        site.execute(site.table.delete().where(site.table.c.id == 3000 + day))
+        read = [site.poll(after=HOUR)("rows_read_total") for _ in range(48)]
+        assert (np.diff(read) > 1000).sum() <= 2
+        assert site.metrics()("ledger_rows") == 4799 - day

@@ -28,6 +28,7 @@ STATES = {
     "firing": "Alerting",
     "source_down": "Source down",
     "state_down": "State down",
+    "rows_missing": "Rows missing",
     "rejected": "Rows rejected",
     "loading": "Loading",
     "empty": "No predictions",
@@ -41,7 +42,7 @@ _JUDGING_AUC = ("auc_drop", "auc_floor")
 def state_of(snapshot: Snapshot) -> str:
     health, findings = snapshot.health, snapshot.findings
     is_loading = findings is None and health.progress > 0 and health.polls > health.poll_failures
-    if not health.source_up and health.poll_failures and not is_loading:
+    if not health.source_up and (health.poll_failures or health.last_success) and not is_loading:
         return "source_down" if health.state_up else "state_down"
     if findings is None:
         return "loading"
@@ -49,6 +50,8 @@ def state_of(snapshot: Snapshot) -> str:
         return "rejected"
     if any(status.firing for status in findings.alerts):
         return "firing"
+    if health.audit_refused:
+        return "rows_missing"
     if not findings.rows:
         return "empty"
     # That predictions keep coming says nothing about whether they are any good.

@@ -13,6 +13,7 @@ from monitor.export.http_files import load_certificate, read_token
 from monitor.inspection.check.notes import Note, fact, failure, warning
 from monitor.settings.schema import Config
 from monitor.state import tables
+from monitor.state.migration import REVISIONS
 from monitor.state.store import Store
 
 _LOOPBACK = ("127.0.0.1", "::1", "localhost")
@@ -34,10 +35,12 @@ def _state(config: Config) -> str:
         place = str(path := Path(url.url.database or ""))
         _try_folder(path)
     with closing(Store(url)) as store:
-        is_current = store.is_current()
+        found = store.format()
         if url.backend != "sqlite":
-            _try_database(store, is_current)
-    return f"{place}, {'in the format of this release' if is_current else 'to be set up by the first run'}"
+            _try_database(store, exists=found is not None)
+    if found == REVISIONS[-1]:
+        return f"{place}, in the format of this release"
+    return f"{place}, {f'in format {found}, which the next run upgrades' if found else 'to be set up by the first run'}"
 
 
 def _try_folder(path: Path) -> None:
@@ -47,10 +50,10 @@ def _try_folder(path: Path) -> None:
     raise StateError(f"the state {path} cannot be written: create its folder, and let aucmon's user write there")
 
 
-def _try_database(store: Store, is_current: bool) -> None:
+def _try_database(store: Store, *, exists: bool) -> None:
     """Does what the first run would have to, in a transaction that is never committed."""
     with store.reading() as connection:
-        if is_current:
+        if exists:
             for table in tables.writer.metadata.tables.values():
                 connection.execute(table.delete().where(sa.false()))
         else:

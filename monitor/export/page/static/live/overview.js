@@ -1,6 +1,6 @@
 // Every model with its state, the most urgent first.
 
-const URGENCY = ["firing", "source_down", "state_down", "rejected", "not_ready", "empty", "loading", "healthy"];
+const URGENCY = ["firing", "source_down", "state_down", "rows_missing", "rejected", "not_ready", "empty", "loading", "healthy"];
 const MOST_CARDS = 9;
 
 const byUrgency = (models) => [...models].sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state));

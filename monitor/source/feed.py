@@ -185,12 +185,3 @@ def label_feed(model: Model, layout: Layout) -> Feed:
     labels = model.label_source
     assert labels is not None
     return Feed(model, labels, label_roles(labels), layout, labels.timezone or model.source.timezone)
-
-
-def oldest_in_table(model: Model, table: str, column: str) -> int | None:
-    """`Feed.oldest` for another table in the model's source."""
-    source = model.source
-    database, named = Database(source.url, source.timeout), sources.Relation(table=table)
-    reader = Reader(database, named, {column: "columns.predicted_at"}, [column], source.timezone)
-    with closing(reader), reader.open() as opened:
-        return opened.oldest(column)

@@ -73,6 +73,13 @@ class Comparison(ExitStack):
     def gained_times(self) -> Iterator[Ints]:
         return (records["time"][self._is_history(records)] for records in self._gained)
 
+    def finds_lost_among(self, chunks: Iterable[Records]) -> bool:
+        rows = self._spill(BY_ID)
+        for records in chunks:
+            rows.add(records)
+        steps = Spill.in_step([self._lost, rows])
+        return any(among(places(lost), np.sort(places(found))).any() for lost, found in steps)
+
     def kept(self, before: int) -> Iterator[Records]:
         """The lost predictions from before the end of the purges."""
         return (self._kept(lost, before) for lost in self._lost)

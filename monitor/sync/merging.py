@@ -102,11 +102,19 @@ def differing(rows: Records, others: Records) -> Mask:
     """Which rows have no exact twin among the others. Neither has an id and version twice."""
     if not len(others):
         return np.ones(len(rows), bool)
-    keys = np.ascontiguousarray(identities(others))
-    order = keys.argsort(kind="stable")
-    twins = order.take(keys.searchsorted(identities(rows), sorter=order), mode="clip")
-    different: Mask = as_bytes(rows) != as_bytes(others).take(twins)
+    different: Mask = as_bytes(rows) != as_bytes(_twins(rows, others))
     return different
+
+
+def renumbered(rows: Records, held: Records, before: int) -> Mask:
+    """Which rows from before some time bear the id of a held prediction with another time and score."""
+    if not len(held):
+        return np.zeros(len(rows), bool)
+    namesakes = _twins(rows, held)
+    is_another = (namesakes["time"] != rows["time"]) & (namesakes["score"] != rows["score"]).any(axis=1)
+    is_sound = (rows["flaw"] == Flaw.NONE.value) & (namesakes["flaw"] == Flaw.NONE.value)
+    found: Mask = (identities(namesakes) == identities(rows)) & is_another & is_sound & (rows["time"] < before)
+    return found
 
 
 def changed_ids(old: Records, new: Records) -> Ints:
@@ -135,6 +143,13 @@ def _names(rows: Records) -> Ints:
     """One number for each id and version."""
     keys: Ints = rows["id"] + rows["version"] if "version" in (rows.dtype.names or ()) else rows["id"]
     return keys
+
+
+def _twins(rows: Records, others: Records) -> Records:
+    """For each row, the one among some others that is the same prediction, or else any."""
+    keys = np.ascontiguousarray(identities(others))
+    order = keys.argsort(kind="stable")
+    return pick(others, order.take(keys.searchsorted(identities(rows), sorter=order), mode="clip"))
 
 
 def _last_of_their_ids(rows: Records) -> Mask:

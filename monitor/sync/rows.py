@@ -1,7 +1,7 @@
 """Fills the ledger with one record per prediction."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
 from typing import NamedTuple
 
@@ -36,6 +36,7 @@ from monitor.sync.merging import (
     labels_in,
     latest,
     places,
+    renumbered,
     resolve,
     with_ids,
 )
@@ -189,15 +190,17 @@ class RowsSync(SyncById):
     def _carried(self, comparison: Comparison, history: list[Earlier], now: int) -> Kept | None:
         """How far the history was purged; None if the config now selects other rows.
 
-        What is lost along with an edit of the selection is laid to that edit, unless it was certainly purged.
+        What is lost along with an edit of the selection is laid to that edit, unless the whole table lacks it.
         """
         old, new = history[0].stored, self.state.digests
         known = Kept(0, max(each.kept.before for each in history), max(each.kept.labels_before for each in history))
         certain = self._certainly_purged(known, self.oldest(), now)
         kept, losses = self._judged(comparison, certain, old.covered, now), comparison.losses()
         if old.digests.selection != new.selection:
-            kept, losses = replace(kept, before=certain.before), losses.since(certain.before)
-            seen = intersection(old.covered, [Span(certain.before, int(losses.starts.max(initial=NO_TIME)) + 1)])
+            if kept.before > certain.before and not self._are_gone(comparison, Span(certain.before, kept.before)):
+                kept = replace(kept, before=certain.before)
+            losses = losses.since(kept.before)
+            seen = intersection(old.covered, [Span(kept.before, int(losses.starts.max(initial=NO_TIME)) + 1)])
             gained = sum(int(in_spans(times, seen).sum()) for times in comparison.gained_times())
             if not selects_the_same(losses.had.sum(), losses.lost.sum() + gained):
                 return None
@@ -209,6 +212,15 @@ class RowsSync(SyncById):
             is_same = selects_the_same(losses.had.sum(), losses.lost.sum())
             kept = replace(kept, labels_before=known.labels_before if is_same else NO_TIME)
         return kept
+
+    def _are_gone(self, comparison: Comparison, span: Span) -> bool:
+        """Whether the rows lost in a span are missing without `where` too. A query cannot be asked so."""
+        source = self.model.source
+        if source.query:
+            return False
+        unfiltered = self.model.model_copy(update={"source": source.model_copy(update={"where": None})})
+        with closing(prediction_feed(unfiltered, self.state.layout)) as feed:
+            return not comparison.finds_lost_among(batch.records for batch in feed.read([span]))
 
     def _records_of(self, earlier: Earlier) -> Iterator[Records]:
         """In this config's layout. A quantity that was read from another column starts from its default."""
@@ -274,6 +286,9 @@ class RowsSync(SyncById):
         return resolve(step, settle, settle_labels if self._labels else None)
 
     def _resolve_poll(self, held: Records, predictions: Records, labels: Records) -> Records:
+        # The held prediction may have been purged, which only an audit can tell.
+        seen_until = (self.state.polled_at or NO_TIME) - self.model.source.lookback
+        predictions = pick(predictions, ~renumbered(predictions, held, seen_until))
         kept = pick(held, held["kept"])
         if len(kept):
             kept = pick(kept, ~among(places(kept), np.sort(places(predictions))))

@@ -10,7 +10,6 @@ from monitor.source import database
 from monitor.source.catalog import describe
 from monitor.source.cursors import Cursors
 from monitor.source.databases import packing, postgresql
-from monitor.source.feed import oldest_in_table
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, SECOND, UNDATED, Span
 from tests.source.tables import NOW, Source, at, gathered, ids
 
@@ -171,9 +170,7 @@ def test_the_oldest_time_ignores_where_and_stand_ins(source):
     feed = source.feed({"where": "id = 1"})
     assert feed.oldest() is None
     source.add(predicted_at=[at(NOW), at(NOW - DAY), at(0), None])
-    assert feed.oldest() == oldest_in_table(source.model(), "p", "predicted_at") == NOW - DAY
-    with pytest.raises(SourceError, match="no table gone"):
-        oldest_in_table(source.model(), "gone", "predicted_at")
+    assert feed.oldest() == NOW - DAY
 
 
 def test_the_oldest_text_time_is_not_the_lowest_text(source):

@@ -272,3 +272,13 @@ def test_a_purge_of_labels_may_spare_some_and_meet_a_reversal(site):
     site.poll()
     chargebacks.delete(*range(3, 400, 4), 801)
     assert audited_counts(site) == audited_counts(site) == (499, 501)
+
+
+def test_a_poll_does_not_overwrite_what_a_renumbered_table_has_just_purged(site):
+    site.create(updated_at=TIME)
+    site.configure(columns={"updated_at": "updated_at"})
+    site.add_history([1] * 30 + [0] * 70, np.linspace(0, 1, 100), since=10 * DAY, updated_at=site.at(HOUR))
+    site.poll()
+    purge(site, 30)
+    site.update(sa.true(), id=site.table.c.id - 30, updated_at=site.at(0))
+    assert site.poll().counts(window="all") == audited_counts(site) == (30, 70)

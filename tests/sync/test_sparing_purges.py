@@ -158,3 +158,11 @@ def test_audits_of_a_part_leave_it_to_a_whole_one_to_judge_a_loss(site, monkeypa
         read = [site.poll(after=HOUR)("rows_read_total") for _ in range(48)]
         assert (np.diff(read) > 1000).sum() <= 2
         assert site.metrics()("ledger_rows") == 4799 - day
+
+
+@pytest.mark.parametrize(("where", "rows"), [("score >= 0", 20_000), ("id > 12000", 8000)])
+def test_a_purge_that_no_audit_has_seen_is_told_from_a_new_filter(site, where, rows):
+    forty_days(site, windows=["all"])
+    purge(site, 30 * DAY, "id % 4 = 1")
+    site.configure(source={"where": where})
+    assert site.poll()("ledger_rows") == rows

@@ -73,7 +73,7 @@ def test_a_late_correction_finds_its_purged_prediction_and_an_audit_keeps_the_re
 
 @pytest.fixture(params=["rows", "aggregate"])
 def purged(request, tmp_path, monkeypatch):
-    """Release 0.1.0 counted 3,600 rows and fired `auc_drop`. Then the source purged 2,000, and with them the baseline."""
+    """Release 0.1.0 counted 3,600 rows and fired `auc_drop`. The source then purged 2,000, the baseline's too."""
     url = request.getfixturevalue("postgres_url") if request.param == "aggregate" else None
     if url:
         # The state's config names no server, so that it is the same wherever a test runs.

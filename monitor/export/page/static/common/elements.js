@@ -34,6 +34,7 @@ function masthead(...content) {
 const TONES = {
   firing: "bad",
   source_down: "warn",
+  rows_missing: "warn",
   state_down: "warn",
   rejected: "warn",
   healthy: "good",

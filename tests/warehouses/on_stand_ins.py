@@ -1,5 +1,7 @@
 """Rows mode on a stand-in for each warehouse. `make test-warehouses` installs them and names this file."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -9,6 +11,12 @@ from monitor.errors import SourceError
 from monitor.inspection.check.load import queries_a_day
 from monitor.inspection.check.model import check_model
 from monitor.inspection.check.notes import Level
+from monitor.inspection.init.document import write_config
+from monitor.inspection.init.survey import survey
+from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.reading.finder import read_database
+from monitor.settings.loader import load_config
+from monitor.settings.urls import DatabaseUrl
 from monitor.source import database
 from monitor.sync.base import Traffic
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_datetime
@@ -109,3 +117,13 @@ def test_a_day_takes_about_as_many_queries_as_check_says(engine, site):
         site.poll(HOUR)
     sent = [query for query in engine.queries if not query.startswith(("SET ", "ALTER SESSION "))]
     assert len(sent) == approx(queries_a_day(site.runner.snapshot.model, HOUR), rel=0.25)
+
+
+def test_init_writes_a_config_for_a_named_table_and_leaves_the_pace_alone(engine, site, tmp_path):
+    Log(engine, site, "instant")
+    with closing(database.Database(DatabaseUrl.parse(engine.url, tmp_path), 10 * MINUTE)) as source:
+        found = survey(read_database(source, ColumnOptions("predictions")), site.now)
+    site.path.write_text(write_config(found, {"url": engine.url}))
+    [model] = load_config(site.path, {}).models.values()
+    assert (model.columns.score.lower(), model.columns.label.lower()) == ("score", "label")
+    assert model.interval == (HOUR if model.is_metered else None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.alerts.scenarios import STEP, Scenario
 from monitor.arrays import Floats, Indices
-from monitor.evaluate.windows.baseline import MIN_LABELS, MIN_LENGTH
+from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH
 from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
 from monitor.settings.schema import Model
 from monitor.stats.grid import Grid

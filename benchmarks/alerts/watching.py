@@ -21,8 +21,8 @@ from monitor.evaluate.alerts.verdict import (
     persistence,
     run_lengths,
 )
+from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH
 from monitor.evaluate.snapshot import AlertId, Part
-from monitor.evaluate.windows.baseline import MIN_LABELS, MIN_LENGTH
 from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
 from monitor.evaluate.windows.plan import dispersion_periods, periods_per_block
 from monitor.stats.dispersion import Dispersion

@@ -4,6 +4,7 @@ Each step edits one model's documents, by name, in place. What needs the config 
 """
 
 import json
+import re
 from collections import defaultdict
 from contextlib import suppress
 
@@ -37,7 +38,30 @@ def name_the_settings(documents: dict) -> None:
         documents["kept"] = {"before": old["oldest"]}
 
 
-STEPS = [name_the_settings, move_the_search_flag]
+def give_the_model_one_baseline(documents: dict) -> None:
+    """Each version had its own, and keeps it for its score scale. The model's is that of the version last served."""
+    if not (roster := documents.pop("roster", None)):
+        return
+    versions = roster.get("versions", {})
+    documents["versions"] = {code: version["rows"][0] for code, version in versions.items()}
+
+    # Both settings were stored as the text that Python prints for them.
+    dates = [int(number) for number in re.findall(r"-?\d+", roster.get("setting", ""))]
+    figures = documents.get("alerts", {}).pop("baseline", "")
+    setting = {"dates": dates or None}
+    for name in ("roc_auc", "positive_ratio"):
+        setting[name] = (given := re.search(rf"{name}=([\d.e-]+)", figures)) and float(given[1])
+
+    chosen = {code: version for code, version in versions.items() if version["baseline"] not in (None, dates)}
+    own = {code: version["baseline"] for code, version in chosen.items()}
+    documents["baselines"] = {"setting": setting, "own": own}
+    if chosen:
+        last = max(chosen.values(), key=lambda version: (version["rows"][1], version["reset"], -version["rows"][0]))
+        name, reason = ("reset", "RESET") if last["reset"] else ("default", "UPGRADED")
+        documents["baselines"][name] = {"span": last["baseline"], "reason": reason, "labels": 0}
+
+
+STEPS = [name_the_settings, move_the_search_flag, give_the_model_one_baseline]
 
 
 def upgrade() -> None:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
 from itertools import chain
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -150,7 +150,7 @@ class AggregateSync(Sync[PeriodLedger]):
             Repairs(self.traffic.rows_read - read_before, *map(sum, zip(*repaired, strict=True))), bool(in_doubt)
         )
 
-    def sharpen(self, arrange: Callable[[], WindowHistograms[Any]], now: int) -> None:
+    def sharpen(self, arrange: Callable[[], WindowHistograms], now: int) -> None:
         for _ in range(_SHARPENING_ROUNDS):
             histograms = arrange()
             if not (views := histograms.falling_short()) or not self._count_more_finely(views, now):

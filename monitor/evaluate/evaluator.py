@@ -1,38 +1,47 @@
 """From a model's records to its figures and alerts. The daemon, reports and the backtest all run this."""
 
-from collections.abc import Callable, Mapping
-from functools import cache
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from monitor.aliases import Json
-from monitor.evaluate.alerts.evidence import Evidence
+from monitor.evaluate.alerts.evidence import TOTAL, Evidence, Memo
+from monitor.evaluate.alerts.reckoning import Reckoning, reckon
+from monitor.evaluate.alerts.rules import AUC_DROP
+from monitor.evaluate.alerts.staleness import Silence
 from monitor.evaluate.alerts.states import AlertStates
+from monitor.evaluate.alerts.subject import Subject
 from monitor.evaluate.alerts.verdict import persistence
-from monitor.evaluate.baseline_reset import present_stretch
+from monitor.evaluate.baselines.baselines import Baselines
+from monitor.evaluate.baselines.choice import TO_HOLD, before_windows
+from monitor.evaluate.baselines.stretches import latest_stretch
+from monitor.evaluate.comparing.history import History
+from monitor.evaluate.comparing.matching import MIN_LABELS
+from monitor.evaluate.publishing import Publication
 from monitor.evaluate.rejections import Rejections
-from monitor.evaluate.snapshot import BASELINE, Findings, Part, VersionFigures, WindowFigures
-from monitor.evaluate.windows.chunks import Chunk, RecordReader, RecordStore
+from monitor.evaluate.snapshot import AlertId, Blindness, Findings, Part, VersionFigures
+from monitor.evaluate.windows.chunks import RecordReader, RecordStore
 from monitor.evaluate.windows.histograms import WindowHistograms
-from monitor.evaluate.windows.plan import Key, Plan, Role
-from monitor.evaluate.windows.segments import SegmentCounts
+from monitor.evaluate.windows.segment_choice import SegmentChoice
 from monitor.evaluate.windows.spans import labeled_span, longest
-from monitor.evaluate.windows.totals import LedgerTotals
+from monitor.evaluate.windows.totals import HourlyCounts, LedgerTotals
 from monitor.evaluate.windows.versions import Version, Versions
-from monitor.evaluate.windows.view import View
 from monitor.records.labels import REASONS
 from monitor.records.layout import Records
 from monitor.records.names import Names
 from monitor.records.operations import join, pick
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Window
-from monitor.stats.drift import across_scores
-from monitor.times import ALWAYS, Span
+from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, WEEK, Span
 
-DOCUMENTS = ("roster", "alerts", "rejections")
+DOCUMENTS = ("versions", "baselines", "alerts", "rejections")
 
-_SHOWN = (Role.LABELED, Role.LABEL_FREE, Role.BASELINE)
-_STRAY_SHARE = 0.01
+_ROWS_KEPT_IN_HOPE = 10_000_000
+"""Older rows may yet become a missing baseline, but a model that gets no labels must not grow for ever."""
+_JUDGING_AUC = ("auc_drop", "auc_floor")
 
 
 class Evaluator:
@@ -40,16 +49,16 @@ class Evaluator:
         self, model: ModelSpec, reader: RecordReader, records: RecordStore, names: Names, saved: Mapping[str, Json]
     ) -> None:
         self.totals = LedgerTotals(model, reader)
-        self.versions = Versions(model, self.totals, names, saved.get("roster", {}))
+        self.versions = Versions(model, self.totals, names, saved.get("versions", {}))
+        self.baselines = Baselines(model, saved.get("baselines", {}))
         self.alerts = AlertStates(model, saved.get("alerts", {}))
         self._rejections = Rejections(reader, saved.get("rejections", {}), first_load=not saved.get("alerts"))
         self._model = model
         self._reader = reader
-        self._records = records
         self._max_fpr = np.array([rate.value for rate in model.max_fpr])
-        self.histograms: WindowHistograms[Key] = WindowHistograms(records, reader, self._max_fpr)
-        self._segment_counts = SegmentCounts(model.segments, names)
-        self._segment_span = Span(0, 0)
+        self.histograms = WindowHistograms(records, reader, self._max_fpr)
+        self._segments = SegmentChoice(model, reader, records, names)
+        self._memo = Memo()
         for chunk in records.scan(ALWAYS):
             self.totals.add(reader.chunks(chunk))
             self.totals.add_labels(chunk)
@@ -57,7 +66,8 @@ class Evaluator:
 
     def documents(self) -> dict[str, Json]:
         return {
-            "roster": self.versions.to_json(),
+            "versions": self.versions.to_json(),
+            "baselines": self.baselines.to_json(),
             "alerts": self.alerts.to_json(),
             "rejections": self._rejections.to_json(),
         }
@@ -71,116 +81,175 @@ class Evaluator:
         self.totals.add_labels(new, seen_at=now)
         self._rejections.add(new)
         self._rejections.add(old, -1)
-        self._count_segments(chunks, self._segment_span)
+        self._segments.apply(chunks)
         self.histograms.apply(chunks)
 
-    def arrange(self, now: int) -> WindowHistograms[Key]:
-        """Count the views that an evaluation at this time needs."""
-        model = self._model
-        self.versions.update(now)
-        self._choose_segments(now)
-        plans = [Plan(model, version, now).specs for version in self.versions.watched]
-        self.histograms.arrange({key: spec for plan in plans for key, spec in plan.items()})
+    def arrange(self, now: int) -> WindowHistograms:
+        """Count the views that an evaluation at this time publishes."""
+        self._arrange(now)
         return self.histograms
 
     def evaluate(self, now: int) -> Findings:
-        model = self._model
-        self.arrange(now)
+        model, alerts = self._model, self.alerts
+        publications = self._arrange(now)
         parts = [Part(*segment) for segment in self._reader.segments.segments]
         parts += [Part(None, name) for name in model.score_columns if model.multiclass]
-        self.alerts.begin(now)
-        versions = [self._evaluate_version(version, parts, now) for version in self.versions.watched]
-        newest_prediction = self.alerts.judge_silence("predictions_stale", "prediction", self.totals.predictions)
-        newest_label = self.alerts.judge_silence("labels_stale", "label", self.totals.labels)
-        self.alerts.end()
+        self._memo = Memo(self._memo)
+
+        alerts.begin(now)
+        if self.baselines.has_changed:
+            self.baselines.has_changed = False
+            alerts.clear(now, "The config names another baseline.")
+        predictions = alerts.judge_silence("predictions_stale", "prediction", self.totals.predictions)
+        labels = alerts.judge_silence("labels_stale", "label", self.totals.labels)
+        if main := self.versions.main:
+            alerts.hand_over([version.name for version in self.versions.served], main.name)
+        versions = [self._evaluate_version(subject, publication, parts) for subject, publication in publications]
+        alerts.end()
+        self.histograms.drop_unused()
         return Findings(
             at=now,
             direction=self._reader.direction,
             versions=versions,
             parts=parts,
-            alerts=self.alerts.statuses,
+            baseline=self.baselines.current,
+            alerts=alerts.statuses,
+            blindness=self._blindness(labels),
             rows=self.totals.rows,
             rejected={reason: self._rejections.by_reason[reason] for reason in REASONS},
             last_day_rejected_ratio=self._rejections.last_day_ratio(self.totals, now),
-            newest_prediction=newest_prediction,
-            newest_label=newest_label,
+            newest_prediction=predictions.newest,
+            newest_label=labels.newest,
         )
 
-    def reset_baselines(self, now: int) -> dict[str, Span]:
-        """Take the present as each watched version's normal. Returns the new baselines; with too few labels, none."""
-        model, chosen = self._model, {}
+    def reset_baseline(self, now: int) -> Span | None:
+        """Take the present as normal. Returns the new baseline; with too few labels, None."""
+        span = self.baselines.reset(self._history(now), after_a_change=self.alerts.any_fires_on_a_window)
+        if span:
+            self.alerts.clear(now, "The baseline was reset.")
+        return span
+
+    def wants_a_baseline(self, now: int) -> bool:
+        return self.baselines.is_wanting(self._history(now))
+
+    def lacks_older_rows(self, now: int) -> bool:
+        """Whether rows older than the ledger could give a baseline that lies before the windows, or a rival."""
+        self.versions.update(now)
+        history = self._history(now)
+        if self.versions.may_lack_a_rival() and self.totals.rows < _ROWS_KEPT_IN_HOPE:
+            return True
+        within = Span(NO_TIME + 1, before_windows(history))
+        return self.baselines.is_wanting(history) and latest_stretch(history.hourly, within) is None
+
+    def look_back(self, records: RecordStore, reader: RecordReader, older: Sequence[Span], now: int) -> None:
+        """Choose the baseline from `records`: the ledger's, and a sample of `older` ones that the ledger lacks."""
+        totals = LedgerTotals(self._model, reader)
+        totals.hourly_counts = deepcopy(self.totals.hourly_counts)
+        for span in older:
+            for chunk in records.scan(span):
+                totals.add(reader.chunks(chunk))
+        views = WindowHistograms(records, reader, self._max_fpr).read
+        self.baselines.choose(History(self._model, totals.hourly_counts, views, self._history(now).now))
+
+    def needed_spans(self, now: int) -> list[Span]:
+        """What the ledger must keep."""
+        model, baselines = self._model, self.baselines
+        # Counting from the newest row rather than from the clock, a clock that jumps ahead prunes nothing.
+        newest = min(now, max((version.rows.end for version in self.versions.in_order), default=NO_TIME))
+        # A better level must be seen to have held, and after a restart staleness learns its weeks from the ledger.
+        reach = TO_HOLD + model.maturity
+        floor = max(NO_TIME, min(labeled_span(model, longest(model), newest).start, newest - reach) - DAY)
+        spans = [Span(floor, FOREVER), *baselines.spans]
         for version in self.versions.watched:
-            hourly, firing = self.totals.hourly_counts.get(version.code), self.alerts.firing_names(version.name)
-            histograms: WindowHistograms[str] = WindowHistograms(self._records, self._reader, self._max_fpr)
-            if span := hourly and present_stretch(model, version, hourly, histograms, now - model.maturity + 1, firing):
-                version.baseline, version.was_reset = span, True
-                chosen[version.name] = span
-                self.alerts.clear(version.name, now, "The baseline was reset.")
-        return chosen
+            subject, start = self._subject(version, self._history(now), now), version.rows.start
+            if subject.own_baseline is None:
+                is_hopeful = self.totals.rows < _ROWS_KEPT_IN_HOPE and not model.baseline.has_figures
+                spans.append(Span(start, FOREVER if is_hopeful and version in self.versions.served else start + WEEK))
+            if subject.rivals_last_week and version in self.versions.served:
+                spans.append(subject.rivals_last_week.span)
+        return spans
 
-    def _evaluate_version(self, version: Version, parts: list[Part], now: int) -> VersionFigures:
-        model, views = self._model, self.histograms.views
-        shown = [view for key, view in views.items() if key.version == version.code and key.role in _SHOWN]
-        improbable = sum(view.figures.total.improbable[0] for view in shown)
-        probabilities, has_own_thresholds = not improbable, model.thresholds is not None
-        thresholds = self._reader.thresholds if probabilities or has_own_thresholds else ()
-        # A stray score takes the default threshold's figures away, but must not silence its alert.
-        strays = improbable <= _STRAY_SHARE * sum(view.figures.total.predictions[0] for view in shown)
-        names = [threshold.text for threshold in self._reader.thresholds if strays or has_own_thresholds]
+    def _history(self, now: int) -> History:
+        """A missing label means a negative only as far as the labels' feed has run."""
+        if self._model.unlabeled == "negative":
+            now = self.totals.labels.newest(now) or now
+        return History(self._model, self.totals.hourly_counts, self.histograms.read, now)
 
-        windows = []
-        for window in model.windows:
-            evidence = Evidence(model, version.code, window, self.histograms.read, names)
-            self.alerts.judge_window(version.name, window, parts, evidence, self._earlier(version, window, names, now))
-            drift = across_scores(evidence.drifts(evidence.label_free))
-            span, detectable = labeled_span(model, window, now), self.alerts.detectable_drop(evidence)
-            windows.append(WindowFigures(window.name, span, evidence.labeled, evidence.label_free, drift, detectable))
-        if baseline := views.get(Key(version.code, Role.BASELINE)):
-            windows.append(WindowFigures(BASELINE, baseline.spec.span, baseline.figures, baseline.figures))
-        timeline = views[Key(version.code, Role.TIMELINE)]
-        assert timeline.spec.periods is not None
-        return VersionFigures(
-            name=version.name,
-            rows=version.rows,
-            rival=version.rival.name if version.rival else None,
-            windows=windows,
-            probabilities=probabilities,
-            thresholds=thresholds,
-            timeline=timeline.frozen_tallies(),
-            periods=timeline.spec.periods,
+    def _subject(self, version: Version, history: History, now: int) -> Subject:
+        return Subject(version, self.versions, self.baselines, history, self._reader.segments.segments, now)
+
+    def _arrange(self, now: int) -> list[tuple[Subject, Publication]]:
+        self.versions.update(now)
+        if self._segments.update(now):
+            self.histograms.drop_segmented()
+        history = self._history(now)
+        self.baselines.update(history)
+        self.baselines.forget_all_but([version.code for version in self.versions.watched])
+        subjects = [self._subject(version, history, now) for version in self.versions.watched]
+        publications = [Publication(subject, self._reader.thresholds) for subject in subjects]
+        specs = [spec for publication in publications for spec in publication.specs]
+        if not self._memo:
+            # The others are counted when they are asked for, which at the start would take a scan each.
+            specs += [spec for subject in subjects if subject.version in self.versions.served for spec in subject.specs]
+        self.histograms.arrange(specs)
+        return list(zip(subjects, publications, strict=True))
+
+    def _evaluate_version(self, subject: Subject, publication: Publication, parts: list[Part]) -> VersionFigures:
+        if subject.version not in self.versions.served:
+            for window in self._model.windows:
+                self.alerts.skip(subject.version.name, window)
+            return publication.figures({}, self._memo)
+
+        evidence, of_auc = Evidence(subject, publication.alert_thresholds, self._memo), {}
+        for window in self._model.windows:
+            earlier = cache(partial(self._earlier, subject, publication.alert_thresholds, window))
+            self.alerts.judge_window(window, parts, evidence, earlier)
+            past = self.alerts.past([AlertId(AUC_DROP.name, subject.version.name, window.name)], window)
+            of_auc[window.name] = reckon(evidence, AUC_DROP, TOTAL, window, AUC_DROP.bar, past)
+        figures = publication.figures({name: one.detectable(AUC_DROP.bar) for name, one in of_auc.items()}, self._memo)
+        if subject.version is self.versions.main and self.baselines.is_due(subject.now):
+            self._review(subject, figures, of_auc[longest(self._model).name])
+        return figures
+
+    def _earlier(self, subject: Subject, thresholds: list[str], window: Window) -> Evidence:
+        """The evidence as it was a little earlier, made only if an alert is about to change."""
+        shift = persistence(window.length)
+        moved = cache(lambda spec, _: self.histograms.moved(spec))
+        then = History(
+            self._model,
+            self.totals.hourly_counts,
+            lambda specs: [moved(spec, spec.span) for spec in specs],
+            subject.history.now - shift,
+        )
+        return Evidence(replace(subject, history=then, now=subject.now - shift), thresholds, Memo())
+
+    def _review(self, subject: Subject, figures: VersionFigures, of_auc: Reckoning) -> None:
+        assert subject.baseline is not None
+        segments = subject.segments
+        labels = next(one for one in figures.windows if one.name == longest(self._model).name).labeled.summary.rarest
+        lacks = (subject.baseline.rows()[:, :2].min(axis=1) < MIN_LABELS) & (
+            labels[: 1 + len(segments)] >= 4 * MIN_LABELS
+        )
+        looks_better = any(case.found.change[0] < 0 for case in of_auc.cases)
+        self.baselines.review(
+            subject.history, segments, (np.flatnonzero(lacks[1:]) + 1).tolist(), looks_better=looks_better
         )
 
-    def _earlier(self, version: Version, window: Window, thresholds: list[str], now: int) -> Callable[[], Evidence]:
-        """The evidence as it was a little earlier, made only if an alert is about to change."""
-
-        @cache
-        def evidence() -> Evidence:
-            specs = Plan(self._model, version, now - persistence(window.length)).specs
-
-            @cache
-            def view(key: Key) -> View | None:
-                moves = key.window and key in specs
-                return self.histograms.moved(key, specs[key].span) if moves else self.histograms.read(key)
-
-            return Evidence(self._model, version.code, window, view, thresholds)
-
-        return evidence
-
-    def _choose_segments(self, now: int) -> None:
-        if not self._model.segments:
-            return
-        span = labeled_span(self._model, longest(self._model), now)
-        for sign, moving in ((1, span.without(self._segment_span)), (-1, self._segment_span.without(span))):
-            for part in moving:
-                for records in self._records.scan(part):
-                    self._count_segments(self._reader.chunks(records), part, sign)
-        self._segment_span = span
-        groups = self._segment_counts.choose(self._model.max_segment_values, self._reader.segments)
-        if groups is not self._reader.segments:
-            self._reader.segments = groups
-            self.histograms.drop_segmented()
-
-    def _count_segments(self, chunks: Mapping[int, Chunk], span: Span, sign: int = 1) -> None:
-        for chunk in chunks.values() if self._model.segments else ():
-            part = chunk.part(span)
-            self._segment_counts.add(chunk.records[part], None if chunk.rows is None else chunk.rows[part], sign)
+    def _blindness(self, labels: Silence) -> Blindness | None:
+        """Why the AUC of the version that serves most cannot be judged, unless it can or nobody wants it to be."""
+        main = self.versions.main
+        statuses = [status for status in self.alerts.statuses if status.id.name in _JUDGING_AUC and not status.id.part]
+        if main is None or not self.totals.rows:
+            return Blindness.NO_PREDICTIONS
+        if labels.stale and statuses:
+            return Blindness.LABELS_STALE
+        if not statuses or any(status.ready for status in statuses if status.id.version == main.name):
+            return None
+        if self._model.baseline.has_figures:
+            return Blindness.TOO_FEW_LABELS if self._model.baseline.roc_auc else Blindness.NO_BASELINE
+        current = self.baselines.current
+        has_baseline = (
+            current
+            and HourlyCounts.merged(list(self.totals.hourly_counts.values())).labels_in(current.span) >= MIN_LABELS
+        )
+        return Blindness.TOO_FEW_LABELS if has_baseline else Blindness.NO_BASELINE

@@ -46,7 +46,7 @@ class Rejections:
         rejected = sum(self._by_hour[hour] + self._undated_by_hour[hour] for hour in hours)
         if rejected < FEWEST_IN_A_DAY:
             return 0
-        usable = sum(hourly.counts[hourly.hours_in(day), 0].sum() for hourly in totals.hourly_counts.values())
+        usable = sum(hourly.rows_in(day) for hourly in totals.hourly_counts.values())
         return float(rejected / (rejected + usable))
 
     def _date_undated(self, hours: range) -> None:

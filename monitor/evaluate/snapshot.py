@@ -1,9 +1,11 @@
 """What a model publishes. A snapshot never changes, so any thread may read it while the next one is made."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from monitor.aliases import Json
+from monitor.evaluate.baselines.choice import Baseline
 from monitor.evaluate.windows.view import Figures, Periods
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Spelled
@@ -12,6 +14,15 @@ from monitor.stats.tally import Tally
 from monitor.times import Span
 
 BASELINE = "baseline"
+
+
+class Blindness(StrEnum):
+    """Why the AUC cannot be judged. The name in lower case is exported, and the words are shown."""
+
+    NO_PREDICTIONS = "there are no predictions"
+    NO_BASELINE = "there is no baseline with enough labels yet"
+    TOO_FEW_LABELS = "no window has enough labels that can be held against the baseline"
+    LABELS_STALE = "labels have stopped coming"
 
 
 class Part(NamedTuple):
@@ -83,9 +94,13 @@ class VersionFigures:
     name: str
     rows: Span
     """From its first prediction to its last."""
+    is_served: bool
+    """Alerts are only about versions that are."""
     rival: str | None
     windows: list[WindowFigures]
-    """In the config's order, then the baseline if it is a stretch of time."""
+    """In the config's order, then the model's baseline if it is a stretch of time."""
+    own_baseline: Figures | None
+    """The rows that show what is normal on this version's score scale."""
     probabilities: bool
     """Whether all its scores lie in [0, 1]."""
     thresholds: tuple[Spelled, ...]
@@ -108,7 +123,9 @@ class Findings:
     versions: list[VersionFigures]
     parts: list[Part]
     """What groups 1, 2 and so on of each window's summary are."""
+    baseline: Baseline | None
     alerts: list[AlertStatus]
+    blindness: Blindness | None
     rows: int
     rejected: dict[str, int]
     last_day_rejected_ratio: float

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from monitor.aliases import Json
+from monitor.evaluate.baselines import stretches
 from monitor.evaluate.snapshot import AlertEvent
-from monitor.evaluate.windows import baseline
 from monitor.export.page.values import moment
 from monitor.runner.backtest import Replay
 from monitor.times import spell_duration, spell_instant
@@ -34,8 +34,8 @@ def incidents_text(name: str, replay: Replay) -> Iterator[str]:
         yield f"The AUC could be judged at {replay.ready_looks / replay.looks:.0%} of the looks."
     else:
         yield (
-            f"The AUC could never be judged: that takes a baseline of {spell_duration(baseline.MIN_LENGTH)} with "
-            f"{baseline.MIN_LABELS} labels of each class, and label times that say when the labels really came."
+            f"The AUC could never be judged: that takes a baseline of {spell_duration(stretches.MIN_LENGTH)} with "
+            f"{stretches.MIN_LABELS} labels of each class, and label times that say when the labels really came."
         )
     yield f"{len(found) or 'No'} alert{'' if len(found) == 1 else 's'} would have fired{':' if found else '.'}"
     for fired, resolved_at in found:

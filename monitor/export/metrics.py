@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from math import nan
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from monitor.evaluate.snapshot import AlertStatus, Findings, Health, VersionFigures
+from monitor.evaluate.snapshot import AlertStatus, Blindness, Findings, Health, VersionFigures
 from monitor.times import SECOND
 
 PREFIX = "aucmon_"
@@ -55,6 +55,12 @@ LEDGER_METRICS: tuple[Metric[Findings], ...] = (
         "rejected_ratio",
         "Share of rows that are rejected: of all rows or of the last day's, whichever is larger.",
         lambda findings: findings.rejected_ratio,
+    ),
+    Metric(
+        "blind",
+        "1 for the reason why the AUC cannot be judged, if there is one.",
+        lambda findings: (((reason.name.lower(),), reason is findings.blindness) for reason in Blindness),
+        ("reason",),
     ),
     Metric("ledger_rows", "Usable rows that the state holds.", lambda findings: findings.rows),
     Metric(

@@ -105,17 +105,17 @@ def _run(
     return result
 
 
-def _by_stretches(sync: Sync[Any]) -> WindowHistograms[int]:
+def _by_stretches(sync: Sync[Any]) -> WindowHistograms:
     """Each version's history in stretches, which shows where scores once crowded into a few of an engine's bins."""
     reader = sync.reader()
-    totals, histograms = LedgerTotals(sync.model, reader), WindowHistograms[int](sync.state.ledger, reader, np.empty(0))
+    totals, histograms = LedgerTotals(sync.model, reader), WindowHistograms(sync.state.ledger, reader, np.empty(0))
     for records in sync.state.ledger.scan(ALWAYS):
         totals.add(reader.chunks(records))
-    specs = {}
+    specs = []
     for code, hourly in totals.hourly_counts.items():
         if rows := hourly.extent(ALWAYS):
             stretches = Periods(rows.start, rows.length // _STRETCHES + 1, _STRETCHES)
-            specs[code] = ViewSpec(code, rows, Purpose.PUBLISHED, periods=stretches)
+            specs.append(ViewSpec(code, rows, Purpose.PUBLISHED, periods=stretches))
     histograms.arrange(specs)
     return histograms
 

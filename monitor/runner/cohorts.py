@@ -1,6 +1,6 @@
 """Figures by prediction date over any stretch of the past, also one that the ledger no longer has."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
@@ -13,9 +13,10 @@ from monitor.errors import SourceError
 from monitor.evaluate.snapshot import Findings, WindowFigures
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.evaluate.windows.totals import HourlyCounts, LedgerTotals
-from monitor.evaluate.windows.view import Figures, Purpose, ViewSpec
+from monitor.evaluate.windows.view import Figures, Purpose, View, ViewSpec
 from monitor.records.layout import Records
 from monitor.records.names import VERSION
+from monitor.runner.joined import Joined
 from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
 from monitor.stats.drift import across_scores
@@ -67,25 +68,22 @@ class History:
             yield
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
-        for sync, held in self._parts:
-            for part in held:
-                if (wanted := part.within(span)).length:
-                    yield from sync.state.ledger.scan(wanted, sample=sample)
+        return Joined([(sync.state.ledger, held) for sync, held in self._parts]).scan(span, sample=sample)
 
-    def count(self, specs: Mapping[Span, ViewSpec], now: int) -> WindowHistograms[Span]:
+    def count(self, specs: Sequence[ViewSpec], now: int) -> list[View]:
         """Where the source does the binning, what was read from it here is binned as finely as the views need."""
         sync, _ = self._parts[-1]
         max_fpr = np.array([rate.value for rate in sync.model.max_fpr])
 
         @lru_cache(maxsize=1)
-        def histograms_on(generation: int) -> WindowHistograms[Span]:
-            histograms: WindowHistograms[Span] = WindowHistograms(self, sync.reader(), max_fpr)
+        def histograms_on(generation: int) -> WindowHistograms:
+            histograms = WindowHistograms(self, sync.reader(), max_fpr)
             histograms.arrange(specs)
             return histograms
 
         if sync is not self.sync:
             sync.sharpen(lambda: histograms_on(sync.state.stored.generation), now)
-        return histograms_on(sync.state.stored.generation)
+        return histograms_on(sync.state.stored.generation).arrange(specs)
 
     def version_names(self) -> dict[int, str]:
         return {code: name for sync, _ in self._parts for code, name in sync.state.names.of(VERSION).items()}
@@ -102,7 +100,7 @@ class Cohorts:
         self._by = by
         self._now = findings.at
         self._mature = Span(NO_TIME, findings.at - self._model.maturity + 1)
-        self._baselines = {version.name: version.baseline for version in findings.versions}
+        self._baselines = {version.name: version.own_baseline for version in findings.versions}
 
     def __iter__(self) -> Iterator[Cohort]:
         history, totals = self._history, LedgerTotals(self._model, self._reader)
@@ -130,7 +128,7 @@ class Cohorts:
 
     def _of_version(self, code: int, version: str, spans: Mapping[str, Span]) -> Iterator[Cohort]:
         if baseline := self._baselines.get(version):
-            reference, normal = "the baseline", baseline.labeled
+            reference, normal = "the baseline", baseline
         else:
             first_week = Span(spans[WHOLE].start, spans[WHOLE].start + WEEK).within(self._history.span)
             reference, normal = "the first 7 days", self._count(code, {first_week})[first_week]
@@ -145,8 +143,8 @@ class Cohorts:
                 yield Cohort(version, figures, complete, reference)
 
     def _count(self, code: int, spans: set[Span]) -> dict[Span, Figures]:
-        histograms = self._history.count({span: ViewSpec(code, span, Purpose.PUBLISHED) for span in spans}, self._now)
-        return {span: view.figures for span, view in histograms.views.items()}
+        specs = [ViewSpec(code, span, Purpose.PUBLISHED, anchor=span) for span in spans]
+        return {view.spec.span: view.figures for view in self._history.count(specs, self._now)}
 
 
 def period_holding(instant: int, by: str, model: Model) -> tuple[str, Span]:

@@ -11,6 +11,7 @@ from monitor.evaluate.evaluator import DOCUMENTS, Evaluator
 from monitor.evaluate.snapshot import AlertEvent, Findings
 from monitor.records.layout import Records
 from monitor.runner import reach
+from monitor.runner.joined import Joined
 from monitor.settings.schema import Model
 from monitor.state.documents import Documents, reporting_wrong_shapes, shaped
 from monitor.state.store import Store
@@ -18,7 +19,7 @@ from monitor.sync.audit import audit, last_audit
 from monitor.sync.base import Repairs, Sync, Traffic
 from monitor.sync.model_state import ModelState, Stamp, StoredRecords
 from monitor.sync.rows import RowsSync
-from monitor.times import FOREVER, MINUTE, NO_TIME, Span
+from monitor.times import FOREVER, MINUTE, NO_TIME, Span, difference
 
 STAMP_INTERVAL = 5 * MINUTE
 """How often an idle model stores that it is alive, and its alerts' wording, which changes at every poll."""
@@ -91,7 +92,7 @@ class LoadedModel:
         return findings, events
 
     def tidy(self, now: int) -> None:
-        self.sync.tidy(self.evaluator.versions.needed_spans(now), partial(self._on_change, now))
+        self.sync.tidy(self.evaluator.needed_spans(now), partial(self._on_change, now))
 
     def audit(self, now: int, *, everything: bool, force: bool, drop_purged: bool) -> Repairs:
         oldest, on_change = self.state.stored.oldest, partial(self._on_change, now)
@@ -120,15 +121,34 @@ class LoadedModel:
         self.state.save({"audit": {"at": now}})
 
     def _search_for_baselines(self, now: int) -> None:
-        def lacks_older_rows() -> bool:
-            return self.evaluator.versions.lacks_older_rows(now)
-
         oldest = cache(self.sync.oldest)
-        while span := reach.further_span(
-            self.model, now, self.state.stored.covered[-1].start, lacks_older_rows, oldest
+        self._load_baselines(now)
+        while self.evaluator.lacks_older_rows(now) and (
+            span := reach.further_span(self.model, now, self._start, oldest())
         ):
             self._load([span], now)
+        if self.evaluator.wants_a_baseline(now):
+            self._look_back(reach.sample_of_older(self.model, now, self._start, oldest(), self.evaluator.totals), now)
         self.state.save({"search": {}})
+
+    @property
+    def _start(self) -> int:
+        """From here on the ledger is whole."""
+        return self.state.stored.covered[-1].start
+
+    def _look_back(self, sample: list[Span], now: int) -> None:
+        """The model may have fallen before the ledger starts. The sample that tells is read beside the ledger."""
+        state = self.state
+        if sample := difference(sample, state.stored.covered):
+            with load_once(state.name, self.model, now, self.sync.traffic, sample, state) as older:
+                both = Joined([(older.state.ledger, sample), (state.ledger, state.stored.covered)])
+                self.evaluator.look_back(both, older.sync.reader(), sample, now)
+            state.save({"baselines": self.evaluator.baselines.to_json()})
+            self._load_baselines(now)
+
+    def _load_baselines(self, now: int) -> None:
+        if not self.state.covers(spans := self.evaluator.baselines.spans):
+            self._load(spans, now)
 
     def _on_change(self, now: int, old: Records, new: Records) -> None:
         if self._evaluator is not None and self._evaluated_ledger is self.state.ledger:

@@ -115,14 +115,14 @@ class Runner:
         )
         return repairs
 
-    def reset_baselines(self) -> dict[str, Span]:
+    def reset_baseline(self) -> Span | None:
         """Straight after a poll."""
         now = self._snapshot.health.last_success
         with self._opened() as loaded:
-            baselines = loaded.evaluator.reset_baselines(now)
+            baseline = loaded.evaluator.reset_baseline(now)
             evaluated = loaded.evaluate(now)
         self._publish(*evaluated)
-        return baselines
+        return baseline
 
     def forget(self) -> None:
         self.close()

@@ -43,9 +43,6 @@ def _on_runner(task: Task, runner: Runner) -> str:
     runner.poll()
     if task.action != "reset baseline":
         return str(runner.audit(everything=True, force=task.force, drop_purged=task.drop_purged))
-    if not (baselines := runner.reset_baselines()):
+    if not (baseline := runner.reset_baseline()):
         raise AucmonError("there are too few labels for a baseline, which needs 20 of each class: try again later")
-    return "; ".join(
-        f"the baseline{version and f' of version {version}'} is now {spell_instant(start)} to {spell_instant(end)}"
-        for version, (start, end) in baselines.items()
-    )
+    return f"the baseline is now {spell_instant(baseline.start)} to {spell_instant(baseline.end)}"

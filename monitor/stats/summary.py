@@ -5,10 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices, Mask, allowing_nan, dot
+from monitor.arrays import Floats, Mask, allowing_nan, dot
 from monitor.stats.tally import KINDS, NEGATIVE, POSITIVE, UNLABELED, Sum, Tally, weights_in
 
-_RANKING = "auc", "auc_bound", "auc_variance", "ks", "ks_bound", "ks_variance", "ks_threshold"
+
+class Ranking(NamedTuple):
+    """AUC and KS, each with its variance and with how far rows that share a wide bin could move it."""
+
+    auc: Floats
+    auc_bound: Floats
+    auc_variance: Floats
+    ks: Floats
+    ks_bound: Floats
+    ks_variance: Floats
+    ks_threshold: Floats
 
 
 class Summary(NamedTuple):
@@ -66,14 +76,15 @@ def summarize(tally: Tally) -> Summary:
     first_flagged = tally.grid.locate(tally.thresholds)
     # Rows, weights and squared weights by [group, kind]: above each threshold, below each, and in all.
     sided = np.zeros((min(3, layers), groups, KINDS, 2 * len(first_flagged) + 1))
-    ranking = np.full((len(_RANKING), groups), np.nan)
+    ranked = np.full((len(Ranking._fields), groups), np.nan)
     for members, bins, amounts in tally.counts.blocks():
         weights, squared_weights = weights_in(amounts)
         flagged = bins[:, None] >= first_flagged[:, None]
         sides = np.concatenate([flagged, ~flagged, np.ones_like(bins[:, None], bool)], axis=1).astype(float)
         for into, layer in zip(sided, (amounts[0], weights, squared_weights), strict=False):
             into[members] = layer @ sides.swapaxes(1, 2)
-        ranking[:, members] = _ranking(tally, bins, weights, squared_weights)
+        wide, lower = ~tally.grid.is_point.take(bins), tally.grid.lower.take(bins)
+        ranked[:, members] = ranking(weights, squared_weights, wide.astype(float), lower)
     by_rows, by_weight, by_square = sided if tally.weighted else [sided[0]] * 3
     above, below, _ = np.split(by_weight, [len(first_flagged), -1], axis=-1)
     rows, mass, squares = by_rows[..., -1], by_weight[..., -1], by_square[..., -1]
@@ -100,7 +111,7 @@ def summarize(tally: Tally) -> Summary:
         effective_labeled=labeled_mass**2 / squares[:, :2].sum(axis=1),
         coverage=labeled_rows / (labeled_rows + rows[:, UNLABELED]),
         positive_ratio=positive_mass / labeled_mass,
-        **dict(zip(_RANKING, ranking, strict=True)),
+        **Ranking(*ranked)._asdict(),
         gap=means[:, POSITIVE] - means[:, NEGATIVE],
         gap_variance=mean_variances[:, :2].sum(axis=1),
         mean_score=sums[Sum.SCORE].sum(axis=1) / np.where(mass.any(axis=1), mass.sum(axis=1), np.nan),
@@ -121,9 +132,8 @@ def summarize(tally: Tally) -> Summary:
     )
 
 
-def _ranking(tally: Tally, bins: Indices, weights: Floats, squares: Floats) -> tuple[Floats, ...]:
-    """AUC and KS, each with its variance and with how far rows that share a wide bin could move it."""
-    wide = (~tally.grid.is_point.take(bins)).astype(float)
+def ranking(weights: Floats, squares: Floats, wide: Floats, lower: Floats) -> Ranking:
+    """From weights by [group, kind, bin]. `wide` and `lower` describe the bins: each group's, or one row for all."""
     # In place wherever possible: with many segments, these passes are most of a poll.
     running = weights[:, :2].cumsum(axis=-1)
     totals = running[..., -1:].copy()
@@ -137,7 +147,7 @@ def _ranking(tally: Tally, bins: Indices, weights: Floats, squares: Floats) -> t
     auc = dot(positive, outranked[:, NEGATIVE]).clip(0, 1)
     outranked -= np.stack([auc, 1 - auc], axis=1)[..., None]
     spread = dot(squares[:, :2], np.square(outranked, out=outranked)[:, ::-1])
-    squared_shares = (squares[:, :2].sum(axis=-1) if tally.weighted else totals[..., 0]) / totals[..., 0] ** 2
+    squared_shares = squares[:, :2].sum(axis=-1) / totals[..., 0] ** 2
     degrees = np.where(squared_shares < 1 - 1e-12, 1 - squared_shares, np.nan)
     auc_variance = (spread / totals[..., 0] ** 2 / degrees).sum(axis=1)
 
@@ -146,19 +156,19 @@ def _ranking(tally: Tally, bins: Indices, weights: Floats, squares: Floats) -> t
     ks = sizes.max(axis=1)
     # Of equally good thresholds take the highest, and don't let rounding choose. A labeled row sits on it, unless
     # KS is 0 and it lies above them all.
-    at = bins.shape[1] - 1 - (sizes[:, ::-1] >= ks[:, None] - 1e-13).argmax(axis=1)
+    at = weights.shape[-1] - 1 - (sizes[:, ::-1] >= ks[:, None] - 1e-13).argmax(axis=1)
     each = np.arange(len(at))
     rates = below[each, :, at]
     np.maximum(np.add(gaps, negative, out=sizes), np.subtract(positive, gaps, out=gaps), out=sizes)
     reachable = np.multiply(sizes, wide, out=sizes).max(axis=1)
-    return (
+    return Ranking(
         auc,
         dot(np.multiply(positive, wide, out=sizes), negative) / 2,
         auc_variance,
         ks,
         (reachable - ks).clip(0),
         (rates * (1 - rates) * squared_shares).sum(axis=1),
-        np.where(np.isnan(ks), np.nan, tally.grid.lower[bins[each % len(bins), at]]),
+        np.where(np.isnan(ks), np.nan, lower[each % len(lower), at]),
     )
 
 

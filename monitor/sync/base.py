@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, NamedTuple, TypeAlias
+from typing import Generic, NamedTuple, TypeAlias
 
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.histograms import WindowHistograms
@@ -104,7 +104,7 @@ class Sync(ABC, Generic[LedgerT]):
     def _sweep(self, on_change: OnChange) -> None:
         """Drop what lies outside the covered spans, a crash's leftovers included."""
 
-    def sharpen(self, arrange: Callable[[], WindowHistograms[Any]], now: int) -> None:
+    def sharpen(self, arrange: Callable[[], WindowHistograms], now: int) -> None:
         """Have the source bin more finely where the views need it. That may come as a new `ledger`.
 
         `arrange` gives the histograms of the present ledger, with its views counted.

@@ -5,7 +5,8 @@ import pytest
 from pytest import approx
 from sklearn import metrics as sk
 
-from monitor.evaluate.windows.plan import Key, Role
+from monitor.evaluate.windows.spans import trailing
+from monitor.evaluate.windows.view import ViewSpec
 from monitor.times import DAY, HOUR, MINUTE
 from tests.support.memory import InMemory
 from tests.support.oracle import assert_curves, assert_ranking, delong_error, reader
@@ -86,7 +87,9 @@ def test_a_run_of_windows_keeps_its_promise_though_no_alert_has_read_it_since_th
     labels, z = logits(random, 6000)
     model.add(labels, scores := SHAPES["a narrow band"](z))
     model.evaluator.arrange(model.now + MINUTE)
-    run = model.evaluator.histograms.read(Key(0, Role.LATER, "1h", 2))
+    [run] = model.evaluator.histograms.read(
+        [ViewSpec(0, trailing(2 * HOUR, model.now + MINUTE), anchor=(2 * HOUR, None, True))]
+    )
     assert run.figures.total.auc[0] == approx(sk.roc_auc_score(labels, scores), abs=0.002)
 
 

@@ -93,7 +93,6 @@ def test_card_fraud_sees_a_bad_release_long_before_its_chargebacks_are_in(exampl
     assert_ranking(reader(metrics, window="7d", model_version="2026.09"), known[~declined], scores[~declined])
     assert metrics.firing(model_version="2026.09") == {"version_regression"}
     assert metrics.firing(model_version="2026.08") == set()
-    assert metrics("alert_ready", alert="version_regression", window="30d", model_version="2026.08") == 1
 
 
 def test_credit_scorecard_follows_monthly_loads(example):

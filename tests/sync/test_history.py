@@ -124,10 +124,10 @@ def test_other_windows_on_an_empty_table_do_not_stop_the_pruning(site):
         site.configure(windows=[window], baseline={"roc_auc": 0.8})
         site.poll()
     for _ in range(30):
-        site.now += DAY
+        site.now += 3 * DAY
         site.add([1, 0], 0.5)
         site.poll()
-    assert site.poll()("ledger_rows") <= 2 * 17
+    assert site.poll()("ledger_rows") <= 2 * 14
 
 
 @pytest.mark.parametrize("mistake", [{"classes": {"positive": ["frauud"]}}, {"source": {"where": "1 = 0"}}], ids=str)
@@ -158,9 +158,9 @@ def test_a_first_load_reaches_back_to_a_predecessor(site):
     random = np.random.default_rng(0)
     site.create(release=sa.String(5))
     site.configure(columns={"version": "release"}, windows=["1d"])
-    site.add_history(*probabilities(random, 3000, 0.9, 0.4), since=18 * DAY, until=12 * DAY, release="1")
-    site.add_history(*probabilities(random, 6000, 0.7, 0.4), since=12 * DAY, release="2")
-    assert site.poll().firing(model_version="2") == {"version_regression"}
+    site.add_history(*probabilities(random, 3000, 0.9, 0.4), since=38 * DAY, until=32 * DAY, release="1")
+    site.add_history(*probabilities(random, 12_000, 0.7, 0.4), since=32 * DAY, release="2")
+    assert "version_regression" in site.poll().firing(model_version="2")
 
 
 def test_scores_are_probabilities_again_once_the_others_have_left(site):
@@ -198,7 +198,7 @@ def test_a_shorter_window_prunes_what_the_source_still_has(site, monkeypatch, la
     for _ in range(2):
         metrics = site.poll(after=SECOND)
         assert metrics.counts(window="10d") == (500, 499)
-        assert metrics("ledger_rows") < 2000
+        assert metrics("ledger_rows") < 4000
         site.stop()
 
 

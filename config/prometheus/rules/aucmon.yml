@@ -159,23 +159,20 @@ groups:
           description: Its scores, labels or traffic have changed. The daemon's page has the evidence.
           runbook: docs/runbook.md#aucmonmodelwarning
 
-      - alert: AucmonLabelsThinned
-        # When only a part of the labels stops, none are stale and the AUC cannot be compared, so nothing else fires.
+      - alert: AucmonCannotJudge
+        # Stale labels have a warning of their own, and so has a source that is down.
         expr: |
-          group by (model) (
-            max_over_time(aucmon_alert_ready{alert="auc_drop"}[6h]) == 0
-            and avg_over_time(aucmon_alert_ready{alert="auc_drop"}[7d] offset 6h) > 0.5
-            and on (model, model_version, window) aucmon_unlabeled > 0
-            unless on (model) aucmon_source_up == 0
-            unless on (model) model_alert:aucmon_firing:max{alert="labels_stale"} == 1
-          )
+          max by (model, reason) (aucmon_blind) == 1
+          unless on (model) aucmon_source_up == 0
+          unless on (model) model_alert:aucmon_firing:max{alert="labels_stale"} == 1
+        for: 1h
         keep_firing_for: 5m
         labels:
           severity: warning
         annotations:
-          summary: Model {{ $labels.model }} gets fewer labels than it did.
-          description: A window that used to show a drop in AUC has been unable to for 6 hours.
-          runbook: docs/runbook.md#aucmonlabelsthinned
+          summary: aucmon cannot judge the AUC of model {{ $labels.model }}.
+          description: The reason is {{ $labels.reason }}. Until that is mended, a loss of quality will not page.
+          runbook: docs/runbook.md#aucmoncannotjudge
 
       - alert: AucmonRowsRejected
         expr: max by (model) (aucmon_rejected_ratio) > 0.01

@@ -6,18 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Floats, Mask, allowing_nan
+from monitor.evaluate.comparing.matching import Sides
+from monitor.settings.spec import Baseline
 from monitor.stats.dispersion import Widening
 from monitor.stats.drift import NO_DRIFT, Drift
 from monitor.stats.summary import Summary
-
-MIN_LABELS = 20
-"""Of each class, for a figure to be judged."""
 
 _COVERAGE_GAP = 0.1
 _COVERAGE_FACTOR = 1.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
     window: Summary
     reference: Summary | None = None
@@ -27,6 +26,10 @@ class Comparison:
     drift: Drift = NO_DRIFT
     thresholds: tuple[str, ...] = ()
     """The names of the thresholds that apply."""
+    versions: int = 1
+    """How many the window's rows are from."""
+    sides: Sides | None = None
+    """What the window and the reference are taken from, if that is rows."""
 
 
 class Finding(NamedTuple):
@@ -47,26 +50,24 @@ class Finding(NamedTuple):
     """How much lower the bar may be, for a limit that the user chose."""
 
 
+def given_figures(given: Baseline, like: Summary) -> Summary:
+    """A baseline that the user stated, which is taken to be certain."""
+    ratio = np.nan if given.positive_ratio is None else given.positive_ratio
+    known = {
+        "auc": np.nan if given.roc_auc is None else given.roc_auc,
+        "auc_variance": 0,
+        "positive_ratio": ratio,
+        "positives": ratio,
+        "negatives": 1 - ratio,
+        "coverage": given.label_coverage,
+        "rarest": np.inf,
+        "effective_labeled": np.inf,
+    }
+    return Summary(*(np.full_like(figure, known.get(name, np.nan)) for name, figure in like._asdict().items()))
+
+
 @allowing_nan
-def like_with_like(
-    window: Summary, whole: Summary, cut_back: Summary | None, *, implied_negatives: bool
-) -> tuple[Summary, Mask]:
-    """The reference that each group is held against, and whether its labels are as complete as the window's.
-
-    `cut_back` is the reference as it looked at the window's age. History that was loaded in bulk has no true label
-    times, which leaves that one empty; the whole reference then serves where it has the window's coverage.
-    """
-    whole_fits = _same_coverage(window, whole)
-    if cut_back is None:
-        return whole, whole_fits
-    if implied_negatives:
-        # Every row counts as labeled, so only the share of positives shows whether their labels are still to come.
-        whole_fits &= window.positive_ratio * _COVERAGE_FACTOR >= whole.positive_ratio
-    cut_back_fits = _same_coverage(window, cut_back) & (cut_back.rarest >= np.minimum(MIN_LABELS, whole.rarest))
-    return cut_back.where(cut_back_fits | ~whole_fits, whole), cut_back_fits | whole_fits
-
-
-def _same_coverage(window: Summary, reference: Summary) -> Mask:
+def same_coverage(window: Summary, reference: Summary) -> Mask:
     low, high = np.minimum(window.coverage, reference.coverage), np.maximum(window.coverage, reference.coverage)
     same: Mask = (high - low <= _COVERAGE_GAP) & (high <= _COVERAGE_FACTOR * low) & (low > 0)
     return same

@@ -1,176 +1,186 @@
-"""Gathers, from the views, the comparisons that the rules are shown for one window."""
+"""The comparisons that the rules are shown for one served version, made again only when their rows have changed."""
 
-from collections.abc import Callable, Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from monitor.arrays import allowing_nan
-from monitor.evaluate.alerts.comparison import Comparison, Finding, like_with_like
-from monitor.evaluate.alerts.rules import Against, Rule
-from monitor.evaluate.alerts.verdict import RUN_LENGTHS, Look, judged, look
-from monitor.evaluate.windows.plan import Key, Role, periods_per_block
-from monitor.evaluate.windows.view import Figures, View
-from monitor.settings.spec import Baseline, ModelSpec
-from monitor.settings.values import Window
+from monitor.arrays import Floats
+from monitor.evaluate.alerts.comparison import Comparison, given_figures, same_coverage
+from monitor.evaluate.alerts.rules import Against
+from monitor.evaluate.alerts.subject import Reach, Subject
+from monitor.evaluate.comparing.matching import Sides, made_alike, plain
+from monitor.evaluate.comparing.pool import Pool, Reference
+from monitor.evaluate.windows.view import Summaries
 from monitor.stats.dispersion import Widening
-from monitor.stats.drift import NO_DRIFT, Drift, across_scores
+from monitor.stats.drift import NO_DRIFT, across_scores
 from monitor.stats.summary import Summary
 from monitor.times import DAY
 
 TOTAL, PARTS = "total", "parts"
-"""A scope is one of these, or the index of a multiclass model's class. The parts are the segments and classes."""
-Scope = str | int
-Pairs = list[tuple[Finding, Comparison]]
+Scope: TypeAlias = str | int
+"""One of those, or the index of a multiclass model's class. The parts are the segments and classes."""
+
+T = TypeVar("T")
 
 
-class Reckoning(NamedTuple):
-    """What one rule makes of the evidence."""
+class Memo:
+    """Results that last for as long as what went into them. One that an evaluation does not ask for is dropped."""
 
-    by_run: dict[int, Pairs]
-    look: Look
+    def __init__(self, before: "Memo | None" = None) -> None:
+        self._before = {} if before is None else before._results
+        self._results: dict[Hashable, tuple[object, Any]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._results)
+
+    def get(
+        self, key: Hashable, inputs: object, compute: Callable[[], T], still_holds: Callable[[T], bool] = lambda _: True
+    ) -> T:
+        known = self._results.get(key) or self._before.get(key)
+        result: T = known[1] if known and known[0] == inputs and still_holds(known[1]) else compute()
+        self._results[key] = inputs, result
+        return result
 
 
 class Evidence:
-    def __init__(
-        self,
-        model: ModelSpec,
-        version: int,
-        window: Window,
-        view: Callable[[Key], View | None],
-        thresholds: Sequence[str],
-    ) -> None:
-        self._model = model
-        self._version = version
-        self._window = window
-        self._view = view
+    def __init__(self, subject: Subject, thresholds: Sequence[str], memo: Memo) -> None:
+        self.subject = subject
+        self.memo = memo
+        self._model = subject.history.model
         self._thresholds = tuple(thresholds)
-        self._comparisons: dict[tuple[Against, Scope, int], Comparison] = {}
-        self._reckonings: dict[tuple[str, Scope], Reckoning] = {}
-        self._consulted: dict[Key, Figures | None] = {}
+        self._comparisons: dict[tuple[Against, Reach, Scope], Comparison] = {}
+        self._widenings: dict[tuple[Reference | None, int], Widening] = {}
 
-    def reuse(self, before: "Evidence") -> None:
-        """Take over the last look's work if no figure that went into it has changed noticeably."""
-        unchanged = all(_gist(self._figures(key)) is _gist(figures) for key, figures in before._consulted.items())
-        if unchanged and self._thresholds == before._thresholds:
-            self._comparisons, self._reckonings = before._comparisons, before._reckonings
-
-    def reckon(self, rule: Rule, scope: Scope, bar: float, groups: int) -> Reckoning:
-        if (key := (rule.name, scope)) not in self._reckonings:
-            by_run = {1: self._findings(rule, scope, 1)}
-            own = [found for found, _ in by_run[1]]
-            # Runs can only confirm what the window itself shows.
-            has_runs = rule.headline and scope == TOTAL and any(judged(found)[0] for found in own)
-            runs = [run for run in RUN_LENGTHS if has_runs and self._find(Role.LATER, run=run)]
-            by_run |= {run: self._findings(rule, scope, run) for run in runs}
-            seen = look(own, np.full(groups, bar), [found for run in runs for found, _ in by_run[run]])
-            self._reckonings[key] = Reckoning(by_run, seen)
-        return self._reckonings[key]
-
-    @cached_property
-    def label_free(self) -> Figures:
-        return self._find(Role.LABEL_FREE) or self.labeled
-
-    @cached_property
-    def labeled(self) -> Figures:
-        figures = self._find(Role.LABELED)
-        assert figures is not None
-        return figures
-
-    def drifts(self, figures: Figures) -> list[Drift]:
-        """For each score, how some rows compare with the baseline's."""
-        baseline = self._whole(Role.BASELINE)
-        if (normal := baseline or self._whole(Role.FIRST_WEEK)) is None:
-            return [NO_DRIFT] * len(figures.histograms)
-        return figures.drifts_from(normal, calibrated=baseline is not None)
-
-    @allowing_nan
-    def _findings(self, rule: Rule, scope: Scope, run: int) -> Pairs:
-        if rule.each_class and self._model.multiclass and scope == TOTAL:
-            return [
-                (found._replace(figure=f"{found.figure} for class {name}"), compared)
-                for index, name in enumerate(self._model.score_columns)
-                for found, compared in self._findings(rule, index, run)
-            ]
-        settings = getattr(self._model.alerts, rule.name)
-        comparisons = ((measure, self._comparison(against, scope, run)) for against, measure in rule.measures.items())
-        return [(found, compared) for measure, compared in comparisons for found in measure(compared, settings)]
-
-    def _comparison(self, against: Against, scope: Scope, run: int) -> Comparison:
-        if (key := (against, scope, run)) not in self._comparisons:
-            self._comparisons[key] = self._compare(against, scope, run)
+    def comparison(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
+        """The same object as at the last evaluation, unless its rows have changed noticeably."""
+        if (key := (against, reach, scope)) not in self._comparisons:
+            compare = {Against.LIMIT: self._with_limit, Against.OWN_SCORES: self._with_scores}.get(
+                against, self._with_rows
+            )
+            self._comparisons[key] = compare(against, reach, scope)
         return self._comparisons[key]
 
-    def _compare(self, against: Against, scope: Scope, run: int) -> Comparison:
-        widening = self._widening(Role.DISPERSION, run)
-        if against is Against.LIMIT:
-            return Comparison(_select(self.labeled, scope), widening=widening)
-        if against is Against.BASELINE_SCORES:
-            later = self._find(Role.LATER_LABEL_FREE) or (None if self._model.maturity else self._find(Role.LATER))
-            drifts = self.drifts(figures := later or self.label_free)
+    def seen_like(self, against: Against, reach: Reach, younger: Reach, scope: Scope) -> Comparison:
+        """The comparison with only such labels as younger rows have, so that the two can be held against each other."""
+        compared = self.comparison(against, reach, scope)
+        by_rows = Against.BASELINE if against is Against.LIMIT else against
+        whole, part = (self.comparison(by_rows, one, scope).sides for one in (reach, younger))
+        if whole is None or part is None:
+            alike = same_coverage(compared.window, self.comparison(against, younger, scope).window)
+            return replace(compared, window=compared.window._replace(auc=np.where(alike, compared.window.auc, np.nan)))
+        if (sides := self.memo.get((whole, part), None, lambda: whole.seen_like(part, self._model))) is whole:
+            return compared
+        reference = None if compared.reference is None else _select(sides.reference, scope)
+        return replace(compared, window=_select(sides.window, scope), reference=reference)
+
+    def rows(self, against: Against, reach: Reach, *, by_group: bool = False) -> Pool:
+        return self.subject.rows(against, reach, self.reference(against), by_group=by_group)
+
+    def reference(self, against: Against) -> Reference | None:
+        """The baseline that a rule is held against, if it is one of rows."""
+        subject = self.subject
+        if against is Against.BASELINE:
+            return subject.baseline
+        return {Against.OWN_BASELINE: subject.own_baseline, Against.OWN_SCORES: subject.usual_scores}.get(against)
+
+    def _with_limit(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
+        rows = self.rows(against, reach, by_group=scope == PARTS)
+        widening = self._widening(self.subject.baseline or self.subject.usual_scores, reach)
+
+        def compare() -> Comparison:
+            return Comparison(
+                _select(plain(rows, by_group=scope == PARTS), scope), widening=widening, versions=len(rows.specs)
+            )
+
+        return self._remembered((against, reach, scope), (rows.gist, widening), compare)
+
+    def _with_scores(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
+        rows, usual = self.rows(against, reach), self.subject.usual_scores
+        widening = self._widening(usual, reach)
+
+        def compare() -> Comparison:
+            figures = rows.views[0].figures
+            if usual is None:
+                return Comparison(_select(figures, scope))
+            drifts = figures.drifts_from(usual.views[0].figures, calibrated=usual is self.subject.own_baseline)
             drift = drifts[scope] if isinstance(scope, int) else across_scores(drifts)
             return Comparison(_select(figures, scope), widening=widening, drift=drift)
+
+        return self._remembered((against, reach, scope), (rows.gist, usual and usual.gist, widening), compare)
+
+    def _with_rows(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
+        subject, by_group, reference = self.subject, scope == PARTS, self.reference(against)
+        rows = self.rows(against, reach, by_group=by_group)
+        # A version's own baseline has had its traffic already.
+        traffic = None if against is Against.OWN_BASELINE else subject.traffic(rows, reach, reference)
+        candidates: list[Pool | None] = [reference]
+        widening = self._widening(reference or subject.baseline or subject.usual_scores, reach)
         if against is Against.OTHER_VERSION:
-            window, whole, cut_back = self.labeled, self._find(Role.RIVAL), self._find(Role.RIVAL_CUT_BACK)
-            widening = Widening(*map(max, widening, self._widening(Role.RIVAL_DISPERSION, run)))
-        else:
-            window = self._find(Role.LATER, run=run) or self.labeled
-            whole, cut_back = self._whole(Role.BASELINE), self._find(Role.CUT_BACK, run=run)
-        own = _select(window, scope)
-        if whole is not None:
-            reference = _select(whole, scope)
-        elif against is Against.BASELINE and self._model.baseline.has_figures and scope == TOTAL:
-            reference = given_figures(self._model.baseline, own)
-        else:
-            return Comparison(own)
-        implied = self._model.unlabeled == "negative"
-        reference, comparable = like_with_like(
-            own, reference, _select(cut_back, scope) if cut_back else None, implied_negatives=implied
+            candidates = [subject.rival_beside(reach), subject.rivals_last_week]
+            widening = Widening(*map(max, widening, self._widening(subject.rivals_last_week, reach)))
+        if not (pools := [pool for pool in candidates if pool]):
+            return self._with_figures(against, reach, scope, rows)
+
+        mixes = [(pool, traffic.mix_for(pool) if traffic and not by_group else None) for pool in pools]
+        theirs, mix = next((pair for pair in mixes if pair[1] is not None), mixes[0])
+        sides = self._sides(rows, theirs, by_group, mix)
+        late = [
+            (self._sides(subject.rows(against, reach, week, by_group=True), week, True, None), segments)
+            for week, segments in (subject.segment_baselines if by_group else ())
+        ]
+
+        def compare() -> Comparison:
+            own, normal = _select(sides.window, scope), _select(sides.reference, scope)
+            for other, segments in late:
+                kept = np.ones(len(own.auc), bool)
+                kept[: len(subject.segments)] = [segment not in segments for segment in subject.segments]
+                own, normal = (
+                    own.where(kept, _select(other.window, scope)),
+                    normal.where(kept, _select(other.reference, scope)),
+                )
+            comparable = np.full(len(own.auc), traffic is None or mix is not None)
+            if traffic and by_group:
+                # Its other segments are only a part of the baseline's, and there are no counts by two columns.
+                comparable[: len(subject.segments)] = traffic.groups[1:]
+            return Comparison(own, normal, comparable, widening, NO_DRIFT, self._thresholds, len(rows.specs), sides)
+
+        inputs = sides, [other for other, _ in late], widening, self._thresholds, traffic and traffic.groups.tobytes()
+        return self._remembered((against, reach, scope), inputs, compare)
+
+    def _with_figures(self, against: Against, reach: Reach, scope: Scope, rows: Pool) -> Comparison:
+        """Where there are no rows to be held against, the config may give figures."""
+
+        def compare() -> Comparison:
+            compared = Comparison(own := _select(plain(rows, by_group=scope == PARTS), scope), versions=len(rows.specs))
+            if against is Against.BASELINE and self._model.baseline.has_figures and scope == TOTAL:
+                given = given_figures(self._model.baseline, own)
+                return replace(compared, reference=given, comparable=same_coverage(own, given), widening=widening)
+            return compared
+
+        widening = self._widening(self.subject.usual_scores, reach)
+        return self._remembered((against, reach, scope), (rows.gist, widening), compare)
+
+    def _sides(self, rows: Pool, reference: Pool, by_group: bool, mix: Floats | None) -> Sides:
+        """Rules that are held against the same rows share the work."""
+        key, now = (tuple(rows.specs), tuple(reference.specs), by_group, mix is None), self.subject.history.now
+        return self.memo.get(
+            key,
+            (rows.gist, reference.gist),
+            lambda: made_alike(self._model, rows, reference, now, by_group=by_group, mix=mix),
         )
-        return Comparison(own, reference, comparable, widening, thresholds=self._thresholds)
 
-    def _widening(self, role: Role, run: int) -> Widening:
-        view, figures = self._view(Key(self._version, role)), self._whole(role)
-        if view is None or figures is None or view.spec.periods is None:
-            return Widening()
-        block = periods_per_block(view.spec.periods, run * (self._window.length or DAY))
-        each = [dispersion.widening(block) for dispersion in figures.dispersions]
-        return each[0] if len(each) == 1 else Widening(*map(max, *each))
+    def _remembered(self, key: Hashable, inputs: object, compare: Callable[[], Comparison]) -> Comparison:
+        return self.memo.get((self.subject.version.code, key), inputs, compare)
 
-    def _find(self, role: Role, run: int = 1) -> Figures | None:
-        return self._figures(Key(self._version, role, self._window.name, run))
-
-    def _whole(self, role: Role) -> Figures | None:
-        return self._figures(Key(self._version, role))
-
-    def _figures(self, key: Key) -> Figures | None:
-        if key not in self._consulted:
-            self._consulted[key] = view.figures if (view := self._view(key)) else None
-        return self._consulted[key]
+    def _widening(self, reference: Reference | None, reach: Reach) -> Widening:
+        if (key := (reference, min(DAY, reach.length or DAY))) not in self._widenings:
+            self._widenings[key] = reference.widening(key[1]) if reference else Widening()
+        return self._widenings[key]
 
 
-def _gist(figures: Figures | None) -> object:
-    return figures and figures.gist
-
-
-def given_figures(given: Baseline, like: Summary) -> Summary:
-    """A baseline that the user stated, which is taken to be certain."""
-    ratio = np.nan if given.positive_ratio is None else given.positive_ratio
-    known = {
-        "auc": np.nan if given.roc_auc is None else given.roc_auc,
-        "auc_variance": 0,
-        "positive_ratio": ratio,
-        "positives": ratio,
-        "negatives": 1 - ratio,
-        "coverage": given.label_coverage,
-        "rarest": np.inf,
-        "effective_labeled": np.inf,
-    }
-    return Summary(*(np.full_like(figure, known.get(name, np.nan)) for name, figure in like._asdict().items()))
-
-
-def _select(figures: Figures, scope: Scope) -> Summary:
+def _select(figures: Summaries, scope: Scope) -> Summary:
     if isinstance(scope, int):
         return figures.by_class[scope].part(slice(1))
     return figures.total if scope == TOTAL else figures.summary.part(slice(1, None))

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Floats, Mask
-from monitor.evaluate.alerts.comparison import MIN_LABELS, Comparison, Finding
+from monitor.evaluate.alerts.comparison import Comparison, Finding
+from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.settings import alerts as settings
 
 _BASELINE = "the baseline's"
@@ -21,11 +22,19 @@ _SPARE_BAR_FOR_LIMITS = 1.25
 
 class Against(Enum):
     BASELINE = auto()
-    BASELINE_SCORES = auto()
-    """Needs no labels."""
+    """The model's, for figures that mean the same on any score scale."""
+    OWN_BASELINE = auto()
+    """The version's own, for figures that do not."""
+    OWN_SCORES = auto()
+    """The same, and needs no labels."""
     OTHER_VERSION = auto()
     LIMIT = auto()
     """The whole window, whatever the baseline."""
+
+    @property
+    def outlives_versions(self) -> bool:
+        """Whether a version answers for those that it has replaced, until its own rows say otherwise."""
+        return self in (Against.BASELINE, Against.LIMIT)
 
 
 @dataclass(frozen=True)
@@ -36,12 +45,22 @@ class Rule:
     """In standard errors. Windows are looked at without end, so the usual 2 or 3 would fire every week."""
     each_class: bool = False
     """A multiclass model is judged class by class rather than by its mean."""
-    headline: bool = False
-    """Also judged for each segment and class, and over runs of several windows."""
+    by_part: bool = False
+    """Also judged for each segment and class."""
+    by_run: bool = False
+    """Also judged over runs of several windows."""
 
     @property
-    def against_baseline(self) -> Callable[[Comparison, Any], list[Finding]] | None:
-        return self.measures.get(Against.BASELINE) or self.measures.get(Against.BASELINE_SCORES)
+    def outlives_versions(self) -> bool:
+        return all(against.outlives_versions for against in self.measures)
+
+    @property
+    def needs_labels(self) -> bool:
+        return Against.OWN_SCORES not in self.measures
+
+    @property
+    def needs_baseline(self) -> bool:
+        return not self.measures.keys() <= {Against.OTHER_VERSION, Against.LIMIT}
 
 
 def _drop(compared: Comparison, least: float, figure: str, field: str, expectation: str = _BASELINE) -> list[Finding]:
@@ -201,18 +220,18 @@ def _error(change: Floats, z: Floats) -> Floats:
     return np.where(z > 0, np.abs(change) / z, np.inf)
 
 
-AUC_DROP = Rule("auc_drop", {Against.BASELINE: _auc_drop}, bar=4.25, headline=True)
+AUC_DROP = Rule("auc_drop", {Against.BASELINE: _auc_drop}, bar=4.25, by_part=True, by_run=True)
 SINGLE_CLASS = Rule("single_class", {Against.BASELINE: _single_class}, bar=5.5, each_class=True)
 RULES = (
     AUC_DROP,
     Rule("ks_drop", {Against.BASELINE: _ks_drop}),
-    Rule("precision_drop", {Against.BASELINE: _precision_drop}, each_class=True),
+    Rule("precision_drop", {Against.OWN_BASELINE: _precision_drop}, each_class=True),
     Rule("auc_floor", {Against.LIMIT: _auc_floor}, bar=4.25),
     Rule("version_regression", {Against.OTHER_VERSION: _version_regression}, bar=4.25),
     Rule("class_imbalance", {Against.BASELINE: _balance_shift, Against.LIMIT: _balance_limits}, each_class=True),
     SINGLE_CLASS,
-    Rule("inverted", {Against.LIMIT: _inverted}, bar=4.25),
-    Rule("score_collapse", {Against.BASELINE: _score_collapse}),
-    Rule("score_drift", {Against.BASELINE_SCORES: _score_drift}, each_class=True),
-    Rule("estimated_auc_drop", {Against.BASELINE_SCORES: _estimated_auc_drop}),
+    Rule("inverted", {Against.LIMIT: _inverted}, bar=4.25, by_part=True),
+    Rule("score_collapse", {Against.OWN_BASELINE: _score_collapse}),
+    Rule("score_drift", {Against.OWN_SCORES: _score_drift}, each_class=True),
+    Rule("estimated_auc_drop", {Against.OWN_SCORES: _estimated_auc_drop}),
 )

@@ -1,22 +1,26 @@
 """Decides which alerts fire, remembers them, and records each change."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
 from monitor.aliases import Json
 from monitor.arrays import Floats
 from monitor.evaluate.alerts.evidence import PARTS, TOTAL, Evidence, Scope
-from monitor.evaluate.alerts.rules import AUC_DROP, RULES, Against, Rule
-from monitor.evaluate.alerts.staleness import Arrivals, Waits, describe_silence
-from monitor.evaluate.alerts.verdict import bar_for_parts, enough_to_resolve, judged, next_state, raised_bar
+from monitor.evaluate.alerts.reckoning import Past, reckon
+from monitor.evaluate.alerts.rules import RULES, Against, Rule
+from monitor.evaluate.alerts.staleness import Arrivals, Silence, Waits, describe_silence
+from monitor.evaluate.alerts.verdict import bar_for_parts, enough_to_resolve, next_state, raised_bar
 from monitor.evaluate.alerts.wording import describe
 from monitor.evaluate.snapshot import AlertEvent, AlertId, AlertStatus, Part
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Window
 from monitor.stats.summary import Summary
-from monitor.times import DAY
+from monitor.times import DAY, NO_TIME
+
+_AGAINST_A_BASELINE = {rule.name for rule in RULES if rule.needs_baseline}
+_OUTLIVING_VERSIONS = {rule.name for rule in RULES if rule.outlives_versions}
 
 
 @dataclass
@@ -29,7 +33,7 @@ class _Firing:
 
 
 class AlertStates:
-    """For each evaluation: `begin`, then judge each window and silence, then `end`."""
+    """For each evaluation: `begin`, judge each silence, `hand_over`, judge or `skip` each window, and `end`."""
 
     def __init__(self, model: ModelSpec, saved: Json) -> None:
         self.statuses: list[AlertStatus] = []
@@ -39,60 +43,66 @@ class AlertStates:
         self._now = 0
         self._firing = {AlertId.from_json(item["id"]): _Firing(**item["state"]) for item in saved.get("firing", ())}
         self._waits = {name: Waits(**waits) for name, waits in saved.get("waits", {}).items()}
-        self._baseline_setting: str = saved.get("baseline", "")
-        self._evidence: dict[tuple[str, str], Evidence] = {}
-        self._last_evidence = self._evidence
+        self._ended = {AlertId.from_json(id_): int(at) for id_, at in saved.get("ended", ())}
+        self._inherited: dict[AlertId, _Firing] = {}
 
     def to_json(self) -> Json:
         return {
             "firing": [{"id": id_, "state": asdict(state)} for id_, state in self._firing.items()],
-            "baseline": self._baseline_setting,
+            "ended": list(self._ended.items()),
             "waits": {name: asdict(waits) for name, waits in self._waits.items()},
         }
 
-    def firing_names(self, version: str) -> set[str]:
-        return {alert.name for alert in self._firing if alert.version == version}
+    @property
+    def any_fires_on_a_window(self) -> bool:
+        return any(alert.window for alert in self._firing)
 
-    def clear(self, version: str, now: int, why: str) -> None:
-        """Resolve the alerts that were judged against a baseline which the version no longer has."""
-        self._now, names = now, {rule.name for rule in RULES if rule.against_baseline}
-        for alert in [alert for alert in self._firing if alert.version == version and alert.name in names]:
+    def past(self, alerts: Sequence[AlertId], window: Window) -> Past:
+        since = NO_TIME if window.length is None else self._now - window.length
+        return Past(
+            np.array([alert in self._firing or alert in self._inherited for alert in alerts]),
+            np.array([self._ended.get(_kind(alert), NO_TIME) > since for alert in alerts]),
+        )
+
+    def clear(self, now: int, why: str) -> None:
+        """Resolve the alerts that were judged against a baseline which the model no longer has."""
+        self._now = now
+        for alert in [alert for alert in self._firing if alert.name in _AGAINST_A_BASELINE]:
             self._resolve(alert, why)
 
     def begin(self, now: int) -> None:
-        self._now, self.statuses = now, []
-        self._last_evidence, self._evidence = self._evidence, {}
-        if self._baseline_setting != (setting := repr(self._model.baseline)):
-            self._baseline_setting = setting
-            for version in sorted({alert.version for alert in self._firing}):
-                self.clear(version, now, "The config names another baseline.")
+        self._now, self.statuses, self._inherited = now, [], {}
+
+    def hand_over(self, served: Collection[str], heir: str) -> None:
+        """A version that is no longer served has no alerts. Those about the model pass to its heir."""
+        for alert in [alert for alert in self._firing if alert.window and alert.version not in served]:
+            why = f"It is no longer served; version {heir} is."
+            if alert.name in _OUTLIVING_VERSIONS:
+                self._inherited[alert._replace(version=heir)] = self._firing[alert]
+            self._resolve(alert, why)
 
     def end(self) -> None:
         for alert in self._firing.keys() - {status.id for status in self.statuses}:
             self._resolve(alert, "It is no longer watched.")
 
     def judge_window(
-        self, version: str, window: Window, parts: Sequence[Part], evidence: Evidence, earlier: Callable[[], Evidence]
+        self, window: Window, parts: Sequence[Part], evidence: Evidence, earlier: Callable[[], Evidence]
     ) -> None:
-        if before := self._last_evidence.pop((version, window.name), None):
-            evidence.reuse(before)
-        self._evidence[version, window.name] = evidence
-        for rule in RULES:
-            settings = getattr(self._model.alerts, rule.name)
-            wanted = not settings.windows or window.length in [other.length for other in settings.windows]
-            if not (settings.enabled and wanted) or (
-                Against.OTHER_VERSION in rule.measures and not self._model.columns.version
-            ):
-                continue
+        version = evidence.subject.version.name
+        for rule in self._rules_for(window):
             classes = len(self._model.score_columns) if rule.each_class else 1
             whole = [AlertId(rule.name, version, window.name)]
             self._judge(rule, TOTAL, whole, raised_bar(rule.bar, classes), window, evidence, earlier)
-            if rule.headline and parts:
+            if rule.by_part and parts:
                 alerts = [AlertId(rule.name, version, window.name, part) for part in parts]
                 self._judge(rule, PARTS, alerts, bar_for_parts(rule.bar, len(parts)), window, evidence, earlier)
 
-    def judge_silence(self, name: str, what: str, arrivals: Arrivals) -> int | None:
-        """Returns the newest arrival."""
+    def skip(self, version: str, window: Window) -> None:
+        """For a version that is still exported, but no longer served."""
+        for rule in self._rules_for(window):
+            self._report(AlertId(rule.name, version, window.name), ready=False)
+
+    def judge_silence(self, name: str, what: str, arrivals: Arrivals) -> Silence:
         silence = self._waits.setdefault(name, Waits()).silence(arrivals, self._now)
         if getattr(self._model.alerts, name).enabled:
             alert = AlertId(name)
@@ -101,14 +111,18 @@ class AlertStates:
             elif alert in self._firing and silence.newest and silence.length <= silence.limit:
                 self._resolve(alert, describe_silence(what, silence))
             self._report(alert, silence.ready)
-        return silence.newest
+        return silence
 
-    def detectable_drop(self, evidence: Evidence) -> float:
-        by_run, seen = evidence.reckon(AUC_DROP, TOTAL, AUC_DROP.bar, 1)
-        if not seen.ready[0]:
-            return np.nan
-        findings = [found for pairs in by_run.values() for found, _ in pairs if judged(found)[0]]
-        return min(max(found.least, AUC_DROP.bar * float(found.error[0])) for found in findings)
+    def _rules_for(self, window: Window) -> Iterator[Rule]:
+        for rule in RULES:
+            settings = getattr(self._model.alerts, rule.name)
+            wanted = not settings.windows or window.length in [other.length for other in settings.windows]
+            if (
+                settings.enabled
+                and wanted
+                and (self._model.columns.version or Against.OTHER_VERSION not in rule.measures)
+            ):
+                yield rule
 
     def _judge(
         self,
@@ -120,45 +134,52 @@ class AlertStates:
         evidence: Evidence,
         earlier: Callable[[], Evidence],
     ) -> None:
-        found, now = evidence.reckon(rule, scope, bar, len(alerts))
-        if not found[1]:
+        states = [self._firing.get(alert) or self._inherited.get(alert) for alert in alerts]
+        past = self.past(alerts, window)
+        cases, now, _ = reckon(evidence, rule, scope, window, bar, past)
+        if not cases:
             for alert in filter(self._firing.__contains__, alerts):
                 self._resolve(alert, "There is no longer anything to hold it against.")
-        states = [self._firing.get(alert) for alert in alerts]
-        if any(states) or now.bad.any():
-            labeled = Against.BASELINE_SCORES not in rule.measures
-            rows = _sample_size(found[1][0][1].window, labeled=labeled)
+        elif any(states) or now.bad.any():
+            rows = _sample_size(cases[0].observations[0].compared.window, labeled=rule.needs_labels)
             marks = np.array([(state.rows, self._now - state.last_bad) if state else (0, 0) for state in states], float)
             firing = next_state(
-                np.array([state is not None for state in states]),
+                past.firing,
                 now,
-                lambda: earlier().reckon(rule, scope, bar, len(alerts)).look,
+                lambda: reckon(earlier(), rule, scope, window, bar, past).look,
                 enough_to_resolve(rows, marks[:, 0], marks[:, 1] / (window.length or DAY)),
             )
-            for index, alert in enumerate(alerts):
+            for index, (alert, state) in enumerate(zip(alerts, states, strict=True)):
                 if firing[index] and now.bad[index]:
-                    state = self._fire(alert, describe(found, index, bar, window, labeled=labeled))
-                    state.last_bad, state.rows = self._now, float(rows[index])
-                elif states[index] and not firing[index]:
-                    self._resolve(alert, describe(found, index, bar, window, labeled=labeled))
+                    self._fire(alert, describe(cases, index, bar, window, labeled=rule.needs_labels))
+                    self._firing[alert].last_bad, self._firing[alert].rows = self._now, float(rows[index])
+                elif firing[index] and state and alert not in self._firing:
+                    self._fire(alert, state.evidence)
+                    self._firing[alert] = replace(state, since=self._now)
+                elif alert in self._firing and not firing[index]:
+                    self._resolve(alert, describe(cases, index, bar, window, labeled=rule.needs_labels))
         for alert, ready in zip(alerts, now.ready.tolist(), strict=True):
             self._report(alert, ready)
 
-    def _fire(self, alert: AlertId, evidence: str) -> _Firing:
+    def _fire(self, alert: AlertId, evidence: str) -> None:
         if alert not in self._firing:
             self._firing[alert] = _Firing(self._now, evidence)
             self.events.append(AlertEvent(self._now, alert, True, evidence))
         self._firing[alert].evidence = evidence
-        return self._firing[alert]
 
     def _resolve(self, alert: AlertId, evidence: str) -> None:
         self.events.append(AlertEvent(self._now, alert, False, evidence, self._firing.pop(alert).since))
+        self._ended[_kind(alert)] = self._now
 
     def _report(self, alert: AlertId, ready: bool) -> None:
         state = self._firing.get(alert)
         self.statuses.append(
             AlertStatus(alert, ready, state.since, state.evidence) if state else AlertStatus(alert, ready)
         )
+
+
+def _kind(alert: AlertId) -> AlertId:
+    return AlertId(alert.name, part=alert.part)
 
 
 def _sample_size(window: Summary, *, labeled: bool) -> Floats:

@@ -13,13 +13,16 @@ import numpy as np
 
 from monitor.arrays import Floats, Mask, allowing_nan
 from monitor.evaluate.alerts.comparison import Finding
-from monitor.times import MINUTE
+from monitor.stats import change_points
+from monitor.times import DAY, HOUR, MINUTE
 
 RUN_LENGTHS = (2, 4, 8)
 """A drop too small for one short window to show is looked for in runs of this many, each ending now."""
 
 _PERSISTENCE = 10 * MINUTE
-_RUNS_FIT = 12
+_RUNS_FIT = 1.75
+_STEPS = (*(HOUR * 2**power for power in range(5)), *(DAY * 2**power for power in range(12)))
+_BAR_NOT_TO_START, _BAR_NOT_TO_RETURN = 3.5, 2
 _TOTAL_OVER_PARTS = 4
 _BAR_TO_RULE_OUT = 3
 """A lasting drop is looked at without end too, and with the usual 2 it would now and then seem to be over."""
@@ -39,9 +42,14 @@ def persistence(window: int | None) -> int:
 
 
 def run_lengths(window: int | None, windows: Sequence[int | None]) -> tuple[int, ...]:
-    """Runs fill the gap between a window and a much longer next one."""
-    longer = [length for length in windows if window and length and length > window]
-    return RUN_LENGTHS if window and longer and min(longer) >= _RUNS_FIT * window else ()
+    """The runs that fill the gap between a window and a much longer next one."""
+    longer = min((length for length in windows if window and length and length > window), default=0)
+    return tuple(run * window for run in RUN_LENGTHS if window and run * window * _RUNS_FIT <= longer)
+
+
+def steps_within(length: int) -> list[int]:
+    """The lengths of the latest rows in which a recovery is looked for."""
+    return [step for step in _STEPS if step * 1.1 < length]
 
 
 @cache
@@ -68,7 +76,7 @@ def breached(finding: Finding, bar: Floats | float) -> Mask:
 
 @allowing_nan
 def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ()) -> Look:
-    """Any of the findings can fire the alert. `runs` repeat the only finding over ever longer runs of windows."""
+    """Any of the findings can fire the alert. `runs` repeat the first over ever longer runs of windows."""
     ready, bad, lingering = np.zeros((3, len(bar)), bool)
     for finding in findings:
         if (can_tell := judged(finding)).any():
@@ -88,6 +96,18 @@ def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ())
         agreed &= ~can_tell | _small(run)
         recovered |= agreed & can_tell & _rules_out(run)
     return Look(ready, bad, recovered | agreed)
+
+
+def bars_for_recovery(firing: Mask, has_ended: Mask) -> Floats:
+    """Ending an alert takes as much proof as starting it. One that has ended must not come back for the same rows."""
+    return np.select([firing, has_ended], [change_points.BAR, _BAR_NOT_TO_RETURN], _BAR_NOT_TO_START)
+
+
+@allowing_nan
+def recovery(whole: Finding, latest: Finding, share: Floats) -> Floats:
+    """In standard errors, how much better the latest `share` of some rows is than all of them."""
+    z = -change_points.sharpness(whole.change, latest.change, latest.error, share)
+    return np.where(judged(latest), z, 0)
 
 
 def enough_to_resolve(rows: Floats, rows_when_bad: Floats, windows_since_bad: Floats) -> Mask:

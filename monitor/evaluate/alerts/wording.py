@@ -1,33 +1,44 @@
 """An alert's evidence, in words that a person on call can use."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from monitor.arrays import allowing_nan
-from monitor.evaluate.alerts.comparison import Comparison, Finding
-from monitor.evaluate.alerts.evidence import Pairs
+from monitor.evaluate.alerts.reckoning import Case, Observation
 from monitor.evaluate.alerts.verdict import breached, judged
 from monitor.settings.values import Window
 from monitor.times import spell_duration
 
+_ADJUSTED = " Both figures are for rows made alike in their labels and traffic."
+
 
 @allowing_nan
-def describe(by_run: dict[int, Pairs], index: int, bar: float, window: Window, *, labeled: bool) -> str:
-    """The most telling of the findings for one group."""
+def describe(cases: Sequence[Case], group: int, bar: float, window: Window, *, labeled: bool) -> str:
+    """The most telling of the observations for one group: a breach before any other, then the window's own."""
 
-    def weight(candidate: tuple[int, Finding, Comparison]) -> tuple[bool, int, float]:
-        run, found, _ = candidate
-        return bool(breached(found, bar)[index]), -run, float(np.nan_to_num(found.change[index] / found.error[index]))
+    def weight(seen: Observation) -> tuple[bool, bool, float]:
+        found, is_own = seen.found, seen.reach.length == window.length or seen.reach.alone
+        return bool(breached(found, bar)[group]), is_own, float(np.nan_to_num(found.change[group] / found.error[group]))
 
-    candidates = [(run, *pair) for run, pairs in by_run.items() for pair in pairs if judged(pair[0])[index]]
-    run, found, compared = max(candidates, key=weight)
+    observations = (case.of(group) for case in cases)
+    found, compared, _, reach = max((seen for seen in observations if judged(seen.found)[group]), key=weight)
     rows = compared.window
-    sample = f"{rows.predictions[index]:,.0f} predictions"
+    sample = f"{rows.predictions[group]:,.0f} predictions"
     if labeled:
-        sample = f"{rows.positives[index]:,.0f} positives and {rows.negatives[index]:,.0f} negatives"
-    span = "all rows" if window.length is None else window.name if run == 1 else spell_duration(run * window.length)
+        sample = f"{rows.positives[group]:,.0f} positives and {rows.negatives[group]:,.0f} negatives"
+    span = (
+        "all rows"
+        if reach.length is None
+        else window.name
+        if reach.length == window.length
+        else spell_duration(reach.length)
+    )
     return (
-        f"{found.figure} is {_number(found.value[index])} against {found.expectation} "
-        f"{_number(found.expected[index])}, on {sample} over {span}."
+        f"{found.figure} is {_number(found.value[group])} against {found.expectation} "
+        f"{_number(found.expected[group])}, on {sample} over {span}"
+        f"{', this version and those that it replaced' if compared.versions > 1 else ''}."
+        f"{_ADJUSTED if compared.sides and compared.sides.are_adjusted else ''}"
     )
 
 

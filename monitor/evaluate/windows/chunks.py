@@ -22,8 +22,6 @@ from monitor.times import Span
 MAX_VERSIONS_SEEN = 1000
 DEFAULT_THRESHOLD = Spelled("0.5", 0.5)
 
-_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
-
 
 class RecordStore(Protocol):
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
@@ -44,12 +42,11 @@ class RecordReader:
         self.direction = 1 if model.higher_score_means == "positive" else -1
         self.thresholds = (DEFAULT_THRESHOLD,) if model.thresholds is None else model.thresholds
         self.threshold_scores = np.array([self.direction * threshold.value + 0.0 for threshold in self.thresholds])
-        self.without_label = tally.NEGATIVE if model.unlabeled == "negative" else tally.UNLABELED
         classes = self.label_classes.class_of
         special = [classes == spec.IGNORED, classes == UNLABELED]
         self.kinds_by_label = [
             np.select(
-                [*special, classes == positive], [tally.IGNORED, self.without_label, tally.POSITIVE], tally.NEGATIVE
+                [*special, classes == positive], [tally.IGNORED, without_label(model), tally.POSITIVE], tally.NEGATIVE
             )
             for positive in (range(len(layout.scores)) if model.multiclass else [spec.POSITIVE])
         ]
@@ -82,6 +79,11 @@ class RecordReader:
 
     def _chunk(self, records: Records, signs: Floats | None) -> "Chunk":
         return Chunk(self, records, signs)
+
+
+def without_label(model: spec.ModelSpec) -> int:
+    """The kind of a row that has none."""
+    return tally.NEGATIVE if model.unlabeled == "negative" else tally.UNLABELED
 
 
 def check_version_count(count: int) -> None:
@@ -135,23 +137,8 @@ class Chunk:
     def segment_groups(self) -> Indices | None:
         return self._reader.segments.groups_of(self.records)
 
-    def kinds_at(self, ages: Span, part: slice) -> list[Indices]:
-        """The kinds as they were when each row was of an age drawn, by its id, from a range."""
-        if self._longest_delay <= ages.start:
-            return [kinds[part] for kinds in self.kinds]
-        late = self._delays[part] > ages.start + self._draws[part] * ages.length
-        return [np.where(late, self._reader.without_label, kinds[part]) for kinds in self.kinds]
-
     @cached_property
-    def _delays(self) -> Floats:
-        delays: Floats = (self.records["labeled_at"] - self.times).astype(float)
+    def delays(self) -> Ints:
+        """How long each label took; negative where that is not known."""
+        delays: Ints = self.records["labeled_at"] - self.times
         return delays
-
-    @cached_property
-    def _longest_delay(self) -> float:
-        return float(self._delays.max())
-
-    @cached_property
-    def _draws(self) -> Floats:
-        draws: Floats = (self.records["id"].astype(np.uint64) * _GOLDEN_RATIO >> np.uint64(11)).astype(np.int64) / 2**53
-        return draws

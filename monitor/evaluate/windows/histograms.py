@@ -1,9 +1,9 @@
 """Keeps a set of views equal to the records: through changes, as spans move, and when a grid no longer serves."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from monitor.evaluate.windows.view import Purpose, View, ViewSpec
 from monitor.stats.learning import Learner
 from monitor.times import Span, union
 
-Key = TypeVar("Key", bound=Hashable)
-
 
 class _Job(NamedTuple):
     view: View
@@ -22,39 +20,53 @@ class _Job(NamedTuple):
     leaving: bool = False
 
 
-class WindowHistograms(Generic[Key]):
+class WindowHistograms:
     def __init__(self, records: RecordStore, reader: RecordReader, max_fpr: Floats) -> None:
-        self.views: dict[Key, View] = {}
+        self.views: dict[ViewSpec, View] = {}
         self.regrids = 0
         self._records = records
         self._reader = reader
         self._max_fpr = max_fpr
+        self._used: set[View] = set()
 
     def apply(self, chunks: Mapping[int, Chunk]) -> None:
         """Count a change that the records have just had."""
         for job, chunk, part in _matches([_Job(view, view.spec.span) for view in self.views.values()], chunks):
             job.view.count(chunk, part)
 
-    def arrange(self, specs: Mapping[Key, ViewSpec]) -> None:
-        """Have exactly these views. One that is here already slides, at the cost of the rows that enter and leave."""
-        views, jobs, new = {}, [], []
-        for key, spec in specs.items():
-            view = self.views.get(key)
-            if view is not None and view.spec == spec:
-                jobs += _slide(view, spec.span)
-            else:
-                new.append(view := View(spec, self._reader, self._max_fpr))
-            views[key] = view
-        self.views = views
-        self._give_shared_grids(new)
-        self._count(jobs + [_Job(view, view.spec.span) for view in new])
-        self._keep_promises([view for view in views.values() if view.is_stale and not view.spec.seldom_read])
+    def arrange(self, specs: Sequence[ViewSpec]) -> list[View]:
+        """These views, counted in one scan. One that is here already slides, at the cost of the rows that it passes."""
+        views, jobs, new = [], [], []
+        for spec in specs:
+            if (view := self.views.get(spec)) is None:
+                view = self.views[spec] = View(spec, self._reader, self._max_fpr)
+                new.append(view)
+            jobs += _slide(view, spec.span)
+            views.append(view)
+        self._used.update(views)
+        if new:
+            self._give_shared_grids(new)
+        if jobs := jobs + [_Job(view, view.spec.span) for view in new]:
+            self._count(jobs)
+        self._keep_promises([view for view in views if view.spec.purpose is Purpose.PUBLISHED])
+        return views
 
-    def read(self, key: Key) -> View | None:
-        """A view whose figures keep their promise."""
-        if (view := self.views.get(key)) and view.is_stale:
-            self._keep_promises([view])
+    def read(self, specs: Sequence[ViewSpec]) -> list[View]:
+        """Views whose figures keep their promise. One that is not published is only checked here."""
+        self._keep_promises(views := self.arrange(specs))
+        return views
+
+    def moved(self, spec: ViewSpec) -> View:
+        """A view as it would be over another span. The one that is kept is left as it is."""
+        [view] = self.read([self.views[spec].spec if spec in self.views else spec])
+        if view.spec.span != spec.span:
+            view = view.copy()
+            self._count(_slide(view, spec.span))
         return view
+
+    def drop_unused(self) -> None:
+        """Those that have not been asked for since the last call."""
+        self.views, self._used = {key: view for key, view in self.views.items() if view in self._used}, set()
 
     def falling_short(self) -> list[View]:
         """The published views that no grid over the records as they are can serve."""
@@ -67,14 +79,6 @@ class WindowHistograms(Generic[Key]):
 
     def drop_segmented(self) -> None:
         self.views = {key: view for key, view in self.views.items() if not view.spec.segmented}
-
-    def moved(self, key: Key, span: Span) -> View | None:
-        """A view as it would be over another span. The one that is kept is left as it is."""
-        if (view := self.read(key)) is None or view.spec.span == span:
-            return view
-        view = view.copy()
-        self._count(_slide(view, span))
-        return view
 
     def _give_shared_grids(self, views: list[View]) -> None:
         """One grid per version, from a sample, so that each row is binned once for all the views that hold it."""
@@ -94,7 +98,8 @@ class WindowHistograms(Generic[Key]):
 
     def _keep_promises(self, views: list[View]) -> None:
         """A view that falls short learns a grid from all of its own rows, and only it is counted again."""
-        for last_round in [False] * self._reader.regrid_rounds + [True]:
+        views = [view for view in dict.fromkeys(views) if view.is_stale]
+        for last_round in [False] * self._reader.regrid_rounds + [True] if views else ():
             failing = []
             for view in views:
                 shortfall = view.shortfall()

@@ -5,9 +5,13 @@ from monitor.settings.values import Window
 from monitor.times import FOREVER, NO_TIME, Span
 
 
-def label_free_span(window: Window, now: int) -> Span:
+def trailing(length: int | None, now: int) -> Span:
     """`now - length < time <= now`"""
-    return Span(NO_TIME if window.length is None else now - window.length + 1, now + 1)
+    return Span(NO_TIME if length is None else now - length + 1, now + 1)
+
+
+def label_free_span(window: Window, now: int) -> Span:
+    return trailing(window.length, now)
 
 
 def labeled_span(model: ModelSpec, window: Window, now: int) -> Span:

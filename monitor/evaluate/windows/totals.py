@@ -1,17 +1,17 @@
 """What the whole ledger holds, whatever the windows: each version's rows by hour, and arrivals."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints, distinct
+from monitor.arrays import Floats, Indices, Ints, distinct
 from monitor.evaluate.alerts.staleness import Arrivals
 from monitor.evaluate.windows.chunks import Chunk, RecordReader, check_version_count
 from monitor.records.layout import NO_LABEL, Records
 from monitor.settings.spec import ModelSpec
 from monitor.stats.tally import NEGATIVE, POSITIVE
-from monitor.times import DAY, FOREVER, HOUR, NO_TIME, Span
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, WEEK, Span
 
 
 class HourlyCounts:
@@ -23,24 +23,51 @@ class HourlyCounts:
         """All rows, then the labels of each class."""
         self._extremes: Ints = np.empty((0, 2), np.int64)
 
+    @classmethod
+    def merged(cls, parts: Sequence["HourlyCounts"]) -> "HourlyCounts":
+        """Of one or more versions together."""
+        if len(parts) == 1:
+            return parts[0]
+        whole = cls(parts[0].counts.shape[1] - 1)
+        whole._make_room(distinct(np.concatenate([part.starts for part in parts])))
+        for part in parts:
+            whole._add(whole.starts.searchsorted(part.starts), part.counts, *part._extremes.T)
+        return whole
+
+    def rows_in(self, span: Span) -> float:
+        """This and the next go by whole hours."""
+        return float(self.counts[self.hours_in(span), 0].sum())
+
+    def labels_in(self, span: Span) -> float:
+        """Of the rarest class."""
+        return float(self.counts[self.hours_in(span), 1:].sum(axis=0).min())
+
     def add(self, chunk: Chunk) -> None:
         hours = chunk.times // HOUR
         firsts = np.flatnonzero(np.diff(hours, prepend=hours[0] - 1))
         starts = hours[firsts] * HOUR
+        self._make_room(starts)
+        kinds = chunk.kinds
+        classes = [kinds[0] == NEGATIVE] * (len(kinds) == 1) + [of_class == POSITIVE for of_class in kinds]
+        counts = [
+            np.add.reduceat(members if chunk.rows is None else members * chunk.rows, firsts, dtype=float)
+            for members in (np.ones(len(hours), bool), *classes)
+        ]
+        lasts = np.append(firsts[1:], 0) - 1
+        self._add(self.starts.searchsorted(starts), np.transpose(counts), chunk.times[firsts], chunk.times[lasts])
+
+    def _make_room(self, starts: Ints) -> None:
         if len(new := np.setdiff1d(starts, self.starts, assume_unique=True)):
             places = self.starts.searchsorted(new)
             self.starts, self.counts = np.insert(self.starts, places, new), np.insert(self.counts, places, 0, axis=0)
             self._extremes = np.insert(self._extremes, places, (FOREVER, NO_TIME), axis=0)
-        places = self.starts.searchsorted(starts)
-        kinds = chunk.kinds
-        classes = [kinds[0] == NEGATIVE] * (len(kinds) == 1) + [of_class == POSITIVE for of_class in kinds]
-        for column, members in enumerate([np.ones(len(hours), bool), *classes]):
-            amounts = members if chunk.rows is None else members * chunk.rows
-            self.counts[places, column] += np.add.reduceat(amounts, firsts, dtype=float)
-        self._extremes[places, 0] = np.minimum(self._extremes[places, 0], chunk.times[firsts])
-        self._extremes[places, 1] = np.maximum(self._extremes[places, 1], chunk.times[np.append(firsts[1:], 0) - 1])
+
+    def _add(self, places: Indices, counts: Floats, firsts: Ints, lasts: Ints) -> None:
+        self.counts[places] += counts
+        self._extremes[places, 0] = np.minimum(self._extremes[places, 0], firsts)
+        self._extremes[places, 1] = np.maximum(self._extremes[places, 1], lasts)
         if not self.counts[places, 0].all():
-            keep = self.counts[:, 0] > 0
+            keep = self.counts[:, 0] != 0
             self.starts, self.counts, self._extremes = self.starts[keep], self.counts[keep], self._extremes[keep]
 
     def extent(self, span: Span) -> Span | None:
@@ -56,6 +83,11 @@ class HourlyCounts:
         """Where each hour's rows start and end."""
         points: Ints = (self._extremes + np.array([0, 1])).ravel()
         return points
+
+    def usual_gap(self) -> int:
+        """The longest pause that has had its like in the last two weeks of rows."""
+        extremes = self._extremes[self.starts > self.starts[-1] - 2 * WEEK - DAY]
+        return int(np.sort(np.append([0, 0], extremes[1:, 0] - extremes[:-1, 1]))[-2])
 
     def rows_before(self, instants: Ints) -> Floats:
         """Taking each hour's rows to be evenly spread."""

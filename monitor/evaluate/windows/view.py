@@ -1,15 +1,16 @@
 """A view is one version's rows in one span of time, as histograms. Windows and baselines are all views."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices
+from monitor.arrays import Floats, Indices, Ints
 from monitor.evaluate.windows.chunks import Chunk, RecordReader
 from monitor.stats.curves import CurveFigures, curve_figures
 from monitor.stats.dispersion import Dispersion
@@ -30,13 +31,22 @@ _NOTICEABLE_BY_PERIOD = 0.25
 class Purpose(Enum):
     PUBLISHED = PUBLISHED
     INTERNAL = INTERNAL
-    DISPERSION = None
+    UNCHECKED = None
+    """Its bins only have to be roughly right."""
 
 
 class Periods(NamedTuple):
     origin: int
     width: int
     number: int
+
+    @property
+    def edges(self) -> Ints:
+        return self.origin + self.width * np.arange(self.number + 1)
+
+    @property
+    def spans(self) -> list[Span]:
+        return [Span(*ends) for ends in pairwise(self.edges.tolist())]
 
 
 @dataclass(frozen=True)
@@ -47,32 +57,38 @@ class ViewSpec:
     span: Span = field(compare=False)
     purpose: Purpose = Purpose.INTERNAL
     segmented: bool = False
-    ages: Span | None = None
-    """Keep only the labels that had come at an age drawn from this range."""
     periods: Periods | None = None
     """Group the rows by period."""
-    seldom_read: bool = False
-    """Its grid is checked when it is read, and not at each change."""
+    delays: tuple[int, ...] = ()
+    """Group the rows by which of these their label's delay does not exceed."""
+    anchor: Hashable = None
+    """What tells it from others of its kind: its span if that is fixed, or its length if it slides."""
 
 
-class Figures:
+class Summaries:
+    """A summary for each score, and the model's over all of them."""
+
+    def __init__(self, by_class: list[Summary]) -> None:
+        self.by_class = by_class
+        self.summary = across_classes(by_class)
+
+    @cached_property
+    def total(self) -> Summary:
+        return self.summary.part(slice(1))
+
+
+class Figures(Summaries):
     """A view's figures at one moment. Lists have an entry for each score."""
 
     def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose, gist: object = None) -> None:
         self.gist = gist or object()
         """The same object for as long as a view has not changed enough to be worth judging again."""
-        self.by_class = [summarize(tally) for tally in tallies]
-        self.summary: Summary = across_classes(self.by_class)
+        super().__init__([summarize(tally) for tally in tallies])
         self.histograms = [Histogram.of(tally) for tally in tallies]
         self.curves: list[CurveFigures] = []
         if purpose is Purpose.PUBLISHED:
             self.curves = [curve_figures(histogram, max_fpr) for histogram in self.histograms]
-        self.dispersions = [Dispersion(tally) for tally in tallies] if purpose is Purpose.DISPERSION else []
         self._drifts: tuple[Figures, list[Drift]] | None = None
-
-    @cached_property
-    def total(self) -> Summary:
-        return self.summary.part(slice(1))
 
     def drifts_from(self, normal: "Figures", *, calibrated: bool) -> list[Drift]:
         """For each score, how these rows compare with others. Only a proper baseline has the labels to calibrate on."""
@@ -105,17 +121,20 @@ class View:
         self._changes = self._changes_shown = 0.0
         self._unnoticeable = 0.0
         self._frozen: list[Tally] | None = None
+        self._dispersions: tuple[object, list[Dispersion]] = None, []
 
     def empty(self, grids: list[Grids]) -> None:
         spec, reader = self.spec, self._reader
         published = spec.purpose is Purpose.PUBLISHED
+        segments = spec.segmented * len(reader.segments.segments)
+        groups = spec.periods.number if spec.periods else 1 + len(spec.delays) + segments
         self.tallies = [
             reader.tally_type(
                 learned.fine if published else learned.coarse,
                 reader.threshold_scores,
-                groups=spec.periods.number if spec.periods else 1 + spec.segmented * len(reader.segments.segments),
+                groups=groups,
                 weighted=reader.weighted,
-                sums=len(Sum) if published else 0 if spec.periods else Sum.SQUARED_SCORE + 1,
+                sums=len(Sum) if published else 0 if spec.periods or spec.delays else Sum.SQUARED_SCORE + 1,
                 exact=published and learned.exact,
             )
             for learned in grids
@@ -124,15 +143,15 @@ class View:
 
     def count(self, chunk: Chunk, part: slice, *, leaving: bool = False) -> None:
         groups = self._groups(chunk, part)
-        for tally, scores, kinds in zip(self.tallies, chunk.scores, self._kinds(chunk, part), strict=True):
-            tally.add(scores.negated if leaving else scores, part, kinds, groups)
+        for tally, scores, kinds in zip(self.tallies, chunk.scores, chunk.kinds, strict=True):
+            tally.add(scores.negated if leaving else scores, part, kinds[part], groups)
         self._changes += part.stop - part.start if chunk.rows is None else float(np.abs(chunk.rows[part]).sum())
         self._frozen = None
 
     def teach(self, learners: list[Learner], chunk: Chunk, part: slice) -> None:
         groups = self._groups(chunk, part)
-        for learner, scores, kinds in zip(learners, chunk.scores, self._kinds(chunk, part), strict=True):
-            learner.add(scores.values[part], scores.mass(part), kinds, groups)
+        for learner, scores, kinds in zip(learners, chunk.scores, chunk.kinds, strict=True):
+            learner.add(scores.values[part], scores.mass(part), kinds[part], groups)
 
     @property
     def is_stale(self) -> bool:
@@ -149,6 +168,13 @@ class View:
                 self._changes, self._unnoticeable = 0, _unnoticeable(self._figures.summary, self.spec)
             self._changes_shown = self._changes
         return self._figures
+
+    @property
+    def dispersions(self) -> list[Dispersion]:
+        """Of a view by period, for each score."""
+        if self._dispersions[0] is not self.figures.gist:
+            self._dispersions = self.figures.gist, [Dispersion(tally) for tally in self.tallies]
+        return self._dispersions[1]
 
     def shortfall(self) -> Floats:
         """By group, how far the grid is from keeping its promise; up to 1 it does."""
@@ -172,22 +198,20 @@ class View:
         twin.tallies = [tally.copy() for tally in self.tallies]
         return twin
 
-    def _kinds(self, chunk: Chunk, part: slice) -> list[Indices]:
-        return (
-            [kinds[part] for kinds in chunk.kinds] if self.spec.ages is None else chunk.kinds_at(self.spec.ages, part)
-        )
-
     def _groups(self, chunk: Chunk, part: slice) -> Indices | None:
         if periods := self.spec.periods:
-            starts = periods.origin + periods.width * np.arange(1, periods.number)
-            sizes = np.diff(chunk.times[part].searchsorted(starts), prepend=0, append=part.stop - part.start)
+            sizes = np.diff(
+                chunk.times[part].searchsorted(periods.edges[1:-1]), prepend=0, append=part.stop - part.start
+            )
             return np.repeat(np.arange(periods.number), sizes)[None]
+        if self.spec.delays:
+            return np.searchsorted(self.spec.delays, chunk.delays[part])[None]
         groups = chunk.segment_groups if self.spec.segmented else None
         return None if groups is None else groups[:, part]
 
 
 def _unnoticeable(summary: Summary, spec: ViewSpec) -> float:
-    if spec.periods:
+    if spec.periods or spec.delays:
         return _NOTICEABLE_BY_PERIOD * float(summary.rarest.sum())
     sizes = np.append(summary.rarest, summary.effective_flagged[0])
     return _NOTICEABLE * float(sizes.min(initial=sizes[0], where=sizes > 0))

@@ -5,7 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from monitor.aliases import Json
-from monitor.evaluate.alerts.comparison import MIN_LABELS
+from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.evaluate.figure import Basis, On
 from monitor.evaluate.figures import figures_on
 from monitor.evaluate.snapshot import Part, VersionFigures, WindowFigures

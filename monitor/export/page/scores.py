@@ -25,8 +25,8 @@ def scores_json(
     direction: int,
     most_points: int | None,
 ) -> Json:
-    baseline = version.baseline if version.baseline is not window else None
-    histograms = [shown.labeled.histograms[score] for shown in (window, baseline) if shown]
+    baseline = version.own_baseline if version.baseline is not window else None
+    histograms = [shown.histograms[score] for shown in (window.labeled, baseline) if shown]
     axis = choose_axis(histograms, direction, probabilities=version.probabilities)
     thresholds = Thresholds(window.labeled, score, direction)
     advice = thresholds.advice(model.max_fpr, version.thresholds)
@@ -39,7 +39,7 @@ def scores_json(
         **_shapes(histograms[0], axis, direction),
         "baseline": baseline
         and {
-            "curve": Thresholds(baseline.labeled, score, direction).curve(DRAWN_POINTS),
+            "curve": Thresholds(baseline, score, direction).curve(DRAWN_POINTS),
             **_shapes(histograms[1], axis, direction),
         },
     }

@@ -36,8 +36,6 @@ STATES = {
     "healthy": "Healthy",
 }
 
-_JUDGING_AUC = ("auc_drop", "auc_floor")
-
 
 def state_of(snapshot: Snapshot) -> str:
     health, findings = snapshot.health, snapshot.findings
@@ -54,9 +52,7 @@ def state_of(snapshot: Snapshot) -> str:
         return "rows_missing"
     if not findings.rows:
         return "empty"
-    # That predictions keep coming says nothing about whether they are any good.
-    telling = [status for status in findings.alerts if status.id.name in _JUDGING_AUC] or findings.alerts
-    return "healthy" if any(status.ready for status in telling) else "not_ready"
+    return "not_ready" if findings.blindness else "healthy"
 
 
 def status_json(snapshot: Snapshot) -> Json:
@@ -67,6 +63,7 @@ def status_json(snapshot: Snapshot) -> Json:
         "state": state,
         "state_text": STATES[state],
         "trouble": list(dict.fromkeys(_title(status.id) for status in sorted(firing, key=_importance))),
+        "cannot_judge": findings and findings.blindness,
         "as_of": moment(findings.at if findings else None),
         "interval_seconds": health.interval / SECOND,
         "progress": health.progress,

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from math import inf, isnan, sqrt
 
-from monitor.evaluate.alerts.comparison import MIN_LABELS
 from monitor.evaluate.alerts.rules import AUC_DROP
+from monitor.evaluate.baselines import stretches
+from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.evaluate.snapshot import BASELINE, VersionFigures, WindowFigures
-from monitor.evaluate.windows import baseline
 from monitor.inspection.check.bounds import Bounds
 from monitor.inspection.check.notes import Note, fact, warning
 from monitor.inspection.volume import roughly
@@ -41,15 +41,15 @@ def describe_windows(model: Model, version: VersionFigures, bounds: Bounds | Non
 
 
 def describe_baseline(model: Model, version: VersionFigures, bounds: Bounds | None) -> Note:
-    needs = f"{spell_duration(baseline.MIN_LENGTH)} with {baseline.MIN_LABELS} labels of each class"
+    needs = f"{spell_duration(stretches.MIN_LENGTH)} with {stretches.MIN_LABELS} labels of each class"
     if model.baseline.has_figures:
         return fact("baseline", "the figures in the config")
     if bounds and not _has_true_baseline(model, version, bounds):
         if model.baseline_dates:
             return fact("baseline", "the dates in the config, whose rows were not read")
         length = bounds.history.length
-        has_labels = bounds.cut_short or _rarest_rate(version, bounds) * length >= baseline.MIN_LABELS
-        verdict = "likely to be found" if has_labels and length >= baseline.MIN_LENGTH else "unlikely so far"
+        has_labels = bounds.cut_short or _rarest_rate(version, bounds) * length >= stretches.MIN_LABELS
+        verdict = "likely to be found" if has_labels and length >= stretches.MIN_LENGTH else "unlikely so far"
         return fact("baseline", f"{verdict}: it needs {needs}, and rows go back to {spell_instant(bounds.oldest)}")
     if version.baseline is None:
         return warning(
@@ -92,7 +92,7 @@ def _baseline_rarest(model: Model, version: VersionFigures, bounds: Bounds | Non
         return inf
     if version.baseline and not bounds:
         return max(1, float(version.baseline.labeled.total.rarest[0]))
-    return max(baseline.MIN_LABELS, _rarest_rate(version, bounds) * baseline.MIN_LENGTH)
+    return max(stretches.MIN_LABELS, _rarest_rate(version, bounds) * stretches.MIN_LENGTH)
 
 
 def _rarest_rate(version: VersionFigures, bounds: Bounds | None) -> float:

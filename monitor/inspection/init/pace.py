@@ -6,8 +6,8 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from monitor.arrays import Ints, distinct
-from monitor.evaluate.alerts.comparison import MIN_LABELS
-from monitor.evaluate.windows import baseline
+from monitor.evaluate.baselines import stretches
+from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.inspection.delays import WAITS, Delay
 from monitor.settings.values import parse_duration
 from monitor.times import DAY, MINUTE, spell_duration
@@ -100,7 +100,7 @@ def choose_windows(pace: Pace | None, maturity: int, now: int) -> Choice[list[st
         old = now - pace.times[-1] > _RECENT // 2
         cause = "no rows are recent" if old else "too few labels for shorter windows so far"
         return Choice(["all"], cause)
-    small = pace.whole and len(pace.times) * pace.rarest_share < baseline.MIN_LABELS
+    small = pace.whole and len(pace.times) * pace.rarest_share < stretches.MIN_LABELS
     return Choice([*windows, "all"] if small else windows, "those that get enough labels to be judged")
 
 

@@ -65,20 +65,23 @@ tests:
         exp_samples:
           - {labels: '{alertname="AucmonAuditOverdue", model="fraud"}', value: 1}
 
-  - name: a window that stops being ready warns, and one that never was does not
+  - name: an AUC that cannot be judged warns with its reason, whatever else is ready
     interval: 5m
     input_series:
-      - {series: 'up{job="aucmon", instance="a"}', values: 1x400}
-      - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x400}
-      - {series: 'aucmon_alert_ready{job="aucmon", instance="a", model="fraud", window="1h", alert="auc_drop"}', values: 1x120 0x280}
-      - {series: 'aucmon_unlabeled{job="aucmon", instance="a", model="fraud", window="1h"}', values: 900x400}
-      - {series: 'aucmon_alert_ready{job="aucmon", instance="a", model="rare", window="1h", alert="auc_drop"}', values: 0x400}
-      - {series: 'aucmon_unlabeled{job="aucmon", instance="a", model="rare", window="1h"}', values: 900x400}
+      - {series: 'up{job="aucmon", instance="a"}', values: 1x40}
+      - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x40}
+      - {series: 'aucmon_alert_ready{job="aucmon", instance="a", model="fraud", window="1h", alert="score_drift"}', values: 1x40}
+      - {series: 'aucmon_blind{job="aucmon", instance="a", model="fraud", reason="too_few_labels"}', values: 0x11 1x28}
+      - {series: 'aucmon_blind{job="aucmon", instance="a", model="fraud", reason="no_baseline"}', values: 0x40}
+      - {series: 'aucmon_blind{job="aucmon", instance="a", model="churn", reason="labels_stale"}', values: 1x40}
+      - {series: 'aucmon_alert{job="aucmon", instance="a", model="churn", alert="labels_stale"}', values: 1x40}
     promql_expr_test:
       - expr: *firing
-        eval_time: 15h
-        exp_samples: []
-      - expr: *firing
-        eval_time: 17h
+        eval_time: 110m
         exp_samples:
-          - {labels: '{alertname="AucmonLabelsThinned", model="fraud"}', value: 1}
+          - {labels: '{alertname="AucmonModelWarning", model="churn", alert="labels_stale"}', value: 1}
+      - expr: *firing
+        eval_time: 130m
+        exp_samples:
+          - {labels: '{alertname="AucmonModelWarning", model="churn", alert="labels_stale"}', value: 1}
+          - {labels: '{alertname="AucmonCannotJudge", model="fraud", reason="too_few_labels"}', value: 1}

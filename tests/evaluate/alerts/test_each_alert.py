@@ -120,7 +120,7 @@ def test_one_bad_segment_fires_alone(traffic, site):
         traffic.past(8.5 * DAY, DAY, rate=rate, country=country)
         traffic.past(DAY, rate=rate, auc=auc, country=country)
     got = site.poll()
-    assert [got("segment_alert", segment_value=country) for country in ("DE", "NO")] == [0, 1]
+    assert [got("segment_alert", alert="auc_drop", segment_value=country) for country in ("DE", "NO")] == [0, 1]
     assert "auc_drop" not in got.firing()
     assert str(traffic.events()[0].id) == "auc_drop (window 1d, country = NO)"
 
@@ -132,7 +132,7 @@ def test_a_segment_must_pass_a_higher_bar_than_the_total(traffic, site):
     traffic.past(8.5 * DAY, country="NO")
     polls = traffic.run(DAY, HOUR, auc=0.72, rate=60, country="NO")
     total = [got("alert", alert="auc_drop") for got in polls]
-    segment = [got("segment_alert", segment_value="NO") for got in polls]
+    segment = [got("segment_alert", alert="auc_drop", segment_value="NO") for got in polls]
     assert total.index(1) < segment.index(1)
 
 
@@ -144,7 +144,7 @@ def test_one_bad_class_is_named(traffic, site):
         scores = sigmoid(traffic.random.normal(np.eye(3)[classes] * separations) - 1)
         site.add_history(np.array(list("abc"))[classes], None, since, until, **dict(zip("abc", scores.T, strict=True)))
     got = site.poll()
-    assert [got("class_alert", **{"class": name}) for name in "abc"] == [0, 1, 0]
+    assert [got("class_alert", alert="auc_drop", **{"class": name}) for name in "abc"] == [0, 1, 0]
     assert traffic.events("precision_drop")[0].evidence.startswith("Precision at 0.5 for class b is")
 
 

@@ -4,9 +4,11 @@ import logging
 import re
 
 import numpy as np
+import sqlalchemy as sa
 
-from monitor.evaluate.alerts import evidence
+from monitor.evaluate.alerts import reckoning
 from monitor.times import DAY, HOUR, MINUTE, SECOND, spell_instant
+from tests.evaluate.alerts.traffic import PAGES
 
 
 def auc_drop(polls):
@@ -42,9 +44,9 @@ def test_a_restart_keeps_an_alert_that_would_not_start_now(traffic, site):
 
 def test_an_alert_does_not_resolve_because_data_stopped(traffic, site):
     traffic.past(8.5 * DAY, DAY)
-    traffic.past(DAY, 4 * HOUR, auc=0.65)
+    traffic.past(DAY, 3 * HOUR, auc=0.7)
     # The last rows to leave the window look healthy, but are too few to say so.
-    traffic.past(4 * HOUR, auc=0.88)
+    traffic.past(3 * HOUR, auc=0.86)
     polls = [site.poll(), *(site.poll(2 * HOUR) for _ in range(13)), site.poll(40 * DAY)]
     assert set(auc_drop(polls)) == {1}
     assert polls[-1]("alert_ready", alert="auc_drop") == 0
@@ -102,8 +104,8 @@ def test_each_change_is_logged_once_and_kept_with_its_evidence(traffic, site, ca
 def test_figures_are_judged_again_once_they_have_changed_noticeably(traffic, site, monkeypatch):
     traffic.healthy_then()
     site.poll(SECOND)
-    looks, look = [], evidence.look
-    monkeypatch.setattr(evidence, "look", lambda *arguments: looks.append(1) or look(*arguments))
+    looks, look = [], reckoning.look
+    monkeypatch.setattr(reckoning, "look", lambda *arguments: looks.append(1) or look(*arguments))
     site.poll(SECOND)
     site.add([1], [0.9])
     site.poll()
@@ -111,3 +113,25 @@ def test_figures_are_judged_again_once_they_have_changed_noticeably(traffic, sit
     site.add([1] * 10, 0.9)
     site.poll()
     assert looks
+
+
+def test_a_recovery_ends_the_alerts_of_a_long_window_for_good(traffic, site):
+    site.configure(windows=["14d"], alerts={"auc_floor": {"min": 0.82}})
+    traffic.past(22 * DAY, 7 * DAY, rate=30)
+    traffic.past(7 * DAY, rate=30, auc=0.6)
+    assert {"auc_drop", "ks_drop", "precision_drop", "auc_floor"} <= site.poll().firing()
+    polls = traffic.run(14 * DAY, DAY, rate=30, auc=0.87)
+    assert polls[4]("roc_auc", window="14d") < 0.78
+    assert not any(got.firing() & PAGES for got in polls[4:])
+
+
+def test_a_segment_recovers_by_itself(traffic, site):
+    site.create(country=sa.String(2))
+    site.configure(windows=["14d"], segments=["country"])
+    traffic.past(22 * DAY, rate=60, country="US")
+    for since, until, auc in [(22, 14, 0.85), (14, 4, 0.55)]:
+        traffic.past(since * DAY, until * DAY, rate=10, auc=auc, ratio=0.4, country="BR")
+    assert "auc_drop" in site.poll().firing("segment_alert")
+    traffic.past(4 * DAY, rate=10, auc=0.88, ratio=0.4, country="BR")
+    site.audit()
+    assert site.poll().firing("segment_alert") == set()

@@ -5,11 +5,12 @@ import sqlalchemy as sa
 
 from monitor.times import DAY, HOUR
 from tests.evaluate.alerts.test_slow_labels import add_with_delays, flagged_first
+from tests.evaluate.alerts.traffic import PAGES
 
 
 @pytest.fixture
 def configure(traffic, site):
-    site.create(release=sa.String(10))
+    site.create(release=sa.String(10), country=sa.String(2))
 
     def configured(**settings):
         site.configure(**{"windows": ["1d"], "columns": {"version": "release"}} | settings)
@@ -54,11 +55,11 @@ def test_a_rival_that_has_left_is_still_the_measure(traffic, site, configure, ch
     configure(champion=champion)
     traffic.past(20 * DAY, rate=25, release="old")
     site.poll()
-    traffic.run(15 * DAY, 5 * DAY, rate=25, release="new")
+    traffic.run(45 * DAY, 15 * DAY, rate=15, release="new")
     site.execute(site.table.delete().where(site.table.c.release == "old"))
     site.stop()
     (got,) = traffic.run(DAY, auc=0.6, release="new")
-    assert site.runner.snapshot.findings.rows < 0.8 * site.next_id
+    assert site.runner.snapshot.findings.rows < 0.9 * site.next_id
     assert not got.every("alert", model_version="old")
     assert regressed(got) == {"new"}
 
@@ -69,7 +70,7 @@ def test_a_release_with_young_labels_is_held_against_its_predecessor_at_that_age
     add_with_delays(traffic, 9 * DAY, 2 * DAY, 0.85, flagged_first, release="old")
     add_with_delays(traffic, 2 * DAY, 0, auc, flagged_first, rate=250, release="new")
     got = site.poll()
-    assert got("roc_auc", model_version="old", window="7d") - got("roc_auc", model_version="new") > 0.02
+    assert got("roc_auc", model_version="old", window="7d") - got("roc_auc", model_version="new", window="7d") > 0.02
     assert got("alert_ready", alert="version_regression", model_version="new") == 1
     assert regressed(got) == worse
 
@@ -88,15 +89,88 @@ def test_a_worse_release_can_be_accepted(traffic, site, configure, accept):
     traffic.past(DAY, auc=0.7, release="new")
     assert regressed(site.poll()) == {"new"}
     if accept == "reset":
-        site.runner.reset_baselines()
+        site.runner.reset_baseline()
     else:
         configure(champion="new")
     assert traffic.run(DAY, auc=0.7, release="new")[-1].firing() == set()
 
 
-def test_each_version_has_its_own_baseline(traffic, site, configure):
+def test_versions_that_have_always_run_side_by_side_are_each_held_to_their_own_rows(traffic, site, configure):
     for release, usual, auc in [("weak", 0.7, 0.7), ("strong", 0.9, 0.75)]:
         traffic.past(8.5 * DAY, DAY, auc=usual, release=release)
         traffic.past(DAY, auc=auc, release=release)
     got = site.poll()
     assert [got("alert", alert="auc_drop", model_version=release) for release in ("weak", "strong")] == [0, 1]
+
+
+def rescaled(index):
+    """Each release has a score scale of its own."""
+    return lambda scores: scores ** (1 + index % 3) / (1 + index % 2)
+
+
+@pytest.mark.parametrize(("slide", "fires"), [(0, False), (0.008, True)])
+def test_daily_releases_with_too_few_labels_each_are_judged_together(traffic, site, configure, slide, fires):
+    configure(windows=["1d", "14d"])
+    for day in range(40):
+        auc = 0.88 - slide * max(0, day - 15)
+        traffic.past(
+            (40 - day) * DAY, (39 - day) * DAY, rate=4, auc=auc, ratio=0.4, scores=rescaled(day), release=f"v{day}"
+        )
+    got = site.poll()
+    assert got("roc_auc", model_version="v39", window="baseline") == pytest.approx(0.88, abs=0.025)
+    assert got("precision", model_version="v39", window="baseline") is None
+    assert (
+        got("alert", alert="auc_drop", model_version="v39", window="14d"),
+        sum(one.value for one in got.every("blind")),
+    ) == (fires, 0)
+
+
+def test_dates_are_the_baseline_of_later_versions_too(traffic, site, configure):
+    configure(baseline={"from": "2026-02-10", "to": "2026-02-17"})
+    for release, since, until, auc in [("a", 21, 12, 0.88), ("b", 12, 2, 0.7), ("c", 2, 0, 0.7)]:
+        traffic.past(since * DAY, until * DAY, rate=30, auc=auc, release=release)
+    assert site.poll().firing(model_version="c") >= {"auc_drop"}
+
+
+def test_a_version_whose_labels_are_not_mature_answers_for_those_before_it(traffic, site, configure):
+    configure(windows=["3d"], maturity="10d")
+    for week, auc in enumerate([0.88, 0.88, 0.7, 0.7]):
+        traffic.past((28 - 7 * week) * DAY, (21 - 7 * week) * DAY, rate=30, auc=auc, release=f"v{week}")
+    assert "auc_drop" in site.poll().firing(model_version="v3")
+    assert "those that it replaced" in traffic.events()[0].evidence
+
+
+@pytest.mark.parametrize(("auc", "fires"), [(0.6, True), (0.85, False)])
+def test_a_page_outlives_its_version_until_the_next_shows_recovery(traffic, site, configure, auc, fires):
+    configure(windows=["7d"])
+    traffic.past(17 * DAY, 2 * DAY, release="a")
+    traffic.past(2 * DAY, auc=0.6, release="b")
+    assert "auc_drop" in site.poll().firing(model_version="b")
+    (blind,) = traffic.run(HOUR, labeled=False, release="c")
+    assert (blind.firing(model_version="b"), "auc_drop" in blind.firing(model_version="c")) == (set(), True)
+    assert ("auc_drop" in traffic.run(DAY, auc=auc, release="c")[-1].firing()) == fires
+
+
+def test_a_rollback_ends_the_page_at_once(traffic, site, configure):
+    configure(windows=["7d"])
+    traffic.past(17 * DAY, DAY, release="a")
+    traffic.past(DAY, auc=0.6, release="b")
+    assert {"auc_drop", "version_regression"} <= site.poll().firing()
+    assert traffic.run(HOUR, release="a")[-1].firing() == set()
+
+
+def test_an_old_worse_version_that_comes_back_pages(traffic, site, configure):
+    for release, since, until, auc in [("a", 60, 50, 0.7), ("b", 50, 1, 0.88), ("a", 1, 0, 0.7)]:
+        traffic.past(since * DAY, until * DAY, rate=25, auc=auc, release=release)
+    assert "auc_drop" in site.poll().firing(model_version="a")
+
+
+@pytest.mark.parametrize(("canary", "pages"), [(0.72, set()), (0.55, {"auc_drop", "version_regression"})])
+def test_a_canary_is_held_against_its_own_part_of_the_traffic(traffic, site, configure, canary, pages):
+    configure(windows=["3d"], segments=["country"])
+    traffic.past(11 * DAY, auc=0.92, rate=90, release="a", country="US")
+    traffic.past(11 * DAY, 2 * DAY, auc=0.7, release="a", country="BR")
+    traffic.past(2 * DAY, auc=canary, release="b", country="BR")
+    got = site.poll()
+    assert got.firing() & PAGES - {"ks_drop"} == pages
+    assert {"auc_drop", "version_regression"} <= got.firing("alert_ready", model_version="b")

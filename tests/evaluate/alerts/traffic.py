@@ -5,6 +5,8 @@ import numpy as np
 from monitor.times import DAY, HOUR
 from tests.support.streams import probabilities
 
+PAGES = {"auc_drop", "auc_floor", "ks_drop", "precision_drop", "version_regression", "inverted"}
+
 
 class Traffic:
     """Rows come `rate` an hour. By default a day has 240 positives, which shows a drop of about 0.06."""

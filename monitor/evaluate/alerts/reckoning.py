@@ -1,0 +1,163 @@
+"""What one rule makes of one window: of its rows, or of those since they changed for the better."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from monitor.arrays import Indices, Mask, allowing_nan
+from monitor.evaluate.alerts.comparison import Comparison, Finding
+from monitor.evaluate.alerts.evidence import TOTAL, Evidence, Scope
+from monitor.evaluate.alerts.rules import Against, Rule
+from monitor.evaluate.alerts.subject import Reach
+from monitor.evaluate.alerts.verdict import (
+    Look,
+    bars_for_recovery,
+    judged,
+    look,
+    recovery,
+    run_lengths,
+    steps_within,
+)
+from monitor.settings.values import Window
+
+Consulted: TypeAlias = dict[tuple[Against, Reach, Scope], Comparison]
+
+
+class Past(NamedTuple):
+    """By group, what the alert has done so far."""
+
+    firing: Mask
+    has_ended: Mask
+    """In any window, and so lately that this one may still hold the rows that it fired on."""
+
+
+class Observation(NamedTuple):
+    """A finding, and where it is from."""
+
+    found: Finding
+    compared: Comparison
+    against: Against
+    reach: Reach
+
+
+class Case(NamedTuple):
+    """For each group, one of some observations: the first, or one of its latest rows."""
+
+    observations: list[Observation]
+    chosen: Indices
+
+    def of(self, group: int) -> Observation:
+        return self.observations[int(self.chosen[group])]
+
+    @property
+    def found(self) -> Finding:
+        first, groups = self.observations[0].found, np.arange(len(self.chosen))
+        if not self.chosen.any():
+            return first
+        fields = ("ready", "change", "error", "value", "expected")
+        each: dict[str, Any] = {
+            name: np.array([getattr(one.found, name) for one in self.observations]) for name in fields
+        }
+        return first._replace(**{name: values[self.chosen, groups] for name, values in each.items()})
+
+
+class Reckoning(NamedTuple):
+    cases: list[Case]
+    """The window's, then those of its runs."""
+    look: Look
+    consulted: Consulted
+
+    def detectable(self, bar: float) -> float:
+        """The least change of the total that could fire the alert."""
+        findings = [found for case in self.cases if self.look.ready[0] and judged(found := case.found)[0]]
+        return min((max(found.least, bar * float(found.error[0])) for found in findings), default=np.nan)
+
+
+def reckon(evidence: Evidence, rule: Rule, scope: Scope, window: Window, bar: float, past: Past) -> Reckoning:
+    """Rules and verdicts run again only if a comparison that they went by is a new one."""
+
+    def still_holds(before: Reckoning) -> bool:
+        return all(evidence.comparison(*which) is compared for which, compared in before.consulted.items())
+
+    key = evidence.subject.version.code, rule.name, scope, window.name
+    reckoner = _Reckoner(evidence, rule, scope, {}, window, bar, past)
+    return evidence.memo.get(key, np.array(past).tobytes(), reckoner.reckon, still_holds)
+
+
+class _Reckoner(NamedTuple):
+    evidence: Evidence
+    rule: Rule
+    scope: Scope
+    consulted: Consulted
+    window: Window
+    bar: float
+    past: Past
+
+    def reckon(self) -> Reckoning:
+        length = self.window.length
+        own = [self._observe(reach) for reach in self._with_the_version_alone(Reach(length))]
+        runs: list[list[Observation]] = []
+        # Runs can only confirm what the window itself shows.
+        if self.rule.by_run and self.scope == TOTAL and any(judged(one.found)[0] for one in own[0]):
+            lengths = run_lengths(length, [other.length for other in self.evidence.subject.history.model.windows])
+            runs = [self._observe(Reach(run)) for run in lengths]
+
+        as_they_are = np.zeros(len(self.past.firing), np.intp)
+        plain = self._look(*([Case([one], as_they_are) for each in part for one in each] for part in (own, runs)))
+        if not self.rule.needs_labels or not (plain.look.bad | (self.past.firing & ~plain.look.recovered)).any():
+            return plain
+        return self._look(*([case for each in part for case in self._since_recovery(each)] for part in (own, runs)))
+
+    def _look(self, own: list[Case], runs: list[Case]) -> Reckoning:
+        bars = np.full(len(self.past.firing), self.bar)
+        return Reckoning(
+            own + runs, look([case.found for case in own], bars, [case.found for case in runs]), self.consulted
+        )
+
+    def _with_the_version_alone(self, reach: Reach) -> list[Reach]:
+        """A release is a change that is known, so the version's own rows are judged too if others are among them."""
+        pools = (self.evidence.rows(against, reach) for against in self.rule.measures)
+        has_others = not reach.alone and any(len(pool.specs) > 1 for pool in pools)
+        return [reach, reach._replace(alone=True)] if has_others else [reach]
+
+    @allowing_nan
+    def _since_recovery(self, whole: Sequence[Observation]) -> list[Case]:
+        if not whole:
+            return []
+        reach = whole[0].reach
+        length = max(self.evidence.rows(against, reach).extent.length for against in self.rule.measures)
+        steps = [
+            *(reach._replace(length=step) for step in steps_within(length)),
+            *self._with_the_version_alone(reach)[1:],
+        ]
+        latest, alike = [self._observe(step) for step in steps], [self._observe(reach, step) for step in steps]
+        cases = []
+        for index, one in enumerate(whole):
+            parts, wholes = ([each[index] for each in side] for side in (latest, alike))
+            z = [
+                recovery(
+                    then.found, now.found, now.compared.window.effective_rarest / one.compared.window.effective_rarest
+                )
+                for then, now in zip(wholes, parts, strict=True)
+            ]
+            cases.append(Case([one, *parts], np.argmax([bars_for_recovery(*self.past), *z], axis=0)))
+        return cases
+
+    @allowing_nan
+    def _observe(self, reach: Reach, like: Reach | None = None) -> list[Observation]:
+        model = self.evidence.subject.history.model
+        scopes: dict[Scope, str] = {self.scope: ""}
+        if self.rule.each_class and model.multiclass and self.scope == TOTAL:
+            scopes = {index: f" for class {name}" for index, name in enumerate(model.score_columns)}
+        observations = []
+        for scope, suffix in scopes.items():
+            for against, measure in self.rule.measures.items():
+                compared = self.consulted[against, reach, scope] = self.evidence.comparison(against, reach, scope)
+                if like:
+                    compared = self.evidence.seen_like(against, reach, like, scope)
+                observations += [
+                    Observation(found._replace(figure=found.figure + suffix), compared, against, reach)
+                    for found in measure(compared, getattr(model.alerts, self.rule.name))
+                ]
+        return observations

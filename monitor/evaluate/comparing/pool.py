@@ -1,0 +1,199 @@
+"""One side of a comparison: the rows that one or more versions have in one span of time."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from monitor.arrays import Floats, Indices, Ints, allowing_nan
+from monitor.evaluate.windows.chunks import without_label
+from monitor.evaluate.windows.totals import HourlyCounts
+from monitor.evaluate.windows.view import Periods, Purpose, View, ViewSpec
+from monitor.settings.spec import ModelSpec
+from monitor.stats.dispersion import Widening
+from monitor.stats.ranks import Ranks, rows_left
+from monitor.stats.summary import Summary
+from monitor.stats.tally import Tally
+from monitor.times import DAY, HOUR, SECOND, Span
+
+Views: TypeAlias = Callable[[Sequence[ViewSpec]], list[View]]
+"""Gives the views, counting them first if need be."""
+
+_GROUPS_AT_ONCE = 32
+_MOST_DISPERSION_PERIODS = 400
+# The edges of the ranges of label delay, beyond the maturity: from a second to two years.
+_LATENESS = np.append(0, SECOND * 1.25 ** np.arange(82)).astype(np.int64)
+
+
+class Pool:
+    def __init__(
+        self, specs: Sequence[ViewSpec], span: Span, views: Views, hourly_counts: Mapping[int, HourlyCounts]
+    ) -> None:
+        self.specs = specs
+        self.span = span
+        self._views = views
+        self._hourly_counts = hourly_counts
+
+    @cached_property
+    def views(self) -> list[View]:
+        return self._views(self.specs)
+
+    @property
+    def gist(self) -> tuple[object, ...]:
+        """Equal for as long as the rows have not changed enough to be worth judging again."""
+        return tuple(view.figures.gist for view in self.views)
+
+    @property
+    def extent(self) -> Span:
+        """From the first of its rows to the span's end."""
+        rows = (hourly.extent(self.span) for hourly in self._counts)
+        return Span(min((span.start for span in rows if span), default=self.span.end), self.span.end)
+
+    @property
+    def _counts(self) -> list[HourlyCounts]:
+        return [self._hourly_counts[spec.version] for spec in self.specs if spec.version in self._hourly_counts]
+
+    def rows(self, score: int = 0) -> Floats:
+        """[group, kind]"""
+        each = [_rows(view.figures.by_class[score]) for view in self.views]
+        # Where only some of the views are by segment, the total is all that they share.
+        rows: Floats = np.sum([counted[: min(map(len, each))] for counted in each], axis=0)
+        return rows
+
+    def ranks(self, score: int, groups: Indices, mix: Floats | None = None) -> Ranks:
+        return Ranks.total([_ranked(view, score, groups, mix) for view in self.views])
+
+    @allowing_nan
+    def old_enough(self, delays: Ints, now: int, spans: Sequence[Span]) -> Floats:
+        """By [span, delay], the share of the span's rows that are at least so old."""
+        starts, ends = np.array(spans).T[..., None]
+        instants = np.hstack([starts, (now - delays).clip(starts, ends), ends])
+        rows = sum((hourly.rows_before(instants) for hourly in self._counts), np.zeros(instants.shape))
+        shares: Floats = np.nan_to_num((rows[:, 1:-1] - rows[:, :1]) / (rows[:, -1:] - rows[:, :1]), nan=1)
+        return shares
+
+
+class Reference(Pool):
+    """Rows that others are held against. It also knows how long their labels took, and how their hours varied."""
+
+    def __init__(
+        self, model: ModelSpec, specs: Sequence[ViewSpec], views: Views, hourly_counts: Mapping[int, HourlyCounts]
+    ) -> None:
+        super().__init__(specs, specs[0].span, views, hourly_counts)
+        span, self._maturity = self.span, model.maturity
+        self._without_label = without_label(model)
+        self._periods = dispersion_periods(span)
+        unchecked = [ViewSpec(spec.version, span, Purpose.UNCHECKED, anchor=span) for spec in specs]
+        self._by_hour = [replace(spec, periods=self._periods) for spec in unchecked]
+        edges = _delay_edges(model.maturity)
+        self._by_delay = [replace(spec, delays=edges) for spec in unchecked if model.labels_are_dated]
+
+    @property
+    def all_specs(self) -> list[ViewSpec]:
+        return [*self.specs, *self._by_hour, *self._by_delay]
+
+    @property
+    def delays(self) -> Ints:
+        """The middle of each range of label delay."""
+        middles: Ints = self._maturity + (np.append(0, _LATENESS) + np.append(_LATENESS, _LATENESS[-1])) // 2
+        return middles
+
+    @property
+    def has_late_labels(self) -> bool:
+        """Whether any came after the maturity, so that a window can lack them."""
+        return any(_rows(view.figures.by_class[0])[1:, :2].any() for view in self._views(self._by_delay))
+
+    def widening(self, length: int) -> Widening:
+        """For a window of this length: the mean over versions of the largest over classes."""
+        views, block = self._views(self._by_hour), periods_per_block(self._periods, length)
+        each = [np.array([dispersion.widening(block) for dispersion in view.dispersions]).max(axis=0) for view in views]
+        rows = np.array([1 + view.figures.summary.predictions.sum() for view in views])
+        return Widening(*(rows / rows.sum() @ each).tolist())
+
+    def cut_back(self, score: int, groups: Indices, mix: Floats | None, old_enough: Floats) -> Ranks:
+        """Each label counts by the share of another side's rows that are old enough to have had it."""
+        arrivals = (
+            _Arrival(view.tallies[score], old_enough, self._without_label) for view in self._views(self._by_delay)
+        )
+        return Ranks.total(
+            [_ranked(view, score, groups, mix, arrival) for view, arrival in zip(self.views, arrivals, strict=True)]
+        )
+
+
+class _Arrival:
+    """Which share of each class's labels, at each score, has come at some ages."""
+
+    @allowing_nan
+    def __init__(self, by_delay: Tally, old_enough: Floats, without_label: int) -> None:
+        used, weights, _ = by_delay.layers()
+        self._lower = np.append(-np.inf, by_delay.grid.lower[used])
+        self._without_label = without_label
+        # One more bin in front, for a view that has no rows.
+        shares = np.pad(weights[:, :2] / weights[:, :2].sum(axis=0), ((0, 0), (0, 0), (1, 0)), constant_values=np.nan)
+        self._kept = [np.nan_to_num(np.tensordot(old_enough**power, shares, 1), nan=1) for power in (1, 2)]
+
+    def cut_back(self, lower: Floats, weights: Floats, squares: Floats) -> tuple[Floats, Floats]:
+        bins = self._lower.searchsorted(lower, "right") - 1
+        both = []
+        for whole, kept in zip((weights, squares), self._kept, strict=True):
+            labeled = whole[:, :2] * kept.take(bins, axis=-1)
+            amounts = np.concatenate([labeled, np.broadcast_to(whole[:, 2:3], labeled[:, :1].shape)], axis=1)
+            amounts[:, self._without_label] += (whole[:, :2] - labeled).sum(axis=1)
+            both.append(amounts)
+        return both[0], both[1]
+
+
+def _ranked(view: View, score: int, groups: Indices, mix: Floats | None, arrival: _Arrival | None = None) -> Ranks:
+    """Some of a view's groups. With a `mix`, the only group is the sum of them all, each weighed by its entry."""
+    tally, rows = view.tallies[score], _rows(view.figures.by_class[score])
+    blocks: Iterable[tuple[Floats, Indices, Floats, Floats]] = (
+        ((rows[members], bins, weights, squares) for members, bins, weights, squares in _blocks(tally, groups))
+        if mix is None
+        else [((mix @ rows)[None], *_mixed(tally, mix))]
+    )
+    parts = []
+    for counted, bins, weights, squares in blocks:
+        lower = tally.grid.lower[bins]
+        if arrival:
+            whole, (weights, squares) = weights, arrival.cut_back(lower, weights, squares)
+            counted = rows_left(counted, whole, weights)
+        scores = np.where(np.isfinite(lower), lower, np.nextafter(tally.grid.upper[bins], -np.inf))
+        parts.append(Ranks.of(weights, squares, counted, np.where(np.abs(scores) < 1e150, scores, 0), tally.thresholds))
+    return Ranks(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def dispersion_periods(span: Span) -> Periods:
+    """Hours, or as few of them together as keeps the number of periods bounded."""
+    width = HOUR * max(1, -(-span.length // (HOUR * _MOST_DISPERSION_PERIODS)))
+    return Periods(span.start, width, max(1, -(-span.length // width)))
+
+
+def periods_per_block(periods: Periods, length: int) -> int:
+    """Blocks are as long as the window, but a baseline of a week has too few of any longer than a day."""
+    return min(DAY, length) // periods.width
+
+
+@cache
+def _delay_edges(maturity: int) -> tuple[int, ...]:
+    return tuple((maturity + _LATENESS).tolist())
+
+
+def _blocks(tally: Tally, groups: Indices) -> Iterator[tuple[Indices, Indices, Floats, Floats]]:
+    """Some groups, their bins in use, and their weights and squared weights; a few at a time, to bound the memory."""
+    for members in np.split(groups, np.flatnonzero(np.diff(groups // _GROUPS_AT_ONCE)) + 1):
+        bins, weights, squares = tally.layers(slice(members[0], members[-1] + 1))
+        yield members, bins, weights[members - members[0]], squares[members - members[0]]
+
+
+def _mixed(tally: Tally, mix: Floats) -> tuple[Indices, Floats, Floats]:
+    sums = np.zeros((2, 1, 3, len(tally.grid)))
+    for members, bins, *amounts in _blocks(tally, np.flatnonzero(mix)):
+        for power in (1, 2):
+            sums[power - 1, 0][:, bins] += np.tensordot(mix[members] ** power, amounts[power - 1][:, :3], 1)
+    return np.arange(len(tally.grid)), sums[0], sums[1]
+
+
+def _rows(summary: Summary) -> Floats:
+    return np.column_stack([summary.negatives, summary.positives, summary.unlabeled])

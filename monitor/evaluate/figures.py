@@ -35,6 +35,12 @@ def _as_source_score(of: Basis, scores: Floats) -> Floats:
     return scores * (np.nan if of.model.multiclass else 1 if of.model.higher_score_means == "positive" else -1)
 
 
+def _gap(of: Basis) -> Floats:
+    """Equal means differ by the rounding of their sums, which is no gap."""
+    rounding = 1e-12 * np.nan_to_num(np.abs(of.summary.mean_score), nan=1)
+    return np.where(np.abs(of.summary.gap) < rounding, 0, of.summary.gap)
+
+
 def _interval_end(of: Basis, side: int) -> Floats:
     # A few rows that happen to be ranked perfectly have no variance, which is not the same as being certain.
     variance = np.where(of.summary.auc_variance > 0, of.summary.auc_variance, np.nan)
@@ -75,7 +81,7 @@ FIGURES = (
            "Mean precision over the thresholds, weighted by the recall that each adds.",
            lambda of: _curves(of, "average_precision"), better="higher", on=TOTAL | On.TILE),
     Figure("mean_score_gap", "Mean score gap", "Mean score of positives less that of negatives; higher is better.",
-           lambda of: of.summary.gap, "significant", "higher", on=TOTAL | On.TILE),
+           _gap, "significant", "higher", on=TOTAL | On.TILE),
 
     Figure("precision", "Precision", "Share of flagged rows that are positive.",
            lambda of: of.summary.precision, "percent", "higher", by=(THRESHOLD,), on=EVERY_PART),

@@ -58,7 +58,9 @@ class Guarded(Plain):
         if token is not None and not hmac.compare_digest(self._offered_token(), token):
             self.set_status(401)
             self.add_header("WWW-Authenticate", 'Bearer realm="aucmon"')
-            self.add_header("WWW-Authenticate", 'Basic realm="aucmon"')
+            # A browser would prompt for the token at each of the page's polls.
+            if "X-Requested-With" not in self.request.headers:
+                self.add_header("WWW-Authenticate", 'Basic realm="aucmon"')
             self.finish("Send the token as a bearer token, or as the password with any user name.\n")
 
     def _offered_token(self) -> bytes:

@@ -52,6 +52,8 @@ class Documents:
             "versioned": model.columns.version is not None,
             "champion": model.champion,
             "maturity": spell_duration(model.maturity) if model.maturity else None,
+            "max_fpr": [rate.value for rate in model.max_fpr],
+            "timezone": str(model.timezone),
             "figures": FIGURES_JSON,
             "alerts": alerts_json(snapshot),
             "history": history_json(snapshot.events),
@@ -112,7 +114,11 @@ def every_choice(snapshot: Snapshot) -> Iterator[Choice]:
 
 
 def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
-    windows = [window_json(Basis.of(model, each, probabilities=version.probabilities)) for each in version.windows]
+    windows = [
+        window_json(Basis.of(model, each, probabilities=version.probabilities))
+        | {"label_free": None if each is version.baseline else _label_free_span(model, each)}
+        for each in version.windows
+    ]
     return {
         "name": version.name,
         "first_prediction": moment(version.rows.start),
@@ -123,6 +129,12 @@ def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
         "baseline": windows[-1] if version.baseline else _given_baseline(model),
         "timeline": timeline_json(model, version),
     }
+
+
+def _label_free_span(model: ModelSpec, window: WindowFigures) -> Json:
+    """Predictions and PSI need no labels, so for them the window does not wait for the maturity."""
+    start, end = window.span
+    return {"from": moment(start) and moment(start + model.maturity), "to": moment(end + model.maturity)}
 
 
 def _given_baseline(model: ModelSpec) -> Json | None:

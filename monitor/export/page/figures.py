@@ -38,7 +38,10 @@ def groups_json(basis: Basis, summary: Summary) -> list[Json]:
     basis = basis._replace(summary=summary)
     columns = [figure.values(basis) for figure in _OF_PARTS]
     keys = [figure.key for figure in _OF_PARTS]
-    return [dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True)]
+    return [
+        dict(zip(keys, row, strict=True)) | {"enough_labels": rarest >= MIN_LABELS}
+        for rarest, *row in zip(summary.rarest.tolist(), *columns, strict=True)
+    ]
 
 
 def window_json(basis: Basis) -> Json:
@@ -48,6 +51,8 @@ def window_json(basis: Basis) -> Json:
         "from": moment(window.span.start),
         "to": moment(window.span.end),
         **{figure.key: figure.values(total)[0] for figure in _OF_WINDOWS},
+        "mature": round(total.summary.predictions[0]),
+        "enough_labels": bool(total.summary.rarest[0] >= MIN_LABELS),
     }
 
 
@@ -56,12 +61,12 @@ def parts_json(basis: Basis, baseline: WindowFigures | None, parts: list[Part], 
     summary, figures = basis.summary, groups_json(basis, basis.summary)
     rows: list[Json] = [
         {
+            "name": str(part),
             "segment": part.segment,
             "value": part.value,
             **figures[group],
             "baseline_auc": number(baseline.labeled.summary.auc[group]) if baseline else None,
             "firing": part in firing,
-            "enough_labels": bool(summary.rarest[group] >= MIN_LABELS),
         }
         for group, part in enumerate(parts, 1)
         if summary.predictions[group]

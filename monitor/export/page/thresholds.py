@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.aliases import Json
-from monitor.arrays import Floats, allowing_nan
+from monitor.arrays import Floats, Indices, allowing_nan
 from monitor.evaluate.windows.view import Figures
 from monitor.export.page.values import number, numbers
 from monitor.settings.values import Spelled
@@ -20,6 +20,7 @@ class Thresholds:
 
     def __init__(self, figures: Figures, score: int, direction: int) -> None:
         self._curve = Curve.of(figures.histograms[score])
+        self._wide = figures.histograms[score].wide[::-1]
         self._ks_threshold = figures.by_class[score].ks_threshold[0]
         self._thresholds_at_fpr = figures.curves[score].threshold_at_fpr
         self._direction = direction
@@ -31,10 +32,10 @@ class Thresholds:
             return []
         thresholds, tp, fp = self._curve
         corner = np.hypot(1 - tp / self._positives, fp / self._negatives).argmin()
+        best = {"KS point": self._ks_threshold, "nearest top-left": thresholds[corner]}
         named = [
             *((f"configured {given.text}", self._direction * given.value) for given in configured),
-            ("KS point", self._ks_threshold),
-            ("nearest top-left", thresholds[corner]),
+            *((rule, at) for rule, at in best.items() if self._beats_chance(at)),
             *((f"FPR <= {rate.text}", at) for rate, at in zip(max_fpr, self._thresholds_at_fpr, strict=True)),
         ]
         return [{"rule": rule, **self._outcome(threshold)} for rule, threshold in named]
@@ -47,11 +48,19 @@ class Thresholds:
             thresholds = thresholds[np.append(along.searchsorted(np.linspace(0, along[-1], most)), -1)]
         thresholds = np.union1d(thresholds, self._direction * np.array(including))[::-1]
         tp, fp = self._flagged(thresholds)
-        return {"threshold": numbers(self._direction * thresholds), "tp": numbers(tp), "fp": numbers(fp)}
+        steps = self._steps(thresholds)
+        # Where a step adds rows of only one score, every threshold up to the step before has known counts.
+        tied = (np.diff(steps, prepend=0) <= 1) & ~np.append(False, self._wide)[steps]
+        return {
+            "threshold": numbers(self._direction * thresholds),
+            "tp": numbers(tp),
+            "fp": numbers(fp),
+            "tied": tied.astype(int).tolist(),
+        }
 
     @allowing_nan
     def deciles(self) -> list[Json]:
-        """Of the labeled rows, the most positive first. Tied scores stay together, so there may be fewer than ten."""
+        """Of the labeled rows, the most positive first. Tied scores stay together, so a row may span several."""
         thresholds, tp, fp = self._curve
         if not (total := self._positives + self._negatives):
             return []
@@ -63,9 +72,11 @@ class Thresholds:
         for start, end in pairwise(ends):
             positives, negatives = tp[end] - tp[start], fp[end] - fp[start]
             rate = positives / (positives + negatives)
+            first = min(_DECILES, round(_DECILES * shares[start]) + 1)
             rows.append(
                 {
-                    "decile": int(np.flatnonzero(nearest == end)[-1]) + 1,
+                    "first_decile": first,
+                    "decile": max(first, round(_DECILES * shares[end])),
                     "threshold": number(self._direction * thresholds[end]),
                     "share": number(shares[end] - shares[start]),
                     "positives": number(positives),
@@ -91,5 +102,12 @@ class Thresholds:
         }
 
     def _flagged(self, thresholds: Floats) -> tuple[Floats, Floats]:
-        steps = (-self._curve.thresholds).searchsorted(-thresholds, "right") - 1
+        steps = self._steps(thresholds)
         return self._curve.tp[steps], self._curve.fp[steps]
+
+    def _steps(self, thresholds: Floats) -> Indices:
+        return (-self._curve.thresholds).searchsorted(-thresholds, "right") - 1
+
+    def _beats_chance(self, threshold: float) -> bool:
+        tp, fp = self._flagged(np.array([threshold]))
+        return bool(tp[0] / self._positives > fp[0] / self._negatives)

@@ -89,7 +89,7 @@ def test_the_matrix_is_that_of_the_threshold_shown(tab, daemon, made, shape):
     slider, seen = tab.get_by_role("slider", name="Threshold"), set()
     for key in ("Home", "PageUp", "ArrowRight", "End", "PageDown"):
         slider.press(key)
-        seen.add(threshold := float(tab.locator("output").text_content()))
+        seen.add(threshold := float(tab.locator(".rule input").input_value()))
         chosen = model.scores <= threshold if shape == "scorecard" else model.scores >= threshold
         cells = {"tp": (True, 1), "fp": (True, 0), "fn": (False, 1), "tn": (False, 0)}
         for outcome, (is_flagged, label) in cells.items():
@@ -108,13 +108,13 @@ def test_a_refresh_keeps_the_readers_place(tab, daemon, made):
     slider = tab.get_by_role("slider")
     slider.press("PageUp")
     slider.scroll_into_view_if_needed()
-    threshold, scrolled = tab.locator("output").text_content(), tab.evaluate("scrollY")
+    threshold, scrolled = tab.locator(".rule input").input_value(), tab.evaluate("scrollY")
 
-    daemon.show(replace(snapshot, findings=replace(snapshot.findings, rows=123_456)))
+    daemon.show(replace(snapshot, findings=replace(snapshot.findings, newest_label=None)))
     refresh(tab)
-    expect(tab.locator(".facts")).to_contain_text("123,456 rows")
+    expect(tab.locator(".facts")).not_to_contain_text("newest label")
     expect(slider).to_be_focused()
-    expect(tab.locator("output")).to_have_text(threshold)
+    expect(tab.locator(".rule input")).to_have_value(threshold)
     expect(tab.locator(".alerts details[open]")).to_have_count(1)
     assert tab.evaluate("scrollY") == scrolled > 0
     tab.reload()

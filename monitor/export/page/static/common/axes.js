@@ -39,17 +39,15 @@ function timeAxis(min, max) {
     .find(([step]) => max - min <= 10 * step);
   const [step, spell] = fitting ?? [DAY, month];
   const ticks = [];
-  const cursor = new Date(min);
-  if (step < HOUR) cursor.setMinutes(0, 0, 0);
-  else cursor.setHours(0, 0, 0, 0);
-  if (!fitting) cursor.setDate(1);
-  while (cursor <= max) {
-    const label = spell(cursor);
-    if (cursor >= min) ticks.push({ at: +cursor, label: label === "00:00" ? day(cursor) : label });
-    // By the calendar, since days and months differ in length.
-    if (!fitting) cursor.setMonth(cursor.getMonth() + Math.ceil((max - min) / (300 * DAY)));
-    else if (step >= DAY) cursor.setDate(cursor.getDate() + step / DAY);
-    else cursor.setTime(+cursor + step);
+  // The cursor's UTC fields are what the zone's clocks show.
+  const cursor = new Date(min + zoneOffset(min));
+  if (step < HOUR) cursor.setUTCMinutes(0, 0, 0);
+  else cursor.setUTCHours(0, 0, 0, 0);
+  if (!fitting) cursor.setUTCDate(1);
+  for (let at; (at = cursor - zoneOffset(cursor - zoneOffset(cursor))) <= max;) {
+    if (at >= min) ticks.push({ at, label: spell(at) === "00:00" ? day(at) : spell(at) });
+    if (fitting) cursor.setTime(+cursor + step);
+    else cursor.setUTCMonth(cursor.getUTCMonth() + Math.ceil((max - min) / (300 * DAY)));
   }
   return labeledAxis("", min, max, ticks);
 }

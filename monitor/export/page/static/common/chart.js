@@ -1,6 +1,7 @@
 // The one place that speaks to Chart.js: colours, series, and keeping a chart alive across refreshes.
 
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
+/** One of the theme's, or any that CSS knows. */
+const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim() || name;
 const tint = (name, alpha = "26") => colour(name) + alpha;
 const points = (xs, ys) => xs.map((x, index) => ({ x, y: ys[index] }));
 
@@ -20,6 +21,9 @@ function line(label, name, data, more = {}) {
 
 const dashed = (label, name, data, more) => line(label, name, data, { borderDash: [5, 4], borderWidth: 1.5, ...more });
 const guide = (label, data) => line(label, "faint", data, { borderWidth: 1, borderDash: [2, 3], isGuide: true });
+/** Points that are no part of a line. */
+const crosses = (label, name, data) =>
+  line(label, name, data, { showLine: false, pointStyle: "crossRot", pointRadius: 4, borderWidth: 1.5, clip: 6 });
 const marker = (data) =>
   line("Threshold", "text", data, { pointRadius: data.length === 1 ? 5 : 0, borderWidth: 1.5, order: -1, clip: 8 });
 
@@ -41,11 +45,11 @@ function chart({ description, series, x, y, explain }) {
       },
     },
   };
-  const key = ({ label, borderColor, borderDash, data }) =>
+  const key = ({ label, borderColor, borderDash, showLine, data }) =>
     h(
       "li",
       {
-        class: borderDash ? "dashed" : data.length === 1 ? "dot" : "solid",
+        class: !showLine ? "cross" : borderDash ? "dashed" : data.length === 1 ? "dot" : "solid",
         key: label,
         style: { "--key": borderColor },
       },

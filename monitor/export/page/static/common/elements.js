@@ -10,8 +10,20 @@ function card(title, subtitle, ...content) {
   );
 }
 
-function disclosure(summary, content, open = false) {
-  return h("details", { open }, h("summary", null, summary), content);
+/** `content` may be a function, which is called only while it is unfolded. */
+function disclosure(summary, content, startsOpen = false) {
+  return h(Disclosure, { summary, content, startsOpen });
+}
+
+function Disclosure({ summary, content, startsOpen }) {
+  const [isOpen, setOpen] = useState(startsOpen);
+  const open = isOpen || isPrinting;
+  return h(
+    "details",
+    { open, ontoggle: ({ target }) => isPrinting || setOpen(target.open) },
+    h("summary", null, summary),
+    typeof content === "function" ? open && content() : content,
+  );
 }
 
 function blank(text) {

@@ -1,12 +1,15 @@
 // Reading the daemon's documents.
 
-const windowText = (name) => ({ all: "all time", baseline: "the baseline" })[name] ?? name;
-const versionName = (name) => name || "(none)";
+const windowText = (name) => ({ all: "all time", baseline: "the baseline", total: "the period" })[name] ?? name;
+/** A hash is known by its ends. */
+const versionName = (name) => name.replace(/([\da-f]{7})[\da-f]{9,}([\da-f]{4})/gi, "$1…$2") || "(none)";
 
 const flagSign = (model) => (model.higher_score_means === "positive" ? "≥" : "≤");
 
 /** In a multiclass model's totals, each labeled row is the positive of one class. */
 const isMeanOfClasses = (figures) => figures.positives > 0 && figures.positive_ratio == null;
+
+const fewLabels = (figures) => figures.enough_labels === false && badge("not_ready", "Few labels");
 
 function groupedBy(items, keyOf) {
   const groups = new Map();

@@ -1,26 +1,45 @@
-// Numbers as text. A figure that is undefined is a dash, never a zero.
+// Numbers as text, rounded as `report/numbers.py` rounds them for the terminal. What is undefined is a dash.
 
 const DASH = "–";
-const orDash = (spell) => (value) => (Number.isFinite(value) ? spell(value) : DASH);
-const localized = (options) => new Intl.NumberFormat("en", options).format;
+const MOST_DIGITS = 8;
+const orDash =
+  (spell) =>
+  (value, ...more) =>
+    Number.isFinite(value) ? spell(value, ...more) : DASH;
 
-const fixed = orDash((value) => value.toFixed(3));
-const times = orDash((value) => `${value.toFixed(2)}×`);
-const withSign = localized({ signDisplay: "exceptZero", minimumFractionDigits: 3 });
-const signed = orDash((value) => withSign(value).replace("-", "−"));
-const significant = orDash((value) => String(Number(value.toPrecision(3))));
-const percent = orDash(
-  (share) => `${share && share < 0.01 ? Number((100 * share).toPrecision(2)) : (100 * share).toFixed(1)}%`,
-);
+const fixed = orDash((value, digits = 3) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, ""));
+const times = orDash((value) => `${fixed(value, 2)}×`);
+const signed = orDash((value) => (+fixed(value) > 0 ? "+" : "") + fixed(value).replace("-", "−"));
+const whole = (value) => Number(fixed(value, 0)).toLocaleString("en");
 /** Rows, or a sum of weights. */
-const amount = orDash(
-  localized({ maximumSignificantDigits: 4, maximumFractionDigits: 0, roundingPriority: "morePrecision" }),
-);
+const amount = orDash((value) => (Math.abs(value) >= 1000 ? whole(value) : String(Number(value.toPrecision(4)))));
+const significant = orDash((value) => (!value || Math.abs(value) >= 999.5 ? whole(value) : value.toPrecision(3)));
+
+/** The fewest decimals, from `least` on, that are enough. */
+function fewestDigits(least, areEnough) {
+  let digits = least;
+  while (digits < least + MOST_DIGITS && !areEnough(digits)) digits++;
+  return digits;
+}
+
+/** A rate is never rounded onto or across one of `limits`, nor onto 100%. */
+const percent = orDash((share, limits = []) => {
+  const side = (value, limit) => Math.sign(Number((value - 100 * limit).toFixed(12)));
+  const keepsSides = (digits) =>
+    [1, ...limits].every((limit) => side(+fixed(100 * share, digits), limit) === side(100 * share, limit));
+  const least = share > 0 && share < 0.01 ? -1 - Math.floor(Math.log10(share)) : 1;
+  return `${fixed(100 * share, fewestDigits(Math.min(least, 20), keepsSides))}%`;
+});
+
+/** With as many digits as tell its ends apart. */
+function interval({ auc_low: low, auc_high: high }) {
+  if (low == null) return DASH;
+  const digits = fewestDigits(3, (count) => fixed(low, count) !== fixed(high, count));
+  return `${fixed(low, digits)} to ${fixed(high, digits)}`;
+}
 
 const difference = (value, reference) => (value == null || reference == null ? null : value - reference);
 const counted = (count, noun) => `${amount(count)} ${noun}${count === 1 ? "" : "s"}`;
-const interval = (figures) =>
-  figures.auc_low == null ? DASH : `${fixed(figures.auc_low)} to ${fixed(figures.auc_high)}`;
 
 /** Rounding a threshold would change what it flags, so the far digits are only played down. */
 function exactScore(score) {

@@ -2,22 +2,14 @@
 
 const MOST_BUTTONS = 7;
 
-function picker(label, names, current, choose) {
-  if (names.length > MOST_BUTTONS || names.join("").length > 40) {
-    const options = names.map((name, place) => h("option", { value: place }, versionName(name)));
-    const select = h(
-      "select",
-      { value: names.indexOf(current), onchange: ({ target }) => choose(names[target.value]) },
-      options,
-    );
+function picker(label, names, current, choose, spell = (name) => name) {
+  if (names.length > MOST_BUTTONS || names.map(spell).join("").length > 40) {
+    const options = names.map((name) => h("option", { key: name, value: name }, spell(name)));
+    const select = h("select", { value: current, onchange: ({ target }) => choose(target.value) }, options);
     return h("label", { class: "picker", key: label }, h("span", null, label), select);
   }
   const button = (name) =>
-    h(
-      "button",
-      { key: name, "aria-pressed": String(name === current), onclick: () => choose(name) },
-      versionName(name),
-    );
+    h("button", { key: name, "aria-pressed": name === current, onclick: () => choose(name) }, spell(name));
   return h(
     "div",
     { class: "picker", key: label, role: "group", "aria-label": label },

@@ -1,94 +1,78 @@
 // The daemon's page: asks for the figures again and again, and keeps what the reader chose in the address.
 
-// Built from its parts, since `fetch` refuses an address that holds a password, and a proxy's prefix may lack its slash.
-const API = `${location.origin}${location.pathname.replace(/\/?$/, "/")}api/`;
-const PATIENCE = 15 * SECOND;
-
-const shown = { overview: null, model: null, threshold: null, isCutOff: false };
+/** `answered` is the choice that `model` was asked for with. */
+const shown = { overview: null, model: null, outage: null, answered: {} };
+let choice = addressedChoice();
 let latestRequest = 0;
 let timer;
 
-const address = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
-const setAddress = (choice) => history.replaceState(null, "", `#${new URLSearchParams(choice)}`);
-
-async function ask(path) {
-  const response = await fetch(API + path, { signal: AbortSignal.timeout(PATIENCE) });
-  if (!response.ok) throw new Error(response.statusText);
-  return response.json();
-}
-
-async function askForEverything() {
-  const overview = await ask("models");
-  const { model: wanted, ...choice } = address();
-  const name = (overview.models.find((model) => model.name === wanted) ?? byUrgency(overview.models)[0])?.name;
-  return { overview, model: name && (await ask(`model?${new URLSearchParams({ ...choice, name })}`)), isCutOff: false };
-}
-
 async function refresh() {
   clearTimeout(timer);
-  const [request, asked] = [++latestRequest, location.hash];
-  const answer = await askForEverything().catch(() => ({ isCutOff: true }));
-  if (request !== latestRequest || asked !== location.hash) return;
-  if (!answer.isCutOff && answer.model?.name !== shown.model?.name) shown.threshold = null;
+  const request = ++latestRequest;
+  const answer = await askForEverything(choice);
+  if (request !== latestRequest) return;
   Object.assign(shown, answer);
-  if (!answer.isCutOff && shown.model) holdPlace(shown.model);
-  const seconds =
-    !shown.model || shown.model.state === "loading" ? 1 : Math.min(10, Math.max(2, shown.model.interval_seconds));
-  if (!document.hidden) timer = setTimeout(refresh, seconds * SECOND);
-  const alerting = shown.overview?.models.filter(({ state }) => state === "firing").length;
-  document.title = [alerting && `(${alerting})`, shown.model && `${shown.model.name} ·`, "aucmon"]
-    .filter(Boolean)
-    .join(" ");
+  if (answer.model) writeAddress((choice = completed(choice, answer.model)), { isStep: false });
+  if ("model" in answer) shown.answered = choice;
+  const { overview, model } = shown;
+  const seconds = !overview || model?.state === "loading" ? 1 : Math.min(10, Math.max(2, model?.interval_seconds ?? 0));
+  timer = setTimeout(refresh, seconds * SECOND);
+  document.title = tabTitle();
   redraw();
 }
 
-/** What the daemon chose for the reader must not change under them when the next alert fires. */
-function holdPlace({ name, detail, versioned, classes, rows }) {
-  const choice = { ...address(), model: name };
-  if (detail && rows) {
-    choice.window = detail.window;
-    if (versioned) choice.version = detail.version;
-    if (classes.length) choice.class = detail.class;
-  }
-  setAddress(choice);
+/** The count is of the models that need someone: those that alert, and those that cannot be watched. */
+function tabTitle() {
+  const { overview, model, outage } = shown;
+  const count = overview?.models.filter(({ trouble, state }) => trouble.length || TONES[state] === "warn").length;
+  const names = [outage?.tab, model?.name, "aucmon"].filter(Boolean).join(" · ");
+  return count ? `(${count}) ${names}` : names;
 }
 
-function choose({ threshold, ...choice }) {
-  if (threshold !== undefined) {
-    shown.threshold = threshold;
+async function choose(change) {
+  const before = addressOf(choice);
+  choice = { ...choice, ...change };
+  if (Object.keys(change).every((key) => key.startsWith("threshold"))) {
+    writeAddressSoon(choice);
     redraw();
     return;
   }
-  setAddress({ ...address(), ...choice });
-  refresh();
+  writeAddress(choice, { isStep: addressOf(choice) !== before });
+  await refresh();
+  if (change.part) revealPart();
+}
+
+async function arrive() {
+  const before = shown.model?.name;
+  await refresh();
+  if (shown.model?.name === before) return;
+  // Below a long list, or on a phone, the model that was chosen would otherwise change out of sight.
+  const heading = document.querySelector(".model");
+  if (before && heading?.getBoundingClientRect().top > 0.7 * innerHeight) heading.scrollIntoView();
+  revealPart();
 }
 
 function pageView() {
-  const { overview, model, threshold, isCutOff } = shown;
+  const { overview, model, outage, answered } = shown;
+  const asKnown = outage ? outOfDate : (each) => each;
   return [
     masthead(model?.as_of && `As of ${fullTime(model.as_of)}`),
-    h(
-      "div",
-      { role: "status" },
-      isCutOff &&
-        notice(
-          "warn",
-          "aucmon does not answer.",
-          overview ? "What is shown is out of date. Trying again." : "Trying again.",
-        ),
-    ),
+    h("div", { role: "status" }, outage && outageNotice(outage, overview != null)),
     h(
       "main",
-      { class: isCutOff ? "stale" : null },
+      { class: outage ? "stale" : null },
       h("h1", { class: "unseen" }, "Models"),
-      overview ? overviewView(overview, model?.name) : !isCutOff && blank("Loading…"),
-      model && modelView(model, model.detail, threshold, choose),
+      overview
+        ? overviewView({ ...overview, models: overview.models.map(asKnown) }, choice)
+        : !outage && blank("Loading…"),
+      overview && missingNotices(answered, overview, model),
+      model && modelView(asKnown(model), model.detail, choice, choose),
     ),
     overview &&
       h(
         "footer",
         { class: "muted" },
-        `aucmon ${overview.aucmon_version} · `,
+        `aucmon ${overview.aucmon_version} · Times are in ${timeZone} · `,
         h("a", { href: `${API}../metrics` }, "Metrics"),
         " · ",
         h("a", { href: `${API}models` }, "JSON"),
@@ -97,11 +81,9 @@ function pageView() {
 }
 
 const redraw = mount(pageView);
-addEventListener("hashchange", async () => {
-  await refresh();
-  // Below a long list, or on a phone, the model that was chosen would otherwise change out of sight.
-  const heading = document.querySelector(".model");
-  if (heading?.getBoundingClientRect().top > 0.7 * innerHeight) heading.scrollIntoView();
+onNavigation((addressed) => {
+  choice = addressed;
+  arrive();
 });
-document.addEventListener("visibilitychange", () => document.hidden || refresh());
-refresh();
+document.addEventListener("visibilitychange", refresh);
+arrive();

@@ -1,9 +1,21 @@
 // Every model with its state, the most urgent first.
 
-const URGENCY = ["firing", "source_down", "state_down", "rows_missing", "rejected", "not_ready", "empty", "loading", "healthy"];
+const URGENCY = [
+  "firing",
+  "source_down",
+  "state_down",
+  "rows_missing",
+  "rejected",
+  "not_ready",
+  "empty",
+  "loading",
+  "healthy",
+];
 const MOST_CARDS = 9;
 
-const byUrgency = (models) => [...models].sort((a, b) => URGENCY.indexOf(a.state) - URGENCY.indexOf(b.state));
+/** An alert goes on firing while its source is down. */
+const urgency = (model) => URGENCY.indexOf(model.trouble.length ? "firing" : model.state);
+const byUrgency = (models) => [...models].sort((a, b) => urgency(a) - urgency(b));
 
 function sparkline({ trend, baseline_auc: baseline }) {
   const values = [...trend, baseline].filter(Number.isFinite);
@@ -24,7 +36,8 @@ function sparkline({ trend, baseline_auc: baseline }) {
   );
 }
 
-function modelCard(model, isCurrent) {
+function modelCard(model, choice) {
+  const isCurrent = model.name === choice.model;
   const { headline, trouble } = model;
   const figures = headline?.window;
   const change = difference(figures?.auc, headline?.baseline_auc);
@@ -50,7 +63,7 @@ function modelCard(model, isCurrent) {
     {
       key: model.name,
       class: TONES[model.state] ?? "unknown",
-      href: `#${new URLSearchParams({ model: model.name })}`,
+      href: isCurrent ? addressOf(choice) : addressOf({ model: model.name }),
       "aria-current": isCurrent,
     },
     h("div", { class: "heading" }, h("strong", null, model.name), badge(model.state, model.state_text)),
@@ -59,7 +72,7 @@ function modelCard(model, isCurrent) {
   );
 }
 
-function overviewView(overview, current) {
+function overviewView(overview, choice) {
   const { models } = overview;
   return [
     !overview.active &&
@@ -74,7 +87,7 @@ function overviewView(overview, current) {
       h(
         "nav",
         { class: models.length > MOST_CARDS ? "models many" : "models", "aria-label": "Models" },
-        byUrgency(models).map((model) => modelCard(model, model.name === current)),
+        byUrgency(models).map((model) => modelCard(model, choice)),
       ),
   ];
 }

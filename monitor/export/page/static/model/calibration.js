@@ -8,6 +8,7 @@ function calibrationCard(model, version, scores) {
       x: isProbability ? predicted(score) : at[group],
       y: positive_ratio[group],
       score,
+      rate: positive_ratio[group],
     }));
   const [own, usual] = [trace(scores.calibration), scores.baseline ? trace(scores.baseline.calibration) : []];
   const values = [...own, ...usual].flatMap(({ x, y }) => [x, y]).filter((value) => value > 0);
@@ -22,20 +23,25 @@ function calibrationCard(model, version, scores) {
   };
   const rateAxis = (title) =>
     shareAxis(title, isLog ? { type: "logarithmic", min, max, ticks: decades } : { max: undefined, suggestedMax: max });
-  const drawable = (list) => list.filter(({ x, y }) => !isLog || (x > 0 && y > 0));
+  // A logarithmic axis has no zero, so its end stands in.
+  const drawable = (list) => list.map((group) => ({ ...group, x: Math.max(min, group.x), y: Math.max(min, group.y) }));
   return card(
-    "Calibration",
+    scores.titled("Calibration"),
     isProbability ? "On the diagonal, scores are true probabilities." : "These scores are not probabilities.",
     chart({
-      description: "Observed share of positives by score",
+      description: scores.titled("Observed share of positives by score"),
       series: [
-        line(scores.window, "accent", drawable(own), { pointRadius: 3, clip: 6 }),
+        line(windowText(scores.window), "accent", drawable(own), {
+          pointRadius: own.map(({ rate }) => (isLog && !rate ? 0 : 3)),
+          clip: 6,
+        }),
+        isLog && crosses("No positives", "accent", drawable(own.filter(({ rate }) => !rate))),
         usual.length > 0 && dashed("Baseline", "muted", drawable(usual)),
         isProbability && guide("Perfect", points([min, max], [min, max])),
       ],
       x: isProbability ? rateAxis("Predicted") : scoreAxis(scores.axis),
       y: isProbability ? rateAxis("Observed") : shareAxis("Positives", { max: undefined }),
-      explain: ({ score, y }) => `Scores around ${significant(score)}: ${percent(y)} positive`,
+      explain: ({ score, rate }) => `Scores around ${significant(score)}: ${percent(rate)} positive`,
     }),
   );
 }

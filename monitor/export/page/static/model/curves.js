@@ -20,17 +20,18 @@ function operatingPoints(curve) {
   });
 }
 
-const explainPoint = ({ point }) => [
+const explainPoint = (model, { point }) => [
   point.threshold == null ? "At the end of the scale" : `Threshold ${point.threshold}`,
-  `Recall ${percent(point.recall)}, FPR ${percent(point.fpr)}, precision ${percent(point.precision)}`,
+  `Recall ${percent(point.recall)}, FPR ${percent(point.fpr, model.max_fpr)}, precision ${percent(point.precision)}`,
 ];
 const traced = (list, x, y) =>
   list
     .filter((point) => Number.isFinite(point[x] ?? NaN) && Number.isFinite(point[y]))
     .map((point) => ({ x: point[x], y: point[y], point }));
 
-/** `scores` is the window's detail, with `points`, `baselinePoints` and the `chosen` point. */
-function curveCards(scores) {
+/** `scores` is the window's detail, with what `scoresView` adds. */
+function curveCards(model, scores) {
+  const explain = (place) => explainPoint(model, place);
   const { points: all, baselinePoints, chosen } = scores;
   const widest = all.reduce((best, point) =>
     Math.abs(point.recall - point.fpr) > Math.abs(best.recall - best.fpr) ? point : best,
@@ -38,7 +39,7 @@ function curveCards(scores) {
   const stride = Math.ceil(all.length / DRAWN_POINTS);
   const own = all.filter((point, place) => place % stride === 0 || point === widest || point === all.at(-1));
   const against = (x, y) => [
-    line(scores.window, "accent", traced(own, x, y), { clip: 2 }),
+    line(windowText(scores.window), "accent", traced(own, x, y), { clip: 2 }),
     baselinePoints && dashed("Baseline", "muted", traced(baselinePoints, x, y)),
     marker(traced([chosen], x, y)),
   ];
@@ -46,32 +47,32 @@ function curveCards(scores) {
   const ks = fixed(Math.abs(widest.recall - widest.fpr));
   return {
     roc: card(
-      "ROC curve",
+      scores.titled("ROC curve"),
       "The nearer the top left, the better.",
       chart({
-        description: "ROC curve",
+        description: scores.titled("ROC curve"),
         series: [...against("fpr", "recall"), guide("Chance", points([0, 1], [0, 1]))],
         x: shareAxis("False positive rate"),
         y: shareAxis("Recall"),
-        explain: explainPoint,
+        explain,
       }),
     ),
     precision: card(
-      "Precision and recall",
+      scores.titled("Precision and recall"),
       "What each gain in recall costs.",
       chart({
-        description: "Precision-recall curve",
+        description: scores.titled("Precision-recall curve"),
         series: [...against("recall", "precision"), guide("Chance", points([0, 1], [chance, chance]))],
         x: shareAxis("Recall"),
         y: shareAxis("Precision", { max: undefined }),
-        explain: explainPoint,
+        explain,
       }),
     ),
     ks: card(
-      "KS plot",
+      scores.titled("KS plot"),
       "How much of each class a threshold flags.",
       chart({
-        description: `KS plot; the widest gap is ${ks}`,
+        description: `${scores.titled("KS plot")}; the widest gap is ${ks}`,
         series: [
           line("Positives", "positive", traced(own, "at", "recall"), { clip: 2, stepped: true }),
           line("Negatives", "accent", traced(own, "at", "fpr"), { clip: 2, stepped: true }),
@@ -79,7 +80,7 @@ function curveCards(scores) {
         ],
         x: scoreAxis(scores.axis),
         y: shareAxis("Flagged"),
-        explain: explainPoint,
+        explain,
       }),
     ),
   };

@@ -15,7 +15,7 @@ function histogramCard(scores) {
   );
   const plot = () =>
     chart({
-      description: "Histogram of the scores of each class",
+      description: scores.titled("Histogram of the scores of each class"),
       series: [
         ...own.map(([kind, label, name]) =>
           line(label, name, steps(scores.bars[kind]), {
@@ -44,7 +44,7 @@ function histogramCard(scores) {
       explain: ({ y }) => `${percent(y)} of the class`,
     });
   return card(
-    "Scores by class",
+    scores.titled("Scores by class"),
     usual.length ? "The dashed lines are the baseline's." : "Each class adds up to 100%.",
     own.length ? plot() : blank("This window has no predictions."),
   );

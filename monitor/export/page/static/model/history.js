@@ -4,7 +4,7 @@ function historyCard(model) {
   const entry = (event) =>
     h(
       "li",
-      { key: `${event.at} ${event.alert} ${scopeOf(event)}` },
+      { key: `${event.at} ${event.firing} ${event.alert} ${scopeOf(event)}` },
       h(
         "div",
         { class: "heading" },
@@ -16,7 +16,7 @@ function historyCard(model) {
         "p",
         { class: "muted" },
         scopeOf(event) && `${scopeOf(event)}: `,
-        event.evidence,
+        inZone(event.evidence),
         event.fired_at && ` It lasted ${duration(event.fired_at, event.at)}.`,
       ),
     );

@@ -25,7 +25,7 @@ function rankingColumns(model, rows, referenceOf) {
   const isMean = rows.some(isMeanOfClasses);
   const hasReference = rows.some((row) => referenceOf(row) != null);
   return {
-    AUC: (row) => h("b", null, fixed(row.auc)),
+    AUC: (row) => h(row.enough_labels ? "b" : "span", { class: row.enough_labels ? null : "muted" }, fixed(row.auc)),
     "vs baseline": hasReference && ((row) => signed(difference(row.auc, referenceOf(row)))),
     "95% interval": interval,
     "": whiskers(rows, referenceOf),
@@ -35,39 +35,53 @@ function rankingColumns(model, rows, referenceOf) {
   };
 }
 
-function partsCard(model, title, parts, windowName) {
+function partsCard(model, title, heading, parts, windowName, chosen) {
   const name = (part) => [
     part.segment != null && h("span", { class: "muted" }, part.segment, " "),
     part.value,
-    part.firing ? badge("firing", "Alerting") : !part.enough_labels && badge("not_ready", "Few labels"),
+    part.firing ? badge("firing", "Alerting") : fewLabels(part),
   ];
-  const columns = {
-    [title === "Classes" ? "Class" : "Segment"]: name,
-    ...rankingColumns(model, parts, (part) => part.baseline_auc),
-  };
+  const columns = { [heading]: name, ...rankingColumns(model, parts, (part) => part.baseline_auc) };
   const subtitle = [
     `Worst first, over ${windowText(windowName)}.`,
-    parts.some((part) => part.baseline_auc != null) && " The tick is each one's own baseline.",
+    parts.some((part) => part.baseline_auc != null) && " Each is held against its own baseline.",
   ];
-  return parts.length > 0 && card(title, subtitle, table(title, columns, parts));
+  const rows = table(title, columns, parts, (part) => part.name === chosen);
+  return parts.length > 0 && card(title, subtitle, h("div", { class: "parts" }, rows));
+}
+
+function segmentsCard(model, { parts, window }, chosen, title = "Segments") {
+  const segments = parts.filter(({ segment }) => segment != null);
+  return partsCard(model, title, "Segment", segments, window, chosen);
+}
+
+function classesCard(model, { parts, window }, chosen, title = "Classes") {
+  const classes = parts.filter(({ segment }) => segment == null);
+  return partsCard(model, title, "Class", classes, window, chosen);
 }
 
 function versionsCard(model, detail) {
   const rows = model.versions.map((version) => ({
     ...version.windows.find(({ name }) => name === detail.window),
+    name: version.name,
     version,
     firing: model.alerts.some((alert) => alert.state === "firing" && alert.version === version.name),
   }));
-  const name = ({ version, firing }) => [
-    versionName(version.name),
+  const name = ({ version, firing, ...figures }) => [
+    h("span", { title: version.name }, versionName(version.name)),
     version.name === model.champion && h("span", { class: "muted" }, " champion"),
-    firing && badge("firing", "Alerting"),
+    firing ? badge("firing", "Alerting") : fewLabels(figures),
   ];
   const columns = {
     Version: name,
     ...rankingColumns(model, rows, ({ version }) => version.baseline?.auc),
-    "Held against": ({ version }) => (version.rival == null ? DASH : versionName(version.rival)),
-    Active: ({ version }) => `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
+    "Held against":
+      rows.some(({ version }) => version.rival != null) &&
+      (({ version }) => (version.rival == null ? DASH : versionName(version.rival))),
+    Active: sortedBy(
+      ({ version }) => Date.parse(version.first_prediction),
+      ({ version }) => `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
+    ),
   };
   const subtitle = `Side by side, over ${windowText(detail.window)}.`;
   return (
@@ -82,9 +96,13 @@ function versionsCard(model, detail) {
 
 function windowsCard(model, version, detail) {
   const columns = {
-    Window: (row) => row.name,
+    Window: sortedBy(
+      (row) => version.windows.indexOf(row),
+      (row) => [row.name, fewLabels(row)],
+    ),
     ...rankingColumns(model, version.windows, (row) => (row.name === "baseline" ? null : version.baseline?.auc)),
     ...figureColumns("windows", model, version.windows),
+    [model.maturity ? "Mature rows" : "Dates"]: sortedBy((row) => Date.parse(row.from) || 0, spanText),
   };
   const subtitle = "A short window reacts sooner; a long one can see a smaller drop.";
   return card(

@@ -1,15 +1,44 @@
-// The threshold slider, its confusion matrix and advice. It stops only where the counts are known exactly.
+// The threshold: a field, a slider that stops on every bin edge, the confusion matrix and the advice.
 
-const SLIDER_STEPS = 200;
+const parsedScore = (text) => (text?.trim() && Number.isFinite(Number(text)) ? Number(text) : null);
 
 /** The points that have a threshold, in rising order of score. */
 const sliderStops = (list) =>
   list.filter(({ threshold }) => threshold != null).sort((a, b) => a.threshold - b.threshold);
 
-function nearestStop(stops, threshold) {
-  return stops.reduce((best, stop) =>
-    Math.abs(stop.threshold - threshold) < Math.abs(best.threshold - threshold) ? stop : best,
-  );
+/**
+ * What `wanted` flags, or else the first advice. Counts are known at bin edges, so between two of them the rows of one
+ * bin are `inDoubt`, unless they all have one score.
+ */
+function chosenPoint(model, { advice, curve }, list, wanted) {
+  const stops = sliderStops(list);
+  if (!stops.length || !list.at(-1).tp || !list.at(-1).fp) return null;
+  const threshold =
+    wanted ?? (advice.find((row) => row.threshold != null) ?? stops[Math.floor(stops.length / 2)]).threshold;
+  const sign = model.higher_score_means === "positive" ? 1 : -1;
+  const isFlagged = (point) => point.threshold != null && sign * point.threshold >= sign * threshold;
+  const place = Math.max(0, list.findLastIndex(isFlagged));
+  const [sure, next] = [list[place], list[place + 1]];
+  const isExact = sure.threshold === threshold || !next || curve.tied[place + 1];
+  return { ...sure, threshold, edge: sure.threshold, inDoubt: isExact ? 0 : next.tp + next.fp - sure.tp - sure.fp };
+}
+
+/** While it has the focus, the field keeps what was typed, which may be half a number. */
+function ThresholdField({ threshold, choose }) {
+  const [draft, setDraft] = useState(null);
+  return h("input", {
+    type: "text",
+    spellcheck: false,
+    autocomplete: "off",
+    value: draft ?? String(threshold),
+    "aria-invalid": draft != null && parsedScore(draft) == null,
+    onfocus: ({ target }) => setDraft(target.value),
+    onblur: () => setDraft(null),
+    oninput: ({ target }) => {
+      setDraft(target.value);
+      if (parsedScore(target.value) != null) choose(parsedScore(target.value));
+    },
+  });
 }
 
 function confusionMatrix({ tp, fp, fn, tn }) {
@@ -42,29 +71,36 @@ function confusionMatrix({ tp, fp, fn, tn }) {
   );
 }
 
-function thresholdCard(model, scores, choose) {
-  const { stops, chosen } = scores;
-  const { tp, fp, fn, tn } = chosen;
-  const steps = Math.min(SLIDER_STEPS, stops.length - 1);
-  const stride = (stops.length - 1) / steps || 1;
-  const slider = h("input", {
+function thresholdSlider({ points: list, chosen }, choose) {
+  const stops = sliderStops(list);
+  const distance = (stop) => Math.abs(stop.threshold - chosen.threshold);
+  return h("input", {
     type: "range",
     min: 0,
-    max: steps,
-    value: Math.round(stops.indexOf(chosen) / stride),
+    max: stops.length - 1,
+    value: stops.indexOf(stops.reduce((best, stop) => (distance(stop) < distance(best) ? stop : best))),
     "aria-label": "Threshold",
     "aria-valuetext": `${chosen.threshold}: recall ${percent(chosen.recall)}, precision ${percent(chosen.precision)}`,
-    oninput: ({ target }) => choose(stops[Math.round(target.value * stride)].threshold),
+    oninput: ({ target }) => choose(stops[target.value].threshold),
   });
+}
+
+function thresholdCard(model, scores, choose) {
+  const { chosen } = scores;
+  const { tp, fp, fn, tn } = chosen;
   const rates = {
     Recall: percent(chosen.recall),
     Precision: percent(chosen.precision),
-    FPR: percent(chosen.fpr),
+    FPR: percent(chosen.fpr, model.max_fpr),
     F1: fixed((2 * tp) / (2 * tp + fp + fn)),
     Flagged: percent((tp + fp) / (tp + fp + fn + tn)),
   };
+  const doubt = chosen.inDoubt > 0 && [
+    `It may flag up to ${amount(chosen.inDoubt)} more, which share a bin with it.`,
+    chosen.edge != null && [" The counts are exact at ", exactScore(chosen.edge), "."],
+  ];
   return card(
-    "Threshold",
+    scores.titled("Threshold"),
     `What a threshold would have done to the labeled rows of ${windowText(scores.window)}${model.weighted ? ", in sums of weights" : ""}.`,
     h(
       "div",
@@ -73,13 +109,14 @@ function thresholdCard(model, scores, choose) {
         "div",
         null,
         h(
-          "p",
+          "label",
           { class: "rule" },
           `Flag when score ${flagSign(model)} `,
-          h("output", { "aria-live": "off" }, exactScore(chosen.threshold)),
+          h(ThresholdField, { threshold: chosen.threshold, choose }),
         ),
-        slider,
+        thresholdSlider(scores, choose),
         confusionMatrix(chosen),
+        h("p", { class: "subtitle doubt" }, doubt),
       ),
       h(
         "div",
@@ -95,18 +132,24 @@ function thresholdCard(model, scores, choose) {
   );
 }
 
-/** `choose`, where given, makes each rule a button. */
+/** `text` as a button that chooses the row's threshold, where that can be done. */
+const choosing = (row, text, choose) =>
+  choose && row.threshold != null ? h("button", { class: "link", onclick: () => choose(row.threshold) }, text) : text;
+
 function adviceTable(model, advice, choose, current) {
   const rule = (row) => row.rule.replace("<=", "≤").replace(/^./, (first) => first.toUpperCase());
   const columns = {
-    Rule: (row) =>
-      choose && row.threshold != null
-        ? h("button", { class: "link", onclick: () => choose(row.threshold) }, rule(row))
-        : rule(row),
-    [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
+    Rule: (row) => choosing(row, rule(row), choose),
     Recall: (row) => percent(row.recall),
-    FPR: (row) => percent(row.false_positive_rate),
+    FPR: (row) => percent(row.false_positive_rate, model.max_fpr),
     Precision: (row) => percent(row.precision),
+    [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
   };
-  return advice.length > 0 && table("Threshold advice", columns, advice, (row) => row.threshold === current);
+  return (
+    advice.length > 0 && [
+      table("Threshold advice", columns, advice, (row) => row.threshold === current),
+      !advice.some((row) => row.rule === "KS point") &&
+        h("p", { class: "subtitle" }, "The KS point is not advised: it does no better than chance."),
+    ]
+  );
 }

@@ -1,14 +1,29 @@
 // AUC over time.
 
-const SERIES_COLOURS = ["violet", "teal", "positive", "pink"];
+/** Evenly around the hues that are not the accent's, with neighbours apart in lightness too. */
+const seriesColour = (place, count) => `hsl(${255 + (290 * (place + 0.5)) / count}, 68%, ${place % 2 ? 58 : 40}%)`;
 
 /** `own` and each of `others` are `{label, periods}`; only `own` is drawn with its interval. */
 function aucChart(own, others, baseline) {
   const middle = (period) => (Date.parse(period.from) + Date.parse(period.to)) / 2;
-  const trace = (periods, field) => periods.map((period) => ({ x: middle(period), y: period[field], period }));
+  const trace = (periods, field) =>
+    periods.map((period) => ({ x: middle(period), y: period.enough_labels ? period[field] : null, period }));
   const all = [own, ...others].flatMap(({ periods }) => periods);
-  const values = [...all.map(({ auc }) => auc), baseline].filter(Number.isFinite);
   if (!all.some(({ auc }) => auc != null)) return blank("No period has labels of each class yet.");
+  const few = own.periods.filter((period) => !period.enough_labels && period.auc != null);
+  const telling = own.periods.filter((period) => period.enough_labels);
+  const values = [
+    ...all.filter((period) => period.enough_labels).map(({ auc }) => auc),
+    ...telling.flatMap((period) => [period.auc_low, period.auc_high]),
+    ...(telling.length ? [] : few.map(({ auc }) => auc)),
+    baseline,
+  ].filter(Number.isFinite);
+  const [min, max] = values.length
+    ? [
+        Math.max(0, Math.ceil(20 * Math.min(...values) - 1.2) / 20),
+        Math.min(1, Math.floor(20 * Math.max(...values) + 1.2) / 20),
+      ]
+    : [0, 1];
   const [start, end] = [
     Math.min(...all.map(({ from }) => Date.parse(from))),
     Math.max(...all.map(({ to }) => Date.parse(to))),
@@ -23,9 +38,8 @@ function aucChart(own, others, baseline) {
       order: 2,
       ...more,
     });
-  const [low, high] = [Math.min(...values), Math.max(...values)];
   return chart({
-    description: `AUC by period, between ${fixed(low)} and ${fixed(high)}`,
+    description: `AUC by period, between ${fixed(min)} and ${fixed(max)}`,
     series: [
       line(own.label, "accent", trace(own.periods, "auc"), {
         pointRadius: own.periods.length > 120 ? 1 : 3,
@@ -34,8 +48,13 @@ function aucChart(own, others, baseline) {
       }),
       edge("auc_low"),
       edge("auc_high", { fill: "-1", backgroundColor: tint("accent") }),
+      crosses(
+        "Few labels",
+        "muted",
+        few.map((period) => ({ x: middle(period), y: Math.min(max, Math.max(min, period.auc)), period })),
+      ),
       ...others.map(({ label, periods }, place) =>
-        line(label, SERIES_COLOURS[place % SERIES_COLOURS.length], trace(periods, "auc"), {
+        line(label, seriesColour(place, others.length), trace(periods, "auc"), {
           borderWidth: 1.5,
           pointRadius: 1.5,
           order: 1,
@@ -46,12 +65,12 @@ function aucChart(own, others, baseline) {
     ],
     x: timeAxis(start, end),
     y: axis("", {
-      min: Math.max(0, Math.floor(20 * low - 0.6) / 20),
-      max: Math.min(1, Math.ceil(20 * high + 0.6) / 20),
+      min,
+      max,
       ticks: { includeBounds: false, maxTicksLimit: 8, callback: (auc) => auc.toFixed(2) },
     }),
     explain: ({ period }) => [
-      period.name ?? `${dayAndTime(period.from)} to ${dayAndTime(period.to)}`,
+      period.name ?? spanText(period),
       `AUC ${fixed(period.auc)} (${interval(period)})`,
       isMeanOfClasses(period)
         ? `${amount(period.positives)} labels`
@@ -70,6 +89,6 @@ function timelineCard(model, version) {
   const [first] = version.timeline;
   const subtitle =
     first &&
-    `Each point is ${duration(first.from, first.to)} of predictions with its 95% interval, restated as labels come. A hollow point is still short of labels.`;
+    `Each point is ${duration(first.from, first.to)} of predictions with its 95% interval, restated as labels come. A hollow point still waits for labels; a cross has too few to tell, and may lie off the scale.`;
   return card("AUC by prediction period", subtitle, aucChart(named(version), others, version.baseline?.auc));
 }

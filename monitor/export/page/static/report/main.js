@@ -16,7 +16,7 @@ function reportedModel(model) {
   return [
     model.notes.map((note) => notice("warn", `${model.name}:`, note)),
     model.cohorts && cohortsView(model),
-    model.as_of && modelView(model, detail, choice.threshold, choose),
+    model.as_of && modelView(model, detail, choice, choose),
   ];
 }
 

@@ -20,7 +20,7 @@ _STRETCHES = 20
 """The oldest rows are the first of so many equal stretches, and a purge ends at a stretch that it has not touched."""
 _CHANCE = 0.05
 """How often scattered deletes may pass for a short purge."""
-_CLEARLY = 2
+_CLEARLY = 1.3
 """A ratio of odds. The share of a deleted tenant wavers from day to day, by more than chance but less than this."""
 _THIN = 0.1
 """Traffic may well have been lower by this share, with no purge."""
@@ -118,8 +118,12 @@ def _end_of_thin_start(clock: Ints, had: Floats) -> int:
 
 
 def _leaves_as_few(losses: Losses, clock: Ints, start: int, end: int) -> bool:
-    """Whether a loss has left its stretch about as thin as all that lies before it."""
-    earlier = losses.had[:start].sum() / max(1, clock[start] - clock[0])
-    later = losses.had[start:].sum() / max(1, clock[-1] - clock[start])
+    """Whether a loss has left its stretch about as thin as all that lies before it. Growth has no such step."""
+
+    def pace(first: int, past: int) -> float:
+        return float(losses.had[first:past].sum() / max(1, clock[min(past, len(clock) - 1)] - clock[first]))
+
+    earlier = max(pace(0, start), pace(start * 4 // 5, start))
+    later = min(pace(start, len(clock)), pace(start, start + 1 + (len(clock) - start) // 5))
     missing, lost = 1 - earlier / later, losses.lost[start:end].sum() / losses.had[start:end].sum()
     return bool(missing > _THIN and abs(lost - missing) < missing / 2)

@@ -161,6 +161,7 @@ class Health:
     progress: float = 0
     last_audit: int = 0
     audit_refused: bool = False
+    kept_rows: int = 0
 
 
 @dataclass(frozen=True)
@@ -176,4 +177,5 @@ class Snapshot:
     @property
     def can_tell(self) -> bool:
         """Whether an alert that is not firing says anything about the model."""
-        return self.health.source_up and self.findings is not None and not self.findings.mostly_rejected
+        is_fresh = self.health.source_up and not self.health.audit_refused
+        return is_fresh and self.findings is not None and not self.findings.mostly_rejected

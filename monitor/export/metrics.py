@@ -76,7 +76,9 @@ LEDGER_METRICS: tuple[Metric[Findings], ...] = (
 )
 
 HEALTH_METRICS: tuple[Metric[Health], ...] = (
-    Metric("source_up", "1 if the last poll succeeded, else 0.", lambda health: health.source_up),
+    Metric(
+        "source_up", "1 if the last poll succeeded and no three are missed, else 0.", lambda health: health.source_up
+    ),
     Metric("state_up", "0 if the last poll failed because of the state, else 1.", lambda health: health.state_up),
     Metric("backfill_progress_ratio", "Roughly how far a load has come; 1 once done.", lambda health: health.progress),
     Metric(
@@ -100,6 +102,7 @@ HEALTH_METRICS: tuple[Metric[Health], ...] = (
         lambda health: health.last_audit / SECOND,
     ),
     Metric("audit_refused", "1 while the audit refuses to drop most rows.", lambda health: health.audit_refused),
+    Metric("kept_rows", "Rows that count but that the source has purged.", lambda health: health.kept_rows),
 )
 
 

@@ -57,7 +57,7 @@ class LoadedModel:
     def stored_health(self) -> dict[str, Any]:
         """The fields of `Health` that outlast the process."""
         audited = last_audit(self.state)
-        return {"last_audit": audited.at, "audit_refused": audited.refused}
+        return {"last_audit": audited.at, "audit_refused": audited.refused, "kept_rows": self.state.kept.rows}
 
     def is_emptied(self) -> bool:
         return self.evaluator.totals.rows > self.state.kept.rows and self.sync.oldest() is None

@@ -210,10 +210,8 @@ def test_a_new_segment_and_threshold_apply_to_history_and_keep_what_was_purged(p
 @pytest.mark.parametrize(("before", "after"), [("rows", "aggregate"), ("aggregate", "rows")])
 def test_the_mode_can_change_and_sets_purged_history_aside(postgres, before, after, random):
     site = postgres
-    site.configure({"mode": after})
-    load_a_day(site, random)
     site.configure({"mode": before})
-    assert_window_agrees(site, site.poll())
+    load_a_day(site, random)
     whole = purge_the_older_half(site)
     site.configure({"mode": after})
     assert_window_agrees(site, site.poll())

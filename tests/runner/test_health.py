@@ -47,5 +47,7 @@ def test_an_emptied_source_is_in_doubt_after_a_few_polls_and_until_it_is_back(he
     with closing(LoadedModel("m", site.runner.snapshot.model, site.store, Traffic())) as loaded:
         for snapshot in (site.runner.snapshot, read_only_snapshot(loaded, site.now, MINUTE)):
             assert state_of(snapshot) == "rows_missing"
+            assert not snapshot.can_tell
+    assert site.metrics().firing("alert_ready") == set()
     site.execute(site.table.insert(), rows)
     assert [site.poll(after=10 * SECOND)("audit_refused") for _ in range(3)] == [1, 1, 0]

@@ -102,7 +102,7 @@ class World:
         self.site.audit(force=bool(self.random.integers(2)))
         metrics, counted = self.site.metrics(), self.rows[self.rows["counts"]]
         assert metrics.counts(window="all") == (counted["label"].sum(), (1 - counted["label"]).sum())
-        assert self.site.runner._loaded.state.kept.rows == (~counted["present"]).sum()
+        assert metrics("kept_rows") == (~counted["present"]).sum()
 
 
 @pytest.mark.parametrize("mode", ["rows", "aggregate"])

@@ -98,6 +98,7 @@ def test_purged_history_and_its_alert_outlast_the_upgrade(purged, edit):
         site.poll()
         assert_whole(site, expected)
         assert site.audit(force=True).total == 0
+        assert site.metrics()("kept_rows") == expected["purged"]
         site.stop()
     assert site.audit(drop_purged=True).removed == expected["purged"]
 

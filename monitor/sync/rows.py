@@ -72,7 +72,7 @@ class RowsSync(SyncById):
         self._labels = label_feed(model, state.layout) if model.label_source else None
         saved = state.documents.get("cursors") if state.is_current else {}
         self._cursors: dict[str, Cursors] = {
-            name: stored_cursors(saved[name]) for name in ("predictions", "labels") if name in saved
+            name: stored_cursors(saved.get(name, {})) for name in ("predictions", "labels")
         }
 
     def oldest(self) -> int | None:

@@ -66,7 +66,8 @@ class _SavedLayout:
 
 
 def _layout(saved: Json) -> Layout:
-    shaped(saved, _SavedLayout)
+    lists = vars(shaped(saved, _SavedLayout))
+    shaped({key: flag for key, flag in saved.items() if key not in lists}, dict[str, bool])
     return Layout.from_json(saved)
 
 

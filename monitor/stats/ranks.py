@@ -45,6 +45,8 @@ class Ranks(NamedTuple):
 
     @classmethod
     def total(cls, parts: Sequence["Ranks"]) -> "Ranks":
+        if len(parts) == 1:
+            return parts[0]
         return cls(np.sum([part.amounts for part in parts], axis=0), np.sum([part.rows for part in parts], axis=0))
 
     @property

@@ -1,7 +1,7 @@
 """Which rows of a served version are judged, and which rows they are held against."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -38,6 +38,7 @@ class Subject:
     """Its clock is the time up to which labels are known to have come."""
     segments: Sequence[Segment]
     now: int
+    _pools: dict[tuple[object, ...], Pool] = field(default_factory=dict, init=False)
 
     @cached_property
     def baseline(self) -> Reference | None:
@@ -143,6 +144,12 @@ class Subject:
         self, versions: list[Version], length: int | None, floor: int, *, by_group: bool = False, labeled: bool = True
     ) -> Pool:
         """Of those versions that have rows there, and the last one in any case. It shares published views if it can."""
+        key = *versions, length, floor, by_group, labeled
+        if key not in self._pools:
+            self._pools[key] = self._new_pool(versions, length, floor, by_group, labeled)
+        return self._pools[key]
+
+    def _new_pool(self, versions: list[Version], length: int | None, floor: int, by_group: bool, labeled: bool) -> Pool:
         model = self.history.model
         whole, span = (self._span(length, start, labeled=labeled) for start in (NO_TIME, floor))
         is_window, specs = any(window.length == length for window in model.windows), []

@@ -1,18 +1,19 @@
 """One side of a comparison: the rows that one or more versions have in one span of time."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import TypeAlias
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices, Ints, allowing_nan
+from monitor.arrays import Floats, Indices, Ints, allowing_nan, among
 from monitor.evaluate.windows.chunks import without_label
 from monitor.evaluate.windows.totals import HourlyCounts
 from monitor.evaluate.windows.view import Periods, Purpose, View, ViewSpec
 from monitor.settings.spec import ModelSpec
-from monitor.stats.dispersion import Widening
+from monitor.stats.dispersion import Dispersion, Widening
 from monitor.stats.ranks import Ranks, rows_left
 from monitor.stats.summary import Summary
 from monitor.stats.tally import Tally
@@ -22,6 +23,7 @@ Views: TypeAlias = Callable[[Sequence[ViewSpec]], list[View]]
 """Gives the views, counting them first if need be."""
 
 _GROUPS_AT_ONCE = 32
+_REMEMBERED, _CLOSE = 24, 0.005
 _MOST_DISPERSION_PERIODS = 400
 # The edges of the ranges of label delay, beyond the maturity: from a second to two years.
 _LATENESS = np.append(0, SECOND * 1.25 ** np.arange(82)).astype(np.int64)
@@ -40,7 +42,7 @@ class Pool:
     def views(self) -> list[View]:
         return self._views(self.specs)
 
-    @property
+    @cached_property
     def gist(self) -> tuple[object, ...]:
         """Equal for as long as the rows have not changed enough to be worth judging again."""
         return tuple(view.figures.gist for view in self.views)
@@ -100,52 +102,74 @@ class Reference(Pool):
         middles: Ints = self._maturity + (np.append(0, _LATENESS) + np.append(_LATENESS, _LATENESS[-1])) // 2
         return middles
 
-    @property
+    @cached_property
     def has_late_labels(self) -> bool:
         """Whether any came after the maturity, so that a window can lack them."""
-        return any(_rows(view.figures.by_class[0])[1:, :2].any() for view in self._views(self._by_delay))
+        views = self._views(self._by_delay)
+        return any(view.derived("late", partial(_has_late_labels, view)) for view in views)
 
     def widening(self, length: int) -> Widening:
         """For a window of this length: the mean over versions of the largest over classes."""
         views, block = self._views(self._by_hour), periods_per_block(self._periods, length)
-        each = [np.array([dispersion.widening(block) for dispersion in view.dispersions]).max(axis=0) for view in views]
+        each = np.array([view.derived(block, partial(_widening, view, block)) for view in views])
         rows = np.array([1 + view.figures.summary.predictions.sum() for view in views])
         return Widening(*(rows / rows.sum() @ each).tolist())
 
+    def ranks(self, score: int, groups: Indices, mix: Floats | None = None) -> Ranks:
+        return Ranks.total([_remembered(view, score, groups, mix, None, _ranked) for view in self.views])
+
     def cut_back(self, score: int, groups: Indices, mix: Floats | None, old_enough: Floats) -> Ranks:
         """Each label counts by the share of another side's rows that are old enough to have had it."""
-        arrivals = (
-            _Arrival(view.tallies[score], old_enough, self._without_label) for view in self._views(self._by_delay)
-        )
-        return Ranks.total(
-            [_ranked(view, score, groups, mix, arrival) for view, arrival in zip(self.views, arrivals, strict=True)]
-        )
+        parts = []
+        for view, by_delay in zip(self.views, self._views(self._by_delay), strict=True):
+            arrival = by_delay.derived(score, partial(_Arrival, by_delay.tallies[score], self._without_label))
+            parts.append(
+                _remembered(view, score, groups, mix, old_enough, partial(_ranked, ages=(arrival, old_enough)))
+            )
+        return Ranks.total(parts)
 
 
 class _Arrival:
-    """Which share of each class's labels, at each score, has come at some ages."""
+    """How each class's labels, at each score, are shared out over the ranges of delay."""
 
     @allowing_nan
-    def __init__(self, by_delay: Tally, old_enough: Floats, without_label: int) -> None:
+    def __init__(self, by_delay: Tally, without_label: int) -> None:
         used, weights, _ = by_delay.layers()
         self._lower = np.append(-np.inf, by_delay.grid.lower[used])
         self._without_label = without_label
-        # One more bin in front, for a view that has no rows.
-        shares = np.pad(weights[:, :2] / weights[:, :2].sum(axis=0), ((0, 0), (0, 0), (1, 0)), constant_values=np.nan)
-        self._kept = [np.nan_to_num(np.tensordot(old_enough**power, shares, 1), nan=1) for power in (1, 2)]
+        # One more bin in front, for a view that has no rows. Where a bin has no labels, none of them is late.
+        self._shares = np.pad(np.nan_to_num(weights[:, :2] / weights[:, :2].sum(axis=0)), ((0, 0), (0, 0), (1, 0)))
+        self._shares[0] += 1 - self._shares.sum(axis=0)
 
-    def cut_back(self, lower: Floats, weights: Floats, squares: Floats) -> tuple[Floats, Floats]:
+    def cut_back(self, old_enough: Floats, lower: Floats, weights: Floats, squares: Floats) -> tuple[Floats, Floats]:
         bins = self._lower.searchsorted(lower, "right") - 1
         both = []
-        for whole, kept in zip((weights, squares), self._kept, strict=True):
-            labeled = whole[:, :2] * kept.take(bins, axis=-1)
+        for whole, power in ((weights, 1), (squares, 2)):
+            labeled = whole[:, :2] * np.tensordot(old_enough**power, self._shares, 1).take(bins, axis=-1)
             amounts = np.concatenate([labeled, np.broadcast_to(whole[:, 2:3], labeled[:, :1].shape)], axis=1)
             amounts[:, self._without_label] += (whole[:, :2] - labeled).sum(axis=1)
             both.append(amounts)
         return both[0], both[1]
 
 
-def _ranked(view: View, score: int, groups: Indices, mix: Floats | None, arrival: _Arrival | None = None) -> Ranks:
+def _remembered(
+    view: View, score: int, groups: Indices, mix: Floats | None, old_enough: Floats | None, rank: Callable[..., Ranks]
+) -> Ranks:
+    """A reference seldom changes, and neither do the ages and the traffic that it is asked for."""
+    known: deque[tuple[Indices, Floats, Ranks]] = view.derived(
+        (score, len(groups) == 1, mix is None, old_enough is None or len(old_enough)), lambda: deque(maxlen=_REMEMBERED)
+    )
+    asked = np.append(() if mix is None else mix / mix.max(), () if old_enough is None else old_enough)
+    for held, was_asked, ranks in known:
+        if np.abs(asked - was_asked).max(initial=0) <= _CLOSE and among(groups, held).all():
+            return ranks if len(held) == len(groups) else ranks.part(held.searchsorted(groups))
+    known.appendleft((groups, asked, ranks := rank(view, score, groups, mix)))
+    return ranks
+
+
+def _ranked(
+    view: View, score: int, groups: Indices, mix: Floats | None, ages: tuple[_Arrival, Floats] | None = None
+) -> Ranks:
     """Some of a view's groups. With a `mix`, the only group is the sum of them all, each weighed by its entry."""
     tally, rows = view.tallies[score], _rows(view.figures.by_class[score])
     blocks: Iterable[tuple[Floats, Indices, Floats, Floats]] = (
@@ -156,8 +180,8 @@ def _ranked(view: View, score: int, groups: Indices, mix: Floats | None, arrival
     parts = []
     for counted, bins, weights, squares in blocks:
         lower = tally.grid.lower[bins]
-        if arrival:
-            whole, (weights, squares) = weights, arrival.cut_back(lower, weights, squares)
+        if ages:
+            whole, (weights, squares) = weights, ages[0].cut_back(ages[1], lower, weights, squares)
             counted = rows_left(counted, whole, weights)
         scores = np.where(np.isfinite(lower), lower, np.nextafter(tally.grid.upper[bins], -np.inf))
         parts.append(Ranks.of(weights, squares, counted, np.where(np.abs(scores) < 1e150, scores, 0), tally.thresholds))
@@ -178,6 +202,16 @@ def periods_per_block(periods: Periods, length: int) -> int:
 @cache
 def _delay_edges(maturity: int) -> tuple[int, ...]:
     return tuple((maturity + _LATENESS).tolist())
+
+
+def _has_late_labels(by_delay: View) -> bool:
+    return bool(_rows(by_delay.figures.by_class[0])[1:, :2].any())
+
+
+def _widening(by_hour: View, block: int) -> Floats:
+    dispersions = by_hour.derived("dispersions", lambda: [Dispersion(tally) for tally in by_hour.tallies])
+    factors: Floats = np.array([dispersion.widening(block) for dispersion in dispersions]).max(axis=0)
+    return factors
 
 
 def _blocks(tally: Tally, groups: Indices) -> Iterator[tuple[Indices, Indices, Floats, Floats]]:

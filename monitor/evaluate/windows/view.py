@@ -1,31 +1,32 @@
 """A view is one version's rows in one span of time, as histograms. Windows and baselines are all views."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from monitor.arrays import Floats, Indices, Ints
 from monitor.evaluate.windows.chunks import Chunk, RecordReader
 from monitor.stats.curves import CurveFigures, curve_figures
-from monitor.stats.dispersion import Dispersion
 from monitor.stats.drift import NO_DRIFT, Drift, ScoreBaseline
 from monitor.stats.histogram import Histogram
 from monitor.stats.learning import Grids, Learner
 from monitor.stats.promise import INTERNAL, PUBLISHED
 from monitor.stats.summary import Summary, across_classes, summarize
-from monitor.stats.tally import Sum, Tally
+from monitor.stats.tally import KINDS, Sum, Tally
 from monitor.times import Span
 
-# A view is not worth judging again for fewer rows than this share of any group's rarer class, or of the flagged rows.
+# A view is judged again once this share of any class has changed, or a published figure has moved by as much.
 _NOTICEABLE = 0.005
 # Figures by period only serve to check the grid and to widen variances. The page computes its own.
 _NOTICEABLE_BY_PERIOD = 0.25
+
+T = TypeVar("T")
 
 
 class Purpose(Enum):
@@ -77,13 +78,24 @@ class Summaries:
         return self.summary.part(slice(1))
 
 
+class Gist:
+    """The same object for as long as a view has not changed enough to be worth judging again."""
+
+    def __init__(self, summary: Summary) -> None:
+        self._rates = np.append(summary.auc, summary.precision[0])
+        self.derived: dict[Hashable, Any] = {}
+        """For whatever others work out from the view, and need not work out again."""
+
+    def is_close_to(self, other: "Gist") -> bool:
+        return not (np.abs(self._rates - other._rates) > _NOTICEABLE).any()
+
+
 class Figures(Summaries):
     """A view's figures at one moment. Lists have an entry for each score."""
 
-    def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose, gist: object = None) -> None:
-        self.gist = gist or object()
-        """The same object for as long as a view has not changed enough to be worth judging again."""
+    def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose) -> None:
         super().__init__([summarize(tally) for tally in tallies])
+        self.gist = Gist(self.summary)
         self.histograms = [Histogram.of(tally) for tally in tallies]
         self.curves: list[CurveFigures] = []
         if purpose is Purpose.PUBLISHED:
@@ -118,10 +130,10 @@ class View:
         self._reader = reader
         self._max_fpr = max_fpr
         self._figures: Figures | None = None
-        self._changes = self._changes_shown = 0.0
-        self._unnoticeable = 0.0
+        self._has_changed = False
+        self._allowance = np.zeros(0)
+        """How many more rows may change unnoticed: of any kind, and then of each score's two classes."""
         self._frozen: list[Tally] | None = None
-        self._dispersions: tuple[object, list[Dispersion]] = None, []
 
     def empty(self, grids: list[Grids]) -> None:
         spec, reader = self.spec, self._reader
@@ -145,8 +157,11 @@ class View:
         groups = self._groups(chunk, part)
         for tally, scores, kinds in zip(self.tallies, chunk.scores, chunk.kinds, strict=True):
             tally.add(scores.negated if leaving else scores, part, kinds[part], groups)
-        self._changes += part.stop - part.start if chunk.rows is None else float(np.abs(chunk.rows[part]).sum())
-        self._frozen = None
+        self._has_changed, self._frozen = True, None
+        if self._figures is not None and self._allowance.min() >= 0:
+            rows = None if chunk.rows is None else np.abs(chunk.rows[part])
+            by_kind = [np.bincount(kinds[part], rows, KINDS) for kinds in chunk.kinds]
+            self._allowance = self._allowance - np.concatenate([[by_kind[0].sum()], *(each[:2] for each in by_kind)])
 
     def teach(self, learners: list[Learner], chunk: Chunk, part: slice) -> None:
         groups = self._groups(chunk, part)
@@ -157,24 +172,25 @@ class View:
     def is_stale(self) -> bool:
         if self._figures is None:
             return True
-        return self._changes > (self._changes_shown if self.spec.purpose is Purpose.PUBLISHED else self._unnoticeable)
+        return self._has_changed and (self.spec.purpose is Purpose.PUBLISHED or bool(self._allowance.min() < 0))
 
     @property
     def figures(self) -> Figures:
         if self._figures is None or self.is_stale:
-            gist = self._figures.gist if self._figures and self._changes <= self._unnoticeable else None
-            self._figures = Figures(self.tallies, self._max_fpr, self.spec.purpose, gist)
-            if gist is None:
-                self._changes, self._unnoticeable = 0, _unnoticeable(self._figures.summary, self.spec)
-            self._changes_shown = self._changes
+            before, figures = self._figures, Figures(self.tallies, self._max_fpr, self.spec.purpose)
+            if before and self._allowance.min() >= 0 and figures.gist.is_close_to(before.gist):
+                figures.gist = before.gist
+            else:
+                self._allowance = _allowance(figures, self.spec)
+            self._figures, self._has_changed = figures, False
         return self._figures
 
-    @property
-    def dispersions(self) -> list[Dispersion]:
-        """Of a view by period, for each score."""
-        if self._dispersions[0] is not self.figures.gist:
-            self._dispersions = self.figures.gist, [Dispersion(tally) for tally in self.tallies]
-        return self._dispersions[1]
+    def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
+        known = self.figures.gist.derived
+        if key not in known:
+            known[key] = compute()
+        result: T = known[key]
+        return result
 
     def shortfall(self) -> Floats:
         """By group, how far the grid is from keeping its promise; up to 1 it does."""
@@ -210,8 +226,8 @@ class View:
         return None if groups is None else groups[:, part]
 
 
-def _unnoticeable(summary: Summary, spec: ViewSpec) -> float:
-    if spec.periods or spec.delays:
-        return _NOTICEABLE_BY_PERIOD * float(summary.rarest.sum())
-    sizes = np.append(summary.rarest, summary.effective_flagged[0])
-    return _NOTICEABLE * float(sizes.min(initial=sizes[0], where=sizes > 0))
+def _allowance(figures: Figures, spec: ViewSpec) -> Floats:
+    groups = slice(None if spec.periods or spec.delays else 1)
+    classes = (rows[groups].sum() for one in figures.by_class for rows in (one.negatives, one.positives))
+    rows: Floats = np.array([figures.by_class[0].predictions[groups].sum(), *classes])
+    return rows * (_NOTICEABLE_BY_PERIOD if spec.periods else _NOTICEABLE)

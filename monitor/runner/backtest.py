@@ -40,7 +40,7 @@ class Replay:
     events: list[AlertEvent] = field(default_factory=list)
 
 
-class _AsOf:
+class AsOf:
     """A ledger as it stood at some time."""
 
     def __init__(self, ledger: RecordStore, now: int) -> None:
@@ -49,7 +49,7 @@ class _AsOf:
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         for records in self._ledger.scan(span.within(Span(UNDATED.end, self.now + 1)), sample=sample):
-            yield _known_at(records, self.now)
+            yield known_at(records, self.now)
 
 
 def replay(
@@ -83,7 +83,7 @@ def replay(
 def _run(
     sync: Sync[Any], span: Span, step: int, late_labels: Iterator[Records], on_progress: Callable[[float], None]
 ) -> Replay:
-    past = _AsOf(sync.state.ledger, span.start - 1)
+    past = AsOf(sync.state.ledger, span.start - 1)
     evaluator = Evaluator(sync.model, sync.reader(), past, sync.state.names, {})
     result, waiting = Replay(span, step, events=evaluator.alerts.events), np.empty(0, sync.state.ledger.dtype)
     # A period's rows all bear its start, so a look at that very instant would see the whole of its future.
@@ -94,7 +94,7 @@ def _run(
             waiting = join([waiting, more])
         arrived, waiting = np.split(waiting, [Order("labeled_at").position(waiting, now + 1, 0)])
         relabeled = pick(arrived, arrived["time"] <= before)
-        evaluator.apply(_known_at(relabeled, before), join([relabeled, *past.scan(Span(before + 1, now + 1))]), now)
+        evaluator.apply(known_at(relabeled, before), join([relabeled, *past.scan(Span(before + 1, now + 1))]), now)
         findings = evaluator.evaluate(now)
         result.rows, result.looks = findings.rows, result.looks + 1
         result.ready_looks += any(status.ready for status in findings.alerts if status.id.name == "auc_drop")
@@ -120,7 +120,7 @@ def _by_stretches(sync: Sync[Any]) -> WindowHistograms:
     return histograms
 
 
-def _known_at(records: Records, now: int) -> Records:
+def known_at(records: Records, now: int) -> Records:
     if not (still_to_come := records["labeled_at"] > now).any():
         return records
     known = as_bytes(records).copy().view(records.dtype)

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from monitor.aliases import Json
+from monitor.aliases import Json, validated
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.records.layout import Records
@@ -22,8 +22,9 @@ class Rejections:
         self._reader = reader
         self._by_hour: Counter[int] = Counter()
         # The ledger does not say when a row was read, so the growth of the undated rows is stored instead.
-        self._undated: int | None = saved.get("undated", 0 if first_load else None)
-        self._undated_by_hour: Counter[int] = Counter(dict(saved.get("undated_by_hour", ())))
+        undated = saved.get("undated", 0 if first_load else None)
+        self._undated = None if undated is None else validated(undated, int)
+        self._undated_by_hour = Counter(dict(validated(saved.get("undated_by_hour", ()), list[tuple[int, int]])))
 
     def to_json(self) -> Json:
         return {"undated": self._undated, "undated_by_hour": sorted(self._undated_by_hour.items())}

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from monitor.aliases import Json
 from monitor.evaluate.baselines.choice import Baseline
 from monitor.evaluate.windows.view import Figures, Periods
 from monitor.settings.spec import ModelSpec
@@ -42,11 +41,6 @@ class AlertId(NamedTuple):
     window: str = ""
     part: Part | None = None
 
-    @classmethod
-    def from_json(cls, saved: list[Any]) -> "AlertId":
-        name, version, window, part = saved
-        return cls(name, version, window, part and Part(*part))
-
     def __str__(self) -> str:
         where = [self.version and f"version {self.version}", self.window and f"window {self.window}", self.part]
         return f"{self.name} ({', '.join(str(item) for item in where if item)})" if any(where) else self.name
@@ -71,10 +65,6 @@ class AlertEvent(NamedTuple):
     evidence: str
     fired_at: int | None = None
     """For an alert that has resolved."""
-
-    @classmethod
-    def from_json(cls, saved: Json) -> "AlertEvent":
-        return cls(**saved)._replace(id=AlertId.from_json(saved["id"]))
 
 
 @dataclass(frozen=True)

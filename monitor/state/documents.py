@@ -3,13 +3,12 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
-from monitor.aliases import Json
+from monitor.aliases import Json, validated
 from monitor.errors import StateUnfitError
 from monitor.state.backend import IF_CORRUPT
 from monitor.state.blobs import discard_generations
@@ -83,8 +82,7 @@ def forget_model(store: Store, model: str) -> None:
 
 def shaped(saved: object, shape: type[T]) -> T:
     with reporting_wrong_shapes():
-        validated: T = _adapter(shape).validate_python(saved)  # type: ignore[arg-type]
-    return validated
+        return validated(saved, shape)
 
 
 @contextmanager
@@ -96,11 +94,6 @@ def reporting_wrong_shapes() -> Iterator[None]:
         raise StateUnfitError(
             f"the state is corrupt: one of its documents has the wrong shape, and {IF_CORRUPT}"
         ) from None
-
-
-@cache
-def _adapter(shape: type[Any]) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
 
 
 def _decoded(body: str) -> Json:

@@ -1,11 +1,11 @@
 """Decides which alerts fire, remembers them, and records each change."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from monitor.aliases import Json
+from monitor.aliases import Json, validated
 from monitor.arrays import Floats
 from monitor.evaluate.alerts.evidence import PARTS, TOTAL, Evidence, Scope
 from monitor.evaluate.alerts.reckoning import Past, reckon
@@ -32,6 +32,19 @@ class _Firing:
     """The sample size when it last looked bad."""
 
 
+@dataclass
+class _StoredAlert:
+    id: AlertId
+    state: _Firing
+
+
+@dataclass
+class _Stored:
+    firing: list[_StoredAlert] = field(default_factory=list)
+    ended: list[tuple[AlertId, int]] = field(default_factory=list)
+    waits: dict[str, Waits] = field(default_factory=dict)
+
+
 class AlertStates:
     """For each evaluation: `begin`, judge each silence, `hand_over`, judge or `skip` each window, and `end`."""
 
@@ -41,9 +54,10 @@ class AlertStates:
         """Changes that the caller has not taken yet."""
         self._model = model
         self._now = 0
-        self._firing = {AlertId.from_json(item["id"]): _Firing(**item["state"]) for item in saved.get("firing", ())}
-        self._waits = {name: Waits(**waits) for name, waits in saved.get("waits", {}).items()}
-        self._ended = {AlertId.from_json(id_): int(at) for id_, at in saved.get("ended", ())}
+        stored = validated(saved, _Stored)
+        self._firing = {item.id: item.state for item in stored.firing}
+        self._waits = stored.waits
+        self._ended = dict(stored.ended)
         self._inherited: dict[AlertId, _Firing] = {}
 
     def to_json(self) -> Json:

@@ -1,10 +1,13 @@
 """The baselines that are in force: the model's, those of segments that came later, and each version's own."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated
 
 import numpy as np
+from pydantic import Field
 
-from monitor.aliases import Json
+from monitor.aliases import Json, validated
 from monitor.evaluate.baselines import choice
 from monitor.evaluate.baselines.choice import Baseline, Reason
 from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH, first_stretch
@@ -18,24 +21,43 @@ from monitor.times import DAY, NO_TIME, Span
 _MOST_WEEKS_SEARCHED = 14
 
 
+@dataclass
+class _StoredBaseline:
+    span: Span
+    reason: Annotated[str, Field(pattern=f"^({'|'.join(Reason.__members__)})$")]
+    labels: float
+
+
+@dataclass
+class _Stored:
+    setting: Json | None = None
+    default: _StoredBaseline | None = None
+    stand_in: _StoredBaseline | None = None
+    reset: _StoredBaseline | None = None
+    segments: list[tuple[str, str, Span]] = field(default_factory=list)
+    own: dict[int, Span] = field(default_factory=dict)
+    reviewed_at: int = NO_TIME
+
+
 class Baselines:
     """Whatever was chosen is remembered while the config says otherwise, so that undoing an edit brings it back."""
 
     def __init__(self, model: ModelSpec, saved: Json) -> None:
+        stored = validated(saved, _Stored)
         self.current: Baseline | None = None
         """None while there is none yet, and where the config gives figures."""
-        self.of_segments = {Segment(column, value): Span(*span) for column, value, span in saved.get("segments", ())}
+        self.of_segments = {Segment(column, value): span for column, value, span in stored.segments}
         """For those that the model's baseline lacks: the first week that has them."""
-        self.has_changed = bool(saved) and saved["setting"] != _setting(model)
+        self.has_changed = stored.setting not in (None, _setting(model))
         """Whether the config names another baseline than it did. For the caller to clear."""
         self._model = model
+        chosen = stored.default, stored.stand_in, stored.reset
         self._default, self._stand_in, self._reset = (
-            _from_json(saved.get(name)) for name in ("default", "stand_in", "reset")
+            Baseline(one.span, Reason[one.reason], one.labels) if one else None for one in chosen
         )
         if self.has_changed:
             self._reset, self.of_segments = None, {}
-        self._own = {int(code): Span(*span) for code, span in saved.get("own", {}).items()}
-        self._reviewed_at: int = saved.get("reviewed_at", NO_TIME)
+        self._own, self._reviewed_at = stored.own, stored.reviewed_at
 
     def to_json(self) -> Json:
         chosen = {"default": self._default, "stand_in": self._stand_in, "reset": self._reset}
@@ -148,7 +170,3 @@ class Baselines:
 def _setting(model: ModelSpec) -> Json:
     dates, given = model.baseline_dates, model.baseline
     return {"dates": dates and list(dates), "roc_auc": given.roc_auc, "positive_ratio": given.positive_ratio}
-
-
-def _from_json(saved: Json | None) -> Baseline | None:
-    return Baseline(Span(*saved["span"]), Reason[saved["reason"]], saved["labels"]) if saved else None

@@ -156,10 +156,9 @@ def _remembered(
     view: View, score: int, groups: Indices, mix: Floats | None, old_enough: Floats | None, rank: Callable[..., Ranks]
 ) -> Ranks:
     """A reference seldom changes, and neither do the ages and the traffic that it is asked for."""
-    known: deque[tuple[Indices, Floats, Ranks]] = view.derived(
-        (score, len(groups) == 1, mix is None, old_enough is None or len(old_enough)), lambda: deque(maxlen=_REMEMBERED)
-    )
     asked = np.append(() if mix is None else mix / mix.max(), () if old_enough is None else old_enough)
+    key = score, len(groups) == 1, mix is None, len(asked)
+    known: deque[tuple[Indices, Floats, Ranks]] = view.derived(key, lambda: deque(maxlen=_REMEMBERED))
     for held, was_asked, ranks in known:
         if np.abs(asked - was_asked).max(initial=0) <= _CLOSE and among(groups, held).all():
             return ranks if len(held) == len(groups) else ranks.part(held.searchsorted(groups))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from monitor.aliases import Json
+from monitor.aliases import Json, validated
 from monitor.evaluate.windows.spans import label_free_span, labeled_span, longest
 from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.records.layout import BLANK, text_code
@@ -39,7 +39,7 @@ class Versions:
         self._model = model
         self._totals = totals
         self._names = names
-        self._first_rows = {int(code): int(first) for code, first in saved.items()}
+        self._first_rows = validated(saved, dict[int, int])
 
     def to_json(self) -> Json:
         return {str(code): first for code, first in self._first_rows.items()}

@@ -23,10 +23,11 @@ ScoreColumns = Annotated[
 
 
 class Columns(Section):
-    id: IdColumns = ("id",)
+    id: IdColumns | None = ("id",)
+    """None where each row is one prediction."""
     score: ScoreColumns = "score"
     label: Name | None = "label"
-    predicted_at: Name = "predicted_at"
+    predicted_at: Name | None = "predicted_at"
     labeled_at: Name | None = "labeled_at"
     updated_at: Name | None = None
     weight: Name | None = None

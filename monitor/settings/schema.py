@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
+from monitor.settings.alerts import Stale
 from monitor.settings.section import KeyProblemError, Section, as_typed, beside, config_folder
 from monitor.settings.sources import LabelSource, Source, Url
 from monitor.settings.spec import ModelSpec
@@ -51,10 +52,24 @@ class Model(ModelSpec, _Sources):
             vars(self)["source"] = self.source.model_copy(update=unset)  # a validator may not return a copy
         return self
 
+    @model_validator(mode="after")
+    def _can_do_without_times(self) -> Self:
+        if self.columns.predicted_at is not None:
+            return self
+        if "windows" not in self.model_fields_set:
+            vars(self)["windows"] = ModelSpec.model_validate({"windows": "all"}).windows
+        needs_times = {"windows": self.longest_window, "maturity": self.maturity, "baseline": self.baseline_dates}
+        for key, is_set in needs_times.items():
+            if is_set:
+                raise KeyProblemError(key, "goes by time, and columns.predicted_at is null: leave it out")
+        never_stale = dict.fromkeys(("predictions_stale", "labels_stale"), Stale(enabled=False))
+        vars(self)["alerts"] = self.alerts.model_copy(update=never_stale)
+        return self
+
     @property
     def labels_are_dated(self) -> bool:
         columns = (self.label_source or self).columns
-        return bool(columns.labeled_at or columns.updated_at)
+        return bool(self.columns.predicted_at and (columns.labeled_at or columns.updated_at))
 
     @model_validator(mode="after")
     def _labels_can_work(self) -> Self:
@@ -66,6 +81,8 @@ class Model(ModelSpec, _Sources):
         for key in {"label", "labeled_at"} & self.columns.model_fields_set:
             if getattr(self.columns, key) is not None:
                 raise KeyProblemError("columns", f"cannot have {key} beside a label_source, which replaces it")
+        if self.columns.id is None:
+            raise KeyProblemError("columns", "needs an id beside a label_source, to find each prediction's label")
         if len(labels.columns.id) != len(self.columns.id):
             raise KeyProblemError("label_source", "must have as many id columns as the predictions, in the same order")
         if labels.columns.label is None and self.unlabeled != "negative":
@@ -83,6 +100,8 @@ class Model(ModelSpec, _Sources):
             raise KeyProblemError(
                 "source", f"mode: aggregate needs PostgreSQL, ClickHouse or Trino, not {source.url.backend}: use rows"
             )
+        if self.columns.predicted_at is None:
+            raise KeyProblemError("source", "mode: aggregate counts by period, so it needs columns.predicted_at")
         if source.period % SECOND:
             raise KeyProblemError("source", "period must be a whole number of seconds")
         if short := [window.name for window in self.windows if window.length and window.length < source.period]:

@@ -7,7 +7,7 @@ from pydantic import PlainValidator, ValidationInfo, field_validator, model_vali
 
 from monitor.settings.columns import LabelColumns
 from monitor.settings.section import Section, as_typed, beside, config_folder
-from monitor.settings.urls import DatabaseUrl
+from monitor.settings.urls import FILE_TABLE, DatabaseUrl
 from monitor.settings.values import AnyCase, Duration, Name, PositiveDuration, Sql, Zone
 
 
@@ -19,17 +19,38 @@ Url = Annotated[DatabaseUrl, PlainValidator(_url)]
 
 
 class Relation(Section):
-    """A table or a query in some database."""
+    """A table or a query in some database, or some files."""
 
+    file: Path | None = None
     url_file: Path | None = None
     url: Url | None = None
-    table: Name | None = None
     query: Sql | None = None
+    table: Name | None = None
     where: Sql | None = None
+
+    @field_validator("file", mode="before")
+    @classmethod
+    def _on_this_machine(cls, given: Any) -> Any:
+        if "://" in str(given):
+            raise ValueError("must be a path or a glob on this machine: mount the store, or copy the files")
+        return given
+
+    @field_validator("table")
+    @classmethod
+    def _of_files(cls, given: str | None, info: ValidationInfo) -> str | None:
+        if info.data.get("file") is None:
+            return given
+        if given is not None:
+            raise ValueError("cannot stand beside file: keep one")
+        return None if info.data.get("query") else FILE_TABLE
 
     @field_validator("url", mode="before")
     @classmethod
     def _from_file(cls, given: Any, info: ValidationInfo) -> Any:
+        if (files := info.data.get("file")) is not None:
+            if given is not None or info.data.get("url_file"):
+                raise ValueError("cannot stand beside file: keep one")
+            return DatabaseUrl.of_files(files, config_folder(info))
         if (path := info.data.get("url_file")) is None:
             return given
         if given is not None:
@@ -61,7 +82,7 @@ class Source(Relation):
     @classmethod
     def _from_file(cls, given: Any, info: ValidationInfo) -> Any:
         if (url := super()._from_file(given, info)) is None:
-            raise ValueError("is missing: give the database's URL here, or a file that holds it as url_file")
+            raise ValueError("is missing: give the database's URL here or in a url_file, or name the data as file")
         return url
 
 

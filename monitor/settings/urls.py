@@ -19,6 +19,10 @@ _DRIVERS = {
     "clickhouse": "clickhousedb",
     "sqlserver": "mssql+pymssql",
 }
+FILES, GIVEN = "duckdb+files", "duckdb+given"
+"""The drivers for files that are followed, and for a file or a frame that is given for one look."""
+FILE_TABLE = "file"
+"""What their rows are called in SQL."""
 _METERED = ("snowflake", "bigquery", "databricks", "redshift")
 # The password runs to the first @ that only a host, a path and options follow, so a bare @ or / in it is kept.
 _CREDENTIALS = re.compile(
@@ -37,7 +41,7 @@ class DatabaseUrl:
 
     @classmethod
     def parse(cls, text: str, folder: Path) -> "DatabaseUrl":
-        """A relative SQLite path is taken from `folder`."""
+        """A relative path is taken from `folder`."""
         try:
             url = make_url(_with_encoded_password(text.strip()))
         except (ArgumentError, ValueError):
@@ -51,7 +55,23 @@ class DatabaseUrl:
             if url.host or path in ("", ":memory:"):
                 raise ValueError("names no SQLite file: write sqlite:///relative.db or sqlite:////absolute/path.db")
             url = url.set(database=str(beside(folder, path)))
+        if url.get_backend_name() == "duckdb":
+            if url.host or (url.database or "").startswith("md:"):
+                raise ValueError("names no DuckDB file: write duckdb:///relative.duckdb or duckdb:////absolute.duckdb")
+            if url.database in (None, "", ":memory:"):
+                url = url.set(database=":memory:", query={"file_search_path": str(folder), **url.query})
+            else:
+                url = url.set(database=str(beside(folder, url.database or "")))
         return cls(url)
+
+    @classmethod
+    def of_files(cls, pattern: Path, folder: Path) -> "DatabaseUrl":
+        return cls(URL.create(FILES, database=str(beside(folder, pattern)), query={"file_search_path": str(folder)}))
+
+    @property
+    def is_given(self) -> bool:
+        """Such rows do not change, and always come in the same order."""
+        return self.url.drivername == GIVEN
 
     @property
     def backend(self) -> str:

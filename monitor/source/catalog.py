@@ -12,11 +12,11 @@ from monitor.settings import sources
 from monitor.settings.section import suggestion
 from monitor.source.database import Database
 from monitor.source.failures import SchemaError, SourceTimeoutError
-from monitor.source.relation import Column, Relation
+from monitor.source.relation import FILE, Column, Relation
 from monitor.source.session import Session
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^]]+)]|([^.]+)')
-_OPTIONAL_ROLES = ("labeled_at", "updated_at", *(field.name for field in FIELDS))
+_OPTIONAL_ROLES = ("predicted_at", "labeled_at", "updated_at", *(field.name for field in FIELDS))
 
 
 def describe(database: Database, named: sources.Relation) -> Relation:
@@ -46,7 +46,9 @@ def find_columns(relation: Relation, keys: Mapping[str, str]) -> dict[str, Colum
         if match is None:
             holder = f"the table {'.'.join(relation.table)}" if relation.table else "the query"
             role = key.rpartition(".")[2]
-            otherwise = f" (if there is none, set {role}: null)" if role in _OPTIONAL_ROLES else ""
+            otherwise = (
+                f" (if there is none, set {role}: null)" if role in _OPTIONAL_ROLES or key == "columns.id" else ""
+            )
             raise SchemaError(f"{holder} has no column {name}, for {key}{otherwise}: {suggestion(name, list(columns))}")
         found[name] = columns[match]
     return found
@@ -74,8 +76,8 @@ def _describe(session: Session, named: sources.Relation, table: tuple[str, ...])
     relation = Relation(from_sql, table=table)
     description = dialect.describe(session, relation)
     kinds = zip((field[0] for field in description), dialect.kinds(session, relation, description), strict=True)
-    columns = tuple(Column(name, dialect.quote(name), kind) for name, kind in kinds)
-    return replace(relation, columns=columns, where=named.where)
+    columns = tuple(Column(name, dialect.quote(name), kind) for name, kind in kinds if name != FILE)
+    return replace(relation, columns=columns, where=named.where, has_files=len(columns) < len(description))
 
 
 def _find_table(session: Session, parts: Sequence[str], certainly_missing: bool) -> tuple[str, ...] | None:

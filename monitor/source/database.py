@@ -8,6 +8,7 @@ from sqlalchemy import Engine, QueuePool, create_engine, event
 from monitor.settings.urls import DatabaseUrl
 from monitor.source.databases.clickhouse import ClickHouse
 from monitor.source.databases.dialect import Dialect
+from monitor.source.databases.duckdb import DuckDB
 from monitor.source.databases.mysql import MySQL
 from monitor.source.databases.postgresql import PostgreSQL
 from monitor.source.databases.sqlite import SQLite
@@ -24,6 +25,7 @@ DIALECTS: dict[str, type[Dialect]] = {
     "sqlite": SQLite,
     "clickhousedb": ClickHouse,
     "trino": Trino,
+    "duckdb": DuckDB,
     "snowflake": Warehouse,
     "bigquery": BigQuery,
     "databricks": Databricks,

@@ -32,7 +32,7 @@ _TIMEOUT = re.compile(
 _MISSING = re.compile(
     r"no such (table|column)|unknown (table|column)|(relation|column|table|schema|object) .* (does not|doesn't) exist"
     r"|invalid (identifier|object name|column name)|not found: table|unrecognized name"
-    r"|table_or_view_not_found|unresolved_column",
+    r"|table_or_view_not_found|unresolved_column|referenced column .* not found",
     re.IGNORECASE,
 )
 _REMEDIES = {

@@ -20,12 +20,13 @@ from monitor.source.database import Database
 from monitor.source.databases.buckets import CROWDED, NOTHING_SEEN
 from monitor.source.decoding.decoder import Decoder, Roles
 from monitor.source.decoding.instants import EARLIEST
+from monitor.source.numbering import NUMBER, TIME
 from monitor.source.reader import OpenRelation, Reader
 from monitor.source.relation import Selection, any_of
 from monitor.times import FOREVER, NO_TIME, WEEK, Span, union
 
 MAX_UNTIMED_ROWS = 100_000
-"""Up to this size a label table without any time is read whole by each poll."""
+"""Up to this size a table without times is read whole by each poll."""
 
 
 @dataclass
@@ -82,7 +83,8 @@ class Feed:
         marks = {name: cursors.marks.get(name, Mark(None, now)) for name in self._roles.times}
         sightings = {name: _Sighting(now, self._lookback) for name in marks}
         with self._reader.open() as opened:
-            if not marks and opened.session.rows(opened.relation.select(["count(*)"]))[0][0] <= MAX_UNTIMED_ROWS:
+            is_untimed = not marks or TIME in marks
+            if is_untimed and opened.session.rows(opened.relation.select(["count(*)"]))[0][0] <= MAX_UNTIMED_ROWS:
                 yield from self._batches(opened, self._everything(opened), {})
             memos: dict[str, object] = {}
             done: list[str] = []
@@ -159,12 +161,13 @@ def _within(batch: Batch, edges: Ints) -> Batch:
 
 def prediction_roles(model: Model) -> Roles:
     columns, has_labels = model.columns, model.label_source is None
+    time = columns.predicted_at or TIME
     return Roles(
-        ids=columns.id,
+        ids=columns.id or ((NUMBER,) if model.source.url.is_given else (NUMBER, time)),
         label=columns.label if has_labels else None,
         labeled_at=columns.labeled_at if has_labels else None,
         updated_at=columns.updated_at,
-        predicted_at=columns.predicted_at,
+        predicted_at=time,
         scores=tuple(model.score_columns.values()),
         fields=configured(columns),
         segments=model.segments,

@@ -13,9 +13,12 @@ from monitor.source.database import Database
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.instants import EARLIEST, read_instants
 from monitor.source.failures import SchemaError
+from monitor.source.numbering import NUMBER, TIME, completed
 from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.session import Session
 from monitor.times import FOREVER, Span
+
+_LABELING = {"columns.labeled_at": 1, "columns.updated_at": 2, "columns.label": 3}
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,11 @@ class Reader:
 
     def _look_up(self) -> tuple[Relation, dict[str, Column]]:
         relation = describe(self._database, self._named)
+        if lacking := self._keys.keys() & {NUMBER, TIME}:
+            read = find_columns(relation, {name: key for name, key in self._keys.items() if name not in lacking})
+            ranked = sorted(read, key=lambda name: (name != self._times[0], _LABELING.get(self._keys[name], 0)))
+            in_order = bool(self._named.url and self._named.url.is_given)
+            relation = completed(relation, [read[name] for name in ranked], lacking, in_order=in_order)
         columns = find_columns(relation, self._keys)
         for name in self._times:
             if columns[name].kind in (Kind.BOOLEAN, Kind.BYTES, Kind.UUID):

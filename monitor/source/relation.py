@@ -4,6 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import Enum, auto
 
+FILE = "aucmon_file"
+"""In the rows of files that are followed, a number that stands for the file."""
+
 
 class Kind(Enum):
     """What a column holds, as far as reading it is concerned."""
@@ -46,6 +49,8 @@ class Relation:
     where: str | None = None
     table: tuple[str, ...] = ()
     """The parts of the table's name as the database spells them; empty for a query."""
+    has_files: bool = False
+    """Whether it has the column `FILE`, which is not among `columns`."""
 
     def select(self, expressions: Iterable[str], *conditions: str | None) -> str:
         # The line break ends a comment that the user's condition may close with.

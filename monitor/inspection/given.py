@@ -1,0 +1,83 @@
+"""The report on a file or a frame, with no config and no state."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import Any
+
+from pydantic import ValidationError
+
+from monitor.aliases import Json
+from monitor.errors import ConfigError, SourceError
+from monitor.evaluate.snapshot import Health, Snapshot
+from monitor.export.report.document import cohorts_json, model_report
+from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.reading.finder import find_reading
+from monitor.records.labels import explain_rejections
+from monitor.runner.cohorts import Cohorts, History
+from monitor.runner.loading import load_once
+from monitor.settings import sources
+from monitor.settings.schema import Model
+from monitor.settings.urls import FILE_TABLE
+from monitor.source.catalog import describe
+from monitor.source.database import Database
+from monitor.source.databases.duckdb import given
+from monitor.source.files.listing import name_of
+from monitor.sync.base import Traffic
+from monitor.times import ALWAYS, FOREVER, NO_TIME, WEEK, Span
+
+TIMEOUT = WEEK
+"""Whoever waits for a large file can give up on it themselves."""
+
+
+def data_name(data: object) -> str:
+    return name_of(os.fspath(data)) if isinstance(data, str | os.PathLike) else "model"
+
+
+@contextmanager
+def model_of(data: object, columns: ColumnOptions, settings: Mapping[str, Any] | None = None) -> Iterator[Model]:
+    """A model that reads a path, a glob, or a pandas, Polars or Arrow frame, for as long as the block lasts.
+
+    `settings` are further keys of a model's config. Whatever is wrong with the data, within the block too, is a
+    ConfigError.
+    """
+    try:
+        with given(data) as url, closing(Database(url, TIMEOUT)) as database:
+            relation = describe(database, sources.Relation(table=FILE_TABLE))
+            name = os.fspath(data) if isinstance(data, str | os.PathLike) else "the frame"
+            found = find_reading(database, relation, columns, name=name, bare=True).settings()
+            found["source"] |= {"url": url, "timeout": "7d"}
+            found |= {"windows": "all", "alerts": {"predictions_stale": False, "labels_stale": False}}
+            try:
+                model = Model.model_validate(found | dict(settings or {}))
+            except ValidationError as error:
+                problem = error.errors()[0]
+                raise ConfigError(f"{'.'.join(map(str, problem['loc'])) or name}: {problem['msg']}") from None
+            yield model
+    except SourceError as error:
+        raise ConfigError(str(error)) from None
+
+
+def report_on_data(
+    data: object,
+    columns: ColumnOptions,
+    *,
+    by: str | None = None,
+    with_charts: bool = False,
+    settings: Mapping[str, Any] | None = None,
+    span: Callable[[Model], Span] = lambda _: ALWAYS,
+    traffic: Traffic | None = None,
+) -> Json:
+    """One entry of a report's `models`, as of the newest row. Its first cohort is all the rows in the span."""
+    name, traffic = data_name(data), traffic or Traffic()
+    with model_of(data, columns, settings) as model, load_once(name, model, FOREVER, traffic, [ALWAYS]) as loaded:
+        hourly_counts = loaded.evaluator.totals.hourly_counts.values()
+        now = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=0)
+        findings, _ = loaded.evaluate(now)
+        if not findings.rows:
+            raise ConfigError(explain_rejections(findings.rejected, 0, traffic.examples) or f"{name} has no rows")
+        snapshot = Snapshot(name, model, Health(0, source_up=True, progress=1, rows_read=traffic.rows_read), findings)
+        cohorts = Cohorts(History(loaded.sync, span(model).within(Span(NO_TIME, now + 1))), findings, by)
+        return model_report(snapshot, with_charts=with_charts) | {
+            "cohorts": cohorts_json(model, cohorts, findings.direction)
+        }

@@ -1,0 +1,6 @@
+"""A classifier's figures from arrays, frames and files. These names are all that is promised to Python programs."""
+
+from aucmon._arrays import compare, evaluate
+from aucmon._results import Comparison, Evaluation
+
+__all__ = ["Comparison", "Evaluation", "compare", "evaluate"]

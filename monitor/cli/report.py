@@ -45,7 +45,7 @@ Examples:
 )
 @click.option(
     "--table",
-    type=click.Choice(["figures", "classes", "deciles", "thresholds", "alerts"], False),
+    type=click.Choice(["figures", "segments", "classes", "deciles", "thresholds", "alerts"], False),
     help="Only this table, for every window or cohort. CSV has the figures by default.",
 )
 @options.with_logging
@@ -73,7 +73,8 @@ def report(
         name: options.chosen_span(model, start, end, now) for name, model in config.models.items() if wants_cohorts
     }
     models = _report_on(config, _Request(now, spans, by, style == "html"))
-    _write({"generated_at": moment(now), "by": by, "models": models}, style, table)
+    is_past = any(span.end < now for span in spans.values())
+    _write({"generated_at": moment(now), "by": by, "is_past": is_past, "models": models}, style, table)
     sys.exit(int(any(model["failed"] for model in models)))
 
 
@@ -126,7 +127,7 @@ def _report_on_model(snapshot: "Snapshot", sync: "Sync[Any]", request: _Request)
 
     filled = history.filled_from_source(request.now) if snapshot.health.source_up else nullcontext()
     with progress.showing(steps), filled:
-        written["cohorts"] = cohorts_json(snapshot.model, cohorts, findings.direction)
+        written["cohorts"] = cohorts_json(snapshot.model, cohorts, findings.direction, with_charts=request.with_charts)
     if history.problem:
         click.echo(as_text(f"{snapshot.name}: {history.problem}"), err=True)
     if history.gaps:

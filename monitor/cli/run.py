@@ -70,6 +70,8 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
             with closing(runner):
                 runner.poll()
                 runner.maintain()
+                # A first load reads more than is kept, and the next run must find the same counts.
+                runner.restate()
         except Exception as error:
             if not isinstance(error, AucmonError):
                 log.exception("%s: this is a fault in aucmon; please report it", runner.name)

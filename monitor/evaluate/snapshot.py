@@ -122,6 +122,11 @@ class Findings:
     newest_prediction: int | None
     newest_label: int | None
 
+    def baseline_aucs(self, version: VersionFigures) -> dict[Part | None, float]:
+        """For each part, and under None for the whole."""
+        aucs = version.baseline.labeled.summary.auc.tolist() if version.baseline else []
+        return dict(zip([None, *self.parts], aucs, strict=False))
+
     @property
     def rejected_ratio(self) -> float:
         return max(self._overall_rejected_ratio, self.last_day_rejected_ratio)

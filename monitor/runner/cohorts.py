@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from monitor.errors import SourceError
-from monitor.evaluate.snapshot import Findings, WindowFigures
+from monitor.evaluate.snapshot import Findings, Part, WindowFigures
 from monitor.evaluate.windows.histograms import WindowHistograms
+from monitor.evaluate.windows.segment_choice import SegmentChoice
+from monitor.evaluate.windows.segments import OTHER, SegmentGroups
 from monitor.evaluate.windows.totals import HourlyCounts, LedgerTotals
 from monitor.evaluate.windows.view import Figures, Purpose, View, ViewSpec
 from monitor.records.layout import Records
@@ -37,6 +39,11 @@ class Cohort(NamedTuple):
     complete: bool
     """False if part of it is in neither the state nor a source that answers."""
     psi_reference: str
+    parts: list[Part]
+    """What groups 1, 2 and so on of its summary are. Only the whole span has segments."""
+    usual_aucs: Mapping[Part | None, float]
+    """In the model's baseline, for each part that it has, and under None for the whole."""
+    own_baseline: Figures | None
 
 
 class History:
@@ -70,14 +77,16 @@ class History:
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         return Joined([(sync.state.ledger, held) for sync, held in self._parts]).scan(span, sample=sample)
 
-    def count(self, specs: Sequence[ViewSpec], now: int) -> list[View]:
+    def count(self, specs: Sequence[ViewSpec], segments: SegmentGroups, now: int) -> list[View]:
         """Where the source does the binning, what was read from it here is binned as finely as the views need."""
         sync, _ = self._parts[-1]
         max_fpr = np.array([rate.value for rate in sync.model.max_fpr])
 
         @lru_cache(maxsize=1)
         def histograms_on(generation: int) -> WindowHistograms:
-            histograms = WindowHistograms(self, sync.reader(), max_fpr)
+            reader = sync.reader()
+            reader.segments = segments
+            histograms = WindowHistograms(self, reader, max_fpr)
             histograms.arrange(specs)
             return histograms
 
@@ -85,8 +94,9 @@ class History:
             sync.sharpen(lambda: histograms_on(sync.state.stored.generation), now)
         return histograms_on(sync.state.stored.generation).arrange(specs)
 
-    def version_names(self) -> dict[int, str]:
-        return {code: name for sync, _ in self._parts for code, name in sync.state.names.of(VERSION).items()}
+    def of(self, field: str) -> dict[int, str]:
+        """The names of a field's codes."""
+        return {code: name for sync, _ in self._parts for code, name in sync.state.names.of(field).items()}
 
 
 class Cohorts:
@@ -101,12 +111,16 @@ class Cohorts:
         self._now = findings.at
         self._mature = Span(NO_TIME, findings.at - self._model.maturity + 1)
         self._baselines = {version.name: version.own_baseline for version in findings.versions}
+        # The pool of other values holds different ones in the baseline.
+        usual = findings.baseline_aucs(findings.versions[-1]) if findings.versions else {}
+        self._usual_aucs = {part: auc for part, auc in usual.items() if not part or part.value != OTHER}
 
     def __iter__(self) -> Iterator[Cohort]:
         history, totals = self._history, LedgerTotals(self._model, self._reader)
         for records in history.scan(history.span):
             totals.add(self._reader.chunks(records))
-        names = history.version_names()
+        names = history.of(VERSION)
+        SegmentChoice(self._model, self._reader, history, history).cover(history.span.within(self._mature))
         in_order = sorted(totals.hourly_counts.items(), key=lambda item: item[1].starts[0])
         plans = [(code, dict(self._spans(hourly))) for code, hourly in in_order]
         share = 1 / max(1, sum(len(spans) for _, spans in plans))
@@ -132,19 +146,29 @@ class Cohorts:
         else:
             first_week = Span(spans[WHOLE].start, spans[WHOLE].start + WEEK).within(self._history.span)
             reference, normal = "the first 7 days", self._count(code, {first_week})[first_week]
-        waiting = iter(spans.items())
-        while batch := dict(islice(waiting, max(1, _HISTOGRAMS_AT_ONCE // len(self._model.score_columns)))):
-            counted = self._count(code, {part for span in batch.values() for part in (span, span.within(self._mature))})
+        classes = [Part(None, name) for name in self._model.score_columns if self._model.multiclass]
+        for batch in self._batches(spans):
+            segments = self._reader.segments.segments if WHOLE in batch else []
+            wanted = {part for span in batch.values() for part in (span, span.within(self._mature))}
+            counted = self._count(code, wanted, segmented=bool(segments))
+            parts = [*(Part(*segment) for segment in segments), *classes]
             for name, span in batch.items():
                 drift = across_scores(counted[span].drifts_from(normal, calibrated=baseline is not None))
                 figures = WindowFigures(name, span, counted[span.within(self._mature)], counted[span], drift)
                 asked = self._history.span if name == WHOLE else span
                 complete = not any(gap.within(asked).length for gap in self._history.gaps)
-                yield Cohort(version, figures, complete, reference)
+                yield Cohort(version, figures, complete, reference, parts, self._usual_aucs, baseline)
 
-    def _count(self, code: int, spans: set[Span]) -> dict[Span, Figures]:
-        specs = [ViewSpec(code, span, Purpose.PUBLISHED, anchor=span) for span in spans]
-        return {view.spec.span: view.figures for view in self._history.count(specs, self._now)}
+    def _batches(self, spans: Mapping[str, Span]) -> Iterator[dict[str, Span]]:
+        waiting = iter(spans.items())
+        if self._reader.segments.segments:
+            yield dict(islice(waiting, 1))
+        while batch := dict(islice(waiting, max(1, _HISTOGRAMS_AT_ONCE // len(self._model.score_columns)))):
+            yield batch
+
+    def _count(self, code: int, spans: set[Span], *, segmented: bool = False) -> dict[Span, Figures]:
+        specs = [ViewSpec(code, span, Purpose.PUBLISHED, segmented, anchor=span) for span in spans]
+        return {view.spec.span: view.figures for view in self._history.count(specs, self._reader.segments, self._now)}
 
 
 def period_holding(instant: int, by: str, model: Model) -> tuple[str, Span]:

@@ -97,6 +97,12 @@ class Runner:
         # Only now, or a fault that spares the poll but not the merge would be said again at every turn.
         self._say_once("problem", "", recovered="polls succeed again")
 
+    def restate(self) -> None:
+        """Publish the last poll again, without the rows that have been pruned since."""
+        with self._opened() as loaded:
+            evaluated = loaded.evaluate(self._snapshot.health.last_success)
+        self._publish(*evaluated)
+
     def audit(self, *, everything: bool, force: bool = False, drop_purged: bool = False) -> Repairs:
         """Straight after a poll. Unless `everything`, a large ledger is checked a part at a time."""
         health, self._audit_tried = self._snapshot.health, self._clock()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from typing import Protocol
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from monitor.evaluate.windows.chunks import Chunk, RecordReader, RecordStore
 from monitor.evaluate.windows.segments import NONE, OTHER, SegmentGroups
 from monitor.evaluate.windows.spans import labeled_span, longest
 from monitor.records.layout import BLANK, Records
-from monitor.records.names import Names, segment_field
+from monitor.records.names import segment_field
 from monitor.settings.spec import ModelSpec
 from monitor.times import Span
 
@@ -20,10 +21,14 @@ MIN_ROWS = 50
 _INCUMBENCY = 1.1
 
 
+class NamesOfCodes(Protocol):
+    def of(self, field: str) -> dict[int, str]: ...
+
+
 class SegmentChoice:
     """Gives the reader the commonest values of the longest window."""
 
-    def __init__(self, model: ModelSpec, reader: RecordReader, records: RecordStore, names: Names) -> None:
+    def __init__(self, model: ModelSpec, reader: RecordReader, records: RecordStore, names: NamesOfCodes) -> None:
         self._model = model
         self._reader = reader
         self._records = records
@@ -39,9 +44,12 @@ class SegmentChoice:
 
     def update(self, now: int) -> bool:
         """Whether the values have changed."""
+        return self.cover(labeled_span(self._model, longest(self._model), now))
+
+    def cover(self, span: Span) -> bool:
+        """The same, for any other span."""
         if not self._counts:
             return False
-        span = labeled_span(self._model, longest(self._model), now)
         for sign, moving in ((1, span.without(self._span)), (-1, self._span.without(span))):
             for part in moving:
                 for records in self._records.scan(part):

@@ -54,6 +54,7 @@ class Documents:
             "maturity": spell_duration(model.maturity) if model.maturity else None,
             "max_fpr": [rate.value for rate in model.max_fpr],
             "timezone": str(model.timezone),
+            "baseline": _baseline_json(model, findings),
             "figures": FIGURES_JSON,
             "alerts": alerts_json(snapshot),
             "history": history_json(snapshot.events),
@@ -69,15 +70,14 @@ class Documents:
         score = classes.index(choice.score) if choice.score in classes else 0
 
         def compute() -> Json:
-            here = (status.id for status in findings.alerts if status.firing and status.id.window == window.name)
-            firing = {alert.part for alert in here if alert.part and alert.version == version.name}
             basis = Basis.of(model, window, probabilities=version.probabilities)
+            baseline = None if window is version.baseline else version.own_baseline
             return {
                 "version": version.name,
                 "window": window.name,
                 "class": classes[score],
-                "parts": parts_json(basis, version.baseline, findings.parts, firing),
-                **scores_json(model, version, window, score, findings.direction, most_points),
+                "parts": window_parts(findings, version, basis),
+                **scores_json(basis, baseline, score, findings.direction, most_points),
             }
 
         return self._once(snapshot.name, findings, (version.name, window.name, score, most_points), compute)
@@ -113,6 +113,12 @@ def every_choice(snapshot: Snapshot) -> Iterator[Choice]:
                 yield Choice(version.name, window.name, score)
 
 
+def window_parts(findings: Findings, version: VersionFigures, basis: Basis) -> list[Json]:
+    here = (status.id for status in findings.alerts if status.firing and status.id.window == basis.window.name)
+    firing = {alert.part for alert in here if alert.part and alert.version == version.name}
+    return parts_json(basis, findings.baseline_aucs(version), findings.parts, firing)
+
+
 def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
     windows = [
         window_json(Basis.of(model, each, probabilities=version.probabilities))
@@ -123,6 +129,7 @@ def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
         "name": version.name,
         "first_prediction": moment(version.rows.start),
         "last_prediction": moment(version.rows.end - 1),
+        "served": version.is_served,
         "rival": version.rival,
         "probabilities": version.probabilities,
         "windows": windows,
@@ -135,6 +142,13 @@ def _label_free_span(model: ModelSpec, window: WindowFigures) -> Json:
     """Predictions and PSI need no labels, so for them the window does not wait for the maturity."""
     start, end = window.span
     return {"from": moment(start) and moment(start + model.maturity), "to": moment(end + model.maturity)}
+
+
+def _baseline_json(model: ModelSpec, findings: Findings | None) -> Json | None:
+    if findings and findings.baseline:
+        start, end = findings.baseline.span
+        return {"from": moment(start), "to": moment(end), "reason": findings.baseline.reason}
+    return {"from": None, "to": None, "reason": "the figures in the config"} if model.baseline.has_figures else None
 
 
 def _given_baseline(model: ModelSpec) -> Json | None:
@@ -150,11 +164,16 @@ def _trend(timeline: list[Json]) -> list[float | None]:
 
 
 def _chosen_version(model: ModelSpec, findings: Findings, name: str | None) -> VersionFigures:
-    """By default one that is in trouble, else the champion, else the newest."""
+    """By default one that is in trouble, else of those that are served the champion, else the newest."""
     troubled = {status.id.version for status in findings.alerts if status.firing}
     return max(
         reversed(findings.versions),
-        key=lambda version: (version.name == name, version.name in troubled, version.name == model.champion),
+        key=lambda version: (
+            version.name == name,
+            version.name in troubled,
+            version.is_served,
+            version.name == model.champion,
+        ),
     )
 
 

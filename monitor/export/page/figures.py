@@ -1,6 +1,6 @@
 """The figures of a window or cohort, of its segments and classes, and of each period."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from monitor.aliases import Json
 from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.evaluate.figure import Basis, On
 from monitor.evaluate.figures import figures_on
-from monitor.evaluate.snapshot import Part, VersionFigures, WindowFigures
+from monitor.evaluate.snapshot import Part, VersionFigures
 from monitor.export.page.values import moment, number
 from monitor.settings.spec import ModelSpec
 from monitor.stats.summary import Summary, across_classes, summarize
@@ -56,7 +56,9 @@ def window_json(basis: Basis) -> Json:
     }
 
 
-def parts_json(basis: Basis, baseline: WindowFigures | None, parts: list[Part], firing: Collection[Part]) -> list[Json]:
+def parts_json(
+    basis: Basis, usual_aucs: Mapping[Part | None, float], parts: list[Part], firing: Collection[Part] = ()
+) -> list[Json]:
     """Worst first: those with an alert, then by AUC. Those with too few labels to rank come last."""
     summary, figures = basis.summary, groups_json(basis, basis.summary)
     rows: list[Json] = [
@@ -65,7 +67,7 @@ def parts_json(basis: Basis, baseline: WindowFigures | None, parts: list[Part], 
             "segment": part.segment,
             "value": part.value,
             **figures[group],
-            "baseline_auc": number(baseline.labeled.summary.auc[group]) if baseline else None,
+            "baseline_auc": number(usual_aucs.get(part, np.nan)),
             "firing": part in firing,
         }
         for group, part in enumerate(parts, 1)

@@ -4,11 +4,11 @@ import numpy as np
 
 from monitor.aliases import Json
 from monitor.arrays import allowing_nan
-from monitor.evaluate.snapshot import VersionFigures, WindowFigures
+from monitor.evaluate.figure import Basis
+from monitor.evaluate.windows.view import Figures
 from monitor.export.page.axis import Axis, choose_axis, typical_scores
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import for_drawing, numbers
-from monitor.settings.spec import ModelSpec
 from monitor.stats.histogram import Histogram
 from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 
@@ -17,19 +17,12 @@ _CALIBRATION_GROUPS = 12
 _TRICKLE = 0.1
 
 
-def scores_json(
-    model: ModelSpec,
-    version: VersionFigures,
-    window: WindowFigures,
-    score: int,
-    direction: int,
-    most_points: int | None,
-) -> Json:
-    baseline = version.own_baseline if version.baseline is not window else None
+def scores_json(basis: Basis, baseline: Figures | None, score: int, direction: int, most_points: int | None) -> Json:
+    window = basis.window
     histograms = [shown.histograms[score] for shown in (window.labeled, baseline) if shown]
-    axis = choose_axis(histograms, direction, probabilities=version.probabilities)
+    axis = choose_axis(histograms, direction, probabilities=basis.probabilities)
     thresholds = Thresholds(window.labeled, score, direction)
-    advice = thresholds.advice(model.max_fpr, version.thresholds)
+    advice = thresholds.advice(basis.model.max_fpr, basis.thresholds)
     curve = thresholds.curve(most_points, [row["threshold"] for row in advice if row["threshold"] is not None])
     return {
         "axis": axis.to_json(),

@@ -1,7 +1,8 @@
 """A model's state and its alerts. Only what is worded here is sent, since a driver's message may hold a secret."""
 
 from monitor.aliases import Json
-from monitor.evaluate.snapshot import AlertEvent, AlertId, AlertStatus, Snapshot
+from monitor.evaluate.snapshot import AlertEvent, AlertId, Snapshot
+from monitor.export.page.precedence import leaders
 from monitor.export.page.values import moment
 from monitor.records.labels import REASONS
 from monitor.times import SECOND
@@ -57,12 +58,11 @@ def state_of(snapshot: Snapshot) -> str:
 
 def status_json(snapshot: Snapshot) -> Json:
     health, findings, state = snapshot.health, snapshot.findings, state_of(snapshot)
-    firing = [status for status in findings.alerts if status.firing] if findings else []
     return {
         "name": snapshot.name,
         "state": state,
         "state_text": STATES[state],
-        "trouble": list(dict.fromkeys(_title(status.id) for status in sorted(firing, key=_importance))),
+        "trouble": list(dict.fromkeys(_title(alert) for alert, leader in _leaders(snapshot).items() if not leader)),
         "cannot_judge": findings and findings.blindness,
         "as_of": moment(findings.at if findings else None),
         "interval_seconds": health.interval / SECOND,
@@ -81,16 +81,19 @@ def status_json(snapshot: Snapshot) -> Json:
 
 
 def alerts_json(snapshot: Snapshot) -> list[Json]:
-    """Each alert on a whole version, and those on a segment or class that are firing."""
+    """Each alert on a whole version, and those on a segment or class that are firing. The leading ones come first."""
     statuses = snapshot.findings.alerts if snapshot.findings else []
+    follows = _leaders(snapshot)
+    by_id = {status.id: status for status in statuses if status.firing or not status.id.part}
     return [
         _identity(status.id)
         | {
             "state": "firing" if status.firing else "quiet" if status.ready and snapshot.can_tell else "not_ready",
             "since": moment(status.since),
             "evidence": status.evidence,
+            "follows": follows.get(status.id),
         }
-        for status in sorted((status for status in statuses if status.firing or not status.id.part), key=_importance)
+        for status in (by_id[alert] for alert in dict.fromkeys([*follows, *by_id]))
     ]
 
 
@@ -122,6 +125,5 @@ def _title(alert: AlertId) -> str:
     return TITLES.get(alert.name, alert.name)
 
 
-def _importance(status: AlertStatus) -> tuple[bool, bool]:
-    """A collapse explains the alerts that come with it, and the whole model matters more than a part."""
-    return status.id.name not in ("inverted", "score_collapse"), status.id.part is not None
+def _leaders(snapshot: Snapshot) -> dict[AlertId, str | None]:
+    return leaders(status.id for status in (snapshot.findings.alerts if snapshot.findings else ()) if status.firing)

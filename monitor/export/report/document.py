@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from monitor.aliases import Json
 from monitor.evaluate.figure import Basis
 from monitor.evaluate.snapshot import Snapshot
-from monitor.export.page.documents import Choice, Documents, every_choice
-from monitor.export.page.figures import groups_json, window_json
-from monitor.export.page.scores import DRAWN_POINTS
+from monitor.export.page.documents import Choice, Documents, every_choice, window_parts
+from monitor.export.page.figures import groups_json, parts_json, window_json
+from monitor.export.page.scores import DRAWN_POINTS, scores_json
 from monitor.export.page.thresholds import Thresholds
-from monitor.export.page.values import moment
-from monitor.runner.cohorts import Cohort
+from monitor.export.page.values import moment, number
+from monitor.runner.cohorts import WHOLE, Cohort
 from monitor.settings.spec import ModelSpec
 
 
@@ -23,6 +23,7 @@ def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
             for window, figures in zip(version.windows, written["windows"], strict=True):
                 basis = Basis.of(model, window, probabilities=version.probabilities)
                 figures["scores"] = _scores(basis, findings.direction)
+                figures["parts"] = window_parts(findings, version, basis)
     if with_charts:
         report["details"] = [documents.detail(snapshot, choice, DRAWN_POINTS) for choice in every_choice(snapshot)]
         first = documents.detail(snapshot, Choice(), DRAWN_POINTS)
@@ -30,14 +31,16 @@ def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
     return report
 
 
-def cohorts_json(model: ModelSpec, cohorts: Iterable[Cohort], direction: int) -> list[Json]:
-    return [_cohort(model, cohort, direction) for cohort in cohorts]
+def cohorts_json(
+    model: ModelSpec, cohorts: Iterable[Cohort], direction: int, *, with_charts: bool = False
+) -> list[Json]:
+    return [_cohort(model, cohort, direction, with_charts=with_charts) for cohort in cohorts]
 
 
-def _cohort(model: ModelSpec, cohort: Cohort, direction: int) -> Json:
+def _cohort(model: ModelSpec, cohort: Cohort, direction: int, *, with_charts: bool) -> Json:
     figures, zone = cohort.figures, model.timezone
     basis = Basis.of(model, figures, probabilities=not figures.label_free.total.improbable[0])
-    return {
+    written: Json = {
         "version": cohort.version,
         **window_json(basis),
         "from": moment(figures.span.start, zone),
@@ -45,8 +48,17 @@ def _cohort(model: ModelSpec, cohort: Cohort, direction: int) -> Json:
         "immature": round(figures.label_free.summary.predictions[0] - figures.labeled.summary.predictions[0]),
         "complete": cohort.complete,
         "psi_reference": cohort.psi_reference,
+        "baseline_auc": number(cohort.usual_aucs[None]) if cohort.usual_aucs else model.baseline.roc_auc,
         "scores": _scores(basis, direction),
+        "parts": parts_json(basis, cohort.usual_aucs, cohort.parts),
     }
+    if with_charts and figures.name == WHOLE:
+        written["probabilities"] = basis.probabilities
+        written["details"] = [
+            {"class": name, **scores_json(basis, cohort.own_baseline, score, direction, DRAWN_POINTS)}
+            for score, name in enumerate(model.score_columns)
+        ]
+    return written
 
 
 def _scores(basis: Basis, direction: int) -> list[Json]:

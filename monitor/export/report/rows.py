@@ -55,6 +55,13 @@ def _classes(report: Json) -> Iterator[Json]:
             yield {key: period[key] for key in _PLACE} | _flat(score)
 
 
+def _segments(report: Json) -> Iterator[Json]:
+    for period in periods(report):
+        for part in period["parts"]:
+            if part["segment"] is not None:
+                yield {key: period[key] for key in _PLACE} | _flat(part)
+
+
 def _of_each_class(field: str) -> Callable[[Json], Iterator[Json]]:
     def rows(report: Json) -> Iterator[Json]:
         for score in _classes(report):
@@ -77,11 +84,12 @@ TABLES = {
         _figures,
         figures_on(On.REPORTS),
     ),
+    "segments": Table((*_PLACE, "segment", "value", *_RANKING, "baseline_auc"), _segments, figures_on(On.PART_REPORTS)),
     "classes": Table((*_PLACE, "class", *_RANKING), _classes, figures_on(On.PART_REPORTS)),
     "deciles": Table(
         (
             *(*_PLACE, "class", "decile", "threshold", "share", "positives", "negatives", "positive_ratio"),
-            *("lift", "cumulative_share", "cumulative_recall", "cumulative_lift"),
+            *("lift", "cumulative_share", "cumulative_recall", "cumulative_lift", "first_decile"),
         ),
         _of_each_class("deciles"),
     ),
@@ -89,5 +97,5 @@ TABLES = {
         (*_PLACE, "class", "rule", "threshold", "recall", "false_positive_rate", "precision", "f1", "flagged_ratio"),
         _of_each_class("advice"),
     ),
-    "alerts": Table(("model", "version", "window", "part", "alert", "state", "since", "evidence"), _alerts),
+    "alerts": Table(("model", "version", "window", "part", "alert", "state", "since", "evidence", "follows"), _alerts),
 }

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import groupby
 from textwrap import fill
 from typing import Any
@@ -15,6 +16,7 @@ from monitor.aliases import Json
 from monitor.evaluate.figure import Figure, Format, On
 from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.evaluate.snapshot import BASELINE
+from monitor.export.report.rounding import amount, fixed, interval, percent, score, significant, version_name
 from monitor.export.report.rows import TABLES, figure_columns, periods
 from monitor.runner.cohorts import WHOLE
 
@@ -23,27 +25,14 @@ _PIPED_WIDTH = 120
 _FEW_COHORTS = 26
 
 
-def _amount(value: float) -> str:
-    return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-
-
-def _percent(share: float) -> str:
-    return f"{100 * share:#.2g}%" if 0 < share < 0.01 else f"{share:.1%}"
-
-
-def _score(score: float) -> str:
-    """In full, since a rounded threshold would flag other rows."""
-    return repr(score).removesuffix(".0")
-
-
 _FORMATS: dict[Format, Callable[[Any], str]] = {
-    "count": _amount,
-    "amount": _amount,
-    "fixed": "{:.3f}".format,
-    "significant": "{:#.3g}".format,
-    "percent": _percent,
-    "times": "{:.2f}".format,
-    "score": _score,
+    "count": amount,
+    "amount": amount,
+    "fixed": fixed,
+    "significant": significant,
+    "percent": percent,
+    "times": partial(fixed, digits=2),
+    "score": score,
 }
 
 
@@ -51,26 +40,30 @@ def _cell(key: str, figure: Figure) -> tuple[str, Callable[[Any], str]]:
     return (figure.short or figure.title) + key.removeprefix(figure.key).replace("@", " "), _FORMATS[figure.format]
 
 
-_WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "threshold"}
+_WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "threshold", "segment", "value"}
 _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     **{figure.key: _cell(figure.key, figure) for figure in FIGURES},
     **{key: (key.capitalize(), str) for key in _WORDS},
-    "labels": ("Labels", _amount),
+    "version": ("Version", version_name),
+    "baseline_auc": ("Baseline", fixed),
+    "false_positive_rate": ("FPR", str),
+    "labels": ("Labels", amount),
     "interval": ("95% interval", str),
     "top_decile_lift": ("Top lift", _FORMATS["times"]),
-    "immature": ("Immature", _amount),
+    "immature": ("Immature", amount),
     "decile": ("Decile", str),
-    "positive_ratio": ("Rate", _percent),
+    "positive_ratio": ("Rate", percent),
     "lift": ("Lift", _FORMATS["times"]),
-    "cumulative_recall": ("Cum. recall", _percent),
+    "cumulative_recall": ("Cum. recall", percent),
 }
 _RANKING = ("positives", "auc", "interval")
-_IF_USED = {"version", "class", "immature", "labels", "positives"}
+_IF_USED = {"version", "class", "immature", "labels", "positives", "baseline_auc"}
 _COLUMNS: dict[str, tuple[str | On, ...]] = {
     "figures": (
         *("version", "period", "predictions", "immature", "labels", *_RANKING),
         *(On.RANKING | On.TERMINAL, "top_decile_lift"),
     ),
+    "segments": ("version", "period", "segment", "value", *_RANKING, "baseline_auc", On.RANKING),
     "classes": ("version", "period", "class", *_RANKING, On.RANKING),
     "thresholds": ("version", "period", "class", "rule", "threshold", "recall", "false_positive_rate", "precision"),
     "deciles": (
@@ -98,36 +91,56 @@ class Terminal:
         as_of = f", as of {model['as_of'][:19].replace('T', ' ')} UTC" if model["as_of"] else ""
         yield Text.assemble(self._text(model["name"], "bold"), ": ", state, as_of)
         notes = [*model["notes"], *(f"{of['rows']:,} rows are rejected for {of['remedy']}" for of in model["rejected"])]
+        if model["cannot_judge"] and model["rows"]:
+            notes.append(f"The AUC cannot be judged: {model['cannot_judge']}.")
         if notes:
             yield Text("\n").join(self._text(note, "yellow") for note in notes)
         if table:
-            yield self._table(table, list(TABLES[table].rows(model)))
-        elif model["rows"] or model["cohorts"]:
+            yield self._table(model, table, list(TABLES[table].rows(model)))
+        elif model["rows"] or model["cohorts"] is not None:
             yield from self._alerts(model)
             yield from self._summary(model)
 
     def _alerts(self, model: Json) -> Iterator[RenderableType]:
         firing = [alert for alert in model["alerts"] if alert["state"] == "firing"]
-        for name in dict.fromkeys(alert["alert"] for alert in firing):
-            alerts = [alert for alert in firing if alert["alert"] == name]
+        for name in dict.fromkeys(alert["alert"] for alert in firing if not alert["follows"]):
+            alerts = [alert for alert in firing if alert["alert"] == name and not alert["follows"]]
             lines = [Text.assemble(self._text(alerts[0]["title"], "bold red"), f" ({name})")]
             for alert in alerts:
-                scope = [alert["version"] and f"version {alert['version']}", alert["window"], alert["part"]]
-                said = self._as_text(": ".join(filter(None, [", ".join(filter(None, scope)), alert["evidence"]])))
-                lines.append(Text(fill(said, self._console.width, initial_indent="  ", subsequent_indent="    ")))
+                scope = [
+                    alert["version"] and f"version {version_name(alert['version'])}",
+                    alert["window"],
+                    alert["part"],
+                ]
+                lines.append(
+                    self._indented(": ".join(filter(None, [", ".join(filter(None, scope)), alert["evidence"]])))
+                )
+            if following := dict.fromkeys(alert["alert"] for alert in firing if alert["follows"] == name):
+                lines.append(self._indented(f"Following from it: {', '.join(following)}."))
             yield Text("\n").join(lines)
+        if any(alert["window"] for alert in firing):
+            yield Text(
+                "An alert's figures are like for like and from its last bad look, so those below can differ.", "dim"
+            )
+
+    def _indented(self, words: str) -> Text:
+        return Text(fill(self._as_text(words), self._console.width, initial_indent="  ", subsequent_indent="    "))
 
     def _summary(self, model: Json) -> Iterator[RenderableType]:
         """Every period's figures. The rest is for each version's fullest period, or for each of a few cohorts."""
-        yield self._table("figures", list(TABLES["figures"].rows(model)))
-        if model["maturity"] and model["cohorts"] is None:
-            yield self._text(f"For rows and PSI a window ends now; for the rest, {model['maturity']} earlier.")
+        if model["cohorts"] == []:
+            yield Text("There are no predictions in this period.")
+            return
+        yield self._table(model, "figures", list(TABLES["figures"].rows(model)))
+        if remarks := list(_remarks(model)):
+            yield self._text(" ".join(remarks))
         fullest = set()
         for version, own in groupby(periods(model), lambda period: period["version"]):
             best = max(own, key=lambda row: (row["name"] != BASELINE, row["name"] == WHOLE, row["predictions"]))
             fullest.add((version, best["name"]))
         flagged = ">=" if model["higher_score_means"] == "positive" else "<="
         titles = {
+            "segments": "Segments, the worst first",
             "classes": "Each class against the rest",
             "thresholds": f"Thresholds, flagging score {flagged} threshold",
             "deciles": "Deciles, the likeliest positives first",
@@ -139,12 +152,12 @@ class Terminal:
             if rows and (table != "classes" or model["classes"]):
                 more = f" (--table {table} has every period)" if len(rows) < len(every) else ""
                 yield Text.assemble((title, "bold"), more)
-                yield self._table(table, rows)
+                yield self._table(model, table, rows)
 
-    def _table(self, name: str, rows: list[Json]) -> RenderableType:
+    def _table(self, model: Json, name: str, rows: list[Json]) -> RenderableType:
         if not rows:
             return Text("There are no such rows.")
-        rows = [_worded(row) for row in rows]
+        rows = [_worded(model, row) for row in rows]
         cells = dict(_cells(name, rows))
         columns = (Column(cells[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in cells)
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
@@ -160,6 +173,20 @@ class Terminal:
         return Text(self._as_text(words), style)
 
 
+def _remarks(model: Json) -> Iterator[str]:
+    if baseline := model["baseline"]:
+        dates = baseline["from"] and f"{_time(baseline['from'])} to {_time(baseline['to'])} UTC"
+        yield f"The baseline is {': '.join(filter(None, [dates, baseline['reason']]))}."
+    if retired := [version_name(version["name"]) for version in model["versions"] if not version["served"]]:
+        yield f"No longer served, and so without alerts: {', '.join(retired)}."
+    if model["maturity"] and model["cohorts"] is None:
+        yield f"For rows and PSI a window ends now; for the rest, {model['maturity']} earlier."
+
+
+def _time(moment: str) -> str:
+    return moment[:16].replace("T", " ")
+
+
 def _cells(table: str, rows: list[Json]) -> Iterator[tuple[str, tuple[str, Callable[[Any], str]]]]:
     """Each column's key, with its heading and its format."""
     for column in _COLUMNS[table]:
@@ -171,14 +198,20 @@ def _cells(table: str, rows: list[Json]) -> Iterator[tuple[str, tuple[str, Calla
             yield column, _CELLS[column]
 
 
-def _worded(row: Json) -> Json:
+def _worded(model: Json, row: Json) -> Json:
     if row.get("positives") and row["positive_ratio"] is None:
         # In a multiclass model's totals, each labeled row is the positive of one class.
         row = row | {"labels": row["positives"], "positives": None}
     if row.get("threshold") is not None:
-        row = row | {"threshold": _score(row["threshold"])}
+        row = row | {"threshold": score(row["threshold"])}
     elif "decile" in row:
         row = row | {"threshold": "any"}
     if row.get("auc_low") is not None:
-        row = row | {"interval": f"{row['auc_low']:.3f}-{row['auc_high']:.3f}"}
+        row = row | {"interval": "-".join(interval(row["auc_low"], row["auc_high"]))}
+    if row.get("auc") is not None and not row["enough_labels"]:
+        row = row | {"interval": "few labels"}
+    if "rule" in row:
+        row = row | {"false_positive_rate": percent(row["false_positive_rate"], model["max_fpr"])}
+    if row.get("first_decile") != row.get("decile"):
+        row = row | {"decile": f"{row['first_decile']}-{row['decile']}"}
     return row if row.get("complete", True) else row | {"period": f"{row['period']} (partial)"}

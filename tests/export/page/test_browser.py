@@ -141,7 +141,7 @@ def test_each_state_says_what_it_is(tab, daemon, made, site):
         "The figures are from": replace(good, health=replace(good.health, source_up=False, poll_failures=1)),
         "No predictions yet": empty,
         "2 of 3 rows cannot be used": polled(site),
-        "There is no baseline": good,
+        "there is no baseline": good,
     }
     daemon.show(active=False)
     tab.goto(daemon.url)

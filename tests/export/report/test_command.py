@@ -92,9 +92,9 @@ def test_html_is_one_file_that_works_offline(troubled, tmp_path):
         tab.goto(path.as_uri())
         expect(card(tab, "Cohorts by week, version v1")).to_contain_text("Gini")
         expect(card(tab, "Deciles and thresholds, version =v2")).to_contain_text("KS point")
-        expect(card(tab, "Segments")).to_contain_text(MARKUP)
+        expect(card(tab, "Segments, version v1")).to_contain_text(MARKUP)
         tab.get_by_role("button", name="2d", exact=True).click()
-        expect(card(tab, "Threshold")).to_contain_text("rows of 2d")
+        expect(card(tab, "Threshold").last).to_contain_text("rows of 2d")
         expect(tab.locator("img")).to_have_count(0)
     assert requests == [path.as_uri()]
 

@@ -9,6 +9,7 @@ const flagSign = (model) => (model.higher_score_means === "positive" ? "≥" : "
 /** In a multiclass model's totals, each labeled row is the positive of one class. */
 const isMeanOfClasses = (figures) => figures.positives > 0 && figures.positive_ratio == null;
 
+const sentence = (words) => words.replace(/^./, (first) => first.toUpperCase());
 const fewLabels = (figures) => figures.enough_labels === false && badge("not_ready", "Few labels");
 
 function groupedBy(items, keyOf) {

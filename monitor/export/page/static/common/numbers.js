@@ -1,4 +1,4 @@
-// Numbers as text, rounded as `report/numbers.py` rounds them for the terminal. What is undefined is a dash.
+// Numbers as text, rounded as `report/rounding.py` rounds them for the terminal. What is undefined is a dash.
 
 const DASH = "–";
 const MOST_DIGITS = 8;
@@ -10,10 +10,10 @@ const orDash =
 const fixed = orDash((value, digits = 3) => value.toFixed(digits).replace(/^-(?=[0.]*$)/, ""));
 const times = orDash((value) => `${fixed(value, 2)}×`);
 const signed = orDash((value) => (+fixed(value) > 0 ? "+" : "") + fixed(value).replace("-", "−"));
-const whole = (value) => Number(fixed(value, 0)).toLocaleString("en");
+const rounded = (value) => Number(fixed(value, 0)).toLocaleString("en");
 /** Rows, or a sum of weights. */
-const amount = orDash((value) => (Math.abs(value) >= 1000 ? whole(value) : String(Number(value.toPrecision(4)))));
-const significant = orDash((value) => (!value || Math.abs(value) >= 999.5 ? whole(value) : value.toPrecision(3)));
+const amount = orDash((value) => (Math.abs(value) >= 1000 ? rounded(value) : String(Number(value.toPrecision(4)))));
+const significant = orDash((value) => (!value || Math.abs(value) >= 999.5 ? rounded(value) : value.toPrecision(3)));
 
 /** The fewest decimals, from `least` on, that are enough. */
 function fewestDigits(least, areEnough) {

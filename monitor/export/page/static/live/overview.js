@@ -57,7 +57,7 @@ function modelCard(model, choice) {
     );
   const summary = trouble.length
     ? `${trouble[0]}${trouble.length > 1 ? ` (+${trouble.length - 1})` : ""}`
-    : model.state === "healthy" && "No alerts";
+    : { healthy: "No alerts", not_ready: sentence(model.cannot_judge ?? "") }[model.state];
   return h(
     "a",
     {

@@ -17,8 +17,9 @@ function checksCard(model, version) {
     Alert: ([name, [first]]) => h("code", { title: first.title }, name),
     ...Object.fromEntries(names.map((name) => [name, ([, alerts]) => verdict(alerts, name)])),
   };
-  const subtitle =
-    "Not ready means that the data cannot tell, not that all is well. In part: it fires for a segment or class.";
+  const subtitle = version.served
+    ? "Not ready means that the data cannot tell, not that all is well. In part: it fires for a segment or class."
+    : "This version is no longer served, so it is not checked.";
   const rows = groupedBy(own, ({ alert }) => alert);
   return card("Checks", subtitle, h(Table, { name: "Checks", columns, rows, isSortable: false }));
 }

@@ -4,7 +4,7 @@
  * `choice` is what the reader chose, and `choose` is told what they change: `version`, `window`, `class`, `part` (a
  * segment's or class's name), or a threshold under `thresholdKey`.
  */
-function modelView(model, detail, choice, choose) {
+function modelView(model, detail, choice, choose, heading = model.name) {
   const version = model.versions.find(({ name }) => name === detail?.version);
   const facts = [
     model.newest_prediction && `newest prediction ${dayAndTime(model.newest_prediction)}`,
@@ -19,7 +19,7 @@ function modelView(model, detail, choice, choose) {
     h(
       "header",
       null,
-      h("h2", null, model.name),
+      h("h2", null, heading),
       badge(model.state, model.state_text),
       h("span", { class: "muted facts" }, facts.filter(Boolean).join(" · ")),
     ),

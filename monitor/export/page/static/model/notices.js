@@ -18,9 +18,6 @@ function stateNotices(model) {
     model.rejected.map(({ rows, remedy }) => h("li", null, `${amount(rows)} for ${remedy}`)),
   );
   const share = `${amount(rejected)} of ${amount(rejected + model.rows)} rows`;
-  const why = model.versions.some(({ baseline }) => baseline)
-    ? "No window has enough labels that can be compared with the baseline."
-    : "There is no baseline: that takes 7 days with 500 labels of each class, or one in the config.";
   const byState = {
     loading: notice(
       "unknown",
@@ -43,10 +40,13 @@ function stateNotices(model) {
       h("code", null, "aucmon check"),
       " shows what is read.",
     ),
-    not_ready: notice("unknown", "A drop in AUC could not be seen yet.", why),
   };
   return [
     byState[model.state],
+    // Also beside an alert that needs no labels.
+    model.cannot_judge &&
+      ["not_ready", "firing"].includes(model.state) &&
+      notice("unknown", "A drop in AUC could not be seen:", `${model.cannot_judge}.`),
     rejected > 0 &&
       model.state !== "rejected" &&
       h("div", { class: "notice unknown" }, disclosure(`${share} are rejected`, reasons)),

@@ -65,11 +65,14 @@ function versionsCard(model, detail) {
     ...version.windows.find(({ name }) => name === detail.window),
     name: version.name,
     version,
-    firing: model.alerts.some((alert) => alert.state === "firing" && alert.version === version.name),
+    firing:
+      detail.window !== "total" &&
+      model.alerts.some((alert) => alert.state === "firing" && alert.version === version.name),
   }));
   const name = ({ version, firing, ...figures }) => [
     h("span", { title: version.name }, versionName(version.name)),
     version.name === model.champion && h("span", { class: "muted" }, " champion"),
+    version.served === false && h("span", { class: "muted" }, " not served"),
     firing ? badge("firing", "Alerting") : fewLabels(figures),
   ];
   const columns = {

@@ -137,7 +137,7 @@ const choosing = (row, text, choose) =>
   choose && row.threshold != null ? h("button", { class: "link", onclick: () => choose(row.threshold) }, text) : text;
 
 function adviceTable(model, advice, choose, current) {
-  const rule = (row) => row.rule.replace("<=", "≤").replace(/^./, (first) => first.toUpperCase());
+  const rule = (row) => sentence(row.rule.replace("<=", "≤"));
   const columns = {
     Rule: (row) => choosing(row, rule(row), choose),
     Recall: (row) => percent(row.recall),

@@ -7,7 +7,17 @@ function datesLine(model, version, figures) {
   const dates = hasTwoSpans(model, figures)
     ? `Predictions and PSI: ${spanText(figures.label_free)}. Figures that need labels: ${spanText(figures)}.`
     : `Predictions ${figures.from ? "from " : ""}${spanText(figures)}.`;
-  return h("p", { class: "muted dates" }, dates);
+  return h(
+    "p",
+    { class: "muted dates" },
+    `${dates} ${baselineText(model)}`,
+    version.served === false && " This version is no longer served, so it has no alerts.",
+  );
+}
+
+function baselineText({ baseline }) {
+  if (!baseline) return "";
+  return `The baseline is ${baseline.from ? `${spanText(baseline)}: ` : ""}${baseline.reason.replaceAll("`", "")}.`;
 }
 
 function tiles(model, figures, baseline) {

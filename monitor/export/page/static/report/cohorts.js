@@ -3,71 +3,113 @@
 const WHOLE = "total";
 const MOST_UNFOLDED = 36;
 
+/** Each version's cohort of the whole period. */
+const wholes = (model) => model.cohorts.filter(({ name }) => name === WHOLE);
+
+/** The version with the most predictions is shown first. */
+const mainWhole = (model) => wholes(model).reduce((best, each) => (each.predictions > best.predictions ? each : best));
+
+const periodOf = (cohorts) => ({
+  from: Math.min(...cohorts.map(({ from }) => Date.parse(from))),
+  to: Math.max(...cohorts.map(({ to }) => Date.parse(to))),
+});
+
+/** The model as if the period were its only window, which lets the page's cards show it. */
+function overPeriod(model) {
+  const version = (whole) => ({
+    name: whole.version,
+    first_prediction: whole.from,
+    last_prediction: whole.to,
+    probabilities: whole.probabilities,
+    windows: [whole],
+    baseline: { auc: whole.baseline_auc },
+  });
+  return { ...model, versions: wholes(model).map(version), alerts: [] };
+}
+
 function cohortsTable(model, cohorts) {
-  const name = (cohort) => [cohort.name, !cohort.complete && badge("source_down", "Partial")];
+  const name = (cohort) => [cohort.name, !cohort.complete && badge("source_down", "Partial"), fewLabels(cohort)];
   const columns = {
     Cohort: name,
+    ...rankingColumns(model, cohorts, (cohort) => cohort.baseline_auc),
     Predictions: (cohort) => amount(cohort.predictions),
     Immature: cohorts.some(({ immature }) => immature) && ((cohort) => amount(cohort.immature)),
-    ...rankingColumns(model, cohorts, () => null),
     ...figureColumns("cohorts", model, cohorts),
   };
   return table("Cohorts", columns, cohorts, (cohort) => cohort.name === WHOLE);
 }
 
-/** With many cohorts, a cohort's tables are built only once it is unfolded. */
-function cohortTables(model, cohort, isOpen) {
-  const key = JSON.stringify([cohort.version, cohort.name]);
-  const choice = choices.get(model);
+function cohortTables(model, cohort) {
   const ofScore = (score) => [
     score.class &&
       h("h4", null, `Class ${score.class}: AUC ${fixed(score.auc)} (${interval(score)}), KS ${fixed(score.ks)}`),
     decilesTable(model, score.deciles),
     adviceTable(model, score.advice),
   ];
-  const ontoggle = ({ target }) => {
-    if (isOpen || choice[key] || !target.open) return;
-    choice[key] = true;
-    redraw();
-  };
-  return h(
-    "details",
-    { key, open: isOpen, ontoggle },
-    h("summary", null, h("strong", null, cohort.name)),
-    (isOpen || choice[key]) && cohort.scores.map(ofScore),
+  const isOpen = cohort.name === WHOLE || model.cohorts.length <= MOST_UNFOLDED;
+  return disclosure(h("strong", null, cohort.name), () => cohort.scores.map(ofScore), isOpen);
+}
+
+function cohortsCard(model, title, [whole, ...periods]) {
+  const subtitle = [
+    `Predictions from ${spanText(whole)}. PSI is against ${whole.psi_reference}.`,
+    whole.immature > 0 && " Immature rows count only as predictions and for PSI.",
+  ];
+  return card(
+    title,
+    subtitle,
+    periods.length > 1 && aucChart({ label: "AUC", periods }, [], whole.baseline_auc),
+    cohortsTable(model, [...periods, whole]),
   );
 }
 
-function cohortsView(model) {
-  const ofVersion = ([name, [whole, ...periods]]) => {
-    const title = (text) => (model.versioned ? `${text}, version ${versionName(name)}` : text);
-    const baseline = model.versions.find((version) => version.name === name)?.baseline?.auc;
-    const subtitle = [
-      `Predictions from ${whole.from.slice(0, 10)} to ${whole.to.slice(0, 10)} in the source's zone. PSI is against ${whole.psi_reference}.`,
-      whole.immature > 0 && " Immature rows count only as predictions and for PSI.",
-    ];
-    return [
-      card(
-        title(report.by ? `Cohorts by ${report.by}` : "The chosen period"),
-        subtitle,
-        periods.length > 1 && aucChart({ label: "AUC", periods }, [], baseline),
-        cohortsTable(model, [...periods, whole]),
+/** Tables are given for every version, so that paper has them all; charts for the one that is chosen. */
+function periodBody(model, choice, choose) {
+  const whole = wholes(model).find(({ version }) => version === choice.version) ?? mainWhole(model);
+  const asWindow = overPeriod(model);
+  const version = asWindow.versions.find(({ name }) => name === whole.version);
+  const scores = whole.details.find((each) => each.class === choice.class) ?? whole.details[0];
+  const detail = { ...scores, version: whole.version, window: WHOLE };
+  const ofEachVersion = (view) =>
+    groupedBy(model.cohorts, (cohort) => cohort.version).map(([name, cohorts]) =>
+      view((title) => (model.versioned ? `${title}, version ${versionName(name)}` : title), cohorts),
+    );
+  const names = asWindow.versions.map(({ name }) => name);
+  return [
+    versionsCard(asWindow, detail),
+    ofEachVersion((titled, cohorts) => {
+      const parts = { parts: cohorts[0].parts, window: WHOLE };
+      return [
+        cohortsCard(model, titled(report.by ? `Cohorts by ${report.by}` : "The period"), cohorts),
+        segmentsCard(model, parts, null, titled("Segments")),
+        classesCard(model, parts, null, titled("Classes")),
+      ];
+    }),
+    model.versioned &&
+      h(
+        "div",
+        { class: "controls" },
+        picker("Version", names, whole.version, (name) => choose({ version: name }), versionName),
       ),
-      card(
-        title("Deciles and thresholds"),
-        "Of each cohort's labeled rows, the likeliest positives first.",
-        [whole, ...periods].map((cohort) =>
-          cohortTables(model, cohort, cohort === whole || model.cohorts.length <= MOST_UNFOLDED),
+    tiles(model, whole, version.baseline),
+    scoresView(model, version, detail, choice, choose),
+    (report.by || names.length > 1 || model.classes.length > 0) &&
+      ofEachVersion((titled, cohorts) =>
+        card(
+          titled("Deciles and thresholds"),
+          "Of each cohort's labeled rows, the likeliest positives first.",
+          cohorts.map((cohort) => cohortTables(model, cohort)),
         ),
       ),
-    ];
-  };
+  ];
+}
+
+function periodView(model, choice, choose) {
+  const hasRows = model.cohorts.length > 0;
   return h(
     "article",
-    { class: "model cohorts", key: `cohorts ${model.name}` },
-    h("header", null, h("h2", null, `${model.name}: cohorts`)),
-    model.cohorts.length
-      ? groupedBy(model.cohorts, ({ version }) => version).map(ofVersion)
-      : blank("There are no predictions in this period."),
+    { class: "model cohorts" },
+    h("header", null, h("h2", null, `${model.name}: ${hasRows ? spanText(periodOf(wholes(model))) : "the period"}`)),
+    hasRows ? periodBody(model, choice, choose) : blank("There are no predictions in this period."),
   );
 }

@@ -1,0 +1,74 @@
+// What a reviewer reads first: each model in a few lines, and where the rest is.
+
+/** The figures that stand for a model: the period's if one was asked for, else those of the window shown first. */
+function headline(model) {
+  if (model.cohorts) {
+    const whole = model.cohorts.length > 0 && mainWhole(model);
+    return whole && { figures: whole, version: whole.version, baselineAuc: whole.baseline_auc };
+  }
+  const version = model.versions.find(({ name }) => name === model.shown_first?.version);
+  const figures = version?.windows.find(({ name }) => name === model.shown_first.window);
+  return version && { figures, version: version.name, baselineAuc: version.baseline?.auc };
+}
+
+function summaryLines(model) {
+  const { figures, version, baselineAuc } = headline(model) || {};
+  if (!figures) return [model.cohorts ? "There are no predictions in this period." : "There are no figures."];
+  const lowest = (rows) => rows.filter((row) => row.enough_labels && row.auc != null).sort((a, b) => a.auc - b.auc);
+  const cohorts = lowest((model.cohorts ?? []).filter((each) => each.version === version && each.name !== WHOLE));
+  const parts = lowest(figures.parts);
+  const against =
+    baselineAuc == null ? "" : `, ${signed(figures.auc - baselineAuc)} against the baseline's ${fixed(baselineAuc)}`;
+  const sure = figures.enough_labels ? figures.auc_low != null && `95%: ${interval(figures)}` : "few labels";
+  const whose = model.versioned ? `Version ${version || "(none)"}: ` : "";
+  return [
+    `${whose}${counted(figures.predictions, "prediction")}, ${spanText(figures.label_free ?? figures)}.`,
+    figures.auc == null
+      ? "The AUC needs labels of each class."
+      : [h("b", null, `AUC ${fixed(figures.auc)}`), sure && ` (${sure})`, `${against}.`],
+    cohorts.length > 1 && `The lowest ${report.by} is ${cohorts[0].name}, at ${fixed(cohorts[0].auc)}.`,
+    parts.length > 1 && `The ranking is worst for ${parts[0].name}, at ${fixed(parts[0].auc)}.`,
+    baselineText(model),
+  ];
+}
+
+function summaryCard() {
+  const entry = (model) =>
+    h(
+      "li",
+      { key: model.name },
+      h(
+        "div",
+        { class: "heading" },
+        h("strong", null, model.name),
+        model.cohorts && h("span", { class: "muted" }, "now"),
+        badge(model.state, model.state_text),
+        h("span", { class: "trouble" }, model.trouble.join(" · ")),
+        model.cannot_judge && h("span", { class: "muted" }, `The AUC cannot be judged: ${model.cannot_judge}.`),
+      ),
+      model.notes.map((note) => notice("warn", note)),
+      summaryLines(model).map((words) => words && h("p", null, words)),
+    );
+  return card("Summary", null, h("ul", { class: "summary" }, report.models.map(entry)));
+}
+
+/** Read from the headings that were drawn, so that no card can be missing from it. */
+function Contents() {
+  const [sections, setSections] = useState([]);
+  useLayoutEffect(() => {
+    const found = [...document.querySelectorAll(".model")].map((article, section) =>
+      [...article.querySelectorAll("h2, h3")].map((heading, place) => {
+        heading.id = `part-${section + 1}-${place}`;
+        return [heading.id, heading.textContent];
+      }),
+    );
+    if (String(found) !== String(sections)) setSections(found);
+  });
+  const link = ([id, text]) => h("a", { href: `#${id}` }, text);
+  const entry = ([first, ...cards]) => h("li", null, h("strong", null, link(first)), h("p", null, cards.map(link)));
+  return card(
+    "Contents",
+    null,
+    h("nav", { "aria-label": "Contents" }, h("ol", { class: "contents" }, sections.map(entry))),
+  );
+}

@@ -1,13 +1,16 @@
 """How far each time column has been followed, and so where the next poll starts."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 from monitor.source.decoding.instants import EARLIEST
 from monitor.source.decoding.zones import start_of_day
-from monitor.times import DAY, HOUR, SECOND
+from monitor.source.files.listing import Stamp
+from monitor.times import DAY, HOUR, SECOND, Span
 
+OF_FILES = ""
+"""Where stored cursors have what concerns files. No column has this name."""
 _LONGEST_DAY = DAY + HOUR
 
 
@@ -52,16 +55,30 @@ class Mark:
         return self
 
 
+class SeenFile(NamedTuple):
+    stamp: Stamp
+    span: Span
+    """Of the rows that were read from it."""
+    tail: int
+    """Tells a file that has grown from one that was replaced."""
+
+
 @dataclass
 class Cursors:
     """One feed's marks, by column. They move only when a load or a poll has been consumed to its end."""
 
     marks: dict[str, Mark] = field(default_factory=dict)
+    files: dict[str, SeenFile] = field(default_factory=dict)
+    """By path. A source of files has these in place of marks."""
+    doubted: list[Span] = field(default_factory=list)
+    """Where files have been replaced or removed since the last audit."""
 
     def copy(self) -> "Cursors":
-        return Cursors(dict(self.marks))
+        return replace(self, marks=dict(self.marks))
 
     def to_json(self) -> dict[str, Any]:
+        if self.files:
+            return {OF_FILES: {"files": self.files, "doubted": self.doubted}}
         return {
             column: {"high": mark.high, "advanced_at": mark.advanced_at, "polled_at": mark.polled_at}
             for column, mark in self.marks.items()

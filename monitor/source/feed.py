@@ -8,21 +8,25 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from monitor.arrays import Ints
+from monitor.errors import SourceError
 from monitor.records.batch import Batch
 from monitor.records.fields import configured
 from monitor.records.layout import Layout
 from monitor.records.operations import pick
 from monitor.settings import sources
 from monitor.settings.schema import Model
+from monitor.settings.urls import FILES
 from monitor.source.conditions import grain
-from monitor.source.cursors import Cursors, Mark
+from monitor.source.cursors import Cursors, Mark, SeenFile
 from monitor.source.database import Database
 from monitor.source.databases.buckets import CROWDED, NOTHING_SEEN
 from monitor.source.decoding.decoder import Decoder, Roles
 from monitor.source.decoding.instants import EARLIEST
+from monitor.source.files.folder import Listing, file_code
+from monitor.source.following import FileRead, is_unchanged
 from monitor.source.numbering import NUMBER, TIME
 from monitor.source.reader import OpenRelation, Reader
-from monitor.source.relation import Selection, any_of
+from monitor.source.relation import FILE, Column, Kind, Selection, any_of
 from monitor.times import FOREVER, NO_TIME, WEEK, Span, union
 
 MAX_UNTIMED_ROWS = 100_000
@@ -57,6 +61,9 @@ class Feed:
         self._decoder = Decoder(roles, layout, zone)
         self._roles = roles
         self._lookback = model.source.lookback
+        url = named.url or model.source.url
+        self._pattern = url.url.database if url.url.drivername == FILES else None
+        self._seen_files: Mapping[str, SeenFile] = {}
 
     def read(self, spans: Sequence[Span], cursors: Cursors | None = None, now: int = 0) -> Generator[Batch]:
         """Every row whose time lies in one of the spans, from one snapshot.
@@ -65,13 +72,18 @@ class Feed:
         """
         spans, times = union(spans), self._roles.times
         edges = np.array(spans, np.int64).ravel()
-        marks = {name: cursors.marks.get(name, Mark(None, now)) for name in times} if cursors else {}
+        marks = (
+            {name: cursors.marks.get(name, Mark(None, now)) for name in times} if cursors and not self._pattern else {}
+        )
         sightings = {name: _Sighting(mark.advanced_at, self._lookback) for name, mark in marks.items()}
         with self._reader.open(afresh=True) as opened:
+            files = self._file_read(opened, cursors, now)
             if times or (spans and spans[0].start <= NO_TIME):
                 selection = opened.select(times[0], spans) if times else self._everything(opened)
-                yield from self._batches(opened, selection, sightings, edges)
-            if cursors:
+                yield from self._batches(opened, selection, sightings, edges, files)
+            if cursors and files:
+                self._finish(files, opened, cursors)
+            elif cursors:
                 for name, seen in sightings.items():
                     marks[name] = marks[name].after_load(seen.high)
                     if name not in cursors.marks:
@@ -80,6 +92,10 @@ class Feed:
 
     def changes(self, cursors: Cursors, now: int, floor: int) -> Generator[Batch]:
         """The rows that are new or changed since the cursors, and some that are not. New cursors start at `floor`."""
+        if self._pattern:
+            self._seen_files = cursors.files
+            yield from () if is_unchanged(self._pattern, cursors) else self._changed_files(cursors, now)
+            return
         marks = {name: cursors.marks.get(name, Mark(None, now)) for name in self._roles.times}
         sightings = {name: _Sighting(now, self._lookback) for name in marks}
         with self._reader.open() as opened:
@@ -112,6 +128,35 @@ class Feed:
     def close(self) -> None:
         self._reader.close()
 
+    def _changed_files(self, cursors: Cursors, now: int) -> Generator[Batch]:
+        """A query that does not pass on which file a row is from is read whole."""
+        with self._reader.open(afresh=True) as opened:
+            files, selection = self._file_read(opened, cursors, now), self._everything(opened)
+            assert files is not None
+            if opened.relation.has_files:
+                selection = replace(
+                    selection, only=f"{FILE} IN ({', '.join(str(file_code(path)) for path in files.changed)})"
+                )
+            if files.changed:
+                yield from self._batches(opened, selection, {}, files=files)
+            self._finish(files, opened, cursors)
+
+    def _file_read(self, opened: OpenRelation, cursors: Cursors | None, now: int) -> FileRead | None:
+        if not self._pattern:
+            return None
+        listing: Listing = opened.session.driver_connection.listing
+        if cursors:
+            return FileRead(listing, cursors.files, now, self._lookback)
+        # This read will be held against the ledger, where rows of a file that is being rewritten would count as lost.
+        for path in FileRead(listing, {}, 0, FOREVER).unfinished.intersection(self._seen_files):
+            if path in listing.failures or listing.stamps[path] != self._seen_files[path].stamp:
+                raise SourceError(f"{path} is being written, so its rows cannot be checked yet")
+        return None
+
+    def _finish(self, files: FileRead, opened: OpenRelation, cursors: Cursors) -> None:
+        files.finish(cursors, by_file=opened.relation.has_files and bool(self._roles.times))
+        self._seen_files = cursors.files
+
     def _since(
         self, opened: OpenRelation, name: str, mark: Mark, now: int, floor: int
     ) -> tuple[list[Selection], object]:
@@ -137,12 +182,21 @@ class Feed:
         return Selection.everything(opened.columns[self._roles.ids[0]])
 
     def _batches(
-        self, opened: OpenRelation, selection: Selection, sightings: Mapping[str, _Sighting], edges: Ints | None = None
+        self,
+        opened: OpenRelation,
+        selection: Selection,
+        sightings: Mapping[str, _Sighting],
+        edges: Ints | None = None,
+        files: FileRead | None = None,
     ) -> Generator[Batch]:
         """`edges` are the starts and ends, in order, of the spans that a record's time must lie in."""
+        if files and opened.relation.has_files and self._roles.times:
+            opened = replace(opened, columns={**opened.columns, FILE: Column(FILE, FILE, Kind.INTEGER)})
         with closing(opened.pages(selection)) as pages:
             for page in pages:
                 batch, instants = self._decoder.decode(page)
+                if files and FILE in page:
+                    files.add(page[FILE].numbers().astype(np.int64), instants[self._roles.times[0]])
                 for name, sighting in sightings.items():
                     sighting.add(instants[name])
                 if edges is not None and len(batch.records):

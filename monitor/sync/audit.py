@@ -43,7 +43,8 @@ def audit(
 ) -> Repairs:
     """A part is the newest rows, where most goes wrong, and the next stretch of a round through the older ones.
 
-    A loss that a part cannot judge brings on a whole audit, at most once a round.
+    A loss that a part cannot judge brings on a whole audit, at most once a round. Where the sync doubts some
+    spans, those are the part, and the round waits.
     """
     state, last = sync.state, last_audit(sync.state)
     whole = Scope(state.stored.covered, totals.rows - state.kept.rows, True, force, drop_purged)
@@ -52,7 +53,13 @@ def audit(
     older = totals.span_holding(budget, min(newest.start, last.before))
     part = Scope(intersection(whole.spans, [newest, older]), 2 * budget, whole=False)
     may_check_all = not 0 <= now - last.whole_at < _AUDITS_PER_ROUND * sync.model.source.audit_interval
+    if doubted := sync.doubted:
+        hourly_counts = totals.hourly_counts.values()
+        rows = sum(int(hourly.counts[hourly.hours_in(span), 0].sum()) for hourly in hourly_counts for span in doubted)
+        part, may_check_all = Scope(doubted, rows, whole=False), True
     done = replace(last, at=now, before=FOREVER if older.start == NO_TIME else older.start, refused=False)
+    if doubted:
+        done = replace(last, refused=False)
     checks_all = everything or part.spans == whole.spans or last.refused or (last.left_losses and may_check_all)
     repairs, oldest = Repairs(), sync.oldest()
     try:

@@ -8,7 +8,7 @@ from typing import Generic, NamedTuple, TypeAlias
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.records.layout import Records
-from monitor.source.cursors import Cursors
+from monitor.source.cursors import OF_FILES, Cursors
 from monitor.state.documents import shaped
 from monitor.sync.model_state import LedgerT, ModelState
 from monitor.times import FOREVER, HOUR, UNDATED, Span, difference, union
@@ -62,7 +62,8 @@ class Audited(NamedTuple):
 
 
 def stored_cursors(saved: object) -> Cursors:
-    return shaped({"marks": saved}, Cursors)
+    of_files = saved.get(OF_FILES) if isinstance(saved, dict) else None
+    return shaped(of_files or {"marks": saved}, Cursors)
 
 
 class Sync(ABC, Generic[LedgerT]):
@@ -76,6 +77,11 @@ class Sync(ABC, Generic[LedgerT]):
         self.model = state.model
         self.traffic = traffic
         self._swept = False
+
+    @property
+    def doubted(self) -> list[Span]:
+        """Where polls have seen signs that the source has lost rows, which calls for an audit at once."""
+        return []
 
     def reader(self) -> RecordReader:
         """How the present ledger's records are read. A new ledger needs a new one."""

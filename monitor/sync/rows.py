@@ -43,7 +43,7 @@ from monitor.sync.merging import (
 from monitor.sync.model_state import Earlier, ModelState
 from monitor.sync.retention import LEAST_RETENTION, Kept, certain_for_labels, purged_before, selects_the_same
 from monitor.sync.stored_settings import Mode, StoredSettings
-from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, intersection, union
+from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
 
 _READING_SHARE = 0.8
 _LARGE_POLL = 500_000
@@ -74,6 +74,12 @@ class RowsSync(SyncById):
         self._cursors: dict[str, Cursors] = {
             name: stored_cursors(saved.get(name, {})) for name in ("predictions", "labels")
         }
+
+    @property
+    def doubted(self) -> list[Span]:
+        predictions, labels = (self._cursors.get(name, Cursors()) for name in ("predictions", "labels"))
+        # A label may be for a prediction of any age.
+        return intersection([ALWAYS] if labels.doubted else predictions.doubted, self.state.stored.covered)
 
     def oldest(self) -> int | None:
         return self._predictions.oldest()
@@ -173,6 +179,8 @@ class RowsSync(SyncById):
             replace(kept, before=before) if scope.whole else replace(state.kept, before=max(before, state.kept.before))
         )
         state.save({"kept": asdict(replace(ends, rows=state.kept.rows))})
+        if not left_losses and not difference(self.doubted, spans):
+            self._cursors = {name: replace(cursors, doubted=[]) for name, cursors in self._cursors.items()}
         return Audited(repairs, left_losses)
 
     def _certainly_purged(self, known: Kept, oldest: int | None, now: int) -> Kept:

@@ -23,6 +23,8 @@ def write_config(found: Survey, place: Mapping[str, str]) -> str:
     """`place` has the source's first keys, such as its `url`, spelled for YAML already."""
     reading = found.reading
     settings, name = reading.settings(), (reading.table.name_parts[-1].strip()[:MAX_TEXT] or "model")
+    if "file" in place:
+        settings["source"].pop("table", None)
     remarks = _remarks(reading)
     lines = [
         *(f"# {comment(sentence)}" for sentence in _heading(found)),
@@ -69,6 +71,8 @@ def _heading(found: Survey) -> Iterator[str]:
 
 def _remarks(reading: Reading) -> dict[str, Any]:
     columns = {}
+    if not reading.ids:
+        columns["id"] = "each row is one prediction"
     if len(reading.ids) > 1:
         columns["id"] = "no one column tells the predictions apart"
     if not reading.labeled_at:

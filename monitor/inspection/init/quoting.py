@@ -36,7 +36,7 @@ def without_secrets(url: DatabaseUrl, typed: str, environment: Mapping[str, str]
     parts = url.url
     # A URL that came from a variable goes back into it, and the config works with nothing more to set.
     holders = [name for name, value in environment.items() if value == typed and re.fullmatch(r"[A-Z]\w*", name)]
-    if holders and url.backend != "sqlite":
+    if holders and url.backend not in ("sqlite", "duckdb"):
         return f"${{{min(holders)}}}", {}
     needed = {}
     if parts.password:

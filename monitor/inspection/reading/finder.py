@@ -13,6 +13,7 @@ from monitor.inspection.reading.tables import Table, list_tables, sample_table, 
 from monitor.inspection.sample import Values
 from monitor.settings import sources
 from monitor.settings.schema import Model
+from monitor.settings.urls import FILE_TABLE
 from monitor.settings.values import MAX_TEXT
 from monitor.source.catalog import describe
 from monitor.source.database import Database
@@ -97,6 +98,17 @@ def read_database(database: Database, options: ColumnOptions, *, bare: bool = Fa
     if isinstance(outcome := outcomes[names[0]], DoubtError):
         raise outcome
     return outcome
+
+
+def read_files(database: Database, name: str, options: ColumnOptions) -> Reading:
+    """For files that will be followed. They need no id or time, but a later file may correct a row by its id."""
+    if options.table is not None:
+        raise ConfigError("files are read as one table: leave --table out")
+    read = partial(find_reading, database, describe(database, sources.Relation(table=FILE_TABLE)), options, name=name)
+    reading = read(bare=True)
+    if reading.predicted_at and not reading.ids and len((identified := read()).ids) == 1:
+        return identified
+    return reading
 
 
 def _signs(options: ColumnOptions, relation: Relation) -> tuple[bool, ...]:

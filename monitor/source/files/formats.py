@@ -8,6 +8,7 @@ from statistics import median_low
 from typing import TYPE_CHECKING, NamedTuple
 
 from monitor.errors import SourceError
+from monitor.source.files.listing import database_in
 from monitor.source.files.spellings import ANY, Spelling, fitting
 from monitor.source.files.sql import literal, literals, quoted, struct
 
@@ -48,6 +49,8 @@ def inspect_file(connection: "DuckDBPyConnection", path: str) -> Contents:
     ending = (name.with_suffix("") if compression else name).suffix
     if ending in _UNREAD:
         raise SourceError(f"a {ending} file is not read: save it as CSV, JSON lines or Parquet, plain or with gzip")
+    if backend := database_in(path):
+        raise SourceError(f"it is a database: give it to `aucmon init`, or to a config as url: {backend}:///PATH")
     unpacking = f"compression = '{compression or 'none'}'"
     if ending in _PARQUET:
         reader = Reader("read_parquet")

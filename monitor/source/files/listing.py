@@ -35,6 +35,19 @@ def list_files(pattern: str) -> dict[str, Stamp]:
     return found
 
 
+def database_in(path: str) -> str | None:
+    """The backend, if the path is that of a database's file."""
+    with suppress(OSError):
+        if Path(path).is_file():
+            with Path(path).open("rb") as file:
+                head = file.read(16)
+            if head[8:12] == b"DUCK":
+                return "duckdb"
+            if head == b"SQLite format 3\0" or path.lower().endswith((".db", ".sqlite", ".sqlite3")):
+                return "sqlite"
+    return None
+
+
 def name_of(pattern: str) -> str:
     """What to call the rows: the file's name without its endings, or else the folder's."""
     path = Path(pattern).absolute()

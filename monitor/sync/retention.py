@@ -86,7 +86,7 @@ def selects_the_same(had: float, differing: float) -> bool:
 
 
 def _end_of_purge(losses: Losses, start: int) -> int:
-    """Moves on to the likeliest change point within the next stretch, for as long as there is one beyond chance."""
+    """Moves on to the likeliest change point short of an untouched stretch, while there is one beyond chance."""
     had, lost = (np.append(0, rows.cumsum()) for rows in (losses.had, losses.lost))
     stretch = had[-1] / _STRETCHES
     # The newest rows may have lost a batch of their own, so the least loss among them is the measure.
@@ -95,20 +95,27 @@ def _end_of_purge(losses: Losses, start: int) -> int:
     parts = np.unique(np.append(tails[_STRETCHES // 2 :], len(had) - 1))
     usual = min(shares.min(), np.median((np.diff(lost[parts]) + 0.5) / (np.diff(had[parts]) + 1)))
     most = _CLEARLY * usual / (1 + (_CLEARLY - 1) * usual)
+    ahead = np.maximum(had.searchsorted(had[:-1] + stretch, "right") - 1, np.arange(1, len(had)))
+    untouched = lost[ahead] - lost[:-1] <= most * (had[ahead] - had[:-1])
+    untouched[-1] = True
     while start < len(had) - 1:
-        ends = slice(start + 1, max(start + 2, int(had.searchsorted(had[start] + stretch, "right"))))
-        rows, gone = had[ends] - had[start], lost[ends] - lost[start]
-        evidence = (gone > most * rows) * (_surprise(gone, most * rows) + _surprise(rows - gone, (1 - most) * rows))
-        if evidence.max() <= np.log(max(1, gone[-1]) / _CHANCE):
+        ends = slice(start + 1, ahead[start + untouched[start:].argmax()] + 1)
+        rows, first = had[ends] - had[start], ahead[start] - start - 1
+        shares = (lost[ends] - lost[start]) / rows
+        # A batch further on is no sign of a purge here, so past the first stretch only the lowest share so far counts.
+        steady = np.append(shares[:first], np.minimum.accumulate(shares[first:]))
+        is_clear = rows * _surprise(steady, most) > np.log(max(1, rows[-1] * shares[-1]) / _CHANCE)
+        if not is_clear.any():
             break
-        start += 1 + int(evidence.argmax())
+        start += 1 + int((is_clear * rows * _surprise(shares, most)).argmax())
     return start
 
 
-def _surprise(seen: Floats, expected: Floats) -> Floats:
-    """One outcome's term of a binomial log-likelihood ratio."""
-    terms: Floats = seen * np.log(np.maximum(seen, 1) / expected)
-    return terms
+def _surprise(shares: Floats, most: float) -> Floats:
+    """For each row, the binomial log-likelihood ratio of a share that is above `most`."""
+    shares = shares.clip(most, 1 - 1e-12)
+    ratios: Floats = shares * np.log(shares / most) + (1 - shares) * np.log((1 - shares) / (1 - most))
+    return ratios
 
 
 def _end_of_thin_start(clock: Ints, had: Floats) -> int:

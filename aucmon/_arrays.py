@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from aucmon._counting import counted
+from aucmon._counting import Rows
 from aucmon._inputs import column, model_of, numbers, rows_by_label, weights_of
 from aucmon._results import Comparison, Evaluation
 from monitor.evaluate.figure import Basis
@@ -46,9 +46,8 @@ def evaluate(
     )
     rows = len(labels := column("labels", labels))
     columns = [numbers("scores", values, rows) for values in by_class.values()]
-    figures = counted(
-        model, rows_by_label(model, labels), columns, None if weights is None else weights_of(weights, rows)
-    )
+    mass = None if weights is None else weights_of(weights, rows)
+    figures = Rows(model, rows_by_label(model, labels), columns, mass).figures()
     window = WindowFigures("all", ALWAYS, figures, figures)
     basis = Basis.of(model, window, probabilities=not figures.total.improbable[0])
     return Evaluation(**{figure.name: figure.values(basis)[0] for figure in FIGURES})
@@ -77,7 +76,7 @@ def compare(
     used = classes[NEGATIVE] | classes[POSITIVE]
     is_positive = classes[POSITIVE if model.higher_score_means == "positive" else NEGATIVE][used]
     (before, theirs), (after, own) = (
-        influences(numbers(name, scores, rows)[used], is_positive, mass[used])
+        influences(numbers(name, scores, rows)[used], mass[used], is_positive)
         for name, scores in (("champion", champion), ("challenger", challenger))
     )
     difference, error = after - before, float(np.linalg.norm(own - theirs))

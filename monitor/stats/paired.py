@@ -6,7 +6,7 @@ from monitor.arrays import Floats, Mask, allowing_nan
 
 
 @allowing_nan
-def influences(scores: Floats, positive: Mask, weights: Floats) -> tuple[float, Floats]:
+def influences(scores: Floats, weights: Floats, positive: Mask) -> tuple[float, Floats]:
     """The exact AUC, and how far each row moves it.
 
     The squares of those add up to the AUC's variance, and the squares of two scores' differences to the variance of

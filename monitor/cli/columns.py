@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
-    """The command gets them as `columns`, together with its own `--table` and `--id` if it has those."""
+    """The command gets them as `columns`, together with its own `--table` if it has one."""
 
     @click.option("--score", metavar="COLUMN", help="The model's output. Of a column for each class, any one.")
     @click.option("--label", metavar="COLUMN", help="The true outcome, or TABLE.COLUMN for one in another table.")
@@ -23,6 +23,7 @@ def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
         "--positive", multiple=True, metavar="VALUE", help="A label that a high score means; may be repeated."
     )
     @click.option("--time", metavar="COLUMN", help="When each prediction was made.")
+    @click.option("--id", multiple=True, metavar="COLUMN", help="What tells predictions apart; may be repeated.")
     @click.option("--segment", multiple=True, metavar="COLUMN", help="Also figures by its values; may be repeated.")
     @wraps(command)
     def gathered(**arguments: Any) -> None:

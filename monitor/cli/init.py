@@ -32,7 +32,6 @@ Examples:
 )
 @click.argument("url", metavar="FILE_OR_URL")
 @click.option("--table", metavar="NAME", help="The table or view of predictions.")
-@click.option("--id", multiple=True, metavar="COLUMN", help="What tells predictions apart; may be repeated.")
 @with_column_options
 @with_logging
 def init(url: str, columns: "ColumnOptions") -> None:

@@ -1,22 +1,27 @@
 """`aucmon report`"""
 
+import re
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
+from click.core import ParameterSource
 
 from monitor.cli import options, progress
+from monitor.cli.columns import asking, with_column_options
+from monitor.cli.gate import hold_to_gate
 from monitor.cli.logs import as_text
 from monitor.cli.run import catch_up
 from monitor.errors import AucmonError, ConfigError
-from monitor.times import NO_TIME, Span, spell_duration, system_clock
+from monitor.inspection.reading.choice import ColumnOptions
+from monitor.times import FOREVER, NO_TIME, Span, spell_duration, system_clock
 
 if TYPE_CHECKING:
     from monitor.aliases import Json
     from monitor.evaluate.snapshot import Snapshot
-    from monitor.settings.schema import Config
+    from monitor.settings.schema import Config, Model
     from monitor.sync.base import Sync
 
 
@@ -24,58 +29,118 @@ class _Request(NamedTuple):
     now: int
     spans: dict[str, Span]
     """By model; empty unless cohorts are asked for."""
-    by: str | None
+    by: str | int | None
     with_charts: bool
+
+
+_PERIODS = ("day", "week", "month", "quarter", "year")
+
+
+def _cohort_size(_: click.Context, __: click.Parameter, given: str | None) -> str | int | None:
+    if given is None or given.lower() in _PERIODS:
+        return given and given.lower()
+    if not re.fullmatch(r"[1-9][0-9,_]{0,15}", given):
+        raise click.BadParameter(f"must be one of {', '.join(_PERIODS)}, or a number of rows")
+    return int(re.sub("[,_]", "", given))
 
 
 @click.command(
     epilog="""\b
 Examples:
-  aucmon report -c aucmon.yaml
+  aucmon report scores.csv
+  aucmon report 'scores/*.parquet' --score p_churn --label churned --by month --min-auc 0.8
+  aucmon report -c aucmon.yaml --fail-on-alert
   aucmon report -c aucmon.yaml --by month --from 2026-01-01 --format html > report.html
   aucmon report -c aucmon.yaml --by week --format csv --table deciles > deciles.csv"""
 )
+@click.argument("file", required=False)
 @options.config_option
 @options.models_option
+@with_column_options
 @options.from_option
 @options.to_option
-@click.option("--by", type=click.Choice(["day", "week", "month"], False), help="Cohorts, in the source's time zone.")
+@click.option(
+    "--by",
+    metavar="PERIOD|ROWS",
+    callback=_cohort_size,
+    help="Cohorts of a day, week, month, quarter or year, in the source's time zone, or of so many rows.",
+)
 @click.option(
     "--format", "style", type=click.Choice(["table", "json", "csv", "html"], False), default="table", show_default=True
 )
 @click.option(
     "--table",
+    "shown",
     type=click.Choice(["figures", "segments", "classes", "deciles", "thresholds", "alerts"], False),
     help="Only this table, for every window or cohort. CSV has the figures by default.",
 )
+@click.option("--fail-on-alert", is_flag=True, help="End with status 3 if an alert fires, or the data cannot tell.")
+@click.option(
+    "--min-auc", type=click.FloatRange(0, 1), metavar="AUC", help="End with status 3 unless the AUC is at least this."
+)
 @options.with_logging
 def report(
+    file: str | None,
     path: Path,
     names: tuple[str, ...],
+    columns: ColumnOptions,
     start: str | None,
     end: str | None,
-    by: str | None,
+    by: str | int | None,
     style: str,
-    table: str | None,
+    shown: str | None,
+    fail_on_alert: bool,
+    min_auc: float | None,
 ) -> None:
-    """Print the figures and alerts, now or by cohort.
+    """Print the figures and alerts of a FILE, or of a config's models.
 
-    Beside a running daemon it writes nothing. Otherwise it catches up with the source first.
+    FILE is CSV, Parquet or JSON lines, or a folder or glob of them. It needs no config, and nothing is left behind.
+    Its columns are found from their names and values, and the options settle any that are in doubt.
+
+    With a config, beside a running daemon it writes nothing. Otherwise it catches up with the source first.
     """
     from monitor.export.page.values import moment
 
-    if table and style not in ("table", "csv"):
+    if shown and style not in ("table", "csv"):
         raise ConfigError(f"--format {style} has every table: leave --table out, or use --format csv")
-    config, now = options.read_config(path), system_clock()
-    config = config.model_copy(update={"models": options.chosen_models(config, names)})
-    wants_cohorts = start or end or by
-    spans = {
-        name: options.chosen_span(model, start, end, now) for name, model in config.models.items() if wants_cohorts
-    }
-    models = _report_on(config, _Request(now, spans, by, style == "html"))
-    is_past = any(span.end < now for span in spans.values())
-    _write({"generated_at": moment(now), "by": by, "is_past": is_past, "models": models}, style, table)
-    sys.exit(int(any(model["failed"] for model in models)))
+    request = _Request(system_clock(), {}, by, style == "html")
+    if file is None:
+        if columns != ColumnOptions():
+            raise ConfigError("options that name columns are for a FILE: give one, or name the columns in the config")
+        config = options.read_config(path)
+        config = config.model_copy(update={"models": options.chosen_models(config, names)})
+        for name, model in config.models.items() if start or end or by else ():
+            if model.columns.predicted_at is None:
+                raise ConfigError(f"{name} has no columns.predicted_at to put its rows in order: leave it out with -m")
+            request.spans[name] = options.chosen_span(model, start, end, request.now)
+        models = _report_on(config, request)
+    elif names or click.get_current_context().get_parameter_source("path") is ParameterSource.COMMANDLINE:
+        raise ConfigError("a FILE is read without a config: leave out -c and -m, or the FILE")
+    else:
+        models = [_report_on_file(file, columns, start, end, request)]
+    is_past = any(span.end < request.now for span in request.spans.values())
+    _write({"generated_at": moment(request.now), "by": by, "is_past": is_past, "models": models}, style, shown)
+    if any(model["failed"] for model in models):
+        sys.exit(1)
+    hold_to_gate(models, fail_on_alert=fail_on_alert, min_auc=min_auc)
+
+
+def _report_on_file(file: str, columns: ColumnOptions, start: str | None, end: str | None, request: _Request) -> "Json":
+    from monitor.inspection.given import report_on_data
+    from monitor.sync.base import Traffic
+
+    def span(model: "Model") -> Span:
+        request.spans[file] = options.chosen_span(model, start, end, FOREVER)
+        return request.spans[file]
+
+    def attempt(columns: ColumnOptions) -> "Json":
+        traffic = Traffic()
+        with progress.showing(lambda: [progress.Step("reading", traffic.progress, f"{traffic.rows_read:,} rows read")]):
+            return report_on_data(
+                file, columns, by=request.by, with_charts=request.with_charts, span=span, traffic=traffic
+            )
+
+    return asking(attempt, columns)
 
 
 def _report_on(config: "Config", request: _Request) -> "list[Json]":

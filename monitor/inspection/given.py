@@ -14,8 +14,7 @@ from monitor.export.report.document import cohorts_json, model_report
 from monitor.inspection.reading.choice import ColumnOptions
 from monitor.inspection.reading.finder import find_reading
 from monitor.records.labels import explain_rejections
-from monitor.runner.cohorts import Cohorts, History
-from monitor.runner.loading import load_once
+from monitor.runner.given import look_at
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.settings.urls import FILE_TABLE
@@ -24,7 +23,7 @@ from monitor.source.database import Database
 from monitor.source.databases.duckdb import given
 from monitor.source.files.listing import name_of
 from monitor.sync.base import Traffic
-from monitor.times import ALWAYS, FOREVER, NO_TIME, WEEK, Span
+from monitor.times import ALWAYS, WEEK, Span
 
 TIMEOUT = WEEK
 """Whoever waits for a large file can give up on it themselves."""
@@ -62,7 +61,7 @@ def report_on_data(
     data: object,
     columns: ColumnOptions,
     *,
-    by: str | None = None,
+    by: str | int | None = None,
     with_charts: bool = False,
     settings: Mapping[str, Any] | None = None,
     span: Callable[[Model], Span] = lambda _: ALWAYS,
@@ -70,14 +69,28 @@ def report_on_data(
 ) -> Json:
     """One entry of a report's `models`, as of the newest row. Its first cohort is all the rows in the span."""
     name, traffic = data_name(data), traffic or Traffic()
-    with model_of(data, columns, settings) as model, load_once(name, model, FOREVER, traffic, [ALWAYS]) as loaded:
-        hourly_counts = loaded.evaluator.totals.hourly_counts.values()
-        now = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=0)
-        findings, _ = loaded.evaluate(now)
-        if not findings.rows:
-            raise ConfigError(explain_rejections(findings.rejected, 0, traffic.examples) or f"{name} has no rows")
-        snapshot = Snapshot(name, model, Health(0, source_up=True, progress=1, rows_read=traffic.rows_read), findings)
-        cohorts = Cohorts(History(loaded.sync, span(model).within(Span(NO_TIME, now + 1))), findings, by)
-        return model_report(snapshot, with_charts=with_charts) | {
-            "cohorts": cohorts_json(model, cohorts, findings.direction)
-        }
+    with model_of(data, columns, settings) as model:
+        asked = span(model)
+        if model.columns.predicted_at is None and (isinstance(by, str) or asked != ALWAYS):
+            raise ConfigError(f"{name} has no column of times: name one with --time, or give --by a number of rows")
+        findings, cohorts = look_at(name, model, asked, by, traffic)
+    if not findings.rows:
+        raise ConfigError(explain_rejections(findings.rejected, 0, traffic.examples) or f"{name} has no rows")
+    snapshot = Snapshot(name, model, Health(0, source_up=True, progress=1, rows_read=traffic.rows_read), findings)
+    return model_report(snapshot, with_charts=with_charts) | {
+        "notes": [_how_read(model)],
+        "cohorts": cohorts_json(model, cohorts, findings.direction, with_charts=with_charts),
+    }
+
+
+def _how_read(model: Model) -> str:
+    """The columns may have been found rather than named, so the reader must see which they are."""
+    columns, positive = model.columns, " or ".join(model.classes.positive)
+    parts = [
+        f"Read {', '.join(model.score_columns.values())} against {columns.label}" + f" = {positive}" * bool(positive),
+        columns.predicted_at and f"by the time in {columns.predicted_at}",
+        columns.version and f"for each {columns.version}",
+        f"counting each {' and '.join(columns.id)} once" if columns.id else None,
+        model.source.where and f"where {model.source.where}",
+    ]
+    return ", ".join(filter(None, parts)) + "."

@@ -5,12 +5,14 @@ from contextlib import ExitStack, contextmanager
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import islice
-from typing import Any, NamedTuple
+from math import ceil
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from monitor.errors import SourceError
+from monitor.errors import ConfigError, SourceError
 from monitor.evaluate.snapshot import Findings, Part, WindowFigures
+from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.evaluate.windows.segment_choice import SegmentChoice
 from monitor.evaluate.windows.segments import OTHER, SegmentGroups
@@ -29,7 +31,9 @@ WHOLE = "total"
 
 # A view takes up to about 1 MB for each score, so only so many are held at a time.
 _HISTOGRAMS_AT_ONCE = 64
-_NAMES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m"}
+_NAMES = {"day": "%Y-%m-%d", "week": "%G-W%V", "month": "%Y-%m", "quarter": "%Y-Q{}", "year": "%Y"}
+_MONTHS = {"month": 1, "quarter": 3, "year": 12}
+_MAX_RUNS = 10_000
 
 
 class Cohort(NamedTuple):
@@ -46,11 +50,28 @@ class Cohort(NamedTuple):
     own_baseline: Figures | None
 
 
+class Past(Protocol):
+    """What cohorts are counted from."""
+
+    model: Model
+    span: Span
+    gaps: list[Span]
+
+    def reader(self) -> RecordReader: ...
+
+    def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]: ...
+
+    def count(self, specs: Sequence[ViewSpec], segments: SegmentGroups, now: int) -> list[View]: ...
+
+    def of(self, field: str) -> dict[int, str]: ...
+
+
 class History:
     """Records from the ledger where that is complete, and from the source for the rest."""
 
     def __init__(self, sync: Sync[Any], span: Span) -> None:
         self.sync = sync
+        self.model = sync.model
         self.span = span.within(Span(UNDATED.end, FOREVER))
         self.gaps = difference([self.span], sync.state.stored.covered)
         self.problem = ""
@@ -73,6 +94,9 @@ class History:
                 self._parts.append((loaded.sync, self.gaps))
                 self.gaps = []
             yield
+
+    def reader(self) -> RecordReader:
+        return self.sync.reader()
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         return Joined([(sync.state.ledger, held) for sync, held in self._parts]).scan(span, sample=sample)
@@ -100,13 +124,16 @@ class History:
 
 
 class Cohorts:
-    """For each version, in order of first prediction: the whole span, then each day, week or month that has rows."""
+    """For each version, in order of first prediction: the whole span, then each period that has rows.
 
-    def __init__(self, history: History, findings: Findings, by: str | None) -> None:
+    `by` is a period of the calendar, or a number of rows.
+    """
+
+    def __init__(self, history: Past, findings: Findings, by: str | int | None) -> None:
         self.progress = 0.0
         self._history = history
-        self._model = history.sync.model
-        self._reader = history.sync.reader()
+        self._model = history.model
+        self._reader = history.reader()
         self._by = by
         self._now = findings.at
         self._mature = Span(NO_TIME, findings.at - self._model.maturity + 1)
@@ -122,7 +149,7 @@ class Cohorts:
         names = history.of(VERSION)
         SegmentChoice(self._model, self._reader, history, history).cover(history.span.within(self._mature))
         in_order = sorted(totals.hourly_counts.items(), key=lambda item: item[1].starts[0])
-        plans = [(code, dict(self._spans(hourly))) for code, hourly in in_order]
+        plans = [(code, dict(self._spans(code, hourly))) for code, hourly in in_order]
         share = 1 / max(1, sum(len(spans) for _, spans in plans))
         for code, spans in plans:
             for cohort in self._of_version(code, names.get(code, f"(version {code:x})"), spans):
@@ -130,19 +157,41 @@ class Cohorts:
                 if cohort.figures.label_free.summary.predictions[0]:
                     yield cohort
 
-    def _spans(self, hourly: HourlyCounts) -> Iterator[tuple[str, Span]]:
+    def _spans(self, code: int, hourly: HourlyCounts) -> Iterator[tuple[str, Span]]:
         asked = self._history.span
         rows = hourly.extent(asked)
         assert rows is not None
         yield WHOLE, rows
-        while self._by and rows:
+        if isinstance(self._by, int):
+            yield from self._runs_of_rows(code, rows, self._by, hourly.counts[:, 0].sum())
+        while isinstance(self._by, str) and rows:
             name, period = period_holding(rows.start, self._by, self._model)
             yield name, period.within(asked)
             rows = hourly.extent(Span(period.end, asked.end)) if period.end < asked.end else None
 
+    def _runs_of_rows(self, code: int, span: Span, size: int, rows: float) -> Iterator[tuple[str, Span]]:
+        """Each is named by its first and last row. Rows that share a time are not parted, so a run may be longer."""
+        if rows > size * _MAX_RUNS:
+            raise ConfigError(f"--by {size} makes over {_MAX_RUNS:,} cohorts: give at least {ceil(rows / _MAX_RUNS)}")
+        start, before, seen, last = span.start, 0, 0, span.start
+        for records in self._history.scan(span):
+            if chunk := self._reader.chunks(records).get(code):
+                amounts = np.ones(len(chunk.times)) if chunk.rows is None else chunk.rows
+                firsts = np.flatnonzero(np.diff(chunk.times, prepend=last))
+                earlier = seen + (amounts.cumsum() - amounts)[firsts]
+                while (place := earlier.searchsorted(before + size)) < len(firsts):
+                    end, until = int(chunk.times[firsts[place]]), int(earlier[place])
+                    yield f"{before + 1}-{until}", Span(start, end)
+                    start, before = end, until
+                seen, last = seen + int(amounts.sum()), int(chunk.times[-1])
+        yield f"{before + 1}-{seen}", Span(start, span.end)
+
     def _of_version(self, code: int, version: str, spans: Mapping[str, Span]) -> Iterator[Cohort]:
         if baseline := self._baselines.get(version):
             reference, normal = "the baseline", baseline
+        elif self._model.columns.predicted_at is None:
+            name, first = [*spans.items()][:2][-1]
+            reference, normal = "all rows" if name == WHOLE else f"rows {name}", self._count(code, {first})[first]
         else:
             first_week = Span(spans[WHOLE].start, spans[WHOLE].start + WEEK).within(self._history.span)
             reference, normal = "the first 7 days", self._count(code, {first_week})[first_week]
@@ -172,18 +221,21 @@ class Cohorts:
 
 
 def period_holding(instant: int, by: str, model: Model) -> tuple[str, Span]:
-    """A day, an ISO week or a month of the source's calendar, and its name."""
+    """A day, ISO week, month, quarter or year of the source's calendar, and its name."""
     day = to_datetime(instant).astimezone(model.timezone).date()
     first, past = _days(day, by)
     # Where clocks go back over midnight, the old day's last minutes come again after the new day has begun.
     if _midnight(past, model) <= instant:
         first, past = _days(past, by)
-    return first.strftime(_NAMES[by]), Span(_midnight(first, model), _midnight(past, model))
+    return first.strftime(_NAMES[by]).format((first.month + 2) // 3), Span(
+        _midnight(first, model), _midnight(past, model)
+    )
 
 
 def _days(day: date, by: str) -> tuple[date, date]:
-    if by == "month":
-        return day.replace(day=1), (day.replace(day=1) + timedelta(31)).replace(day=1)
+    if months := _MONTHS.get(by):
+        first = date(day.year, day.month - (day.month - 1) % months, 1)
+        return first, (first + timedelta(31 * months)).replace(day=1)
     first = day - timedelta(day.weekday() if by == "week" else 0)
     return first, first + timedelta(7 if by == "week" else 1)
 

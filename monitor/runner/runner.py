@@ -91,6 +91,7 @@ class Runner:
             # An emptied table looks idle, and a reloaded one too. Asking ever more seldom costs an idle source little.
             looks_again = self._polls_in_doubt > _MISSED_POLLS and self._polls_in_doubt.bit_count() == 1
             is_urgent = looks_again and (health.audit_refused or loaded.is_emptied())
+            is_urgent |= bool(loaded.sync.doubted) and not health.audit_refused
         if is_urgent or not 0 <= now - max(health.last_audit, self._audit_tried) < self._model.source.audit_interval:
             with suppress(AuditRefusedError, SourceError):
                 self.audit(everything=False)

@@ -1,0 +1,85 @@
+"""The findings and cohorts of rows that are given for one look, as of the newest of them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from monitor.aggregate.at_once import Counted, count_at_once
+from monitor.aggregate.cells import CellReader
+from monitor.evaluate.evaluator import Evaluator
+from monitor.evaluate.snapshot import Findings
+from monitor.evaluate.windows.histograms import WindowHistograms
+from monitor.evaluate.windows.segments import SegmentGroups
+from monitor.evaluate.windows.view import View, ViewSpec
+from monitor.records.layout import Records
+from monitor.runner.cohorts import Cohort, Cohorts, History
+from monitor.runner.loading import load_once
+from monitor.settings.schema import Model
+from monitor.sync.base import Traffic
+from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, UNTIMED, Span
+
+_CELLS_AT_ONCE = 65_536
+
+
+class Look(NamedTuple):
+    findings: Findings
+    cohorts: list[Cohort]
+
+
+class _TooCoarseError(Exception):
+    """The cells cannot give some figure as closely as is promised."""
+
+
+def look_at(name: str, model: Model, span: Span, by: str | int | None, traffic: Traffic) -> Look:
+    """Cells are many times faster than rows, but cannot be parted within their day."""
+    with suppress(_TooCoarseError):
+        may_count = span == ALWAYS and not model.baseline.model_fields_set
+        if may_count and not isinstance(by, int) and (counted := count_at_once(model, traffic)):
+            return _CellStore(model, counted).look(by)
+    traffic.rows_read = 0
+    with load_once(name, model, FOREVER, traffic, [ALWAYS]) as loaded:
+        hourly_counts = loaded.evaluator.totals.hourly_counts.values()
+        now = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=UNTIMED)
+        findings, _ = loaded.evaluate(now)
+        return Look(findings, [*Cohorts(History(loaded.sync, span.within(Span(NO_TIME, now + 1))), findings, by)])
+
+
+class _CellStore:
+    def __init__(self, model: Model, counted: Counted) -> None:
+        self.model = model
+        self.span = Span(UNDATED.end, int(counted.cells["last_predicted"].max()) + 1)
+        self.gaps: list[Span] = []
+        self._counted = counted
+        self._times = np.ascontiguousarray(counted.cells["time"])
+
+    def look(self, by: str | None) -> Look:
+        evaluator = Evaluator(self.model, self.reader(), self, self._counted.names, {})
+        findings = evaluator.evaluate(self.span.end - 1)
+        _refuse_if_short(evaluator.histograms)
+        return Look(findings, [*Cohorts(self, findings, by)])
+
+    def reader(self) -> CellReader:
+        return CellReader(self.model, self._counted.layout, [self._counted.grid])
+
+    def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
+        first, past = self._times.searchsorted(span).tolist()
+        for start in range(first, past, _CELLS_AT_ONCE * (1 + sample * (past - first) // _CELLS_AT_ONCE // 2)):
+            yield self._counted.cells[start : min(past, start + _CELLS_AT_ONCE)]
+
+    def count(self, specs: Sequence[ViewSpec], segments: SegmentGroups, now: int) -> list[View]:
+        reader = self.reader()
+        reader.segments = segments
+        histograms = WindowHistograms(self, reader, np.array([rate.value for rate in self.model.max_fpr]))
+        views = histograms.arrange(specs)
+        _refuse_if_short(histograms)
+        return views
+
+    def of(self, field: str) -> dict[int, str]:
+        return self._counted.names.of(field)
+
+
+def _refuse_if_short(histograms: WindowHistograms) -> None:
+    if histograms.falling_short():
+        raise _TooCoarseError

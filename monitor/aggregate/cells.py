@@ -8,8 +8,9 @@ import numpy as np
 
 from monitor.aggregate.binned import BinnedLearner, BinnedScores, BinnedTally
 from monitor.aggregate.sql.histograms import SUMS
-from monitor.arrays import Floats, Ints, allowing_nan
+from monitor.arrays import Floats, Indices, Ints, allowing_nan
 from monitor.evaluate.windows.chunks import Chunk, RecordReader
+from monitor.records.fields import AMOUNT
 from monitor.records.layout import Layout, Records
 from monitor.settings.spec import ModelSpec
 from monitor.stats.grid import Grid
@@ -18,15 +19,15 @@ from monitor.stats.tally import POSITIVE, PROBABILITY_SLACK, Scores, Sum, weighe
 
 
 def amount_layers(layout: Layout) -> int:
-    """Rows, and any weights and squared weights."""
-    return 3 if layout.weighted else 1
+    """Rows, any weights and squared weights, and any money."""
+    return 1 + 2 * layout.weighted + (AMOUNT in layout.fields)
 
 
 @cache
 def cell_dtype(layout: Layout) -> np.dtype[np.void]:
     """A prediction's record, whose `time` is the period's start and whose `score` is the bin's lower edge, and more."""
     each_score = (len(layout.scores),)
-    fields: list[Any] = [field for field in layout.dtype.descr if field[0] != "weight"]
+    fields: list[Any] = [field for field in layout.dtype.descr if field[0] not in ("weight", "amount")]
     fields[:0] = [
         ("upper", "<f8", each_score),
         ("amounts", "<f8", (*each_score, amount_layers(layout))),
@@ -35,7 +36,7 @@ def cell_dtype(layout: Layout) -> np.dtype[np.void]:
         ("last_predicted", "<i8"),
         ("last_labeled", "<i8"),
     ]
-    return np.dtype(fields, align=True)
+    return np.dtype([*fields, ("likeliest", "u1")], align=True)
 
 
 def typical(lower: Floats, upper: Floats) -> Floats:
@@ -81,11 +82,15 @@ class CellChunk(Chunk):
     def scores(self) -> list[Scores]:
         return [self._scores(index) for index in range(len(self.kinds))]
 
+    @cached_property
+    def _likeliest(self) -> Indices:
+        return self.records["likeliest"].astype(np.intp)
+
     @allowing_nan
     def _scores(self, index: int) -> Scores:
         """Sums are exact over a whole group, and near enough over a part of one, which only references take."""
         lower, upper = (np.ascontiguousarray(self.records[name][:, index]) for name in ("score", "upper"))
-        rows, *weighted = np.ascontiguousarray(self._amounts[:, index].T)
+        rows, *layers = np.ascontiguousarray(self._amounts[:, index].T)
         excess, excess_of_square, logarithm, of_complement = self.records["means"][:, index].T
         positive, nearest = self.kinds[index] == POSITIVE, typical(lower, upper)
         floor = min(0, self._reader.direction)
@@ -96,5 +101,7 @@ class CellChunk(Chunk):
         sums[Sum.SQUARED_ERROR] = sums[Sum.SQUARED_SCORE] + truth * (truth - 2 * sums[Sum.SCORE])
         sums[Sum.LOG_LOSS] = np.where(positive, -logarithm, -of_complement)
         sums[Sum.IMPROBABLE] = (lower < floor - PROBABILITY_SLACK) | (lower > floor + 1 + PROBABILITY_SLACK)
-        weights, squared_weights = weighted or (None, None)
-        return BinnedScores(lower, weighed(sums, rows, weights), rows, weights, squared_weights, uppers=upper)
+        money = layers.pop() if AMOUNT in self._reader.layout.fields else None
+        weights, squared_weights = layers or (None, None)
+        amounts = rows, weights, squared_weights, money
+        return BinnedScores(lower, weighed(sums, rows, weights), *amounts, self._choices(index), uppers=upper)

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.aggregate.period import Period
 
-_KEYS = ("label", "flaw", "version", "segment")
+_KEYS = ("label", "flaw", "version", "decision", "segment")
 
 
 def is_same(old: Period, new: Period) -> bool:

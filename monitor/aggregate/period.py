@@ -72,7 +72,9 @@ class Period:
         return all(map(np.array_equal, self.edges, edges))
 
     def in_layout(self, layout: Layout) -> "Period":
-        return replace(self, layout=layout, groups=converted(self.groups, self.layout, layout))
+        """Of the layers, only that of money can come or go."""
+        amounts = np.pad(self.amounts, ((0, 0), (0, 0), (0, 1)))[..., : amount_layers(layout)]
+        return replace(self, layout=layout, groups=converted(self.groups, self.layout, layout), amounts=amounts)
 
     def encode(self) -> bytes:
         sizes = np.array([len(self.groups), len(self.bins), *map(len, self.edges)], "<i8")
@@ -123,6 +125,8 @@ class Period:
             heads[name] = groups[name]
         heads["means"] = np.nan_to_num(sums / self._by_group(mass)[..., None], posinf=0, neginf=0)
         heads["last_predicted"], heads["last_labeled"] = details["last"], groups["labeled_at"]
+        marks = groups["score"]
+        heads["likeliest"] = np.where(marks.any(axis=1), marks.argmax(axis=1), marks.shape[1])
         cells: Records = as_bytes(heads).repeat(sizes).view(heads.dtype)
         cells["score"], cells["upper"], cells["amounts"] = lower, upper, self.amounts
         cells["id"] = np.arange(len(cells)) + self.start // SECOND

@@ -12,7 +12,6 @@ from numpy.typing import ArrayLike
 
 from monitor.aliases import Json
 from monitor.evaluate.snapshot import WindowFigures
-from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Spelled
 from monitor.stats.summary import Summary
@@ -57,12 +56,13 @@ class Basis(NamedTuple):
 
     @property
     def thresholds(self) -> tuple[Spelled, ...]:
-        return (DEFAULT_THRESHOLD,) * self.probabilities if self.model.thresholds is None else self.model.thresholds
+        return self.model.thresholds_for(probabilities=self.probabilities)
 
 
 class Label(NamedTuple):
     name: str
-    values: Callable[[Basis], Sequence[str]]
+    values: Callable[[Basis], Sequence[str | None]]
+    """None stands for a place in the figure's array that is left out, and "" for a label that it does without."""
 
 
 @dataclass(frozen=True)
@@ -91,17 +91,19 @@ class Figure:
 
     def table(self, basis: Basis) -> tuple[list[tuple[str, ...]], list[list[float]]]:
         """Each combination of its labels' values, and the figure by [group, combination]."""
-        combinations = list(product(*[label.values(basis) for label in self.by]))
+        places: list[tuple[Any, ...]] = list(product(*[label.values(basis) for label in self.by]))
+        combinations = [each for each in places if None not in each]
         if not combinations or (self.applies and not self.applies(basis)):
             return [], [[]] * len(basis.summary.predictions)
         # Adding zero rids a turned score of its -0.0.
-        return combinations, (np.asarray(self.compute(basis), float).reshape(-1, len(combinations)) + 0.0).tolist()
+        values = np.asarray(self.compute(basis), float).reshape(-1, len(places)) + 0.0
+        return combinations, values[:, [None not in each for each in places]].tolist()
 
     def values(self, basis: Basis) -> list[Any]:
         """By group: a number, or None where undefined. With labels, dictionaries by each label's value in turn."""
         combinations, rows = self.table(basis)
         plain = round if self.format == "count" else float
-        if combinations == [()]:
+        if combinations in ([()], [("",)]):
             return [plain(value) if isfinite(value) else None for (value,) in rows]
         return [_nested(combinations, [plain(each) if isfinite(each) else None for each in row]) for row in rows]
 

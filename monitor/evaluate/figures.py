@@ -3,18 +3,34 @@
 The metrics, JSON, CSV, the terminal and the page follow from the rows, in this order.
 """
 
+from collections.abc import Iterable
 from statistics import NormalDist
 
 import numpy as np
 
-from monitor.arrays import Floats
+from monitor.arrays import Floats, allowing_nan
 from monitor.evaluate.figure import Basis, Figure, Label, On
+from monitor.settings.decisions import AMOUNT, Costs
 from monitor.stats.curves import FPR_GRID
 
-_Z_95 = NormalDist().inv_cdf(0.975)
+DECISION = "decision"
+Z_95 = NormalDist().inv_cdf(0.975)
 _FPR_TEXTS = [f"{rate:g}" for rate in FPR_GRID]
 
-THRESHOLD = Label("threshold", lambda of: [threshold.text for threshold in of.thresholds])
+
+def _threshold_names(of: Basis) -> list[str | None]:
+    """The default threshold is counted whether or not it applies."""
+    counted = of.model.thresholds_for(probabilities=True)
+    names = [threshold.text if threshold in of.thresholds else None for threshold in counted]
+    return [*names, DECISION] if of.model.columns.decision else names
+
+
+THRESHOLD = Label("threshold", _threshold_names)
+THRESHOLD_IF_BINARY = Label("threshold", lambda of: [""] if of.model.multiclass else _threshold_names(of))
+TOP_SHARE = Label("top_share", lambda of: [share.text for share in of.model.top_shares])
+CLASS, PREDICTED = (
+    Label(name, lambda of: list(of.model.score_columns) * of.model.multiclass) for name in ("class", "predicted")
+)
 MAX_FPR = Label("max_fpr", lambda of: [rate.text for rate in of.model.max_fpr])
 OUTCOME = Label("outcome", lambda _: ("tp", "fp", "fn", "tn"))
 FPR = Label("fpr", lambda _: _FPR_TEXTS)
@@ -44,8 +60,51 @@ def _gap(of: Basis) -> Floats:
 def _interval_end(of: Basis, side: int) -> Floats:
     # A few rows that happen to be ranked perfectly have no variance, which is not the same as being certain.
     variance = np.where(of.summary.auc_variance > 0, of.summary.auc_variance, np.nan)
-    end: Floats = (of.summary.auc + side * _Z_95 * np.sqrt(variance)).clip(0, 1)
+    end: Floats = (of.summary.auc + side * Z_95 * np.sqrt(variance)).clip(0, 1)
     return end
+
+
+def _outcomes(of: Basis) -> Floats:
+    """[outcome, group, threshold]"""
+    return np.array([of.summary.tp, of.summary.fp, of.summary.fn, of.summary.tn])
+
+
+@allowing_nan
+def _accuracy(of: Basis) -> Floats:
+    if of.model.multiclass:
+        return of.summary.accuracy
+    tp, fp, fn, tn = _outcomes(of)
+    accuracy: Floats = (tp + tn) / (tp + fp + fn + tn)
+    return accuracy
+
+
+def _class_confusion(of: Basis) -> Floats:
+    matrix = of.window.labeled.confusion
+    return np.where((matrix > 0) & np.isfinite(of.summary.accuracy[0]), matrix, np.nan)
+
+
+def _calibration_error(of: Basis) -> float:
+    errors = [histogram.calibration_error() for histogram in of.window.labeled.histograms]
+    return float(np.mean(errors)) if np.isfinite(of.summary.expected_ratio[0]) else np.nan
+
+
+@allowing_nan
+def amount_recall(money: Iterable[Floats]) -> Floats:
+    """This and the next take what they need by outcome."""
+    tp, _, fn, _ = money
+    return tp / (tp + fn)
+
+
+@allowing_nan
+def cost_per_prediction(costs: Costs, weights: Floats, money: Iterable[Floats]) -> Floats:
+    each = zip(costs, weights, money, strict=True)
+    totals = [at_stake if cost == AMOUNT else cost * rows for (_, cost), rows, at_stake in each]
+    mean: Floats = np.sum(totals, axis=0) / weights.sum(axis=0)
+    return mean
+
+
+def _money(of: Basis) -> Floats:
+    return np.moveaxis(of.summary.money, -1, 0) if of.model.columns.amount else _outcomes(of) * np.nan
 
 
 # fmt: off
@@ -92,8 +151,25 @@ FIGURES = (
     Figure("f1", "F1", "Harmonic mean of precision and recall.",
            lambda of: of.summary.f1, better="higher", by=(THRESHOLD,)),
     Figure("confusion", "Confusion matrix", "The weighted cells of the confusion matrix.",
-           lambda of: np.dstack([of.summary.tp, of.summary.fp, of.summary.fn, of.summary.tn]), "amount",
-           by=(THRESHOLD, OUTCOME)),
+           lambda of: np.dstack(list(_outcomes(of))), "amount", by=(THRESHOLD, OUTCOME)),
+    Figure("flagged_label_coverage", "Flagged with a label", "Weighted share of flagged rows that have a label.",
+           lambda of: of.summary.flagged_coverage, "percent", by=(THRESHOLD,), on=On.METRICS | REPORTED),
+    Figure("accuracy", "Accuracy", "Share of labeled rows that are classed rightly; of many classes, by the likeliest.",
+           _accuracy, "percent", "higher", by=(THRESHOLD_IF_BINARY,), on=EVERY_PART),
+    Figure("class_confusion", "Confusion of classes", "Weighted rows by true and likeliest class, where there are any.",
+           _class_confusion, "amount", by=(CLASS, PREDICTED)),
+    Figure("amount_recall", "Amount caught", "Share of the positives' amount that is flagged.",
+           lambda of: amount_recall(_money(of)), "percent", "higher", by=(THRESHOLD,), on=EVERY_PART,
+           applies=lambda of: bool(of.model.columns.amount)),
+    Figure("cost_per_prediction", "Cost per prediction", "Mean cost of a labeled row, from the config's costs.",
+           lambda of: cost_per_prediction(of.model.costs, _outcomes(of), _money(of)), "significant", "lower",
+           by=(THRESHOLD,), on=EVERY_PART, applies=lambda of: bool(of.model.costs), short="Cost"),
+    Figure("precision_at_top", "Precision in top", "Share of positives among the highest-scored rows.",
+           lambda of: of.summary.precision_at_top, "percent", "higher", by=(TOP_SHARE,),
+           on=EVERY_PART | On.TILE | PERIOD_COLUMNS, applies=lambda of: bool(of.model.top_shares)),
+    Figure("recall_at_top", "Recall in top", "Share of positives that are among the highest-scored rows.",
+           lambda of: of.summary.recall_at_top, "percent", "higher", by=(TOP_SHARE,),
+           on=EVERY_PART | On.TILE | PERIOD_COLUMNS, applies=lambda of: bool(of.model.top_shares)),
 
     Figure("partial_auc", "Partial AUC", "AUC up to a false positive rate, standardized so that chance is 0.5.",
            lambda of: _curves(of, "partial_auc"), better="higher", by=(MAX_FPR,)),
@@ -111,6 +187,11 @@ FIGURES = (
     Figure("log_loss", "Log loss", "Mean cross-entropy of the probabilities.",
            lambda of: of.summary.log_loss, "significant", "lower", on=TOTAL | On.TILE | PERIOD_COLUMNS,
            applies=lambda of: of.probabilities),
+    Figure("calibration_ratio", "Observed over expected", "Positives seen over those that the probabilities predict.",
+           lambda of: of.summary.calibration_ratio, "times", on=EVERY_PART | On.TILE | PERIOD_COLUMNS,
+           applies=lambda of: of.probabilities, short="O/E"),
+    Figure("calibration_error", "Calibration error", "Mean gap between the observed and expected rates, over deciles.",
+           _calibration_error, "significant", "lower", on=TOTAL | On.TILE, applies=lambda of: of.probabilities),
 
     Figure("score_psi", "Score drift (PSI)", "Population stability index of the scores over the baseline's deciles.",
            lambda of: of.window.drift.psi, better="lower", on=TOTAL | On.TILE | PERIOD_COLUMNS,

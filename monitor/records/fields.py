@@ -4,10 +4,12 @@ To add one, give `settings.columns.Columns` its key and append a row to `FIELDS`
 older records over and choosing among repeated rows all follow from the row. States without the field keep their bytes.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
 
 from monitor.settings.columns import Columns
+from monitor.settings.values import normal_label
 
 
 class Reading(Enum):
@@ -34,6 +36,8 @@ class Field:
     flaw: int = 0
     """The stored code of a row that is rejected for an unusable value, beside those of `Flaw`; 0 keeps the row."""
     rejected_for: str = ""
+    spelling: Callable[[str], str] = str
+    """The form in which a name is compared."""
 
 
 WEIGHT = Field(
@@ -45,8 +49,11 @@ WEIGHT = Field(
     rejected_for="a NULL, negative or infinite weight: check columns.weight",
 )
 VERSION = Field("version", Reading.NAME, stored_as="versioned", identifies=True)
+DECISION = Field("decision", Reading.NAME, stored_as="has_decision", default=1, spelling=normal_label)
+"""Its default is the code of no text: a decision that was never read is not known, while a blank one flags nothing."""
+AMOUNT = Field("amount", Reading.QUANTITY, stored_as="has_amount")
 
-FIELDS = (WEIGHT, VERSION)
+FIELDS = (WEIGHT, VERSION, DECISION, AMOUNT)
 """In the order of their bytes in a record, so new ones go last."""
 
 

@@ -32,6 +32,8 @@ class Columns(Section):
     updated_at: Name | None = None
     weight: Name | None = None
     version: Name | None = None
+    decision: Name | None = None
+    amount: Name | None = None
 
     @model_validator(mode="after")
     def _distinct_classes(self) -> Self:

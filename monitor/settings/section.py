@@ -56,7 +56,9 @@ def as_typed(default: object) -> Any:
 
 def suggestion(wrong: str, choices: list[str]) -> str:
     by_lower_case = {choice.lower(): choice for choice in choices}
-    close = get_close_matches(wrong.lower(), by_lower_case, n=1)
+    # People seldom get a word's start wrong, so `labels` means label_source rather than unlabeled.
+    begun = [choice for choice in by_lower_case if choice[:3] == wrong.lower()[:3]]
+    close = get_close_matches(wrong.lower(), begun, n=1) or get_close_matches(wrong.lower(), by_lower_case, n=1)
     return f"did you mean {by_lower_case[close[0]]}?" if close else f"use one of {', '.join(choices[:40])}"
 
 

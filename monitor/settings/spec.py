@@ -5,19 +5,22 @@ from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from monitor.settings.alerts import Alerts
 from monitor.settings.columns import Columns
+from monitor.settings.decisions import AMOUNT, Costs, Decisions
 from monitor.settings.section import KeyProblemError, Section, as_typed
 from monitor.settings.values import (
     AnyCase,
     Duration,
+    Labels,
     Moment,
     Name,
     OneOrMany,
     Rate,
     Share,
+    Spelled,
     Threshold,
     WindowValue,
     normal_label,
@@ -30,8 +33,8 @@ USUAL_LABELS = {
     POSITIVE: ("1", "true", "t", "yes", "y"),
     NEGATIVE: ("0", "-1", "false", "f", "no", "n"),
 }
+DEFAULT_THRESHOLD = Spelled("0.5", 0.5)
 
-Labels = Annotated[tuple[Annotated[Name, AfterValidator(normal_label)], ...], OneOrMany, Field(max_length=50)]
 Windows = Annotated[tuple[WindowValue, ...], OneOrMany, Field(min_length=1, max_length=16)]
 
 
@@ -74,6 +77,9 @@ class ModelSpec(Section):
     higher_score_means: Annotated[Literal["positive", "negative"], AnyCase] = "positive"
     thresholds: Annotated[tuple[Threshold, ...], OneOrMany, Field(max_length=50)] | None = None
     max_fpr: Annotated[tuple[Rate, ...], OneOrMany, Field(max_length=20)] = as_typed(("0.01", "0.1"))
+    top_shares: Annotated[tuple[Rate, ...], OneOrMany, Field(max_length=20)] = ()
+    decisions: Decisions = Decisions()
+    costs: Costs = Costs()
     windows: Windows = as_typed(("1h", "1d", "7d", "30d"))
     segments: Annotated[tuple[Name, ...], OneOrMany, Field(max_length=8)] = ()
     max_segment_values: Annotated[int, Field(ge=1, le=250)] = 20
@@ -105,6 +111,14 @@ class ModelSpec(Section):
         return known | dict.fromkeys(self.classes.ignore, IGNORED)
 
     @property
+    def flagged_decisions(self) -> tuple[str, ...]:
+        positive = tuple(label for label, kind in self.label_classes.items() if kind == POSITIVE)
+        return (self.decisions.flagged or positive) + self.decisions.blocked
+
+    def thresholds_for(self, *, probabilities: bool) -> tuple[Spelled, ...]:
+        return (DEFAULT_THRESHOLD,) * probabilities if self.thresholds is None else self.thresholds
+
+    @property
     def timezone(self) -> ZoneInfo:
         """Where days begin and end."""
         return ZoneInfo("UTC")
@@ -132,7 +146,7 @@ class ModelSpec(Section):
         """A moment that the user gave; without an offset it is in the source's zone."""
         return to_instant(moment if moment.tzinfo else moment.replace(tzinfo=self.timezone))
 
-    @field_validator("windows", "thresholds", "max_fpr", "segments")
+    @field_validator("windows", "thresholds", "max_fpr", "top_shares", "segments")
     @classmethod
     def _without_repeats(cls, values: tuple[Any, ...] | None) -> tuple[Any, ...] | None:
         return values and tuple(dict.fromkeys(values))
@@ -166,6 +180,16 @@ class ModelSpec(Section):
         for name, alert in self.alerts:
             if unknown := [window.name for window in alert.windows if window.length not in lengths]:
                 raise KeyProblemError("alerts", f"{name} names the window {unknown[0]}: add it to the model's windows")
+        return self
+
+    @model_validator(mode="after")
+    def _decisions_can_work(self) -> Self:
+        if self.multiclass and (self.columns.decision or self.columns.amount or self.costs):
+            raise ValueError("a multiclass model has no one class to flag: remove its decision, amount and costs")
+        if self.decisions != Decisions() and not self.columns.decision:
+            raise KeyProblemError("decisions", "needs columns.decision, to tell what was done with each row")
+        if AMOUNT in dict(self.costs).values() and not self.columns.amount:
+            raise KeyProblemError("costs", "needs columns.amount, to tell what is at stake in each row")
         return self
 
     @model_validator(mode="after")

@@ -66,7 +66,7 @@ def _window(value: object) -> Window:
     return Window("all", None) if text.lower() == "all" else Window(text, _positive_duration(text))
 
 
-def _spelled(value: object) -> Spelled:
+def parse_number(value: object) -> Spelled:
     text = str(value).strip()
     try:
         number = float(text)
@@ -138,11 +138,12 @@ OneOrMany = BeforeValidator(_listed)
 AnyCase = BeforeValidator(_lowered)
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_TEXT)]
+Labels = Annotated[tuple[Annotated[Name, AfterValidator(normal_label)], ...], OneOrMany, Field(max_length=50)]
 Sql = Annotated[str, AfterValidator(_sql)]
 Duration = Annotated[int, PlainValidator(parse_duration)]
 PositiveDuration = Annotated[int, PlainValidator(_positive_duration)]
 WindowValue = Annotated[Window, PlainValidator(_window)]
-Threshold = Annotated[Spelled, PlainValidator(_spelled)]
+Threshold = Annotated[Spelled, PlainValidator(parse_number)]
 Rate = Annotated[Threshold, AfterValidator(_rate)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Zone = Annotated[ZoneInfo, PlainValidator(_zone)]

@@ -24,6 +24,7 @@ class Widening(NamedTuple):
     gap: Floats | float = 1.0
     scores: Floats | float = 1.0
     estimated_auc: Floats | float = 1.0
+    calibration: Floats | float = 1.0
 
 
 class Dispersion:
@@ -38,9 +39,8 @@ class Dispersion:
         if not len(used):
             return
         flagged = used >= periods.grid.locate(periods.thresholds)[:, None]
-        lower = periods.grid.lower[used]
-        scores = np.where(np.isfinite(lower), lower, lower[min(1, len(lower) - 1)])
-        for influences in _influences(weights.sum(axis=0), flagged, scores):
+        scores, probabilities = periods.grid.typical[used], periods.probabilities(used)
+        for influences in _influences(weights.sum(axis=0), flagged, scores, probabilities):
             self._by_period.append(np.einsum("pkb,fkb->fp", weights, influences))
             self._in_theory.append(np.einsum("kb,fkb->f", squared_weights.sum(axis=0), influences**2))
 
@@ -62,7 +62,7 @@ class Dispersion:
         return variance
 
 
-def _influences(weights: Floats, flagged: Mask, scores: Floats) -> list[Floats]:
+def _influences(weights: Floats, flagged: Mask, scores: Floats, probabilities: Floats) -> list[Floats]:
     """For each field of `Widening`, the influence of one row by [figure, kind, bin]."""
     negative, positive = weights[NEGATIVE], weights[POSITIVE]
     everything = weights.sum(axis=0)
@@ -85,6 +85,7 @@ def _influences(weights: Floats, flagged: Mask, scores: Floats) -> list[Floats]:
 
     ks_gaps = np.abs(negative.cumsum() / negative.sum() - positive.cumsum() / positive.sum())
     past_ks = (np.arange(len(everything)) > ks_gaps.argmax()).astype(float)
+    expected = probabilities * positive.sum() / ((positive + negative) @ probabilities)
     return [
         class_means(-_midranks(positive), _midranks(negative)),
         class_means(-past_ks, past_ks),
@@ -93,6 +94,7 @@ def _influences(weights: Floats, flagged: Mask, scores: Floats) -> list[Floats]:
         class_means(-scores, scores),
         for_every_kind(_centred(_midranks(everything), everything)),
         for_every_kind(expected_auc(everything, np.nan_to_num(positive / (positive + negative)))[1]),
+        by_class(-expected, 1 - expected),
     ]
 
 

@@ -29,6 +29,16 @@ class Grid:
     def __len__(self) -> int:
         return len(self.lower)
 
+    @cached_property
+    @allowing_nan
+    def typical(self) -> Floats:
+        """A score for each bin. One far wider than the last reaches into a tail, and its rows lie near its start."""
+        scores, wide = self.lower.copy(), np.flatnonzero(~self.is_point)[1:-1]
+        widths = self.upper[wide] - self.lower[wide]
+        scores[wide] += np.minimum(widths, np.append(0, widths[:-1])) / 2
+        scores[0] = np.nextafter(self.edges[0], -np.inf) if len(self.edges) else 0
+        return scores
+
     def locate(self, scores: Floats) -> Indices:
         """The bin of each score."""
         if len(scores) < _WORTH_A_TABLE or len(self.edges) < 2:

@@ -5,7 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Floats, Mask, allowing_nan
-from monitor.stats.tally import NEGATIVE, POSITIVE, Tally
+from monitor.stats.tally import NEGATIVE, POSITIVE, Tally, money_in, weights_in
+
+
+@allowing_nan
+def in_top(weights: Floats, shares: Floats) -> Floats:
+    """By [share, bin], how much of each bin is among the highest-scored rows. Rows that tie there go in evenly."""
+    running = weights.cumsum(axis=-1)[..., None, :]
+    parts: Floats = np.fmin(
+        np.fmax((running - (1 - shares[:, None]) * running[..., -1:]) / weights[..., None, :], 0), 1
+    )
+    return parts
 
 
 class Histogram(NamedTuple):
@@ -18,13 +28,27 @@ class Histogram(NamedTuple):
     weights: Floats
     """[kind, bin]"""
     effective_rows: float
+    squared_weights: Floats
+    money: Floats | None
+    probabilities: Floats
+    """By bin, if that is what the scores are."""
 
     @classmethod
     def of(cls, tally: Tally, group: int = 0) -> "Histogram":
-        used, weights, squared_weights = tally.layers(slice(group, group + 1))
-        effective_rows = float(weights.sum() ** 2 / (squared_weights.sum() or 1))
-        grid = tally.grid
-        return cls(grid.lower[used], grid.upper[used], ~grid.is_point[used], weights[0], effective_rows)
+        used, amounts = tally.counts.of(slice(group, group + 1))
+        weights, squares = weights_in(amounts[:, 0])
+        effective_rows = float(weights.sum() ** 2 / (squares.sum() or 1))
+        money = money_in(amounts[:, 0]) if tally.extras.money else None
+        bins = tally.grid.lower[used], tally.grid.upper[used], ~tally.grid.is_point[used]
+        return cls(*bins, weights, effective_rows, squares, money, tally.probabilities(used))
+
+    @allowing_nan
+    def calibration_error(self) -> float:
+        """The mean gap between the observed and the expected rate, over the deciles of the labeled rows."""
+        labeled = self.weights[NEGATIVE] + self.weights[POSITIVE]
+        excess = self.weights[POSITIVE] - labeled * self.probabilities
+        running = in_top(labeled, np.arange(11) / 10) @ excess
+        return float(np.abs(np.diff(running)).sum() / labeled.sum())
 
     @allowing_nan
     def regrouped(self, cuts: Floats) -> Floats:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Floats, Mask, allowing_nan, dot
-from monitor.stats.tally import KINDS, NEGATIVE, POSITIVE, UNLABELED, Sum, Tally, weights_in
+from monitor.stats.histogram import in_top
+from monitor.stats.tally import KINDS, NEGATIVE, POSITIVE, UNLABELED, Sum, Tally, money_in, weights_in
 
 
 class Ranking(NamedTuple):
@@ -22,7 +23,7 @@ class Ranking(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """Each field is indexed by [group], or from `tp` on by [group, threshold]."""
+    """Each field is indexed by [group], and from `tp` on by [group, threshold] unless it says otherwise."""
 
     positives: Floats
     negatives: Floats
@@ -49,6 +50,11 @@ class Summary(NamedTuple):
     brier: Floats
     log_loss: Floats
     log_loss_of_positives: Floats
+    expected_ratio: Floats
+    """The share of positives that the labeled rows' scores predict, if they are probabilities."""
+    calibration_ratio: Floats
+    accuracy: Floats
+    """Of the choice between this class and the others, where a tally counts one."""
     tp: Floats
     fp: Floats
     fn: Floats
@@ -59,47 +65,76 @@ class Summary(NamedTuple):
     false_positive_rate: Floats
     f1: Floats
     flagged_ratio: Floats
+    flagged_coverage: Floats
+    money: Floats
+    """[group, threshold, outcome], in the order of `tp` to `tn`."""
+    precision_at_top: Floats
+    recall_at_top: Floats
+    """These two by [group, share]."""
 
     def part(self, groups: slice) -> "Summary":
         return Summary(*(figure[groups] for figure in self))
 
     def where(self, keep: Mask, other: "Summary") -> "Summary":
-        """This summary for the groups in `keep`, the other one for the rest."""
+        """This summary for the groups in `keep`, the other one for the rest. What they do not share is unknown."""
         if keep.all() or not keep.any():
             return self if keep.all() else other
-        return Summary(*(np.where(keep, own.T, theirs.T).T for own, theirs in zip(self, other, strict=True)))
+        both, unknown = zip(self, other, strict=True), np.full(len(keep), np.nan)
+        return Summary(*(np.where(keep, a.T, b.T).T if a.shape == b.shape else unknown for a, b in both))
 
 
 @allowing_nan
 def summarize(tally: Tally) -> Summary:
-    layers, groups, _ = tally.counts.shape
-    first_flagged = tally.grid.locate(tally.thresholds)
-    # Rows, weights and squared weights by [group, kind]: above each threshold, below each, and in all.
-    sided = np.zeros((min(3, layers), groups, KINDS, 2 * len(first_flagged) + 1))
+    groups, extras = tally.counts.shape.groups, tally.extras
+    first_flagged, top_shares = tally.grid.locate(tally.thresholds), np.array(extras.top_shares)
+    # By [measure, group, kind]: above each threshold, below each, in all, times the probability, and in each top share.
+    ends = np.cumsum([len(first_flagged), len(first_flagged), 1, 1, len(top_shares)])
+    sided = np.zeros((1 + 2 * tally.weighted + extras.money, groups, KINDS, ends[-1]))
     ranked = np.full((len(Ranking._fields), groups), np.nan)
     for members, bins, amounts in tally.counts.blocks():
         weights, squared_weights = weights_in(amounts)
-        flagged = bins[:, None] >= first_flagged[:, None]
-        sides = np.concatenate([flagged, ~flagged, np.ones_like(bins[:, None], bool)], axis=1).astype(float)
-        for into, layer in zip(sided, (amounts[0], weights, squared_weights), strict=False):
-            into[members] = layer @ sides.swapaxes(1, 2)
+        flagged, places = bins[:, None] >= first_flagged[:, None], bins[:, None]
+        sides: Floats = np.concatenate([flagged, ~flagged, np.ones(places.shape), tally.probabilities(places)], axis=1)
+        for into, measure in zip(sided, _measures(tally, amounts, weights, squared_weights), strict=True):
+            into[members, :, : ends[-2]] = measure @ sides.swapaxes(1, 2)
+        if len(top_shares):
+            top = in_top(weights.sum(axis=1), top_shares)
+            sided[int(tally.weighted), members, :, ends[-2] :] = weights @ top.swapaxes(1, 2)
         wide, lower = ~tally.grid.is_point.take(bins), tally.grid.lower.take(bins)
         ranked[:, members] = ranking(weights, squared_weights, wide.astype(float), lower)
-    by_rows, by_weight, by_square = sided if tally.weighted else [sided[0]] * 3
-    above, below, _ = np.split(by_weight, [len(first_flagged), -1], axis=-1)
-    rows, mass, squares = by_rows[..., -1], by_weight[..., -1], by_square[..., -1]
+    all_above, all_below, totals, expected, top = np.split(sided, ends[:-1], axis=-1)
+    unknown = accuracy = np.full(groups, np.nan)
+    weight, square = (1, 2) if tally.weighted else (0, 0)
+    if tally.chosen:
+        choices, amounts = tally.chosen.of(slice(None))
+        measures = np.array(_measures(tally, amounts, *weights_in(amounts)))
+        whose = choices == 0, (choices > 0) & (choices < extras.choices)
+        own, others = (measures[..., among].sum(axis=-1, keepdims=True) for among in whose)
+        right = own[weight, :, POSITIVE, 0] + others[weight, :, NEGATIVE, 0]
+        accuracy = right / (own + others)[weight, :, :2, 0].sum(axis=1)
+        if extras.decided:
+            all_above, all_below = np.append(all_above, own, axis=-1), np.append(all_below, others, axis=-1)
+    above, below, top = all_above[weight], all_below[weight], top[weight]
+    rows, mass, squares = totals[[0, weight, square], ..., 0]
     negative_mass, positive_mass = mass[:, NEGATIVE], mass[:, POSITIVE]
     labeled_mass, labeled_rows = negative_mass + positive_mass, rows[:, NEGATIVE] + rows[:, POSITIVE]
     effective = mass**2 / squares
 
-    tp, fp, fn, tn = above[:, POSITIVE], above[:, NEGATIVE], below[:, POSITIVE], below[:, NEGATIVE]
-    flagged_squares = by_square[:, :2, : len(first_flagged)].sum(axis=1)
+    tp, fp, fn, tn = outcomes(above.swapaxes(0, 1), below.swapaxes(0, 1))
+    money = outcomes(all_above[-1].swapaxes(0, 1), all_below[-1].swapaxes(0, 1))
+    flagged_squares = all_above[square, :, :2].sum(axis=1)
 
     sums = np.full((len(Sum), *rows.shape), np.nan)
     sums[: len(tally.sums)] = np.where(rows > 0, tally.sums, 0)
     means = sums[Sum.SCORE] / np.where(mass > 0, mass, np.nan)
     mean_variances = (sums[Sum.SQUARED_SCORE] / mass - means**2).clip(0) / effective
     per_label = sums[:, :, :2] / np.where(labeled_mass > 0, labeled_mass, np.nan)[:, None]
+    # The sum is exact, but only the total has it, and one stray score would spoil it.
+    expected_ratio = np.where(
+        sums[Sum.IMPROBABLE].sum(axis=1) == 0,
+        per_label[Sum.SCORE].sum(axis=1) - extras.impossible,
+        expected[weight, :, :2, 0].sum(axis=1) / labeled_mass,
+    )
 
     return Summary(
         positives=rows[:, POSITIVE].copy(),
@@ -119,6 +154,9 @@ def summarize(tally: Tally) -> Summary:
         brier=per_label[Sum.SQUARED_ERROR].sum(axis=1).clip(0),
         log_loss=per_label[Sum.LOG_LOSS].sum(axis=1).clip(0),
         log_loss_of_positives=per_label[Sum.LOG_LOSS, :, POSITIVE],
+        expected_ratio=expected_ratio,
+        calibration_ratio=positive_mass / labeled_mass / expected_ratio,
+        accuracy=accuracy,
         tp=tp,
         fp=fp,
         fn=fn,
@@ -129,7 +167,32 @@ def summarize(tally: Tally) -> Summary:
         false_positive_rate=fp / (fp + tn),
         f1=2 * tp / (2 * tp + fp + fn),
         flagged_ratio=above.sum(axis=1) / (above + below).sum(axis=1),
+        flagged_coverage=(tp + fp) / (tp + fp + above[:, UNLABELED]),
+        money=np.dstack(money) if extras.money else unknown,
+        precision_at_top=top[:, POSITIVE] / top[:, :2].sum(axis=1),
+        recall_at_top=top[:, POSITIVE] / positive_mass[:, None],
     )
+
+
+def class_confusion(tallies: Sequence[Tally]) -> Floats:
+    """The total's weights by [true class, likeliest class]."""
+    matrix = np.zeros((len(tallies), len(tallies)))
+    for own, tally in enumerate(tallies):
+        if tally.chosen and not tally.extras.decided:
+            choices, amounts = tally.chosen.of(slice(1))
+            by_choice = np.bincount(choices, weights_in(amounts)[0][0, POSITIVE], len(tallies))
+            matrix[own] = np.roll(by_choice[: len(tallies)], own)
+    return matrix
+
+
+def outcomes(flagged: Floats, passed: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+    """tp, fp, fn and tn, from amounts by kind."""
+    return flagged[POSITIVE], flagged[NEGATIVE], passed[POSITIVE], passed[NEGATIVE]
+
+
+def _measures(tally: Tally, amounts: Floats, *weights: Floats) -> list[Floats]:
+    """Rows, then any weights and squared weights, then any money."""
+    return [amounts[0], *weights * tally.weighted, *([money_in(amounts)] if tally.extras.money else [])]
 
 
 def ranking(weights: Floats, squares: Floats, wide: Floats, lower: Floats) -> Ranking:
@@ -180,7 +243,7 @@ def across_classes(classes: Sequence[Summary]) -> Summary:
     each = Summary(*map(np.array, zip(*classes, strict=True)))
     mean = Summary(*(figure.mean(axis=0) for figure in each))
     summed = ("positives", "negatives", "tp", "fp", "fn", "tn", "improbable")
-    meaningless = ("positive_ratio", "ks_threshold", "mean_score", "flagged_ratio")
+    meaningless = ("positive_ratio", "ks_threshold", "mean_score", "flagged_ratio", "calibration_ratio")
     macro = mean._replace(
         **{name: getattr(each, name).sum(axis=0) for name in summed},
         **{name: getattr(mean, name) * np.nan for name in meaningless},
@@ -191,5 +254,7 @@ def across_classes(classes: Sequence[Summary]) -> Summary:
         # As in scikit-learn, two classes have the Brier score of a binary model.
         brier=each.brier.sum(axis=0) / (2 if len(classes) == 2 else 1),
         log_loss=each.log_loss_of_positives.sum(axis=0),
+        # A wrong choice is wrong for two classes.
+        accuracy=1 - (1 - each.accuracy).sum(axis=0) / 2,
     )
     return Summary(*(np.concatenate([whole, parts[:, 0]]) for whole, parts in zip(macro, each, strict=True)))

@@ -4,6 +4,7 @@ from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,6 +24,7 @@ _TOLERABLE_SHRINKAGE = 1e9
 PROBABILITY_SLACK = 1e-6
 """A probability that was worked out in four-byte floats may lie this far outside [0, 1]."""
 _LANES = 8
+_WEIGHTED_LAYERS = 4
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -35,6 +37,22 @@ class Sum(IntEnum):
     LOG_LOSS = 3
     IMPROBABLE = 4
     """Rows whose score lies outside [0, 1]."""
+
+
+class Extras(NamedTuple):
+    """What a model asks of a tally beyond its bins."""
+
+    impossible: float = 0
+    """The score that means a probability of 0."""
+    top_shares: tuple[float, ...] = ()
+    money: bool = False
+    choices: int = 0
+    """If not 0, rows are also counted by which of so many classes was chosen for them."""
+    decided: bool = False
+    """Whether that choice is a logged decision, which then stands after the thresholds as one more."""
+
+
+NO_EXTRAS = Extras()
 
 
 @allowing_nan
@@ -72,6 +90,10 @@ class Scores:
     """None where each entry adds one row."""
     weights: Floats | None = None
     squared_weights: Floats | None = None
+    money: Floats | None = None
+    """Each entry's amount times its weight."""
+    choices: Indices | None = None
+    """How many places after this score's own class the chosen one is, in a circle; one more than fits if unknown."""
     _bins: dict[Grid, Indices] = field(default_factory=dict)
 
     def bins(self, grid: Grid) -> Indices:
@@ -83,16 +105,19 @@ class Scores:
     def negated(self) -> "Scores":
         """The same entries, leaving."""
         rows = np.full(len(self.values), -1.0) if self.rows is None else -self.rows
-        weights, squares = (None if amount is None else -amount for amount in (self.weights, self.squared_weights))
-        return Scores(self.values, -self.sums, rows, weights, squares, self._bins)
+        weights, squares, money = (
+            None if amount is None else -amount for amount in (self.weights, self.squared_weights, self.money)
+        )
+        return Scores(self.values, -self.sums, rows, weights, squares, money, self.choices, self._bins)
 
     @cached_property
     def amounts(self) -> list[Floats | None]:
         """What each entry adds to each layer of a tally."""
+        money = [] if self.money is None else [self.money]
         if self.weights is None:
-            return [self.rows]
+            return [self.rows, *money]
         weighty = (self.weights != 0) * (1.0 if self.rows is None else self.rows)
-        return [self.rows, weighty, self.weights, self.squared_weights]
+        return [self.rows, weighty, self.weights, self.squared_weights, *money]
 
     def mass(self, part: slice) -> Floats:
         mass = self.rows if self.weights is None else self.weights
@@ -102,25 +127,43 @@ class Scores:
 class Tally:
     """Histograms indexed by [group, kind, bin]. A row may be in several groups, such as the total and its segment."""
 
+    extras = NO_EXTRAS
+
     def __init__(
-        self, grid: Grid, thresholds: Floats, *, groups: int = 1, weighted: bool = False, sums: int = 2, exact: bool
+        self,
+        grid: Grid,
+        thresholds: Floats,
+        extras: Extras = NO_EXTRAS,
+        *,
+        groups: int = 1,
+        weighted: bool = False,
+        sums: int = 2,
+        exact: bool,
     ) -> None:
         """An `exact` tally gives each new score a bin of its own, until there are too many."""
         self.grid = grid
         self.thresholds = thresholds
         self.exact = exact
-        # Rows, then those that weigh anything, weights and squared weights. Floats count exactly up to 2**53.
-        self.counts = no_counts(Shape(4 if weighted else 1, groups, len(grid)))
+        self.extras = extras
+        # Rows, then those that weigh anything, weights and squared weights, then money. Floats count exactly to 2**53.
+        shape = Shape((_WEIGHTED_LAYERS if weighted else 1) + extras.money, groups, len(grid))
+        self.counts = no_counts(shape)
+        self.chosen = no_counts(shape._replace(bins=extras.choices + 1)) if extras.choices else None
+        """With `Scores.choices` as its bins."""
         self.sums = np.full((sums, groups, KINDS), np.nan)
         """Kept for group 0 alone."""
         self.sums[:, 0] = 0
-        # The most that has gone into the sums of squared scores, and of squared weights by [group, kind].
-        self._score_peak = 0.0
+        # The most that has gone into the sums of squared scores, of money, and of squared weights by [group, kind].
+        self._score_peak = self._money_peak = 0.0
         self._weight_peaks = np.zeros((groups, KINDS))
 
     @property
     def weighted(self) -> bool:
-        return self.counts.shape.layers > 1
+        return self.counts.shape.layers >= _WEIGHTED_LAYERS
+
+    def probabilities(self, bins: Indices) -> Floats:
+        """What the scores in some bins say, if they are probabilities. A stray one counts as 0 or 1."""
+        return (self.grid.typical.take(bins) - self.extras.impossible).clip(0, 1)
 
     def layers(self, groups: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
         """The bins in use, and their weights and squared weights by [group, kind, bin in use]."""
@@ -134,12 +177,16 @@ class Tally:
         if self.exact and not self.grid.is_point[bins].all():
             self._single_out(scores.values[part])
             bins = scores.bins(self.grid)[part]
-        amounts = [1.0 if amount is None else amount[part] for amount in scores.amounts]
+        amounts = [1.0 if amount is None else amount[part] for amount in scores.amounts[: self.counts.shape.layers]]
         memberships = np.broadcast_to(0, (1, len(kinds))) if groups is None else groups
         self.counts = self.counts.plus(Entries(memberships, kinds, bins, amounts))
+        if self.chosen and scores.choices is not None:
+            self.chosen = self.chosen.plus(Entries(memberships, kinds, scores.choices[part], amounts))
+        if self.extras.money:
+            self._money_peak = np.abs(amounts[-1]).max(initial=self._money_peak)
         if self.weighted:
             for cells in memberships * KINDS + kinds:
-                np.maximum.at(self._weight_peaks.reshape(-1), cells, np.abs(amounts[-1]))
+                np.maximum.at(self._weight_peaks.reshape(-1), cells, np.abs(amounts[_WEIGHTED_LAYERS - 1]))
         if len(self.sums):
             # Most rows are of one kind, and adding to one place over and over stalls the processor.
             lanes = kinds * _LANES + (np.arange(len(kinds)) & _LANES - 1)
@@ -150,8 +197,10 @@ class Tally:
     @allowing_nan
     def lost_precision(self) -> bool:
         """Whether values that have left were so much larger than the rest that the sums must be counted afresh."""
+        if self.extras.money and not self._money_peak <= _TOLERABLE_SHRINKAGE * self.counts.totals()[-1].sum():
+            return True
         if self.weighted:
-            _, weighty, _, squared_weights = self.counts.totals()
+            _, weighty, _, squared_weights, *_ = self.counts.totals()
             if ((self._weight_peaks > _TOLERABLE_SHRINKAGE * squared_weights) & (weighty > 0)).any():
                 return True
         return (
@@ -161,6 +210,7 @@ class Tally:
     def copy(self) -> "Tally":
         twin = copy(self)
         twin.counts, twin.sums, twin._weight_peaks = self.counts.copy(), self.sums.copy(), self._weight_peaks.copy()
+        twin.chosen = self.chosen and self.chosen.copy()
         return twin
 
     def _single_out(self, scores: Floats) -> None:
@@ -179,8 +229,13 @@ class Tally:
 
 def weights_in(amounts: Floats) -> tuple[Floats, Floats]:
     """The weights and squared weights among a tally's layers."""
-    if len(amounts) == 1:
+    if len(amounts) < _WEIGHTED_LAYERS:
         return amounts[0], amounts[0]
     # Where every row with a weight has left, so has that weight, whatever rounding left behind.
-    weights, squared_weights = np.where(amounts[1] > 0, amounts[2:].clip(0), 0)
+    weights, squared_weights = np.where(amounts[1] > 0, amounts[2:_WEIGHTED_LAYERS].clip(0), 0)
     return weights, squared_weights
+
+
+def money_in(amounts: Floats) -> Floats:
+    """Among the layers of a tally that has any."""
+    return np.where(amounts[0] > 0, amounts[-1].clip(0), 0)

@@ -42,7 +42,7 @@ def documented():
         for heading, place in PLACES.items()
         for key, cells in table(heading).items()
     }
-    for section in ("source", "columns", "label_source", "classes", "baseline"):
+    for section in ("source", "columns", "label_source", "classes", "decisions", "costs", "baseline"):
         found |= {("models", "m", section, *key.split(".")): cells[0] for key, cells in table(f"`{section}`").items()}
     return found
 

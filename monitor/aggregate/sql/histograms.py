@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.aggregate.sql.engine import BIN, VALUE, WEIGHT, Figure, named
 from monitor.aggregate.sql.keys import key_columns, read_keys
-from monitor.aggregate.sql.scores import Score, flaw, tamed, weight
+from monitor.aggregate.sql.scores import Score, flaw, likeliest, money, tamed, weight
 from monitor.aggregate.sql.tables import DATED, Tables, Time
 from monitor.arrays import Floats, Ints
 from monitor.records.batch import Batch
@@ -36,7 +36,9 @@ class Histograms(NamedTuple):
     """Every field is by group. A group's cells list each score's occupied bins, padded with empty ones."""
 
     keys: Batch
-    """Records whose `time` is the period's start and `labeled_at` the latest label's time."""
+    """Records whose `time` is the period's start and `labeled_at` the latest label's time.
+
+    Of several classes, the likeliest has a `score` of 1."""
     first: Ints
     last: Ints
     """The times of the first and the last prediction."""
@@ -49,7 +51,7 @@ class Histograms(NamedTuple):
     bins: list[NDArray[np.uint16]]
     """Each [cell, score]"""
     amounts: list[Floats]
-    """Each [cell, score, layer]: rows, then any weights and squared weights."""
+    """Each [cell, score, layer]: rows, then any weights and squared weights, then any money."""
 
     @property
     def rows(self) -> int:
@@ -93,6 +95,8 @@ class _Query:
         time = tables.predicted_at
         self._step = tables.engine.rounded_down(time.column, time.step_within(request.period, self._around))
         keys = [self._step.sql, flaw(tables), self._delay(), *(column.sql for column in key_columns(tables).values())]
+        if len(request.layout.scores) > 1:
+            keys.append(likeliest(tables, request.direction))
         self._keys = {f"k{index}": key for index, key in enumerate(keys)}
         self._times = {"t_first": _Extreme("min", time), "t_last": _Extreme("max", time)}
         if tables.labeled_at:
@@ -102,15 +106,26 @@ class _Query:
 
     def ask(self, score: Score, edges: Floats) -> dict[str, _Group]:
         """The groups by the spelling of their keys, because NaN is a key too."""
+        groups = self._ask(score, edges, weight(self._tables))
+        if at_stake := money(self._tables):
+            priced = self._ask(score, edges, at_stake)
+            for name, group in groups.items():
+                by_bin = np.zeros(len(edges) + 1)
+                if name in priced:
+                    by_bin[priced[name].bins] = priced[name].amounts[:, 1]
+                groups[name] = group._replace(amounts=np.column_stack([group.amounts, by_bin[group.bins]]))
+        return groups
+
+    def _ask(self, score: Score, edges: Floats, weights: str | None) -> dict[str, _Group]:
         engine_edges, bin_of = score.engine_edges(edges)
         times_at = len(self._keys)
         sums_at = times_at + len(self._times)
         groups = {}
-        for row in self._tables.session.rows(self._sql(score, engine_edges)):
+        for row in self._tables.session.rows(self._sql(score, engine_edges, weights)):
             step, flaw_code, delay, *keys = row[:times_at]
             times = dict(zip(self._times, row[times_at:sums_at], strict=True))
             sums, packed = row[sums_at : sums_at + SUMS], row[sums_at + SUMS :]
-            bins, amounts = self._tables.engine.unpack(packed, weighted=self._request.layout.weighted)
+            bins, amounts = self._tables.engine.unpack(packed, weighted=bool(weights))
             group = _Group(step, flaw_code, delay, keys, times, sums, bin_of.take(bins).astype(np.uint16), amounts)
             groups[repr(tuple(row[:times_at]))] = group
         return groups
@@ -125,6 +140,8 @@ class _Query:
         records, starts = batch.records, self._tables.predicted_at.instants([head.step for head in heads])
         records["time"] = np.where(starts == NO_TIME, NO_TIME, starts // period * period)
         records["flaw"] = np.where(starts == NO_TIME, Flaw.TIME, [head.flaw for head in heads])
+        if (scores := len(self._request.layout.scores)) > 1:
+            records["score"] = np.eye(scores)[[head.keys[-1] for head in heads]]
         labeled = records["label"] != NO_LABEL
         records["labeled_at"] = np.where(labeled, times.get("t_last_label", NO_TIME), NO_TIME)
         sums = np.array([[group.sums for group in scores] for scores in groups], float)
@@ -140,11 +157,11 @@ class _Query:
             amounts=[_side_by_side([group.amounts for group in scores]) for scores in groups],
         )
 
-    def _sql(self, score: Score, edges: Floats) -> str:
-        engine, weighted = self._tables.engine, self._request.layout.weighted
+    def _sql(self, score: Score, edges: Floats, weights: str | None) -> str:
+        engine, weighted = self._tables.engine, bool(weights)
         columns = self._keys | {VALUE: score.value, BIN: engine.bin(score.value, edges)}
         columns |= {f"v_{name}": extreme.time.column.sql for name, extreme in self._times.items()}
-        if weights := weight(self._tables):
+        if weights:
             columns[WEIGHT] = weights
         rows = f"(SELECT {named(columns)} FROM {self._tables.joined(self._spans)}) counted"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.aggregate.sql.tables import Tables
 from monitor.arrays import Floats, Ints
-from monitor.records.fields import WEIGHT, Reading
+from monitor.records.fields import AMOUNT, WEIGHT, Reading
 from monitor.records.layout import Flaw
 from monitor.source.decoding.cells import shortest_decimals
 from monitor.source.relation import Kind
@@ -64,6 +64,20 @@ def flaw(tables: Tables) -> str:
 def weight(tables: Tables) -> str | None:
     name = tables.predictions.roles.fields.get(WEIGHT)
     return tamed(_number(tables, name)) if name else None
+
+
+def money(tables: Tables) -> str | None:
+    """A row's amount times its weight."""
+    if not (name := tables.predictions.roles.fields.get(AMOUNT)):
+        return None
+    return tamed(f"greatest({tamed(_number(tables, name))}, 0) * {weight(tables) or 1}")
+
+
+def likeliest(tables: Tables, direction: int) -> str:
+    """The index of a row's highest score; of several, the first."""
+    values = [Score(tables, index, direction).value for index in range(len(tables.predictions.roles.scores))]
+    cases = " ".join(f"WHEN {value} THEN {index}" for index, value in enumerate(values))
+    return f"CASE greatest({', '.join(values)}) {cases} ELSE 0 END"
 
 
 def tamed(number: str) -> str:

@@ -9,18 +9,18 @@ import numpy as np
 from monitor.arrays import Floats, Indices, Ints, distinct
 from monitor.errors import AucmonError
 from monitor.evaluate.windows.segments import SegmentGroups
+from monitor.records.fields import DECISION
 from monitor.records.labels import UNLABELED, LabelClasses
-from monitor.records.layout import BLANK, Layout, Records
+from monitor.records.layout import BLANK, Layout, Records, text_code
 from monitor.records.operations import pick
 from monitor.settings import spec
-from monitor.settings.values import Spelled
 from monitor.stats import tally
 from monitor.stats.learning import Learner
-from monitor.stats.tally import Scores, row_sums, weighed
+from monitor.stats.tally import Extras, Scores, row_sums, weighed
 from monitor.times import Span
 
 MAX_VERSIONS_SEEN = 1000
-DEFAULT_THRESHOLD = Spelled("0.5", 0.5)
+DEFAULT_THRESHOLD = spec.DEFAULT_THRESHOLD
 
 
 class RecordStore(Protocol):
@@ -40,8 +40,19 @@ class RecordReader:
         self.label_classes = LabelClasses(model, layout)
         self.segments = SegmentGroups()
         self.direction = 1 if model.higher_score_means == "positive" else -1
-        self.thresholds = (DEFAULT_THRESHOLD,) if model.thresholds is None else model.thresholds
+        self.thresholds = model.thresholds_for(probabilities=True)
         self.threshold_scores = np.array([self.direction * threshold.value + 0.0 for threshold in self.thresholds])
+        decided = model.columns.decision is not None
+        self.extras = Extras(
+            impossible=min(0, self.direction),
+            top_shares=tuple(share.value for share in model.top_shares),
+            money=model.columns.amount is not None,
+            choices=len(layout.scores) if model.multiclass else 2 * decided,
+            decided=decided,
+        )
+        self.flagged, self.blocked = (
+            [text_code(text) for text in texts] for texts in (model.flagged_decisions, model.decisions.blocked)
+        )
         classes = self.label_classes.class_of
         special = [classes == spec.IGNORED, classes == UNLABELED]
         self.kinds_by_label = [
@@ -118,7 +129,12 @@ class Chunk:
     @cached_property
     def kinds(self) -> list[Indices]:
         """For each score: whether the row is that score's positive, a negative, unlabeled or ignored."""
-        return [table.take(self.labels) for table in self._reader.kinds_by_label]
+        reader = self._reader
+        kinds = [table.take(self.labels) for table in reader.kinds_by_label]
+        if reader.blocked:
+            has_no_label = reader.label_classes.classes(self.records) == UNLABELED
+            kinds[0][has_no_label & np.isin(self.records["decision"], reader.blocked)] = tally.UNLABELED
+        return kinds
 
     @cached_property
     def scores(self) -> list[Scores]:
@@ -126,12 +142,30 @@ class Chunk:
         if self._reader.weighted:
             weights = self.records["weight"] * (1 if self.rows is None else self.rows)
             squared_weights = weights * self.records["weight"]
+        money = None
+        if self._reader.extras.money:
+            mass = self.rows if weights is None else weights
+            money = self.records["amount"] * (1 if mass is None else mass)
         batches = []
-        for stored, kinds in zip(self.records["score"].T, self.kinds, strict=True):
+        for index, (stored, kinds) in enumerate(zip(self.records["score"].T, self.kinds, strict=True)):
             values = stored * self._reader.direction
             sums = row_sums(values, values if self._reader.direction > 0 else 1 + values, kinds == tally.POSITIVE)
-            batches.append(Scores(values, weighed(sums, self.rows, weights), self.rows, weights, squared_weights))
+            amounts = self.rows, weights, squared_weights, money
+            batches.append(Scores(values, weighed(sums, self.rows, weights), *amounts, self._choices(index)))
         return batches
+
+    def _choices(self, score: int) -> Indices | None:
+        reader, classes = self._reader, self._reader.extras.choices
+        if reader.extras.decided:
+            decisions = self.records["decision"]
+            return np.where(decisions == DECISION.default, classes, ~np.isin(decisions, reader.flagged))
+        return np.append((np.arange(classes) - score) % classes, classes).take(self._likeliest) if classes else None
+
+    @cached_property
+    def _likeliest(self) -> Indices:
+        """Of classes that tie, the first. One past the last means that it is not known."""
+        likeliest: Indices = (self.records["score"] * self._reader.direction).argmax(axis=1)
+        return likeliest
 
     @cached_property
     def segment_groups(self) -> Indices | None:

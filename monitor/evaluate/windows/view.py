@@ -17,8 +17,8 @@ from monitor.stats.drift import NO_DRIFT, Drift, ScoreBaseline
 from monitor.stats.histogram import Histogram
 from monitor.stats.learning import Grids, Learner
 from monitor.stats.promise import INTERNAL, PUBLISHED
-from monitor.stats.summary import Summary, across_classes, summarize
-from monitor.stats.tally import KINDS, Sum, Tally
+from monitor.stats.summary import Summary, across_classes, class_confusion, summarize
+from monitor.stats.tally import KINDS, Extras, Sum, Tally
 from monitor.times import Span
 
 # A view is judged again once this share of any class has changed, or a published figure has moved by as much.
@@ -97,6 +97,7 @@ class Figures(Summaries):
         super().__init__([summarize(tally) for tally in tallies])
         self.gist = Gist(self.summary)
         self.histograms = [Histogram.of(tally) for tally in tallies]
+        self.confusion = class_confusion(tallies)
         self.curves: list[CurveFigures] = []
         if purpose is Purpose.PUBLISHED:
             self.curves = [curve_figures(histogram, max_fpr) for histogram in self.histograms]
@@ -138,12 +139,14 @@ class View:
     def empty(self, grids: list[Grids]) -> None:
         spec, reader = self.spec, self._reader
         published = spec.purpose is Purpose.PUBLISHED
+        is_shown = published or (spec.purpose is Purpose.INTERNAL and spec.periods)
         segments = spec.segmented * len(reader.segments.segments)
         groups = spec.periods.number if spec.periods else 1 + len(spec.delays) + segments
         self.tallies = [
             reader.tally_type(
                 learned.fine if published else learned.coarse,
                 reader.threshold_scores,
+                reader.extras if is_shown else Extras(reader.extras.impossible),
                 groups=groups,
                 weighted=reader.weighted,
                 sums=len(Sum) if published else 0 if spec.periods or spec.delays else Sum.SQUARED_SCORE + 1,

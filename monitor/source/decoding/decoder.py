@@ -1,8 +1,7 @@
 """Turns pages of a relation's rows into records."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import partial
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -119,7 +118,7 @@ class Decoder:
 
 def _read_field(batch: Batch, wanted: Field, cells: Cells) -> Floats | Ints:
     if wanted.reading is Reading.NAME:
-        return _read_names(batch, wanted.name, cells)
+        return _read_names(batch, wanted.name, cells, wanted.spelling)
     numbers = cells.numbers()
     unusable = ~(np.isfinite(numbers) & (numbers >= 0))
     if wanted.flaw:
@@ -127,8 +126,9 @@ def _read_field(batch: Batch, wanted: Field, cells: Cells) -> Floats | Ints:
     return _usable(numbers, unusable)
 
 
-def _read_names(batch: Batch, key: str, cells: Cells) -> Ints:
-    return cells.coded(partial(_name_code, batch.names.setdefault(key, {})))
+def _read_names(batch: Batch, key: str, cells: Cells, spelling: Callable[[str], str] = str) -> Ints:
+    names = batch.names.setdefault(key, {})
+    return cells.coded(lambda text: _name_code(names, spelling(text)))
 
 
 def _name_code(names: dict[int, str], text: str) -> int:

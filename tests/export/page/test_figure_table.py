@@ -26,11 +26,13 @@ def test_the_metrics_and_json_agree_for_totals_segments_and_classes(made, kind):
     reported = {figure.name: figure for figure in figures_on(On.REPORTS)}
     compared = 0
     for family in text_string_to_metric_families(Exposition().text(Process("test"), [snapshot]).decode()):
-        figure = reported.get(family.name.removeprefix("aucmon_").removeprefix("segment_").removeprefix("class_"))
+        name = family.name.removeprefix("aucmon_")
+        figure = reported.get(name, reported.get(name.removeprefix("segment_").removeprefix("class_")))
         for _, labels, value, *_ in family.samples if figure else ():
-            part = labels.get("segment_value", labels.get("class"))
+            part = None if name in reported else labels.get("segment_value", labels.get("class"))
             if place := places.get((labels["model_version"], labels["window"], part)):
-                assert reduce(getitem, [labels[label.name] for label in figure.by], place[figure.key]) == value
+                steps = [labels[label.name] for label in figure.by]
+                assert reduce(getitem, filter(None, steps), place[figure.key]) == value
                 compared += 1
     assert compared > 20
 

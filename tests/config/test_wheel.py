@@ -14,7 +14,7 @@ from monitor.export.assets import write_assets
 from tests.config.programs import ROOT, run
 from tests.config.streams import HOUR, add_binary
 
-SHIPPED_FOLDERS = ("monitor", "migrations", "config/prometheus/rules", "config/grafana/dashboards")
+SHIPPED_FOLDERS = ("aucmon", "monitor", "migrations", "config/prometheus/rules", "config/grafana/dashboards")
 LITTER = (".env", "aucmon.db")
 
 
@@ -40,10 +40,11 @@ def aucmon(wheel, tmp_path_factory):
     return home / "bin/aucmon"
 
 
-def test_it_holds_one_package_and_nothing_that_git_ignores(wheel):
+def test_it_holds_its_two_packages_and_nothing_that_git_ignores(wheel):
     with zipfile.ZipFile(wheel) as archive:
         paths = [Path(name) for name in archive.namelist() if ".dist-info/" not in name]
-    assert {path.parts[0] for path in paths} == {"monitor"}
+    assert {path.parts[0] for path in paths} == {"aucmon", "monitor"}
+    assert Path("aucmon/py.typed") in paths
     assert [path for path in paths if path.name in LITTER or path.suffix == ".pyc"] == []
 
 

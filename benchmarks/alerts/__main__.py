@@ -1,4 +1,4 @@
-"""`python -m benchmarks.alerts` prints the tables of docs/alerts.md."""
+"""`python -m benchmarks.alerts` prints the tables on alerts in docs/benchmarks.md."""
 
 import time
 
@@ -6,28 +6,21 @@ import click
 
 from benchmarks.alerts.measures import Measures
 
+_TABLES = ("false_incidents", "cadence", "detection", "resolving", "healthy_lives", "bad_lives")
+
 
 @click.command()
+@click.argument("tables", nargs=-1, type=click.Choice(_TABLES))
 @click.option("--seed", default=31, show_default=True)
 @click.option("--scale", default=1.0, show_default=True, help="Multiplies the number of simulated models.")
-@click.option("--cadence-only", is_flag=True, help="Only compare looks 10 minutes and 30 seconds apart.")
-def main(seed: int, scale: float, cadence_only: bool) -> None:
-    measures = Measures(seed, scale)
-    tables = (
-        measures.false_incidents(),
-        measures.detection(),
-        measures.cusum(),
-        measures.resolving(),
-        measures.cadence(),
-        measures.cross_check(),
-    )
-    for table in [measures.cadence()] if cadence_only else tables:
-        heading = next(table)
-        click.echo(f"| {' | '.join(map(str, heading))} |\n{'|---' * len(heading)}|")
-        for row in table:
+def main(tables: tuple[str, ...], seed: int, scale: float) -> None:
+    for table in tables or _TABLES:
+        started, rows = time.process_time(), getattr(Measures(seed, scale), table)()
+        heading = next(rows)
+        click.echo(f"| {' | '.join(heading)} |\n{'|---' * len(heading)}|")
+        for row in rows:
             click.echo(f"| {' | '.join(map(str, row))} |")
-        click.echo()
-    click.echo(f"Seed {seed}, {time.process_time():.0f} s of processor time.")
+        click.echo(f"\nSeed {seed}, {time.process_time() - started:.0f} s of processor time.\n")
 
 
 if __name__ == "__main__":

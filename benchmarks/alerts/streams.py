@@ -1,5 +1,6 @@
 """A simulated model's rows, as counts by step, class and score."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from math import ceil
@@ -11,8 +12,11 @@ from benchmarks.alerts.scenarios import STEP, Scenario
 from monitor.arrays import Floats, Indices
 from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH
 from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
+from monitor.records.layout import Layout, Records
 from monitor.settings.schema import Model
+from monitor.stats.counts import Block, Dense, Shape
 from monitor.stats.grid import Grid
+from monitor.stats.ranks import Ranks
 from monitor.stats.tally import KINDS, NEGATIVE, POSITIVE, UNLABELED, Tally
 from monitor.times import DAY, FOREVER, HOUR, MINUTE, WEEK
 
@@ -24,8 +28,19 @@ _EDGES = np.linspace(-1.2, 3.0, 15)
 SCORES = 1 / (1 + np.exp(1.8 - np.append(_EDGES - 0.15, _EDGES[-1] + 0.15)))
 _THRESHOLDS = np.array([DEFAULT_THRESHOLD.value])
 _GRID = Grid([_THRESHOLDS], [SCORES])
+_BINS = _GRID.locate(SCORES)
 _REVIEWS = (20 * MINUTE, HOUR, 4 * HOUR)
 _OUTCOMES = tuple(DAY * days for days in (3, 9, 15, 21, 27))
+
+
+class _Cells(Dense):
+    """Only the 16 bins that are in use, and all groups at once."""
+
+    def of(self, groups: slice) -> tuple[Indices, Floats]:
+        return _BINS, self._cells[:, groups]
+
+    def blocks(self) -> Iterator[Block]:
+        yield Block(slice(None), _BINS[None], self._cells)
 
 
 class Counts(Tally):
@@ -34,12 +49,14 @@ class Counts(Tally):
     weighted = False
 
     def __init__(self, counts: Floats) -> None:
-        self.grid, self.thresholds, self._counts = _GRID, _THRESHOLDS, counts
+        self.grid, self.thresholds = _GRID, _THRESHOLDS
+        self.counts = _Cells(Shape(1, len(counts), len(SCORES)), counts[None])
         moments = counts.reshape(-1, len(SCORES)) @ SCORES[:, None] ** np.array([1, 2])
         self.sums = moments.T.reshape(2, -1, KINDS)
 
-    def layers(self, groups: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
-        return _GRID.locate(SCORES), self._counts[groups], self._counts[groups]
+
+def ranks_of(counts: Floats) -> Ranks:
+    return Ranks.of(counts, counts, counts.sum(axis=-1), SCORES, _THRESHOLDS)
 
 
 @dataclass(frozen=True)
@@ -71,13 +88,24 @@ class Stream:
         watch = range((self.watch.start - 1) // factor + 1, (self.watch.stop - 1) // factor + 1)
         return Stream(step, watch, tuple(delay // factor for delay in self.delays), self.running[:, ::factor].copy())
 
-    def cut_back(self, start: int, end: int, ages: int, random: np.random.Generator) -> Floats:
-        """One span's counts, each row with its label only if that had come at an age drawn from 0 to `ages`."""
-        rows = (self.running[:, end] - self.running[:, start]).astype(int)
-        known = random.binomial(rows, (1 - np.array(self.delays) / ages).clip(0)[:, None, None])
+    def cut_back(self, start: int, end: int, ages: int) -> Floats:
+        """One span's counts, each label counting by the share of ages from 0 to `ages` at which it had come."""
+        rows = self.running[:, end] - self.running[:, start]
+        known = rows * (1 - np.array(self.delays) / ages).clip(0)[:, None, None]
         counts = np.zeros((1, KINDS, len(SCORES)))
         counts[0, :2], counts[0, UNLABELED] = known.sum(axis=0), (rows - known).sum(axis=(0, 1))
         return counts
+
+    def records(self) -> Records:
+        """Row by row, each in the middle of its step and labeled at once."""
+        (running,), layout = self.running, Layout.of(MODEL)
+        counts = np.diff(running, axis=0).astype(int)
+        steps, classes, scores = np.indices(counts.shape).reshape(3, -1)
+        records = layout.zeros(counts.size)
+        records["time"] = records["labeled_at"] = steps * self.step + self.step // 2
+        records["score"] = SCORES[scores, None]
+        records["label"] = np.array([1 + layout.spellings.index(label) for label in "01"])[classes]
+        return records.repeat(counts.ravel())
 
 
 def draw(scenario: Scenario, random: np.random.Generator) -> list[Stream]:

@@ -1,4 +1,8 @@
-"""Shows a stream to the product's rules and verdicts. They judge many groups at once, so each look is a group."""
+"""Shows a stream to the product's rules and verdicts. They judge many groups at once, so each look is a group.
+
+That is fast enough for many model-years. It leaves out what needs the whole evaluator: versions, baselines that move,
+and judging a window by its rows since a recovery, which can only end an alert sooner or keep one from starting.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.alerts.streams import MODEL, SCORES, Counts, Stream
+from benchmarks.alerts.streams import MODEL, SCORES, Counts, Stream, ranks_of
 from monitor.arrays import Floats, Indices, Mask, allowing_nan
-from monitor.evaluate.alerts.comparison import Comparison, like_with_like
+from monitor.evaluate.alerts.comparison import Comparison
 from monitor.evaluate.alerts.rules import RULES, Against, Rule
 from monitor.evaluate.alerts.staleness import Arrivals
 from monitor.evaluate.alerts.verdict import (
@@ -22,19 +26,20 @@ from monitor.evaluate.alerts.verdict import (
     run_lengths,
 )
 from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH
+from monitor.evaluate.comparing.matching import Matched
+from monitor.evaluate.comparing.pool import dispersion_periods, periods_per_block
 from monitor.evaluate.snapshot import AlertId, Part
 from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
-from monitor.evaluate.windows.plan import dispersion_periods, periods_per_block
 from monitor.stats.dispersion import Dispersion
 from monitor.stats.drift import NO_DRIFT, ScoreBaseline
 from monitor.stats.histogram import Histogram
-from monitor.stats.summary import Summary, summarize
+from monitor.stats.summary import summarize
 from monitor.times import ALWAYS, FOREVER, HOUR, MINUTE, Span
 
 DEFAULT_RULES = tuple(
     rule for rule in RULES if getattr(MODEL.alerts, rule.name).enabled and Against.OTHER_VERSION not in rule.measures
 )
-_LOOKS_AT_ONCE = 2048
+_LOOKS_AT_ONCE = 1024
 _TIMED_ROWS_A_MINUTE = 2
 """More than this leave no gap that staleness would notice, so they need no times."""
 
@@ -75,7 +80,7 @@ class Watcher:
     def watch(self, rules: Sequence[Rule] = DEFAULT_RULES, during: Span = ALWAYS) -> dict[AlertId, Course]:
         courses, whole, step = {}, self.stream.watch, self.stream.step
         ends = range(max(whole.start, during.start // step), min(whole.stop, during.end // step))
-        of_parts = [replace(rule, bar=bar_for_parts(rule.bar, len(self._segments))) for rule in rules if rule.headline]
+        of_parts = [replace(rule, bar=bar_for_parts(rule.bar, len(self._segments))) for rule in rules if rule.by_part]
         lengths = [window.length for window in MODEL.windows]
         for window in MODEL.windows:
             assert window.length is not None
@@ -113,34 +118,34 @@ class Watcher:
     ) -> Iterator[tuple[Rule, Course]]:
         lag = persistence(length) // stream.step
         times = np.arange(watch.start - lag, watch.stop)
-        whole = self._reference(stream, FOREVER)
-        cut_backs = {run: self._reference(stream, run * length // stream.step) for run in (1, *runs)}
         looks: dict[str, list[Look]] = {rule.name: [] for rule in rules}
         rows = []
-        needs_drift = any(Against.BASELINE_SCORES in rule.measures for rule in rules)
+        needs_drift = not all(rule.needs_labels for rule in rules)
         for ends in np.array_split(times, -(-len(times) // _LOOKS_AT_ONCE)):
             by_run = {
-                run: self._compare(stream, ends, run * length, whole, cut_back, drift=needs_drift and run == 1)
-                for run, cut_back in cut_backs.items()
+                run: self._compare(stream, ends, run, drift=needs_drift and run == length) for run in (length, *runs)
             }
-            rows.append([by_run[1].window.positives + by_run[1].window.negatives, by_run[1].window.predictions])
+            window = by_run[length].window
+            rows.append([window.positives + window.negatives, window.predictions])
             for rule in rules:
-                looks[rule.name].append(_look(rule, by_run))
+                looks[rule.name].append(_look(rule, *by_run.values()))
         labeled, predictions = np.concatenate(rows, axis=1)
         for rule in rules:
             seen = Look(*np.concatenate(looks[rule.name], axis=1))
-            sizes = predictions if Against.BASELINE_SCORES in rule.measures else labeled
+            sizes = labeled if rule.needs_labels else predictions
             yield rule, Course(_follow(seen, sizes, lag, length / stream.step)[lag:], seen.ready[lag:])
 
-    def _reference(self, stream: Stream, ages: int) -> Summary:
-        return summarize(Counts(stream.cut_back(self._baseline.start, self._baseline.stop, ages, self._random)))
-
-    def _compare(
-        self, stream: Stream, ends: Indices, length: int, whole: Summary, cut_back: Summary, *, drift: bool
-    ) -> Comparison:
+    def _compare(self, stream: Stream, ends: Indices, length: int, *, drift: bool) -> Comparison:
         counts = stream.between(ends - length // stream.step, ends)
-        window = summarize(Counts(counts))
-        reference, comparable = like_with_like(window, whole, cut_back, implied_negatives=False)
+        whole, cut_back = (
+            stream.cut_back(self._baseline.start, self._baseline.stop, ages)
+            for ages in (FOREVER, length // stream.step)
+        )
+        if stream.delays == (0,):
+            window, reference = summarize(Counts(counts)), summarize(Counts(whole))
+        else:
+            matched = Matched.of(*map(ranks_of, (counts, whole, cut_back)), implied_negatives=False)
+            window, reference = matched.window.summary(), matched.reference.summary()
         widening = self._dispersion.widening(periods_per_block(self._periods, length))
         moved = NO_DRIFT
         if drift:
@@ -150,18 +155,17 @@ class Watcher:
                 for cuts in (scores.deciles, scores.calibration_cuts)
             )
             moved = scores.compare_weights(by_decile, by_rate, window.predictions)
-        return Comparison(window, reference, comparable, widening, moved, (DEFAULT_THRESHOLD.text,))
+        return Comparison(window, reference, True, widening, moved, (DEFAULT_THRESHOLD.text,))
 
 
 @allowing_nan
-def _look(rule: Rule, by_run: dict[int, Comparison]) -> Look:
+def _look(rule: Rule, window: Comparison, *runs: Comparison) -> Look:
     settings = getattr(MODEL.alerts, rule.name)
     own, *of_runs = (
         [found for measure in rule.measures.values() for found in measure(compared, settings)]
-        for run, compared in by_run.items()
-        if run == 1 or rule.headline
+        for compared in (window, *runs * rule.by_run)
     )
-    return look(own, np.full(len(by_run[1].window.auc), rule.bar), [found for run in of_runs for found in run])
+    return look(own, np.full(len(window.window.auc), rule.bar), [found for run in of_runs for found in run])
 
 
 def _follow(seen: Look, rows: Floats, lag: int, looks_a_window: float) -> Mask:

@@ -97,7 +97,7 @@ class Evidence:
         return self._remembered((against, reach, scope), (rows.gist, widening), compare)
 
     def _with_scores(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
-        rows, usual = self.rows(against, reach), self.subject.usual_scores
+        rows, usual = self.rows(against, reach), self.subject.usual_scores_for(reach)
         widening = self._widening(usual, reach)
 
         def compare() -> Comparison:
@@ -113,8 +113,7 @@ class Evidence:
     def _with_rows(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
         subject, by_group, reference = self.subject, scope == PARTS, self.reference(against)
         rows = self.rows(against, reach, by_group=by_group)
-        # A version's own baseline has had its traffic already.
-        traffic = None if against is Against.OWN_BASELINE else subject.traffic(rows, reach, reference)
+        traffic = subject.traffic(rows, reach, reference)
         candidates: list[Pool | None] = [reference]
         widening = self._widening(reference or subject.baseline or subject.usual_scores, reach)
         if against is Against.OTHER_VERSION:

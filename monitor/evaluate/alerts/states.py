@@ -6,18 +6,18 @@ from dataclasses import asdict, dataclass, field, replace
 import numpy as np
 
 from monitor.aliases import Json, validated
-from monitor.arrays import Floats
+from monitor.arrays import Floats, Mask
 from monitor.evaluate.alerts.evidence import PARTS, TOTAL, Evidence, Scope
 from monitor.evaluate.alerts.reckoning import Past, reckon
 from monitor.evaluate.alerts.rules import RULES, Against, Rule
 from monitor.evaluate.alerts.staleness import Arrivals, Silence, Waits, describe_silence
-from monitor.evaluate.alerts.verdict import bar_for_parts, enough_to_resolve, next_state, raised_bar
+from monitor.evaluate.alerts.verdict import bar_for_parts, enough_to_resolve, next_state, raised_bar, steps_within
 from monitor.evaluate.alerts.wording import describe
 from monitor.evaluate.snapshot import AlertEvent, AlertId, AlertStatus, Part
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Window
 from monitor.stats.summary import Summary
-from monitor.times import DAY, NO_TIME
+from monitor.times import DAY, NO_TIME, spell_duration
 
 _AGAINST_A_BASELINE = {rule.name for rule in RULES if rule.needs_baseline}
 _OUTLIVING_VERSIONS = {rule.name for rule in RULES if rule.outlives_versions}
@@ -172,8 +172,32 @@ class AlertStates:
                     self._firing[alert] = replace(state, since=self._now)
                 elif alert in self._firing and not firing[index]:
                     self._resolve(alert, describe(cases, index, bar, window, labeled=rule.needs_labels))
+            self._end_the_stranded(rule, scope, alerts, ~now.ready, bar, window, evidence)
         for alert, ready in zip(alerts, now.ready.tolist(), strict=True):
             self._report(alert, ready)
+
+    def _end_the_stranded(
+        self,
+        rule: Rule,
+        scope: Scope,
+        alerts: list[AlertId],
+        cannot_tell: Mask,
+        bar: float,
+        window: Window,
+        evidence: Evidence,
+    ) -> None:
+        """A window that fired in a rush may never be so full again, so the rows since it last looked bad stand in."""
+        for index in np.flatnonzero(cannot_tell).tolist():
+            if (state := self._firing.get(alerts[index])) is None:
+                continue
+            length = max(steps_within(self._now - state.last_bad), default=0)
+            if window.length and length > window.length:
+                since = Window(spell_duration(length), length)
+                cases, seen, _ = reckon(evidence, rule, scope, since, bar, self.past(alerts, window))
+                if seen.recovered[index]:
+                    rows = _sample_size(cases[0].observations[0].compared.window, labeled=rule.needs_labels)
+                    if enough_to_resolve(rows, np.array(state.rows), np.array(length / window.length))[index]:
+                        self._resolve(alerts[index], describe(cases, index, bar, since, labeled=rule.needs_labels))
 
     def _fire(self, alert: AlertId, evidence: str) -> None:
         if alert not in self._firing:

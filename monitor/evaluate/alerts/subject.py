@@ -18,7 +18,7 @@ from monitor.evaluate.windows.segments import Segment
 from monitor.evaluate.windows.spans import trailing
 from monitor.evaluate.windows.versions import Version, Versions
 from monitor.evaluate.windows.view import Purpose, ViewSpec
-from monitor.times import FOREVER, HOUR, NO_TIME, WEEK, Span
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, WEEK, Span
 
 
 class Reach(NamedTuple):
@@ -61,6 +61,15 @@ class Subject:
         week = self.version.first_week(self.now)
         return self.own_baseline or (week and self.history.reference(week, [self.version.code], Purpose.PUBLISHED))
 
+    def usual_scores_for(self, reach: Reach) -> Reference | None:
+        """None while a rollout gives the version another part of the traffic than it had then."""
+        usual = self.usual_scores
+        if usual and self.is_partial:
+            own = self._pool([self.version], reach.length, usual.span.end, by_group=True)
+            has_moved = Traffic.of(own.rows().sum(axis=1), usual.rows().sum(axis=1), self.segments)
+            return None if has_moved and self.traffic(own, reach, usual) else usual
+        return usual
+
     @cached_property
     def segment_baselines(self) -> list[tuple[Reference, list[Segment]]]:
         weeks = self.baselines.of_segments
@@ -80,10 +89,12 @@ class Subject:
 
     @cached_property
     def rivals_last_week(self) -> Reference | None:
-        """Its last, or if it still runs, its last before this version took any of its traffic."""
+        """Its last before this version took any of its traffic. If the two began together, its last of all."""
         if (rival := self.rival) is None:
             return None
-        end = self.version.rows.start if rival in self.versions.served else rival.rows.end
+        was_first = rival.rows.start + DAY <= self.version.rows.start
+        end = min(rival.rows.end, self.version.rows.start) if was_first else rival.rows.end
+        end = self.version.rows.start if rival in self.versions.served else end
         return self.history.reference(Span(end - WEEK, end), [rival.code])
 
     @property

@@ -130,7 +130,7 @@ class Baselines:
             self._find_weeks(history, segments, wanted)
 
     def own(self, version: Version, history: History) -> Span | None:
-        """The model's baseline if the version has its share of that, and else its own first stretch."""
+        """The model's baseline if the version has its share of that, and else its first stretch once rolled out."""
         if self.current is None or (hourly := history.hourly_counts.get(version.code)) is None:
             return self.current.span if self.current and not self._model.columns.version else None
         span = self.current.span
@@ -138,8 +138,8 @@ class Baselines:
             return span
         if not self._model.columns.version:
             return span
-        if (own := self._own.get(version.code)) is None or not hourly.labels_in(own):
-            since = span.start if self.current is self._reset else NO_TIME + 1
+        if (own := self._own.get(version.code)) is None or not hourly.labels_in(own) or own.start < version.settled:
+            since = max(version.settled, span.start if self.current is self._reset else NO_TIME)
             if own := first_stretch(hourly, Span(since, history.now - self._model.maturity)):
                 self._own[version.code] = own
         return own

@@ -12,6 +12,8 @@ from monitor.times import DAY, HOUR, MINUTE, NO_TIME, WEEK, Span
 
 _SHORTEST_PAUSE = 15 * MINUTE
 _USUAL_GAPS = 3
+_STRAGGLERS = 0.1
+"""Beside a version's own rows, so few of another's leave its traffic as it is."""
 
 
 @dataclass(eq=False)
@@ -20,11 +22,13 @@ class Version:
     name: str
     rows: Span
     """From its first prediction, even if that has been pruned, to just past its last so far."""
+    settled: int
+    """Since when it has had its present traffic: its start, or the end of those that it was rolled out beside."""
     rival: "Version | None" = None
 
     def first_week(self, now: int) -> Span | None:
         """What the alerts that need no labels compare with until there is a baseline."""
-        week = Span(self.rows.start, self.rows.start + WEEK)
+        week = Span(self.settled, self.settled + WEEK)
         return week if self.rows.length and week.end <= now else None
 
 
@@ -50,15 +54,17 @@ class Versions:
         for code, hourly in self._totals.hourly_counts.items():
             if rows := hourly.extent(Span(NO_TIME, now + 1)):
                 first = self._first_rows[code] = min(rows.start, self._first_rows.get(code, rows.start))
-                found.append(Version(code, names.get(code, f"(version {code:x})"), Span(first, rows.end)))
+                found.append(Version(code, names.get(code, f"(version {code:x})"), Span(first, rows.end), first))
         self.in_order = sorted(found, key=lambda version: (version.rows.start, version.name))
         if not self._model.columns.version:
-            self.watched = self.served = self.in_order or [Version(BLANK, "", Span(now, now))]
+            self.watched = self.served = self.in_order or [Version(BLANK, "", Span(now, now), now)]
             return
         newest = max((version.rows.end for version in found), default=now)
         served = [version for version in self.in_order if self._is_served(version, newest)]
         self.watched = self._choose_watched(served, now)
         self.served = [version for version in served if version in self.watched]
+        for version in self.watched:
+            version.settled = self._settled(version)
         champion = next((one for one in found if one.code == text_code(self._model.champion or "")), None)
         for before, version in zip([None, *self.in_order], self.in_order, strict=False):
             rival = champion if self._model.champion else before
@@ -73,8 +79,13 @@ class Versions:
         return max(self.served, key=lambda one: counts[one.code].rows_in(Span(newest - DAY, newest)))
 
     def replaced_by(self, version: Version) -> list[Version]:
-        """The older versions that are no longer served. A rollback replaces none that came after it."""
-        return [older for older in self.in_order if older.rows.start < version.rows.start and older not in self.served]
+        """The older versions that are no longer served, back to the last that runs beside it.
+
+        So a canary replaces none, and a rollback none that came after it.
+        """
+        older = [one for one in self.in_order if one.rows.start < version.rows.start]
+        beside = [one for one in older if one in self.served and one.rows.end > version.rows.start + HOUR]
+        return [one for one in older[older.index(beside[-1]) if beside else 0 :] if one not in self.served]
 
     def may_lack_a_rival(self) -> bool:
         """Whether rows older than the ledger could show a served version's predecessor, or which came first."""
@@ -83,6 +94,12 @@ class Versions:
         start = self.in_order[0].rows.start
         is_a_tie = sum(version.rows.start < start + DAY for version in self.served) > 1
         return is_a_tie or any(one.rival is None and one.name != self._model.champion for one in self.served)
+
+    def _settled(self, version: Version) -> int:
+        counts, week = self._totals.hourly_counts, Span(version.rows.start, version.rows.start + WEEK)
+        least = _STRAGGLERS * counts[version.code].rows_in(week)
+        beside = (one for one in self.replaced_by(version) if counts[one.code].rows_in(week) > least)
+        return max([week.start, *(one.rows.end for one in beside if one.rows.end < version.rows.end)])
 
     def _is_served(self, version: Version, newest: int) -> bool:
         """Until others have gone on predicting for far longer than it usually pauses."""

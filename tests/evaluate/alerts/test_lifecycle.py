@@ -4,6 +4,7 @@ import logging
 import re
 
 import numpy as np
+import pytest
 import sqlalchemy as sa
 
 from monitor.evaluate.alerts import reckoning
@@ -135,3 +136,13 @@ def test_a_segment_recovers_by_itself(traffic, site):
     traffic.past(4 * DAY, rate=10, auc=0.88, ratio=0.4, country="BR")
     site.audit()
     assert site.poll().firing("segment_alert") == set()
+
+
+@pytest.mark.parametrize(("labeled", "auc", "fires"), [(True, 0.85, False), (True, 0.55, True), (False, 0.85, True)])
+def test_a_window_that_fired_in_a_rush_is_judged_on_the_rows_since(traffic, site, labeled, auc, fires):
+    site.configure(windows=["1h"])
+    traffic.past(9 * DAY, HOUR, rate=30)
+    traffic.past(HOUR, rate=1000, auc=0.55)
+    assert "auc_drop" in site.poll().firing()
+    got = traffic.run(3 * DAY, DAY // 2, rate=30, auc=auc, labeled=labeled)[-1]
+    assert (got("alert_ready", alert="auc_drop"), "auc_drop" in got.firing()) == (0, fires)

@@ -1,5 +1,7 @@
 """A bad release must fire although it has no history of its own."""
 
+from itertools import pairwise
+
 import pytest
 import sqlalchemy as sa
 
@@ -174,3 +176,27 @@ def test_a_canary_is_held_against_its_own_part_of_the_traffic(traffic, site, con
     got = site.poll()
     assert got.firing() & PAGES - {"ks_drop"} == pages
     assert {"auc_drop", "version_regression"} <= got.firing("alert_ready", model_version="b")
+
+
+def by_country(traffic, since, until, hard, easy):
+    """Scores and positives run higher in the hard country."""
+    traffic.past(since, until, auc=0.7, ratio=0.5, scores=lambda scores: scores**0.3, release=hard, country="BR")
+    traffic.past(since, until, auc=0.95, ratio=0.1, rate=100, release=easy, country="US")
+
+
+@pytest.mark.parametrize(
+    "stages",
+    [
+        [(20, "a", "a"), (12, "b", "a"), (4, "b", "b")],
+        [(12, "a", "a"), (3, "b", "a")],
+        [(14, "a", "a"), (4, "b", "a"), (2.5, "b", "b"), (1, "c", "b")],
+    ],
+    ids=["grown to all traffic", "the old version keeps the rest", "the next canary"],
+)
+def test_a_rollout_of_an_equal_version_raises_nothing(traffic, site, configure, stages):
+    configure(windows=["3d"], segments=["country"])
+    for (since, *releases), (until, *_) in pairwise([*stages, (0,)]):
+        by_country(traffic, since * DAY, until * DAY, *releases)
+    got = site.poll()
+    assert got.firing() == set()
+    assert {"auc_drop", "version_regression"} <= got.firing("alert_ready")

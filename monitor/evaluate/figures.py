@@ -107,6 +107,10 @@ def _money(of: Basis) -> Floats:
     return np.moveaxis(of.summary.money, -1, 0) if of.model.columns.amount else _outcomes(of) * np.nan
 
 
+def _has_versions(of: Basis) -> bool:
+    return of.model.columns.version is not None
+
+
 # fmt: off
 FIGURES = (
     Figure("positives", "Positives", "Rows labeled positive, unweighted.",
@@ -206,6 +210,11 @@ FIGURES = (
            lambda of: _as_source_score(of, of.window.label_free.summary.mean_score), "significant"),
     Figure("detectable_auc_drop", "Least drop seen", "The least drop in AUC that this window could report.",
            lambda of: of.window.detectable_auc_drop, better="lower", on=TOTAL | On.WINDOWS),
+    Figure("version_auc_difference", "AUC against rival", "A version's AUC less its rival's, on shared ids if it can.",
+           lambda of: of.window.rivalry.difference, better="higher", applies=_has_versions),
+    Figure("version_auc_difference_standard_error", "Error against rival",
+           "DeLong's standard error of the difference from the rival; on shared ids, the paired one.",
+           lambda of: of.window.rivalry.error, "significant", applies=_has_versions),
 )
 # fmt: on
 

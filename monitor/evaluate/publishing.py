@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from functools import cached_property, partial
 
-from monitor.evaluate.alerts.evidence import Memo
-from monitor.evaluate.alerts.subject import Subject
+from monitor.evaluate.alerts.evidence import TOTAL, Evidence, Memo
+from monitor.evaluate.alerts.rivalry import Rivalry, rivalry
+from monitor.evaluate.alerts.rules import Against
+from monitor.evaluate.alerts.subject import Reach, Subject
 from monitor.evaluate.baselines.figures import across_versions
 from monitor.evaluate.snapshot import BASELINE, VersionFigures, WindowFigures
 from monitor.evaluate.windows.plan import timeline_view, window_view
@@ -42,10 +44,13 @@ class Publication:
     def figures(self, detectable_drops: Mapping[str, float], memo: Memo) -> VersionFigures:
         subject, windows = self._subject, []
         usual, own = (one.views[0].figures if one else None for one in (subject.usual_scores, subject.own_baseline))
+        rivalries = self._rivalries(memo)
         for name, (labeled, label_free) in self._figures.items():
             drift = across_scores(label_free.drifts_from(usual, calibrated=usual is own)) if usual else NO_DRIFT
             span, detectable = self._windows[name][0].span, detectable_drops.get(name, float("nan"))
-            windows.append(WindowFigures(name, span, labeled, label_free, drift, detectable))
+            windows.append(
+                WindowFigures(name, span, labeled, label_free, drift, detectable, rivalries.get(name, Rivalry()))
+            )
         if baseline := subject.baseline:
             versions = [view.figures for view in baseline.views]
             whole = memo.get((subject.version.code, BASELINE), (versions, own), partial(across_versions, versions, own))
@@ -64,6 +69,16 @@ class Publication:
             timeline=timeline.frozen_tallies(),
             periods=self._timeline.periods,
         )
+
+    def _rivalries(self, memo: Memo) -> dict[str, Rivalry]:
+        subject, rival = self._subject, self._subject.rival
+        if rival is None or subject.version not in subject.versions.served:
+            return {}
+        compare = partial(Evidence(subject, self.alert_thresholds, memo).comparison, Against.OTHER_VERSION)
+        settings = self._model.alerts.version_regression
+        return {
+            one.name: rivalry(compare(Reach(one.length), TOTAL), settings, rival.name) for one in self._model.windows
+        }
 
     @cached_property
     def _figures(self) -> dict[str, list[Figures]]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
+from monitor.evaluate.alerts.rivalry import Rivalry
 from monitor.evaluate.baselines.choice import Baseline
 from monitor.evaluate.windows.view import Figures, Periods
 from monitor.settings.spec import ModelSpec
@@ -77,6 +78,7 @@ class WindowFigures:
     label_free: Figures
     drift: Drift = NO_DRIFT
     detectable_auc_drop: float = float("nan")
+    rivalry: Rivalry = field(default_factory=Rivalry)
 
 
 @dataclass(frozen=True)

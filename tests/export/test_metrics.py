@@ -39,7 +39,8 @@ def test_a_model_with_a_baseline_exports_the_whole_catalogue_once(site):
     site.configure(windows=["1d"], columns={"amount": "amount"}, costs={"fp": 1}, top_shares=[0.1])
     site.add_history(*probabilities(np.random.default_rng(0), 10_000, positive_ratio=0.3), since=10 * DAY, amount=5)
     samples = site.poll().samples
-    assert {sample.name.removeprefix("aucmon_") for sample in samples} == set(catalogued()) - {"class_confusion"}
+    absent = {"class_confusion", "version_auc_difference", "version_auc_difference_standard_error"}
+    assert {sample.name.removeprefix("aucmon_") for sample in samples} == set(catalogued()) - absent
     assert len({(sample.name, *sorted(sample.labels.items())) for sample in samples}) == len(samples)
 
 

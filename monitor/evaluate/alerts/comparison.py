@@ -30,6 +30,8 @@ class Comparison:
     """How many the window's rows are from."""
     sides: Sides | None = None
     """What the window and the reference are taken from, if that is rows."""
+    is_paired: bool = False
+    """Whether the two are of the same ids. Their variances then add up to that of their difference."""
 
 
 class Finding(NamedTuple):

@@ -84,7 +84,7 @@ def _ks_drop(compared: Comparison, given: settings.RateDrop) -> list[Finding]:
     return _drop(compared, given.min_drop, "KS", "ks")
 
 
-def _version_regression(compared: Comparison, given: settings.AucDrop) -> list[Finding]:
+def version_regression(compared: Comparison, given: settings.AucDrop) -> list[Finding]:
     return _drop(compared, given.min_drop, "AUC", "auc", "the other version's")
 
 
@@ -227,7 +227,7 @@ RULES = (
     Rule("ks_drop", {Against.BASELINE: _ks_drop}),
     Rule("precision_drop", {Against.OWN_BASELINE: _precision_drop}, each_class=True),
     Rule("auc_floor", {Against.LIMIT: _auc_floor}, bar=4.25),
-    Rule("version_regression", {Against.OTHER_VERSION: _version_regression}, bar=4.25),
+    Rule("version_regression", {Against.OTHER_VERSION: version_regression}, bar=4.25),
     Rule("class_imbalance", {Against.BASELINE: _balance_shift, Against.LIMIT: _balance_limits}, each_class=True),
     SINGLE_CLASS,
     Rule("inverted", {Against.LIMIT: _inverted}, bar=4.25, by_part=True),

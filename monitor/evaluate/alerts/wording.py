@@ -27,6 +27,8 @@ def describe(cases: Sequence[Case], group: int, bar: float, window: Window, *, l
     sample = f"{rows.predictions[group]:,.0f} predictions"
     if labeled:
         sample = f"{rows.positives[group]:,.0f} positives and {rows.negatives[group]:,.0f} negatives"
+    if compared.is_paired:
+        sample += " that both scored"
     span = (
         "all rows"
         if reach.length is None

@@ -9,6 +9,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.evaluate.windows.chunks import Chunk, RecordReader, RecordStore
+from monitor.evaluate.windows.samples import SampleSpec, SampleView
 from monitor.evaluate.windows.view import Purpose, View, ViewSpec
 from monitor.stats.learning import Learner
 from monitor.times import Span, union
@@ -39,7 +40,8 @@ class WindowHistograms:
         views, jobs, new = [], [], []
         for spec in specs:
             if (view := self.views.get(spec)) is None:
-                view = self.views[spec] = View(spec, self._reader, self._max_fpr)
+                kind = SampleView if isinstance(spec, SampleSpec) else View
+                view = self.views[spec] = kind(spec, self._reader, self._max_fpr)
                 new.append(view)
             jobs += _slide(view, spec.span)
             views.append(view)

@@ -51,6 +51,7 @@ def window_json(basis: Basis) -> Json:
         "from": moment(window.span.start),
         "to": moment(window.span.end),
         **{figure.key: figure.values(total)[0] for figure in _OF_WINDOWS},
+        "verdict": window.rivalry.verdict,
         "mature": round(total.summary.predictions[0]),
         "enough_labels": bool(total.summary.rarest[0] >= MIN_LABELS),
     }

@@ -1,0 +1,1 @@
+"""When a change in AUC began, what kind of change it is, and where it lies."""

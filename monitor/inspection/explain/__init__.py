@@ -1,0 +1,1 @@
+"""`aucmon explain`: reads every column of a sample of the source, and searches them for slices."""

@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from math import floor, log10
 
+import numpy as np
+
 _MOST_DIGITS = 8
 # JavaScript rounds a tie up, and Python's own formats round it to even.
 _EXACT = Context(prec=400, rounding=ROUND_HALF_UP)
@@ -26,8 +28,8 @@ def significant(value: float) -> str:
 def percent(share: float, limits: Sequence[float] = ()) -> str:
     """A rate is never rounded onto or across one of `limits`, nor onto 100%."""
 
-    def sides(value: float) -> list[int]:
-        return [((gap := round(value - 100 * limit, 12)) > 0) - (gap < 0) for limit in (1, *limits)]
+    def sides(value: float) -> list[float]:
+        return [np.sign(round(value - 100 * limit, 12)) for limit in (1, *limits)]
 
     least = min(20, -1 - floor(log10(share))) if 0 < share < 0.01 else 1
     digits = _fewest_digits(least, lambda digits: sides(float(fixed(100 * share, digits))) == sides(100 * share))

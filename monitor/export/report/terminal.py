@@ -82,11 +82,11 @@ class Terminal:
 
     def show(self, report: Json, table: str | None) -> None:
         for model in report["models"]:
-            for part in self._model(model, table):
+            for part in self._model(model, table, is_past=report["is_past"]):
                 self._console.print(part, crop=False)
                 self._console.print()
 
-    def _model(self, model: Json, table: str | None) -> Iterator[RenderableType]:
+    def _model(self, model: Json, table: str | None, *, is_past: bool) -> Iterator[RenderableType]:
         state = self._text(model["state_text"], _STATE_STYLES.get(model["state"], "yellow"))
         as_of = f", as of {model['as_of'][:19].replace('T', ' ')} UTC" if model["as_of"] else ""
         yield Text.assemble(self._text(model["name"], "bold"), ": ", state, as_of)
@@ -98,7 +98,8 @@ class Terminal:
         if table:
             yield self._table(model, table, list(TABLES[table].rows(model)))
         elif model["rows"] or model["cohorts"] is not None:
-            yield from self._alerts(model)
+            if not is_past:
+                yield from self._alerts(model)
             yield from self._summary(model)
 
     def _alerts(self, model: Json) -> Iterator[RenderableType]:
@@ -131,8 +132,14 @@ class Terminal:
         if model["cohorts"] == []:
             yield Text("There are no predictions in this period.")
             return
-        yield self._table(model, "figures", list(TABLES["figures"].rows(model)))
-        if remarks := list(_remarks(model)):
+        retired = [version["name"] for version in model["versions"] if not version["served"]]
+        figures = TABLES["figures"].rows(model)
+        yield self._table(
+            model,
+            "figures",
+            [row for row in figures if row["predictions"] or row["mature"] or row["version"] not in retired],
+        )
+        if remarks := list(_remarks(model, retired)):
             yield self._text(" ".join(remarks))
         fullest = set()
         for version, own in groupby(periods(model), lambda period: period["version"]):
@@ -173,12 +180,12 @@ class Terminal:
         return Text(self._as_text(words), style)
 
 
-def _remarks(model: Json) -> Iterator[str]:
+def _remarks(model: Json, retired: list[str]) -> Iterator[str]:
     if baseline := model["baseline"]:
         dates = baseline["from"] and f"{_time(baseline['from'])} to {_time(baseline['to'])} UTC"
         yield f"The baseline is {': '.join(filter(None, [dates, baseline['reason']]))}."
-    if retired := [version_name(version["name"]) for version in model["versions"] if not version["served"]]:
-        yield f"No longer served, and so without alerts: {', '.join(retired)}."
+    if retired and model["cohorts"] is None:
+        yield f"No longer served, and so without alerts: {', '.join(map(version_name, retired))}."
     if model["maturity"] and model["cohorts"] is None:
         yield f"For rows and PSI a window ends now; for the rest, {model['maturity']} earlier."
 

@@ -7,6 +7,7 @@ from monitor.export.server import Server
 from monitor.settings.schema import Http
 from monitor.settings.values import Address
 from tests.export.page import models
+from tests.export.page.browser import chromium, new_tab
 from tests.support.site import Site
 
 
@@ -26,6 +27,18 @@ class Daemon:
         return self._snapshots
 
 
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def tab(browser):
+    with new_tab(browser) as opened:
+        yield opened
+
+
 @pytest.fixture(scope="session")
 def daemon():
     return Daemon()
@@ -33,15 +46,16 @@ def daemon():
 
 @pytest.fixture(scope="session")
 def made(tmp_path_factory):
-    """The model of a shape, or `multiclass`, or `troubled`."""
+    """The model of a shape, or `multiclass`, `troubled` or `releases`."""
+    histories = {"troubled": models.add_troubled_history, "releases": models.add_releases}
 
     @cache
     def make(kind):
         folder = tmp_path_factory.mktemp("model")
-        if kind != "troubled":
+        if kind not in histories:
             return models.multiclass(folder) if kind == "multiclass" else models.shaped(folder, kind)
         with Site(folder) as site:
-            rows = models.add_troubled_history(site)
-            return models.Made(models.polled(site), *rows)
+            rows = histories[kind](site)
+            return models.Made(models.polled(site), *rows[:2])
 
     return make

@@ -1,5 +1,7 @@
 """Models of each kind, as snapshots with the rows behind them."""
 
+from dataclasses import replace
+from hashlib import sha1
 from typing import NamedTuple
 
 import numpy as np
@@ -74,3 +76,29 @@ def add_troubled_history(site, rows=16_000):
     site.configure(windows=["1h", "1d", "2d"], segments=["shop"], columns={"version": "release"})
     site.add_history(labels, scores, since=10 * DAY, shop=shops, release=versions)
     return labels, scores
+
+
+HASHES = [sha1(bytes([number])).hexdigest() for number in range(9)]
+
+
+def add_releases(site, rows=27_000):
+    """Nine versions named by hashes, each served for 5 days. The last has been much worse for two mature days."""
+    random = np.random.default_rng(5)
+    labels, z = logits(random, rows, positive_ratio=0.4)
+    has_fallen = np.arange(rows) >= rows * 42 / 45
+    scores = sigmoid(np.where(has_fallen, 0.25 * z + random.normal(size=rows), z) - 1)
+    shops = random.choice(["north", "south", "west"], rows)
+    site.create(shop=sa.Text, release=sa.Text)
+    site.configure(windows=["2d", "7d", "45d"], maturity="1d", segments=["shop"], columns={"version": "release"})
+    site.add_history(labels, scores, since=45 * DAY, shop=shops, release=np.repeat(HASHES, rows // 9))
+    return labels, scores, shops
+
+
+def with_findings(snapshot, **findings):
+    return replace(snapshot, findings=replace(snapshot.findings, **findings))
+
+
+def without_alerts(snapshot):
+    """As it was just before they fired."""
+    quiet = [status._replace(since=None) for status in snapshot.findings.alerts]
+    return replace(with_findings(snapshot, alerts=quiet), events=())

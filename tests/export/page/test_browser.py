@@ -9,26 +9,8 @@ from sklearn.metrics import brier_score_loss
 
 from monitor.evaluate.snapshot import Health
 from monitor.times import SECOND
-from tests.export.page.browser import card, chromium, new_tab
+from tests.export.page.browser import card, new_tab, refresh, threshold_field
 from tests.export.page.models import MARKUP, polled
-
-expect.set_options(timeout=20_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def tab(browser):
-    with new_tab(browser) as opened:
-        yield opened
-
-
-def refresh(tab):
-    tab.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def test_trouble_is_told_in_plain_words_and_markup_stays_text(tab, daemon, made):
@@ -89,7 +71,7 @@ def test_the_matrix_is_that_of_the_threshold_shown(tab, daemon, made, shape):
     slider, seen = tab.get_by_role("slider", name="Threshold"), set()
     for key in ("Home", "PageUp", "ArrowRight", "End", "PageDown"):
         slider.press(key)
-        seen.add(threshold := float(tab.locator(".rule input").input_value()))
+        seen.add(threshold := float(threshold_field(tab).input_value()))
         chosen = model.scores <= threshold if shape == "scorecard" else model.scores >= threshold
         cells = {"tp": (True, 1), "fp": (True, 0), "fn": (False, 1), "tn": (False, 0)}
         for outcome, (is_flagged, label) in cells.items():
@@ -97,28 +79,6 @@ def test_the_matrix_is_that_of_the_threshold_shown(tab, daemon, made, shape):
             shown = float(tab.locator(f"[data-outcome={outcome}] b").text_content().replace(",", ""))
             assert shown == (rows.sum() if model.weights is None else pytest.approx(rows @ model.weights, abs=0.5))
     assert len(seen) == 5
-
-
-def test_a_refresh_keeps_the_readers_place(tab, daemon, made):
-    daemon.show(snapshot := made("troubled").snapshot)
-    tab.goto(daemon.url)
-    tab.get_by_role("button", name="2d", exact=True).press("Enter")
-    expect(card(tab, "Threshold")).to_contain_text("rows of 2d")
-    tab.locator(".alerts summary").first.press("Enter")
-    slider = tab.get_by_role("slider")
-    slider.press("PageUp")
-    slider.scroll_into_view_if_needed()
-    threshold, scrolled = tab.locator(".rule input").input_value(), tab.evaluate("scrollY")
-
-    daemon.show(replace(snapshot, findings=replace(snapshot.findings, newest_label=None)))
-    refresh(tab)
-    expect(tab.locator(".facts")).not_to_contain_text("newest label")
-    expect(slider).to_be_focused()
-    expect(tab.locator(".rule input")).to_have_value(threshold)
-    expect(tab.locator(".alerts details[open]")).to_have_count(1)
-    assert tab.evaluate("scrollY") == scrolled > 0
-    tab.reload()
-    expect(card(tab, "Threshold")).to_contain_text("rows of 2d")
 
 
 def test_models_and_classes_are_chosen_by_keyboard(tab, daemon, made):

@@ -10,7 +10,7 @@ const flagSign = (model) => (model.higher_score_means === "positive" ? "≥" : "
 const isMeanOfClasses = (figures) => figures.positives > 0 && figures.positive_ratio == null;
 
 const sentence = (words) => words.replace(/^./, (first) => first.toUpperCase());
-const fewLabels = (figures) => figures.enough_labels === false && badge("not_ready", "Few labels");
+const fewLabels = (figures) => figures.auc != null && !figures.enough_labels && badge("not_ready", "Few labels");
 
 function groupedBy(items, keyOf) {
   const groups = new Map();

@@ -21,6 +21,7 @@ const withYearIfOld = (options) => {
   return (moment) => (Date.now() - new Date(moment) < 180 * DAY ? recent : old)(moment);
 };
 const day = withYearIfOld(DATE);
+const dayAndYear = dated({ ...DATE, year: "numeric" });
 const month = dated({ month: "short", year: "numeric" });
 const clock = dated(TIME);
 const clockWithSeconds = dated({ ...TIME, second: "2-digit" });

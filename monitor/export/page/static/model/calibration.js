@@ -31,7 +31,7 @@ function calibrationCard(model, version, scores) {
     chart({
       description: scores.titled("Observed share of positives by score"),
       series: [
-        line(windowText(scores.window), "accent", drawable(own), {
+        line(sentence(windowText(scores.window)), "accent", drawable(own), {
           pointRadius: own.map(({ rate }) => (isLog && !rate ? 0 : 3)),
           clip: 6,
         }),

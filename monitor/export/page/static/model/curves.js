@@ -39,7 +39,7 @@ function curveCards(model, scores) {
   const stride = Math.ceil(all.length / DRAWN_POINTS);
   const own = all.filter((point, place) => place % stride === 0 || point === widest || point === all.at(-1));
   const against = (x, y) => [
-    line(windowText(scores.window), "accent", traced(own, x, y), { clip: 2 }),
+    line(sentence(windowText(scores.window)), "accent", traced(own, x, y), { clip: 2 }),
     baselinePoints && dashed("Baseline", "muted", traced(baselinePoints, x, y)),
     marker(traced([chosen], x, y)),
   ];

@@ -39,7 +39,7 @@ function partsCard(model, title, heading, parts, windowName, chosen) {
   const name = (part) => [
     part.segment != null && h("span", { class: "muted" }, part.segment, " "),
     part.value,
-    part.firing ? badge("firing", "Alerting") : fewLabels(part),
+    part.firing ? badge("firing", "Alerting") : !part.enough_labels && badge("not_ready", "Few labels"),
   ];
   const columns = { [heading]: name, ...rankingColumns(model, parts, (part) => part.baseline_auc) };
   const subtitle = [
@@ -60,57 +60,50 @@ function classesCard(model, { parts, window }, chosen, title = "Classes") {
   return partsCard(model, title, "Class", classes, window, chosen);
 }
 
+/** A second line under a row's name. */
+const aside = (...words) => h("small", { class: "aside muted" }, words.filter(Boolean).join(" · "));
+
 function versionsCard(model, detail) {
   const rows = model.versions.map((version) => ({
     ...version.windows.find(({ name }) => name === detail.window),
     name: version.name,
     version,
-    firing:
-      detail.window !== "total" &&
-      model.alerts.some((alert) => alert.state === "firing" && alert.version === version.name),
+    firing: model.alerts.some((alert) => alert.state === "firing" && alert.version === version.name),
   }));
   const name = ({ version, firing, ...figures }) => [
     h("span", { title: version.name }, versionName(version.name)),
-    version.name === model.champion && h("span", { class: "muted" }, " champion"),
-    version.served === false && h("span", { class: "muted" }, " not served"),
     firing ? badge("firing", "Alerting") : fewLabels(figures),
+    aside(
+      `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
+      version.name === model.champion && "champion",
+      version.served === false && "not served",
+    ),
   ];
   const columns = {
-    Version: name,
+    Version: sortedBy(({ version }) => version.name, name),
     ...rankingColumns(model, rows, ({ version }) => version.baseline?.auc),
     "Held against":
       rows.some(({ version }) => version.rival != null) &&
       (({ version }) => (version.rival == null ? DASH : versionName(version.rival))),
-    Active: sortedBy(
-      ({ version }) => Date.parse(version.first_prediction),
-      ({ version }) => `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
-    ),
   };
-  const subtitle = `Side by side, over ${windowText(detail.window)}.`;
-  return (
-    rows.length > 1 &&
-    card(
-      "Versions",
-      subtitle,
-      table("Versions", columns, rows, ({ version }) => version.name === detail.version),
-    )
-  );
+  const isCurrent = ({ version }) => version.name === detail.version;
+  const subtitle = `Side by side, over ${windowText(detail.window)}. The newest is first.`;
+  return rows.length > 1 && card("Versions", subtitle, table("Versions", columns, rows.toReversed(), isCurrent));
 }
 
 function windowsCard(model, version, detail) {
   const columns = {
     Window: sortedBy(
       (row) => version.windows.indexOf(row),
-      (row) => [row.name, fewLabels(row)],
+      (row) => [row.name, fewLabels(row), aside(spanText(row))],
     ),
     ...rankingColumns(model, version.windows, (row) => (row.name === "baseline" ? null : version.baseline?.auc)),
     ...figureColumns("windows", model, version.windows),
-    [model.maturity ? "Mature rows" : "Dates"]: sortedBy((row) => Date.parse(row.from) || 0, spanText),
   };
-  const subtitle = "A short window reacts sooner; a long one can see a smaller drop.";
-  return card(
-    "Windows",
-    subtitle,
-    table("Windows", columns, version.windows, (row) => row.name === detail.window),
-  );
+  const subtitle = [
+    "A short window reacts sooner; a long one can see a smaller drop.",
+    model.maturity && ` The dates are those of the mature rows; for PSI a window ends ${model.maturity} later.`,
+  ];
+  const isCurrent = (row) => row.name === detail.window;
+  return card("Windows", subtitle, table("Windows", columns, version.windows, isCurrent));
 }

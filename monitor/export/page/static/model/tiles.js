@@ -27,7 +27,10 @@ function tiles(model, figures, baseline) {
   ];
   const isSplit = hasTwoSpans(model, figures) || figures.immature > 0;
   const notes = {
-    auc: [figures.auc_low != null && `95%: ${interval(figures)}`, !figures.enough_labels && "few labels"],
+    auc: [
+      figures.auc_low != null && `95%: ${interval(figures)}`,
+      figures.auc != null && !figures.enough_labels && "few labels",
+    ],
     psi: [figures.estimated_auc != null && `suggests AUC ${fixed(figures.estimated_auc)}`],
     predictions: isSplit ? ["mature or not"] : labels,
   };

@@ -7,12 +7,14 @@ const MOST_UNFOLDED = 36;
 const wholes = (model) => model.cohorts.filter(({ name }) => name === WHOLE);
 
 /** The version with the most predictions is shown first. */
-const mainWhole = (model) => wholes(model).reduce((best, each) => (each.predictions > best.predictions ? each : best));
+const mainWhole = (model) => wholes(model).reduce((best, each) => (each.predictions < best.predictions ? best : each));
 
-const periodOf = (cohorts) => ({
-  from: Math.min(...cohorts.map(({ from }) => Date.parse(from))),
-  to: Math.max(...cohorts.map(({ to }) => Date.parse(to))),
-});
+/** From the first day that has predictions to the last, with the years, since a report is kept. */
+function periodText(cohorts) {
+  const first = Math.min(...cohorts.map(({ from }) => Date.parse(from)));
+  const last = Math.max(...cohorts.map(({ to }) => Date.parse(to) - SECOND));
+  return `${dayAndYear(first)} to ${dayAndYear(Math.max(first, last))}`;
+}
 
 /** The model as if the period were its only window, which lets the page's cards show it. */
 function overPeriod(model) {
@@ -109,7 +111,7 @@ function periodView(model, choice, choose) {
   return h(
     "article",
     { class: "model cohorts" },
-    h("header", null, h("h2", null, `${model.name}: ${hasRows ? spanText(periodOf(wholes(model))) : "the period"}`)),
+    h("header", null, h("h2", null, `${model.name}: ${hasRows ? periodText(wholes(model)) : "the period"}`)),
     hasRows ? periodBody(model, choice, choose) : blank("There are no predictions in this period."),
   );
 }

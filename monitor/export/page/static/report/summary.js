@@ -16,6 +16,7 @@ function summaryLines(model) {
   if (!figures) return [model.cohorts ? "There are no predictions in this period." : "There are no figures."];
   const lowest = (rows) => rows.filter((row) => row.enough_labels && row.auc != null).sort((a, b) => a.auc - b.auc);
   const cohorts = lowest((model.cohorts ?? []).filter((each) => each.version === version && each.name !== WHOLE));
+  const versions = lowest(model.cohorts ? wholes(model) : []);
   const parts = lowest(figures.parts);
   const against =
     baselineAuc == null ? "" : `, ${signed(figures.auc - baselineAuc)} against the baseline's ${fixed(baselineAuc)}`;
@@ -26,8 +27,11 @@ function summaryLines(model) {
     figures.auc == null
       ? "The AUC needs labels of each class."
       : [h("b", null, `AUC ${fixed(figures.auc)}`), sure && ` (${sure})`, `${against}.`],
-    cohorts.length > 1 && `The lowest ${report.by} is ${cohorts[0].name}, at ${fixed(cohorts[0].auc)}.`,
-    parts.length > 1 && `The ranking is worst for ${parts[0].name}, at ${fixed(parts[0].auc)}.`,
+    cohorts.length > 1 &&
+      `${model.versioned ? "This version's" : "The"} lowest ${report.by} is ${cohorts[0].name}, at ${fixed(cohorts[0].auc)}.`,
+    parts.length > 1 && `It ranks worst for ${parts[0].name}, at ${fixed(parts[0].auc)}.`,
+    versions.length > 1 &&
+      `Of ${versions.length} versions the lowest is ${versionName(versions[0].version)}, at ${fixed(versions[0].auc)}.`,
     baselineText(model),
   ];
 }
@@ -64,8 +68,12 @@ function Contents() {
     );
     if (String(found) !== String(sections)) setSections(found);
   });
+  // A card that is repeated for each version is listed once.
+  const kindsOf = (cards) =>
+    groupedBy(cards, ([, text]) => text.split(", version ")[0]).map(([text, [[id]]]) => [id, text]);
   const link = ([id, text]) => h("a", { href: `#${id}` }, text);
-  const entry = ([first, ...cards]) => h("li", null, h("strong", null, link(first)), h("p", null, cards.map(link)));
+  const entry = ([first, ...cards]) =>
+    h("li", null, h("strong", null, link(first)), h("p", null, kindsOf(cards).map(link)));
   return card(
     "Contents",
     null,

@@ -56,7 +56,7 @@ class Counts(Tally):
 
 
 def ranks_of(counts: Floats) -> Ranks:
-    return Ranks.of(counts, counts, counts.sum(axis=-1), SCORES, _THRESHOLDS)
+    return Ranks.of(counts, counts, counts.sum(axis=-1), SCORES, SCORES, _THRESHOLDS)
 
 
 @dataclass(frozen=True)

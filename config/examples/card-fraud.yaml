@@ -4,12 +4,16 @@ models:
     source:
       url: ${PAYMENTS_URL}
       table: payments
-      where: decision <> 'declined'   # a declined payment never has an outcome
     columns:
       id: payment_id
       score: fraud_probability
       predicted_at: created_at
       version: release
+      decision: decision
+      amount: amount_eur
+    decisions:
+      flagged: [held]
+      blocked: [declined]             # a declined payment can never be charged back, so it stays unlabeled
     label_source:
       url: ${DISPUTES_URL}
       table: chargebacks
@@ -18,3 +22,5 @@ models:
     maturity: 3d                      # days are enough: alerts compare with what was known at the same age
     windows: [7d, 30d]
     thresholds: [0.2]
+    costs: {tp: 2, fp: 5, fn: amount} # a review, a bothered customer, and the money that is lost
+    top_shares: [0.001]               # what the reviewers can take

@@ -1,4 +1,5 @@
 # A champion and a challenger score the same tickets into four classes, sliced by country.
+# Accuracy and the confusion matrix need no setting: they go by the likeliest class.
 models:
   ticket_router:
     source:

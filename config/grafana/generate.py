@@ -203,6 +203,14 @@ def data_panels() -> list[Json]:
     ]
 
 
+def decision_panels() -> list[Json]:
+    return [
+        against_baseline("Observed over expected", "1 while the probabilities hold.", "none", "calibration_ratio"),
+        against_baseline("Cost per prediction", "Needs `costs`.", "none", "cost_per_prediction", "threshold"),
+        against_baseline("Precision in the top", "Needs `top_shares`.", "percentunit", "precision_at_top", "top_share"),
+    ]
+
+
 def part_panels(part: str, legend: str, *labels: str) -> list[Json]:
     """For segments or classes, which export the same figures under their own prefix."""
 
@@ -250,6 +258,7 @@ def one_model() -> Json:
     rows = {
         "Quality": quality_panels(),
         "Scores and labels": data_panels(),
+        "Decisions": decision_panels(),
         "Segments": part_panels("segment", "{{segment}}={{segment_value}}", "segment", "segment_value"),
         "Classes": part_panels("class", "{{class}}", "class"),
         "Daemon": health_panels(),

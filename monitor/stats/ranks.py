@@ -12,21 +12,23 @@ from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 # Even in log-odds, so that the tail in which a rare class lies is resolved down to one row in 8,000.
 _CUTS = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-9, 9, 127))), [1]])
 
-_WEIGHTS, _SQUARES, _SCORES, _FLAGGED = slice(3), slice(3, 5), 5, slice(6, None)
+_WEIGHTS, _SQUARES, _SCORES, _CHANCES, _FLAGGED = slice(3), slice(3, 5), 5, 6, slice(7, None)
 
 
 class Ranks(NamedTuple):
     amounts: Floats
-    """[group, layer, bin]: each kind's weight, each class's squared weights, weighted scores, and flagged weights."""
+    """[group, layer, bin]: each kind's weight, each class's squares, weighted scores and chances, flagged weights."""
     rows: Floats
     """[group, kind]"""
 
     @classmethod
     @allowing_nan
-    def of(cls, weights: Floats, squares: Floats, rows: Floats, scores: Floats, thresholds: Floats) -> "Ranks":
-        """From weights by [group, kind, bin], and each bin's score. Tied rows spread evenly over their percentiles."""
+    def of(
+        cls, weights: Floats, squares: Floats, rows: Floats, scores: Floats, chances: Floats, thresholds: Floats
+    ) -> "Ranks":
+        """From weights by [group, kind, bin], and each bin's score and probability. Tied rows spread evenly."""
         mass = weights[:, _WEIGHTS].sum(axis=1, keepdims=True)
-        by_score = np.vstack([scores, scores >= thresholds[:, None]])
+        by_score = np.vstack([scores, chances, scores >= thresholds[:, None]])
         layers = np.concatenate([weights[:, _WEIGHTS], squares[:, :2], mass * by_score], axis=1)
         running = np.zeros((*layers.shape[:2], len(scores) + 2))
         layers.cumsum(axis=-1, out=running[..., 1:-1])
@@ -90,6 +92,7 @@ class Ranks(NamedTuple):
         spreads = dot(weights, (scores - means[..., None]) ** 2) / mass
         flagged = np.nan_to_num(self.amounts[:, _FLAGGED] / everything[:, None]).swapaxes(1, 2)
         above = weights @ flagged
+        expected = dot(weights.sum(axis=1), np.nan_to_num(self.amounts[:, _CHANCES] / everything))
         figures = {
             "positives": self.rows[:, POSITIVE],
             "negatives": self.rows[:, NEGATIVE],
@@ -104,6 +107,8 @@ class Ranks(NamedTuple):
             "gap": means[:, POSITIVE] - means[:, NEGATIVE],
             "gap_variance": (spreads / effective).sum(axis=1),
             "mean_score": self.amounts[:, _SCORES].sum(axis=1) / everything.sum(axis=1),
+            "expected_ratio": expected / mass.sum(axis=1),
+            "calibration_ratio": mass[:, POSITIVE] / expected,
             "effective_flagged": above.sum(axis=1) ** 2 / (squares @ flagged).sum(axis=1),
             "precision": above[:, POSITIVE] / above.sum(axis=1),
         }

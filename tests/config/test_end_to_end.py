@@ -22,6 +22,8 @@ models:
     source: {{url: "sqlite:///source.db", table: fraud}}
     columns: {{version: version}}
     segments: [country]
+    costs: {{fp: 1, fn: 5}}
+    top_shares: [0.1]
     windows: [1h, 1d]
   pets:
     source: {{url: "sqlite:///source.db", table: pets}}

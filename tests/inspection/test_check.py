@@ -226,3 +226,18 @@ def test_aggregate_mode_is_tried_on_the_newest_period(tmp_path, postgres_url, ch
         checked = check(site)
     assert (checked.status, checked.line("classes")) == (0, "2 positive, 1 negative")
     assert checked.line("aggregate") == "the source counted 2 rows in the period from 2026-03-02 12:00 UTC"
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"columns": {"decision": "action"}}, "no row's decision counts as flagged"),
+        ({"columns": {"decision": "action"}, "decisions": {"flagged": "hold", "blocked": "deny"}}, "the decision deny"),
+        ({"columns": {"amount": "action"}}, "no row has an amount above 0"),
+    ],
+)
+def test_decisions_and_amounts_that_would_count_for_nothing_are_named(site, check, settings, said):
+    site.create(action=sa.Text)
+    site.configure(**settings)
+    history(site, 200, action=["Hold", "denied"] * 100)
+    assert said in " ".join(check(site).text.split())

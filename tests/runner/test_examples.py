@@ -80,6 +80,7 @@ def test_card_fraud_sees_a_bad_release_long_before_its_chargebacks_are_in(exampl
             **payments,
             release=[release] * count,
             decision=np.where(declined, "declined", "paid"),
+            amount_eur=(amounts := random.lognormal(4, 1, count)),
         )
         label_ages = ages - random.exponential(8 * DAY, count).clip(max=90 * DAY)
         known = (fraud == 1) & ~declined & (label_ages > 0)
@@ -90,7 +91,10 @@ def test_card_fraud_sees_a_bad_release_long_before_its_chargebacks_are_in(exampl
             received_at=example.times(label_ages[known]),
         )
     metrics = example.poll("card-fraud.yaml")
-    assert_ranking(reader(metrics, window="7d", model_version="2026.09"), known[~declined], scores[~declined])
+    figure = reader(metrics, window="7d", model_version="2026.09")
+    assert_ranking(figure, known[~declined], scores[~declined])
+    assert figure("unlabeled") == declined.sum()
+    assert figure("cost_per_prediction", threshold="decision") == approx(amounts[known].sum() / (~declined).sum())
     assert metrics.firing(model_version="2026.09") == {"version_regression"}
     assert metrics.firing(model_version="2026.08") == set()
 

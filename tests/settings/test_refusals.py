@@ -10,6 +10,11 @@ MULTICLASS = "\ncolumns: {score: {a: p, b: q, c: r}}"
 
 IN_MODEL = [
     ("windws: 1h", "windws", "did you mean windows?"),
+    ("labels: {table: l}", "labels", "did you mean label_source?"),
+    ("decisions: {blocked: decline}", "decisions", "needs columns.decision"),
+    ("costs: {fn: Amount}", "costs", "needs columns.amount"),
+    ("costs: {fp: 5 EUR}", "costs.fp", "write a number, or amount"),
+    ("top_shares: 5", "top_shares", "0.01 for 1%"),
     ("timezone: UTC", "timezone", "indent it under source"),
     ("zzz: 1", "zzz", "use one of source, label_source, columns"),
     ("Windows: [1 fortnight]", "windows", "'1 fortnight' is not a duration: write a number and one of"),

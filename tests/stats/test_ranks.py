@@ -15,7 +15,7 @@ def ranks(kinds, scores):
     values, bins = np.unique(scores, return_inverse=True)
     weights = np.zeros((1, 4, len(values)))
     np.add.at(weights[0], (kinds, bins), 1)
-    return Ranks.of(weights, weights, weights.sum(axis=-1), values, np.array([0.5]))
+    return Ranks.of(weights, weights, weights.sum(axis=-1), values, values, np.array([0.5]))
 
 
 @pytest.mark.parametrize("ratio", [0.5, 0.002])

@@ -178,12 +178,11 @@ def _ranked(
     )
     parts = []
     for counted, bins, weights, squares in blocks:
-        lower = tally.grid.lower[bins]
         if ages:
-            whole, (weights, squares) = weights, ages[0].cut_back(ages[1], lower, weights, squares)
+            whole, (weights, squares) = weights, ages[0].cut_back(ages[1], tally.grid.lower[bins], weights, squares)
             counted = rows_left(counted, whole, weights)
-        scores = np.where(np.isfinite(lower), lower, np.nextafter(tally.grid.upper[bins], -np.inf))
-        parts.append(Ranks.of(weights, squares, counted, np.where(np.abs(scores) < 1e150, scores, 0), tally.thresholds))
+        scores = np.where(np.abs(typical := tally.grid.typical[bins]) < 1e150, typical, 0)
+        parts.append(Ranks.of(weights, squares, counted, scores, tally.probabilities(bins), tally.thresholds))
     return Ranks(*map(np.concatenate, zip(*parts, strict=True)))
 
 

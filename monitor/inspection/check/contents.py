@@ -4,12 +4,15 @@ from collections import Counter
 from collections.abc import Iterator
 from math import sqrt
 
+import numpy as np
+
 from monitor.evaluate.snapshot import Findings, VersionFigures
-from monitor.inspection.check.notes import Note, fact, failure, warning
+from monitor.inspection.check.notes import Note, fact, failure, hazard, warning
 from monitor.inspection.check.sensitivity import fullest
 from monitor.inspection.delays import measure_delay
+from monitor.records.fields import DECISION
 from monitor.records.labels import REASONS, UNLABELED, LabelClasses, explain_reason
-from monitor.records.layout import Flaw, Records
+from monitor.records.layout import Flaw, Records, text_code
 from monitor.records.operations import join, pick
 from monitor.settings.schema import Model
 from monitor.settings.spec import IGNORED, NEGATIVE, POSITIVE
@@ -43,6 +46,21 @@ def describe_rows(model: Model, state: ModelState[StoredRecords]) -> Iterator[No
         yield warning("no row has a label yet, so only the figures that need none are there")
     if not model.multiclass and model.unlabeled == "ignore" and POSITIVE in classes and NEGATIVE not in classes:
         yield warning("no label is negative: if only positives get one, set unlabeled: negative and a maturity")
+    if model.columns.amount and not usable["amount"].any():
+        yield hazard("no row has an amount above 0: check that columns.amount holds plain numbers")
+    if model.columns.decision:
+        yield from _describe_decisions(model, usable, state.names.of(DECISION.name))
+
+
+def _describe_decisions(model: Model, usable: Records, names: dict[int, str]) -> Iterator[Note]:
+    flagged = np.isin(usable["decision"], [text_code(text) for text in model.flagged_decisions]).sum()
+    seen = ", ".join(sorted(filter(None, names.values()))[:10]) or "only NULL"
+    yield fact("decisions", f"{flagged:,} flagged; the values are {seen}")
+    if not flagged:
+        yield hazard("no row's decision counts as flagged: list those that do under decisions.flagged")
+    for text in (*model.decisions.flagged, *model.decisions.blocked) if flagged else ():
+        if text not in names.values():
+            yield warning(f"no row has the decision {text}: check its spelling under decisions")
 
 
 def describe_rejections(findings: Findings, examples: dict[str, list[str]]) -> Iterator[Note]:

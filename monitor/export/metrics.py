@@ -9,7 +9,7 @@ from math import nan
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from monitor.evaluate.snapshot import AlertStatus, Blindness, Findings, Health, VersionFigures
-from monitor.times import SECOND
+from monitor.times import SECOND, UNDATED
 
 PREFIX = "aucmon_"
 
@@ -26,16 +26,21 @@ class Metric(Generic[Subject]):
     labels: tuple[str, ...] = ()
 
 
+def _of_baseline(version: VersionFigures, end: int) -> float:
+    """A reference set has no dates."""
+    return version.baseline.span[end] / SECOND if version.baseline and version.baseline.span != UNDATED else nan
+
+
 VERSION_METRICS: tuple[Metric[VersionFigures], ...] = (
     Metric(
         "baseline_start_timestamp_seconds",
         "Where the baseline starts.",
-        lambda version: version.baseline.span.start / SECOND if version.baseline else nan,
+        lambda version: _of_baseline(version, 0),
     ),
     Metric(
         "baseline_end_timestamp_seconds",
         "Where the baseline ends.",
-        lambda version: version.baseline.span.end / SECOND if version.baseline else nan,
+        lambda version: _of_baseline(version, 1),
     ),
 )
 

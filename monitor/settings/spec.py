@@ -62,12 +62,20 @@ class Baseline(Section):
     def has_figures(self) -> bool:
         return self.roc_auc is not None or self.positive_ratio is not None
 
+    @property
+    def has_rows(self) -> bool:
+        """Whether it is a reference set. Where that lies is no part of what a model means."""
+        return False
+
     @model_validator(mode="after")
     def _dates_or_figures(self) -> Self:
         if (self.start is None) != (self.end is None):
             raise ValueError("needs both from and to")
-        if self.start and self.has_figures:
-            raise ValueError("is either dates (from, to) or figures (roc_auc, positive_ratio): keep one kind")
+        if bool(self.start) + self.has_figures + self.has_rows > 1:
+            raise ValueError(
+                "is either dates (from, to) or figures (roc_auc, positive_ratio) or rows (file, table, query): "
+                "keep one kind"
+            )
         return self
 
 

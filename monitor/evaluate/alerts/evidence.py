@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 
 from monitor.arrays import Floats
 from monitor.evaluate.alerts.comparison import Comparison, given_figures, same_coverage
+from monitor.evaluate.alerts.rivalry import paired
 from monitor.evaluate.alerts.rules import Against
 from monitor.evaluate.alerts.subject import Reach, Subject
 from monitor.evaluate.comparing.matching import Sides, made_alike, plain
 from monitor.evaluate.comparing.pool import Pool, Reference
+from monitor.evaluate.windows.samples import SampleView
 from monitor.evaluate.windows.view import Summaries
 from monitor.stats.dispersion import Widening
 from monitor.stats.drift import NO_DRIFT, across_scores
 from monitor.stats.summary import Summary
-from monitor.times import DAY
+from monitor.times import DAY, UNDATED
 
 TOTAL, PARTS = "total", "parts"
 Scope: TypeAlias = str | int
@@ -56,9 +58,11 @@ class Evidence:
     def comparison(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
         """The same object as at the last evaluation, unless its rows have changed noticeably."""
         if (key := (against, reach, scope)) not in self._comparisons:
-            compare = {Against.LIMIT: self._with_limit, Against.OWN_SCORES: self._with_scores}.get(
-                against, self._with_rows
-            )
+            compare = {
+                Against.LIMIT: self._with_limit,
+                Against.OWN_SCORES: self._with_scores,
+                Against.OTHER_VERSION: self._with_rival,
+            }.get(against, self._with_rows)
             self._comparisons[key] = compare(against, reach, scope)
         return self._comparisons[key]
 
@@ -109,6 +113,11 @@ class Evidence:
             return Comparison(_select(figures, scope), widening=widening, drift=drift)
 
         return self._remembered((against, reach, scope), (rows.gist, usual and usual.gist, widening), compare)
+
+    def _with_rival(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
+        apart = self._with_rows(against, reach, scope)
+        samples = cast(list[SampleView], self.subject.history.views(self.subject.samples(reach)))
+        return self._remembered(("paired", reach), apart, lambda: paired(apart, *samples)) if samples else apart
 
     def _with_rows(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
         subject, by_group, reference = self.subject, scope == PARTS, self.reference(against)
@@ -174,6 +183,9 @@ class Evidence:
         return self.memo.get((self.subject.version.code, key), inputs, compare)
 
     def _widening(self, reference: Reference | None, reach: Reach) -> Widening:
+        if reference and reference.span == UNDATED:
+            # A reference set has no hours that could show how the figures vary.
+            reference = self.subject.first_week
         if (key := (reference, min(DAY, reach.length or DAY))) not in self._widenings:
             self._widenings[key] = reference.widening(key[1]) if reference else Widening()
         return self._widenings[key]

@@ -14,6 +14,7 @@ from monitor.evaluate.comparing.history import MOST_VERSIONS, History
 from monitor.evaluate.comparing.pool import Pool, Reference
 from monitor.evaluate.comparing.traffic import Traffic
 from monitor.evaluate.windows.plan import window_view
+from monitor.evaluate.windows.samples import SampleSpec
 from monitor.evaluate.windows.segments import Segment
 from monitor.evaluate.windows.spans import trailing
 from monitor.evaluate.windows.versions import Version, Versions
@@ -45,6 +46,8 @@ class Subject:
         """Versions that ran side by side in it, and still do, are each held to their own rows."""
         if (current := self.baselines.current) is None:
             return None
+        if given := self.baselines.reference_set:
+            return given.reference(self.version)
         codes, own = self.history.versions_in(current.span), self.history.hourly_counts.get(self.version.code)
         if own and own.labels_in(current.span) >= MIN_LABELS:
             beside = {other.code for other in self.versions.served if other is not self.version}
@@ -53,13 +56,19 @@ class Subject:
 
     @cached_property
     def own_baseline(self) -> Reference | None:
+        if (given := self.baselines.reference_set) and given.has_scale_of(self.version, self.versions):
+            return self.baseline
         span = self.baselines.own(self.version, self.history)
         return span and self.history.reference(span, [self.version.code], Purpose.PUBLISHED)
 
     @cached_property
     def usual_scores(self) -> Reference | None:
+        return self.own_baseline or self.first_week
+
+    @cached_property
+    def first_week(self) -> Reference | None:
         week = self.version.first_week(self.now)
-        return self.own_baseline or (week and self.history.reference(week, [self.version.code], Purpose.PUBLISHED))
+        return week and self.history.reference(week, [self.version.code], Purpose.PUBLISHED)
 
     def usual_scores_for(self, reach: Reach) -> Reference | None:
         """None while a rollout gives the version another part of the traffic than it had then."""
@@ -107,6 +116,7 @@ class Subject:
         return [
             *(spec for pool in pools for spec in pool.specs),
             *(spec for one in references for spec in one.all_specs),
+            *(spec for length in lengths for spec in self.samples(Reach(length))),
         ]
 
     def rival_beside(self, reach: Reach) -> Pool | None:
@@ -115,6 +125,13 @@ class Subject:
         if self.rival is None or self.rival.rows.end < own.start + own.length // 2:
             return None
         return self._pool([self.rival], reach.length, self.version.rows.start, by_group=self.is_partial)
+
+    def samples(self, reach: Reach) -> list[SampleSpec]:
+        """Of this version and of its rival, if that runs beside it. Two scores of one id may be logged apart."""
+        if self.rival is None or self.rival_beside(reach) is None:
+            return []
+        span = self._span(reach.length, NO_TIME)
+        return [SampleSpec(version.code, span, anchor=reach.length) for version in (self.version, self.rival)]
 
     def rows(self, against: Against, reach: Reach, after: Reference | None, *, by_group: bool = False) -> Pool:
         """Those that are judged. A reference's own rows are not, nor older ones."""

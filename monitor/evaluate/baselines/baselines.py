@@ -10,13 +10,14 @@ from pydantic import Field
 from monitor.aliases import Json, validated
 from monitor.evaluate.baselines import choice
 from monitor.evaluate.baselines.choice import Baseline, Reason
+from monitor.evaluate.baselines.reference_set import ReferenceRows, ReferenceSet
 from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH, first_stretch
 from monitor.evaluate.comparing.history import History
 from monitor.evaluate.comparing.matching import MIN_LABELS as MIN_JUDGED
 from monitor.evaluate.windows.segments import Segment
 from monitor.evaluate.windows.versions import Version
 from monitor.settings.spec import ModelSpec
-from monitor.times import DAY, NO_TIME, Span
+from monitor.times import DAY, NO_TIME, UNDATED, Span
 
 _MOST_WEEKS_SEARCHED = 14
 
@@ -42,13 +43,15 @@ class _Stored:
 class Baselines:
     """Whatever was chosen is remembered while the config says otherwise, so that undoing an edit brings it back."""
 
-    def __init__(self, model: ModelSpec, saved: Json) -> None:
+    def __init__(self, model: ModelSpec, saved: Json, reference: ReferenceRows | None = None) -> None:
         stored = validated(saved, _Stored)
+        self._reference_set = reference and ReferenceSet(model, reference)
+        self._setting = _setting(model) | ({"reference": reference.checksum} if reference else {})
         self.current: Baseline | None = None
         """None while there is none yet, and where the config gives figures."""
         self.of_segments = {Segment(column, value): span for column, value, span in stored.segments}
         """For those that the model's baseline lacks: the first week that has them."""
-        self.has_changed = stored.setting not in (None, _setting(model))
+        self.has_changed = stored.setting not in (None, self._setting)
         """Whether the config names another baseline than it did. For the caller to clear."""
         self._model = model
         chosen = stored.default, stored.stand_in, stored.reset
@@ -62,7 +65,7 @@ class Baselines:
     def to_json(self) -> Json:
         chosen = {"default": self._default, "stand_in": self._stand_in, "reset": self._reset}
         return {
-            "setting": _setting(self._model),
+            "setting": self._setting,
             **{
                 name: one and {"span": one.span, "reason": one.reason.name, "labels": one.labels}
                 for name, one in chosen.items()
@@ -75,7 +78,12 @@ class Baselines:
     @property
     def is_by_default(self) -> bool:
         """Whether aucmon chooses the baseline, and may move it up."""
-        return not (self._model.baseline.has_figures or self._model.baseline_dates)
+        return not (self._model.baseline.has_figures or self._model.baseline.has_rows or self._model.baseline_dates)
+
+    @property
+    def reference_set(self) -> ReferenceSet | None:
+        """While it is the baseline."""
+        return self._reference_set if self.current and self.current.reason is Reason.REFERENCE else None
 
     @property
     def spans(self) -> list[Span]:
@@ -150,6 +158,8 @@ class Baselines:
     def _in_force(self, history: History) -> Baseline | None:
         if self._reset and self._reset.is_usable(history):
             return self._reset
+        if self._reference_set:
+            return Baseline(UNDATED, Reason.REFERENCE)
         if dates := self._model.baseline_dates:
             return Baseline(dates, Reason.DATES)
         chosen = (self._default, self._stand_in) if self.is_by_default else ()

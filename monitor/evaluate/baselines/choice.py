@@ -27,6 +27,7 @@ class Reason(StrEnum):
     BETTER = "a better level, which has held for four weeks"
     STAND_IN = "a stand-in, since the stretch that was chosen has lost its labels"
     DATES = "the dates in the config"
+    REFERENCE = "the reference set"
     RESET = "set by `aucmon reset --baseline`"
     UPGRADED = "chosen by an earlier release"
 

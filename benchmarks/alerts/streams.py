@@ -11,9 +11,9 @@ import numpy as np
 from benchmarks.alerts.scenarios import STEP, Scenario
 from monitor.arrays import Floats, Indices
 from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH
-from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
 from monitor.records.layout import Layout, Records
 from monitor.settings.schema import Model
+from monitor.settings.spec import DEFAULT_THRESHOLD
 from monitor.stats.counts import Block, Dense, Shape
 from monitor.stats.grid import Grid
 from monitor.stats.ranks import Ranks

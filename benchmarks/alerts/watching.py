@@ -29,7 +29,7 @@ from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH
 from monitor.evaluate.comparing.matching import Matched
 from monitor.evaluate.comparing.pool import dispersion_periods, periods_per_block
 from monitor.evaluate.snapshot import AlertId, Part
-from monitor.evaluate.windows.chunks import DEFAULT_THRESHOLD
+from monitor.settings.spec import DEFAULT_THRESHOLD
 from monitor.stats.dispersion import Dispersion
 from monitor.stats.drift import NO_DRIFT, ScoreBaseline
 from monitor.stats.histogram import Histogram

@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor.arrays import Floats, Indices, Mask, allowing_nan, distinct
 from monitor.stats.counts import KINDS as KINDS
-from monitor.stats.counts import Entries, Shape, no_counts
+from monitor.stats.counts import Counts, Entries, Shape, no_counts
 from monitor.stats.grid import Grid
 
 NEGATIVE, POSITIVE, UNLABELED, IGNORED = range(KINDS)
@@ -128,6 +128,8 @@ class Tally:
     """Histograms indexed by [group, kind, bin]. A row may be in several groups, such as the total and its segment."""
 
     extras = NO_EXTRAS
+    chosen: Counts | None = None
+    """With `Scores.choices` as its bins."""
 
     def __init__(
         self,
@@ -148,8 +150,8 @@ class Tally:
         # Rows, then those that weigh anything, weights and squared weights, then money. Floats count exactly to 2**53.
         shape = Shape((_WEIGHTED_LAYERS if weighted else 1) + extras.money, groups, len(grid))
         self.counts = no_counts(shape)
-        self.chosen = no_counts(shape._replace(bins=extras.choices + 1)) if extras.choices else None
-        """With `Scores.choices` as its bins."""
+        if extras.choices:
+            self.chosen = no_counts(shape._replace(bins=extras.choices + 1))
         self.sums = np.full((sums, groups, KINDS), np.nan)
         """Kept for group 0 alone."""
         self.sums[:, 0] = 0

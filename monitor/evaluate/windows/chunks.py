@@ -20,7 +20,6 @@ from monitor.stats.tally import Extras, Scores, row_sums, weighed
 from monitor.times import Span
 
 MAX_VERSIONS_SEEN = 1000
-DEFAULT_THRESHOLD = spec.DEFAULT_THRESHOLD
 
 
 class RecordStore(Protocol):

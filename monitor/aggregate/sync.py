@@ -39,8 +39,8 @@ from monitor.state.documents import shaped
 from monitor.state.store import Store
 from monitor.sync.base import Audited, OnChange, Repairs, Scope, Sync, Traffic, stored_cursors
 from monitor.sync.guards import is_most, refuse_large_loss
-from monitor.sync.model_state import Earlier, ModelState
-from monitor.sync.retention import LEAST_RETENTION, Kept, certain_for_labels, selects_the_same
+from monitor.sync.model_state import Earlier, History, ModelState
+from monitor.sync.retention import LEAST_RETENTION, certain_for_labels, selects_the_same
 from monitor.sync.stored_settings import Mode, StoredSettings
 from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
 
@@ -88,13 +88,13 @@ class AggregateSync(Sync[PeriodLedger]):
 
     def load(self, spans: list[Span], now: int) -> None:
         """What is already counted as this config counts is only brought up to date."""
-        state, history = self.state, self.state.history()
-        spans = union([UNDATED, *spans, *(span for earlier in history for span in earlier.stored.covered)])
+        state, histories = self.state, self.state.histories()
+        spans = union([UNDATED, *spans, *(span for history in histories for span in history.covered)])
         if state.covers([UNDATED]):
             self._reopen()
             self._extend(spans, now)
         else:
-            self._load_afresh(spans, history, now)
+            self._load_afresh(spans, histories, now)
 
     def poll(self, now: int, on_change: OnChange | None) -> None:
         with self._source.tables() as tables:
@@ -180,36 +180,37 @@ class AggregateSync(Sync[PeriodLedger]):
             self._follow(tables, self._spans(coarse))
         return True
 
-    def _load_afresh(self, spans: list[Span], history: list[Earlier], now: int) -> None:
+    def _load_afresh(self, spans: list[Span], histories: list[History], now: int) -> None:
         """Into a new generation, which one transaction then switches to."""
         state = self.state
-        stored = state.next_settings(spans, history)
-        ledger, grids = state.open_ledger(stored), self._new_grids(history[0].documents["grids"] if history else {})
+        stored, lacking = state.next_settings(spans), None
+        ledger = state.open_ledger(stored)
+        grids = self._new_grids(histories[0].ledgers[0].documents["grids"] if histories else {})
         with self._source.tables() as tables:
             cursors = self._changes(tables, spans).begin(now)
             self._fill(tables, ledger, grids, self._counter.whole_periods(spans))
-        lacking = self._carry_over(history, ledger, now) if history else None
-        if lacking is None:
-            stored = replace(stored, lineage=stored.generation, pinned=[])
+        for history in histories:
+            if (lacking := self._carry_over(history, ledger, now)) is not None:
+                stored = history.carried_on(stored)
+                break
         saved = {"cursors": _saved(cursors, now), "grids": grids.to_json(), **_purged(lacking or {})}
         state.switch_to(stored, ledger, saved)
         self._grids, self._cursors, self._shrunk = grids, cursors, set()
         self._reopen()
 
-    def _carry_over(self, history: list[Earlier], ledger: PeriodLedger, now: int) -> dict[int, Size] | None:
+    def _carry_over(self, history: History, ledger: PeriodLedger, now: int) -> dict[int, Size] | None:
         """Copies the periods that purges have made smaller. None if the config now selects other rows.
 
         What is lost along with an edit of the selection is laid to that edit, unless it was certainly purged.
         """
-        old, new = history[0].stored, self.state.digests
+        old, new, known = history.stored, self.state.digests, history.purged
         sizes = {period.start: self._size(period) for period in ledger.periods(ledger.starts([ALWAYS]))}
         recounts = sorted(
             Recount.of(period, sizes.get(period.start, Size()), lacking, self._plain.label_classes)
-            for earlier in history
+            for earlier in history.ledgers
             for lacking in [shaped(earlier.documents["purged_periods"], PurgedPeriods).lacking]
             for period in self._periods_of(earlier)
         )
-        known = Kept(0, max(each.kept.before for each in history), max(each.kept.labels_before for each in history))
         has_same_labels = old.digests.label_selection == new.label_selection
         in_source = Oldest(self.oldest(), self._oldest_label(now) if has_same_labels else NO_TIME)
         certain = replace(known, before=certainly_before(recounts, known, in_source))
@@ -228,7 +229,7 @@ class AggregateSync(Sync[PeriodLedger]):
             # An audit would refuse this. The periods cease to be kept ones if their rows come back.
             ends = replace(ends, before=FOREVER)
         lacking = shortfalls(recounts, ends, in_source)
-        for period in chain.from_iterable(map(self._periods_of, history)):
+        for period in chain.from_iterable(map(self._periods_of, history.ledgers)):
             if period.start in lacking:
                 with self.state.store.writing() as connection:
                     ledger.replace(connection, [period.start] * (period.start in sizes), [period])

@@ -49,6 +49,10 @@ class Comparison(ExitStack):
         self.moved = held.rows - self._lost.rows
         """How many have another id or time."""
 
+    @property
+    def has_lost_rows(self) -> bool:
+        return self._lost.rows > 0
+
     def losses(self) -> Losses:
         """Of the predictions that are not known to be purged."""
 

@@ -6,7 +6,7 @@ A config edit destroys nothing: the ledger that it replaces is set aside, and is
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -59,9 +59,34 @@ class Earlier:
     def kept(self) -> Kept:
         return shaped(self.documents["kept"], Kept)
 
+
+class History(NamedTuple):
+    """What a load may take purged rows from: ledgers of one lineage, each for its own spans."""
+
+    ledgers: list[Earlier]
+
     @property
-    def is_purged(self) -> bool:
-        return self.kept.before > NO_TIME
+    def stored(self) -> StoredSettings:
+        """What the source is compared with."""
+        return self.ledgers[0].stored
+
+    @property
+    def covered(self) -> list[Span]:
+        return union(span for each in self.ledgers for span in each.stored.covered)
+
+    @property
+    def purged(self) -> Kept:
+        """How far its purges had come."""
+        kept = [each.kept for each in self.ledgers]
+        return Kept(0, max(each.before for each in kept), max(each.labels_before for each in kept))
+
+    def carried_on(self, fresh: StoredSettings) -> StoredSettings:
+        """The settings of a new ledger that has taken it over."""
+        old, pinned = self.stored, union(span for each in self.ledgers for span in each.stored.pinned)
+        columns = old.field_columns | fresh.field_columns
+        return replace(
+            fresh, lineage=old.lineage, field_columns=columns, reach=old.reach, oldest=old.oldest, pinned=pinned
+        )
 
 
 @dataclass(frozen=True)
@@ -132,39 +157,28 @@ class ModelState(Generic[LedgerT]):
         self.save({"settings": stored.to_json(), **documents})
         self.stored = stored
 
-    def history(self) -> list[Earlier]:
-        """The ledgers that a load takes purged rows from. The first is what it compares the source with."""
-        present = self._present() if self.has_ledger else None
-        aside = [each for each in reversed(self._set_aside()) if each.stored.digests.form == self.digests.form]
-        undone = next((each for each in aside if each.stored.digests.reads_like(self.digests)), None)
-        if not undone and not (
-            present and (present.stored.digests.selection == self.digests.selection or present.is_purged)
-        ):
-            # A mistake may be put right in other words than before.
-            undone = next((each for each in aside if each.is_purged), None)
-        if undone is None or present is None or undone.stored.lineage != present.stored.lineage:
-            return list(filter(None, [undone or present]))
-        # Rows may have come and been purged since.
-        until = shaped(undone.documents["cursors"], Stamp).at or NO_TIME
-        seen = intersection(undone.stored.covered, [Span(NO_TIME, until + 1)])
-        return [replace(undone, spans=seen), replace(present, spans=difference([ALWAYS], seen))]
+    def histories(self) -> list[History]:
+        """One for each lineage. A load takes the first that selects the same rows as this config."""
+        ledgers = [each for each in self._ledgers() if each.stored.digests.form == self.digests.form]
+        latest = {each.stored.lineage: each for each in ledgers}
+        undone = {each.stored.lineage: each for each in ledgers if each.stored.digests.reads_like(self.digests)}
+        # An older lineage has the longer history. The others follow, as a mistake may be put right in other words.
+        likeliest = sorted({*undone, *(each.stored.lineage for each in ledgers[-1:])})
+        histories = []
+        for lineage in dict.fromkeys([*likeliest, *reversed(latest)]):
+            last = latest[lineage]
+            histories.append(History(_spliced(undone.get(lineage, last), last)))
+            if histories[-1].stored.digests.selection == self.digests.selection:
+                break
+        return histories
 
-    def next_settings(self, spans: list[Span], history: list[Earlier]) -> StoredSettings:
-        """Of a new ledger that carries on the history."""
+    def next_settings(self, spans: list[Span], earlier: list[Earlier] | None = None) -> StoredSettings:
+        """Of a new ledger."""
         self.discard_leftovers()
-        generation = 1 + max(self._generations(), default=0)
+        generation = 1 + max((each.stored.generation for each in self._ledgers()), default=0)
         columns = {each.name: column for each, column in configured(self.model.columns).items()}
-        if not history:
-            return StoredSettings(generation, generation, self.layout, self.digests, columns, self.reach, spans)
-        return replace(
-            history[0].stored,
-            generation=generation,
-            layout=self.layout,
-            digests=self.digests,
-            field_columns=history[0].stored.field_columns | columns,
-            covered=spans,
-            pinned=union(span for earlier in history for span in earlier.stored.pinned),
-        )
+        fresh = StoredSettings(generation, generation, self.layout, self.digests, columns, self.reach, spans)
+        return History(earlier).carried_on(fresh) if earlier else fresh
 
     def switch_to(self, stored: StoredSettings, ledger: LedgerT, documents: dict[str, Json]) -> None:
         """To a new ledger, in one transaction."""
@@ -176,9 +190,11 @@ class ModelState(Generic[LedgerT]):
                     self.name,
                     f"{present.kept.rows:,}",
                 )
-            for undone in [each for each in aside if each.stored.digests.reads_like(stored.digests)]:
-                aside.remove(undone)
-                documents = documents | {name: undone.documents[name] for name in _OF_BASELINES}
+            kin = [each for each in aside if each.stored.lineage == stored.lineage]
+            undone = [each for each in kin if each.stored.digests.reads_like(stored.digests)]
+            if resumed := undone if present.stored.lineage == stored.lineage else undone or kin:
+                documents = documents | {name: resumed[-1].documents[name] for name in _OF_BASELINES}
+            aside = [each for each in aside if each not in undone]
             ledgers = [each.documents for each in _worth_keeping([*aside, present], stored)]
             documents = documents | {"set_aside": {"ledgers": ledgers}}
         self.save({**documents, "settings": stored.to_json(), "names": self.names.to_json()})
@@ -191,10 +207,11 @@ class ModelState(Generic[LedgerT]):
 
     def discard_leftovers(self) -> None:
         """Ledgers that nothing refers to, such as that of a load which was cut short."""
-        discard_generations(self.store, self.name, keep=self._generations())
+        discard_generations(self.store, self.name, keep=[each.stored.generation for each in self._ledgers()])
 
-    def _generations(self) -> list[int]:
-        return [each.stored.generation for each in filter(None, [self._present(), *self._set_aside()])]
+    def _ledgers(self) -> list[Earlier]:
+        """In the order of their last use."""
+        return [*self._set_aside(), *filter(None, [self._present()])]
 
     def _present(self) -> Earlier | None:
         documents = {name: self.documents.get(name) for name in _WITH_A_LEDGER}
@@ -209,12 +226,24 @@ class ModelState(Generic[LedgerT]):
         return Earlier(stored, documents, [ALWAYS])
 
 
+def _spliced(undone: Earlier, last: Earlier) -> list[Earlier]:
+    """Rows may have come and been purged since a ledger was set aside. The last of its lineage has those."""
+    if undone is last:
+        return [last]
+    until = shaped(undone.documents["cursors"], Stamp).at or NO_TIME
+    seen = intersection(undone.stored.covered, [Span(NO_TIME, until + 1)])
+    return [replace(undone, spans=seen), replace(last, spans=difference([ALWAYS], seen))]
+
+
 def _worth_keeping(aside: list[Earlier], stored: StoredSettings) -> list[Earlier]:
-    """The latest few, and any older one whose purged rows no later ledger has."""
+    """The latest few, and the last of each lineage that has purged rows or, as the oldest, may have unseen ones."""
     lineages = [*(each.stored.lineage for each in aside), stored.lineage]
     return [
         each
         for place, each in enumerate(aside)
         if place >= len(aside) - _MOST_SPARE_LEDGERS
-        or (each.is_purged and each.stored.lineage not in lineages[place + 1 :])
+        or (
+            (each.kept.before > NO_TIME or lineages[place] == min(lineages))
+            and lineages[place] not in lineages[place + 1 :]
+        )
     ]

@@ -40,7 +40,7 @@ from monitor.sync.merging import (
     resolve,
     with_ids,
 )
-from monitor.sync.model_state import Earlier, ModelState
+from monitor.sync.model_state import Earlier, History, ModelState
 from monitor.sync.retention import LEAST_RETENTION, Kept, certain_for_labels, purged_before, selects_the_same
 from monitor.sync.stored_settings import Mode, StoredSettings
 from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
@@ -90,32 +90,19 @@ class RowsSync(SyncById):
 
     def load(self, spans: list[Span], now: int) -> None:
         state, self._last_read = self.state, None
-        history = state.history()
-        spans = union([UNDATED, *spans, *(span for earlier in history for span in earlier.stored.covered)])
+        histories = state.histories()
+        spans = union([UNDATED, *spans, *(span for history in histories for span in history.covered)])
         cursors = {"predictions": Cursors(), "labels": Cursors()}
         with self._spills() as spills:
             batches = self._predictions.read(spans, cursors["predictions"], now)
             self._gather(self._with_progress(batches, now), spills.predictions)
             if self._labels:
                 self._gather(self._labels.read([ALWAYS], cursors["labels"], now), spills.labels)
-            if history:
-                for earlier in history:
-                    for records in self._records_of(earlier):
-                        spills.held.add(records)
-                edited = history[0].stored.digests.columns != state.digests.columns
-                with Comparison(spills, state.layout.dtype, self.label_classes, edited=edited) as comparison:
-                    if kept := self._carried(comparison, history, now):
-                        settle = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], kept.labels_before)
-                        chunks = (self._resolve(step, *settle) for step in comparison.steps(kept.before))
-                        self.publish_generation(
-                            state.next_settings(spans, history), chunks, _saved(cursors, now), kept.labels_before
-                        )
-                        self._cursors = cursors
-                        return
-            nothing, settle_all = state.layout.zeros(), AfterReading([ALWAYS], NO_TIME)
-            steps = (Step(nothing, nothing, *read) for read in Spill.in_step([spills.predictions, spills.labels]))
-            chunks = (self._resolve(step, settle_all, settle_all) for step in steps)
-            self.publish_generation(state.next_settings(spans, []), chunks, _saved(cursors, now), NO_TIME)
+            stored, saved = state.next_settings(spans), _saved(cursors, now)
+            if not any(self._carry_on(history, spills, stored, saved, now) for history in histories):
+                nothing, settle = state.layout.zeros(), AfterReading([ALWAYS], NO_TIME)
+                steps = (Step(nothing, nothing, *read) for read in Spill.in_step([spills.predictions, spills.labels]))
+                self.publish_generation(stored, (self._resolve(step, settle, settle) for step in steps), saved, NO_TIME)
         self._cursors = cursors
 
     def poll(self, now: int, on_change: OnChange) -> None:
@@ -189,19 +176,34 @@ class RowsSync(SyncById):
         return Kept(known.rows, max(known.before, oldest or NO_TIME), max(known.labels_before, labels_before))
 
     def _judged(self, comparison: Comparison, known: Kept, spans: list[Span], now: int) -> Kept:
-        kept = replace(known, before=purged_before(comparison.losses(), known.before, spans, now))
+        kept = known
+        if comparison.has_lost_rows:
+            kept = replace(known, before=purged_before(comparison.losses(), known.before, spans, now))
         if not self._labels:
             return kept
         losses = comparison.label_losses()
         return replace(kept, labels_before=losses.end_before(purged_before(losses, known.labels_before, [ALWAYS], now)))
 
-    def _carried(self, comparison: Comparison, history: list[Earlier], now: int) -> Kept | None:
+    def _carry_on(self, history: History, read: Spills, fresh: StoredSettings, cursors: Json, now: int) -> bool:
+        """Publish what has been read along with the history's purged rows, unless the config selects other rows."""
+        dtype, edited = self.state.layout.dtype, history.stored.digests.columns != fresh.digests.columns
+        with Spill(dtype, BY_ID) as held:
+            for earlier in history.ledgers:
+                for records in self._records_of(earlier):
+                    held.add(records)
+            with Comparison(read._replace(held=held), dtype, self.label_classes, edited=edited) as comparison:
+                if kept := self._carried(comparison, history, now):
+                    settle = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], kept.labels_before)
+                    chunks = (self._resolve(step, *settle) for step in comparison.steps(kept.before))
+                    self.publish_generation(history.carried_on(fresh), chunks, cursors, kept.labels_before)
+        return kept is not None
+
+    def _carried(self, comparison: Comparison, history: History, now: int) -> Kept | None:
         """How far the history was purged; None if the config now selects other rows.
 
         What is lost along with an edit of the selection is laid to that edit, unless the whole table lacks it.
         """
-        old, new = history[0].stored, self.state.digests
-        known = Kept(0, max(each.kept.before for each in history), max(each.kept.labels_before for each in history))
+        old, new, known = history.stored, self.state.digests, history.purged
         certain = self._certainly_purged(known, self.oldest(), now)
         kept, losses = self._judged(comparison, certain, old.covered, now), comparison.losses()
         if old.digests.selection != new.selection:

@@ -115,3 +115,35 @@ def test_any_order(tmp_path, postgres_url, mode, seed):
         for move in [*world.random.permutation(moves), *world.random.permutation(moves)]:
             move()
         world.check()
+
+
+def where(condition):
+    return {"source": {"where": condition}}
+
+
+@pytest.mark.parametrize("mode", ["rows", "aggregate"])
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [10, *(where(f"serial % {number} = 0") for number in range(2, 8)), {}],
+        [10, where("1 = 0"), where("score >= 0")],
+        [10, "audit", where("shop = 'a'"), 12, "audit", where("score >= 0")],
+        ["sparing", "query", {}, "audit", "query"],
+    ],
+    ids=["many mistakes", "put right in other words", "purged meanwhile too", "done again after an audit"],
+)
+def test_history_is_found_in_whichever_ledger_has_it(tmp_path, postgres_url, mode, steps):
+    """A number purges that many days, and a mapping is an edit."""
+    with Warehouse(tmp_path, postgres_url, "postgres") as site:
+        world = World(site, mode, 1)
+        for step in steps:
+            if step == "audit":
+                site.audit()
+            elif step == "sparing":
+                world.remove((world.rows["day"] < 10) & (world.rows["label"] == 0), counts=True)
+            elif isinstance(step, int):
+                world.remove(world.rows["day"] < step, counts=True)
+            else:
+                world.configure({"source": {"query": f"SELECT * FROM {site.table.name}"}} if step == "query" else step)
+                site.poll()
+        world.check()

@@ -13,6 +13,7 @@ import numpy as np
 
 from monitor.aggregate.cells import cell_dtype, typical
 from monitor.arrays import Floats, allowing_nan
+from monitor.records.fields import VERSION
 from monitor.records.layout import Flaw, Layout, Records
 from monitor.records.names import Names
 from monitor.records.operations import join, sort_by
@@ -37,6 +38,8 @@ _STEPS = 320
 _BINS_IN_USE = 8 * _STEPS
 _MOST_CELLS = 1_000_000
 _MOST_HOURS = 72
+_SERVED = {"source", "columns", "classes", "segments", "windows", "alerts"}
+"""Any other setting, such as a threshold, may need edges or sums that these cells lack."""
 _EPSILON = float(np.finfo(float).eps)
 
 
@@ -51,8 +54,8 @@ class Counted(NamedTuple):
 def count_at_once(model: Model, traffic: Traffic) -> Counted | None:
     """None where the rows are few, would fill too many cells, or must be told apart by ids or by labels' times."""
     roles, layout = prediction_roles(model), Layout.of(model)
-    is_plain = roles.ids == (NUMBER,) and len(roles.times) == len(roles.scores) == 1 and not layout.weighted
-    if not is_plain or model.thresholds is not None or model.source.query:
+    is_plain = roles.ids == (NUMBER,) and len(roles.times) == len(roles.scores) == 1 and set(roles.fields) <= {VERSION}
+    if not is_plain or not model.model_fields_set <= _SERVED or model.source.query:
         return None
     keys = {name: key for name, key in roles.keys.items() if name not in (NUMBER, TIME)}
     if len(keys) < 2 + bool(model.columns.predicted_at) + len(roles.fields) + len(roles.segments):

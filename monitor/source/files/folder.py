@@ -1,5 +1,6 @@
 """The files of one path or glob as one query. A file is looked into once, until it changes."""
 
+import csv
 import hashlib
 import re
 import threading
@@ -19,7 +20,9 @@ if TYPE_CHECKING:
 _MAX_CAUSE = 200
 _REMEDIES = {
     "unicode|utf-8|byte-order": "save it as UTF-8",
-    "Number of Columns": "put quotes around a cell that holds the delimiter",
+    "Number of Columns": "give each row the header's cells, with quotes around any that holds the delimiter",
+    "unterminated quote": "close it",
+    "state machine": "end all its lines alike, in LF or in CRLF",
 }
 
 
@@ -61,7 +64,7 @@ class Folder:
                         readable[path] = self._known[path, stamp] = contents
                 except duckdb.InterruptException:
                     raise
-                except (duckdb.Error, SourceError, UnicodeError) as error:
+                except (duckdb.Error, SourceError, UnicodeError, csv.Error) as error:
                     failures[path] = f"{path} cannot be read: {_cause(error)}"
         if not readable:
             raise SourceError(next(iter(failures.values()), f"{self._pattern} is empty"))
@@ -77,7 +80,9 @@ class Folder:
             paths = list(alike)
             untyped = files[paths[0]].spellings
             selected = [
-                f"{converted(quoted(name), spellings[name.casefold()] if name in untyped else ANY)} AS {quoted(name)}"
+                f"{converted(quoted(name), spellings[name.casefold()])} AS {quoted(name)}"
+                if name in untyped
+                else quoted(name)
                 for name, _ in columns
             ]
             if self._code_column:
@@ -92,8 +97,8 @@ class Folder:
 
 def _cause(error: Exception) -> str:
     """DuckDB goes on to quote the row and the query, and to advise options that would drop rows."""
-    said = re.split(r"\n\s*\n|Possible [fS]|Try ", str(error))[0]
-    cause = ", ".join(line for line in said.splitlines() if not line.startswith("Original Line"))
+    said = re.sub(r"(?s)Original Line:.*?\n(?=Value with|Expected Number|Invalid unicode|Maximum line)", "", str(error))
+    cause = ", ".join(re.split(r"\n\s*\n|Possible [fS]|Try |This can happen", said)[0].splitlines())
     cause = re.sub(r"^[\w ]+ Error: ", "", cause)[:_MAX_CAUSE].rstrip(".,: ")
     remedies = [remedy for words, remedy in _REMEDIES.items() if re.search(words, cause, re.IGNORECASE)]
     return ": ".join([cause, *remedies[:1]])

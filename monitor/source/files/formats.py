@@ -1,7 +1,11 @@
 """What one file holds, and the call that reads it. DuckDB does the parsing, and is allowed to skip nothing."""
 
+import csv
 import glob
+import re
+from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median_low
@@ -20,6 +24,12 @@ _PARQUET = {".parquet", ".parq", ".pq"}
 _JSON = {".json", ".jsonl", ".ndjson"}
 _UNREAD = {".xls", ".xlsx", ".ods", ".zip", ".bz2", ".xz", ".tar", ".pkl", ".pickle", ".feather", ".arrow", ".orc"}
 _HEAD_ROWS = 200
+_DELIMITERS = "\t;|,"
+"""The comma is last, since it may be a decimal one."""
+_WHOLE_LINES = (
+    "columns = {line: 'VARCHAR'}, delim = '\x1f', quote = '', escape = '', strict_mode = false, "
+    "hive_partitioning = false"
+)
 
 
 class Reader(NamedTuple):
@@ -73,60 +83,76 @@ def _json(connection: "DuckDBPyConnection", path: str, unpacking: str) -> Reader
 
 
 def _delimited(connection: "DuckDBPyConnection", path: str, unpacking: str) -> Contents:
-    """DuckDB's own search for the header may pass over rows of data, and its types come from the first rows alone."""
-    plain = f"{unpacking}, header = false, skip = 0, comment = '', null_padding = true"
-    sniffed = f"sniff_csv({literal(glob.escape(path))}, {plain}, all_varchar = true)"
-    [(delimiter, escape, width)] = connection.execute(
-        f"SELECT Delimiter, Escape, len(Columns) FROM {sniffed}"
-    ).fetchall()
-    escape = escape if escape == "\\" else '"'
-    # Padding short rows, such as a title, cannot be done in parallel where a cell holds a line break.
-    plain += f", delim = {literal(delimiter)}, quote = '\"', escape = {literal(escape)}, parallel = false"
+    """DuckDB's own search for a layout may take rows of data for titles or comments, and pass over them."""
+    import duckdb
 
-    def with_names(names: Sequence[str]) -> str:
-        return f"{plain}, auto_detect = false, columns = {struct((name, 'VARCHAR') for name in names)}"
-
-    numbered = Reader("read_csv", f"{with_names([*map(str, range(width))])}, hive_partitioning = false")
-    head = [[(cell or "").strip() for cell in row] for row in _head(connection, numbered, path)]
-    *titles, header = _up_to_header(head)
-    while len(header) > 1 and not header[-1] and not any(row[len(header) - 1] for row in head[len(titles) :]):
-        header.pop()
+    options = f"{unpacking}, auto_detect = false, header = false, comment = ''"
+    by_line = Reader("read_csv", f"{options}, {_WHOLE_LINES}").rows_of([path])
+    lines = [f"{line or ''}\n" for [line] in connection.execute(f"{by_line} LIMIT {_HEAD_ROWS}").fetchall()]
+    delimiter = max(_DELIMITERS, key=partial(_rows_alike, lines))
+    escape = "\\" if re.search(rf'\\"[^"\n{re.escape(delimiter)}]', "".join(lines)) else '"'
+    titles, header = _find_header(lines, delimiter)
     names = _names(header)
-    # Rows are left out by what they hold, since a line's number says nothing of empty lines before it.
-    left_out = dict.fromkeys(tuple(row[: len(names)]) for row in (*titles, header, [""] * width))
-    matches = (
-        " AND ".join(
-            f"coalesce(trim({quoted(name)}), '') = {literal(cell)}" for name, cell in zip(names, row, strict=True)
-        )
-        for row in left_out
-    )
-    condition = " AND ".join(f"NOT ({each})" for each in matches)
-    reader = Reader("read_csv", f"{with_names(names)}, hive_types_autocast = false", condition)
-    columns = _columns(connection, reader, path)
-    spellings = dict.fromkeys((name for name, _ in columns), ANY)
-    # The first rows show which columns are plain text, and need no further look.
-    for rows in (f"{reader.rows_of([path])} LIMIT {_HEAD_ROWS}", reader.rows_of([path])):
-        open_names = [name for name, fits in spellings.items() if fits]
-        figures = [fitting(quoted(name), commas_are_decimal=delimiter == ";") for name in open_names]
-        [(count_of_rows, *found)] = connection.execute(
-            f"SELECT {', '.join(['count(*)', *figures])} FROM ({rows})"
-        ).fetchall()
-        if count_of_rows:
-            spellings |= dict(zip(open_names, map(Spelling, found), strict=True))
-    return Contents(reader, columns, spellings)
+    options += f", skip = {titles}, columns = {struct((name, 'VARCHAR') for name in names)}"
+    options += f", delim = '{delimiter}', quote = '\"', escape = '{escape}'"
+    # The header is left out by what it holds, since files that were joined end to end have it more than once.
+    condition = " AND ".join(f"NOT ({_holding(names, row)})" for row in (header, [""] * len(header)))
+
+    def contents(*, padded: bool) -> Contents:
+        reader = Reader("read_csv", f"{options}, null_padding = {padded}, hive_types_autocast = false", condition)
+        columns = _columns(connection, reader, path)
+        spellings = _spellings(connection, reader.rows_of([path]), [name for name, _ in columns], delimiter)
+        return Contents(reader, columns, spellings)
+
+    try:
+        return contents(padded=True)
+    except duckdb.Error as error:
+        # It cannot pad short rows where a cell holds a line break. Its serial reader could, but that one stops at an
+        # unclosed quote without a word.
+        if "support null_padding" not in str(error):
+            raise
+        return contents(padded=False)
 
 
-def _head(connection: "DuckDBPyConnection", reader: Reader, path: str) -> list[tuple[str | None, ...]]:
-    return connection.execute(f"{reader.rows_of([path])} LIMIT {_HEAD_ROWS}").fetchall()
+def _holding(names: Sequence[str], row: Sequence[str]) -> str:
+    cells = zip(names, row, strict=True)
+    return " AND ".join(f"coalesce(trim({quoted(name)}, ' '), '') = {literal(cell)}" for name, cell in cells)
 
 
-def _up_to_header(head: list[list[str]]) -> list[list[str]]:
-    """The header is the first row that is as full as most rows. An index column has no name, but counts."""
-    filled = [any(row) + sum(map(bool, row[1:])) for row in head]
+def _spellings(connection: "DuckDBPyConnection", rows: str, names: list[str], delimiter: str) -> dict[str, Spelling]:
+    """The first rows show which columns are plain text, and need no further look."""
+    spellings = dict.fromkeys(names, ANY)
+    for part in (f"{rows} LIMIT {_HEAD_ROWS}", rows):
+        names = [name for name, fits in spellings.items() if fits]
+        figures = ["count(*)", *(fitting(quoted(name), commas_are_decimal=delimiter == ";") for name in names)]
+        [(found_rows, *found)] = connection.execute(f"SELECT {', '.join(figures)} FROM ({part})").fetchall()
+        if found_rows:
+            spellings |= dict(zip(names, map(Spelling, found), strict=True))
+        if found_rows < _HEAD_ROWS:
+            break
+    return spellings
+
+
+def _rows_alike(lines: list[str], delimiter: str) -> int:
+    """The most rows that a delimiter parts into the same number of cells."""
+    widths = Counter(len(row) for row in csv.reader(lines, delimiter=delimiter) if len(row) > 1)
+    return max(widths.values(), default=0)
+
+
+def _find_header(lines: list[str], delimiter: str) -> tuple[int, list[str]]:
+    """How many lines come before the header, and its cells, up to the last that has a name.
+
+    It is the first row that is as full as most rows. An index column has no name, but counts.
+    """
+    reader = csv.reader(lines, delimiter=delimiter)
+    rows = [([cell.strip(" ") for cell in row], reader.line_num) for row in reader]
+    filled = [any(cells) + sum(map(bool, cells[1:])) for cells, _ in rows]
     if not any(filled):
         raise SourceError("it is empty")
     usual = max(median_low(filter(None, filled)), min(2, max(filled)))
-    return head[: 1 + next(place for place, cells in enumerate(filled) if cells >= usual)]
+    place = next(place for place, count_of_cells in enumerate(filled) if count_of_cells >= usual)
+    header = rows[place][0]
+    return rows[place - 1][1] if place else 0, header[: max(end for end, cell in enumerate(header, 1) if cell)]
 
 
 def _names(header: Sequence[str]) -> list[str]:

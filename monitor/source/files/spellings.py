@@ -66,7 +66,7 @@ def fitting(column: str, *, commas_are_decimal: bool) -> str:
 def converted(column: str, fits: Spelling) -> str:
     text = f"trim({column})"
     if fits == ANY:
-        return column
+        return text
     if Spelling.WHOLE in fits:
         return f"TRY_CAST({text} AS BIGINT)"
     if Spelling.PLAIN in fits:
@@ -78,7 +78,7 @@ def converted(column: str, fits: Spelling) -> str:
         Spelling.COMMA: f"translate({text}, ',.', '.')",
         Spelling.PERCENT: f"translate({text}, ',% ', '.') || 'e-2'",
     }
-    return f"TRY_CAST({plain[fits]} AS DOUBLE)" if fits in plain else column
+    return f"TRY_CAST({plain[fits]} AS DOUBLE)" if fits in plain else text
 
 
 def _as_date(text: str, spelling: Spelling) -> str:

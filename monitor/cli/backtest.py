@@ -41,24 +41,26 @@ def backtest(
     from monitor.settings.values import parse_duration
 
     stride = options.parsed("--step", step, parse_duration) if step else None
-    replays, models = {}, options.chosen_models(options.read_config(path), names)
-    for name, model in models.items():
+    replays: dict[str, Replay] = {}
+    failed = False
+    for name, model in options.chosen_models(options.read_config(path), names).items():
         span = options.chosen_span(model, start, end, system_clock())
         try:
-            replays[name] = _replay(name, model, span, stride)
+            replays |= _replay(name, model, span, stride)
         except ConfigError:
             raise
         except AucmonError as error:
             click.echo(as_text(f"{name}: {error}"), err=True)
+            failed = True
     if style == "json":
         click.echo(json.dumps({name: incidents_json(result) for name, result in replays.items()}, indent=2))
     else:
         for name, result in replays.items():
             click.echo("\n".join(map(as_text, incidents_text(name, result))))
-    sys.exit(int(len(replays) < len(models)))
+    sys.exit(int(failed))
 
 
-def _replay(name: str, model: "Model", span: Span, step: int | None) -> "Replay":
+def _replay(name: str, model: "Model", span: Span, step: int | None) -> dict[str, "Replay"]:
     from monitor.runner.backtest import replay
     from monitor.sync.base import Traffic
 

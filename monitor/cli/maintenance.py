@@ -96,13 +96,13 @@ def _perform(task: "Task", config: "Config", store: "Store") -> "Outcome":
     from monitor.runner.runner import Runner
     from monitor.runner.tasks import perform
 
-    if task.model not in config.models:
+    if (owner := config.owner(task.model)) not in config.models:
         return perform(task, None, store)
-    runner = Runner(task.model, config.models[task.model], store, system_clock, config.interval)
+    runner = Runner(owner, config.models[owner], store, system_clock, config.interval)
 
     def steps() -> list[progress.Step]:
-        health, findings = runner.snapshot.health, runner.snapshot.findings
-        share = min(0.99, health.rows_read / max(1, findings.rows)) if findings else health.progress
+        health, rows = runner.snapshot.health, sum(one.findings.rows for one in runner.snapshots if one.findings)
+        share = min(0.99, health.rows_read / rows) if rows else health.progress
         return [progress.Step(f"{task.model}: {task.action}", share, f"{health.rows_read:,} rows read")]
 
     with closing(runner), progress.showing(steps):

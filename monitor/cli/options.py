@@ -77,9 +77,13 @@ def chosen_models(config: "Config", names: Sequence[str]) -> dict[str, "Model"]:
     from monitor.settings.section import suggestion
 
     for name in names:
-        if name not in config.models:
+        if config.owner(name) not in config.models:
             raise ConfigError(f"the config has no model {name!r}: {suggestion(name, list(config.models))}")
-    return {name: model for name, model in config.models.items() if not names or name in names}
+    chosen = {name: model for name, model in config.models.items() if not names or name in names}
+    for name in names:
+        if (fleet := config.owner(name)) not in chosen:
+            chosen[name] = config.models[fleet].member(name.removeprefix(f"{fleet}/"))
+    return chosen
 
 
 def chosen_span(model: "Model", start: str | None, end: str | None, now: int) -> Span:

@@ -108,16 +108,18 @@ def report(
         if columns != ColumnOptions():
             raise ConfigError("options that name columns are for a FILE: give one, or name the columns in the config")
         config = options.read_config(path)
-        config = config.model_copy(update={"models": options.chosen_models(config, names)})
+        members = [name for name in options.chosen_models(config, names) if name not in config.models]
+        chosen = options.chosen_models(config, [config.owner(name) for name in names])
+        config = config.model_copy(update={"models": chosen})
         for name, model in config.models.items() if start or end or by else ():
             if model.columns.predicted_at is None:
                 raise ConfigError(f"{name} has no columns.predicted_at to put its rows in order: leave it out with -m")
             request.spans[name] = options.chosen_span(model, start, end, request.now)
-        models = _report_on(config, request)
+        models = _report_on(config, members, request)
     elif names or click.get_current_context().get_parameter_source("path") is ParameterSource.COMMANDLINE:
         raise ConfigError("a FILE is read without a config: leave out -c and -m, or the FILE")
     else:
-        models = [_report_on_file(file, columns, start, end, request)]
+        models = _report_on_file(file, columns, start, end, request)
     is_past = any(span.end < request.now for span in request.spans.values())
     _write({"generated_at": moment(request.now), "by": by, "is_past": is_past, "models": models}, style, shown)
     if any(model["failed"] for model in models):
@@ -125,7 +127,9 @@ def report(
     hold_to_gate(models, fail_on_alert=fail_on_alert, min_auc=min_auc)
 
 
-def _report_on_file(file: str, columns: ColumnOptions, start: str | None, end: str | None, request: _Request) -> "Json":
+def _report_on_file(
+    file: str, columns: ColumnOptions, start: str | None, end: str | None, request: _Request
+) -> "list[Json]":
     from monitor.inspection.given import report_on_data
     from monitor.sync.base import Traffic
 
@@ -133,7 +137,7 @@ def _report_on_file(file: str, columns: ColumnOptions, start: str | None, end: s
         request.spans[file] = options.chosen_span(model, start, end, FOREVER)
         return request.spans[file]
 
-    def attempt(columns: ColumnOptions) -> "Json":
+    def attempt(columns: ColumnOptions) -> "list[Json]":
         traffic = Traffic()
         with progress.showing(lambda: [progress.Step("reading", traffic.progress, f"{traffic.rows_read:,} rows read")]):
             return report_on_data(
@@ -143,11 +147,12 @@ def _report_on_file(file: str, columns: ColumnOptions, start: str | None, end: s
     return asking(attempt, columns)
 
 
-def _report_on(config: "Config", request: _Request) -> "list[Json]":
+def _report_on(config: "Config", members: list[str], request: _Request) -> "list[Json]":
+    """A fleet that has some of the `members` is reported for those alone."""
     from monitor.evaluate.snapshot import Health, Snapshot
     from monitor.export.report.document import model_report
     from monitor.runner.loading import LoadedModel
-    from monitor.runner.read_only import read_only_snapshot
+    from monitor.runner.read_only import read_only_snapshots
     from monitor.state.store import Store
     from monitor.sync.base import Traffic
 
@@ -162,42 +167,58 @@ def _report_on(config: "Config", request: _Request) -> "list[Json]":
             interval = model.interval or config.interval
             with store.frozen(), closing(LoadedModel(name, model, store, Traffic())) as loaded:
                 try:
-                    snapshot = polled.get(name) or read_only_snapshot(loaded, request.now, interval)
-                    reports.append(_report_on_model(snapshot, loaded.sync, request))
+                    own = [each for each in members if config.owner(each) == name]
+                    snapshots = [polled.get(each) for each in own or polled if config.owner(each) == name]
+                    if not snapshots or not all(snapshots):
+                        snapshots = [*read_only_snapshots(loaded, request.now, interval, own)]
+                    reports += _report_on_members([*filter(None, snapshots)], loaded.sync, request)
                 except AucmonError as error:
                     nothing = model_report(Snapshot(name, model, Health(interval)), with_charts=request.with_charts)
                     reports.append(nothing | {"notes": [f"There are no figures: {error}"], "failed": True})
     return reports
 
 
-def _report_on_model(snapshot: "Snapshot", sync: "Sync[Any]", request: _Request) -> "Json":
-    from monitor.export.report.document import cohorts_json, model_report
+def _report_on_members(snapshots: list["Snapshot"], sync: "Sync[Any]", request: _Request) -> "list[Json]":
+    from monitor.export.report.document import cohorts_json
     from monitor.runner.cohorts import Cohorts, History
 
-    written, findings = model_report(snapshot, with_charts=request.with_charts), snapshot.findings
+    reports = [_report_on_model(snapshot, request) for snapshot in snapshots]
+    name, first, traffic = sync.state.name, snapshots[0], sync.traffic
+    if first.findings is None or name not in request.spans:
+        return reports
+    history = History(sync, request.spans[name].within(Span(NO_TIME, first.findings.at + 1)))
+    counted: list[Cohorts] = []
+
+    def steps() -> list[progress.Step]:
+        if history.gaps and not counted:
+            return [progress.Step(f"{name}: loading", traffic.progress, f"{traffic.rows_read:,} rows read")]
+        return [progress.Step(f"{name}: counting cohorts", sum(each.progress for each in counted) / len(reports))]
+
+    filled = history.filled_from_source(request.now) if first.health.source_up else nullcontext()
+    with progress.showing(steps), filled:
+        histories = history.of_members(snapshot.name for snapshot in snapshots)
+        for written, snapshot, own in zip(reports, snapshots, histories, strict=True):
+            assert snapshot.findings is not None
+            counted.append(cohorts := Cohorts(own, snapshot.findings, request.by))
+            direction = snapshot.findings.direction
+            written["cohorts"] = cohorts_json(snapshot.model, cohorts, direction, with_charts=request.with_charts)
+    if history.problem:
+        click.echo(as_text(f"{name}: {history.problem}"), err=True)
+    for written in reports if history.gaps else ():
+        written["notes"].append("The source could not be read, so cohorts have only the rows that the state has.")
+        written["failed"] = True
+    return reports
+
+
+def _report_on_model(snapshot: "Snapshot", request: _Request) -> "Json":
+    from monitor.export.report.document import model_report
+
+    written = model_report(snapshot, with_charts=request.with_charts)
     written["failed"] = not snapshot.health.source_up
     if snapshot.health.audit_refused:
         written["notes"].append("The source has lost most of its rows, and these figures still count them.")
     if note := _note_on_age(snapshot, request.now):
         written["notes"].append(note)
-    if findings is None or snapshot.name not in request.spans:
-        return written
-    history = History(sync, request.spans[snapshot.name].within(Span(NO_TIME, findings.at + 1)))
-    cohorts, traffic = Cohorts(history, findings, request.by), sync.traffic
-
-    def steps() -> list[progress.Step]:
-        if history.gaps and not cohorts.progress:
-            return [progress.Step(f"{snapshot.name}: loading", traffic.progress, f"{traffic.rows_read:,} rows read")]
-        return [progress.Step(f"{snapshot.name}: counting cohorts", cohorts.progress)]
-
-    filled = history.filled_from_source(request.now) if snapshot.health.source_up else nullcontext()
-    with progress.showing(steps), filled:
-        written["cohorts"] = cohorts_json(snapshot.model, cohorts, findings.direction, with_charts=request.with_charts)
-    if history.problem:
-        click.echo(as_text(f"{snapshot.name}: {history.problem}"), err=True)
-    if history.gaps:
-        written["notes"].append("The source could not be read, so cohorts have only the rows that the state has.")
-        written["failed"] = True
     return written
 
 

@@ -82,7 +82,7 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
     ]
     with progress.showing(lambda: progress.loading(runner.snapshot for runner in trackers)):
         list(ThreadPoolExecutor(_MODELS_AT_ONCE).map(poll, trackers))
-    return [runner.snapshot for runner in trackers]
+    return [snapshot for runner in trackers for snapshot in runner.snapshots]
 
 
 def _run_once(config: "Config") -> None:

@@ -61,7 +61,7 @@ class Worker:
         self.runner.reconfigure(*settings)
         try:
             self.runner.poll()
-            self._on_publish(self.runner.snapshot)
+            self._publish()
             self.runner.maintain()
             self._failures = self._turns_to_sit_out = 0
         except Exception as error:
@@ -72,4 +72,8 @@ class Worker:
             if self._failures < len(_RETRIES) and _RETRIES[self._failures] < settings[1]:
                 self._later(self.take_turn, timedelta(microseconds=_RETRIES[self._failures]))
             self._failures += 1
-        self._on_publish(self.runner.snapshot)
+        self._publish()
+
+    def _publish(self) -> None:
+        for snapshot in self.runner.snapshots:
+            self._on_publish(snapshot)

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 from functools import partial
@@ -32,17 +33,19 @@ class Writer:
         self._clock = clock
         # A removed model keeps its worker, so that adding it again cannot run beside a poll that has not ended.
         self._workers: dict[str, Worker] = {}
+        self._owner: Callable[[str], str] = str
         self._unsent: deque[tuple[str, Outcome]] = deque()
         self._confirmed_at = time.monotonic()
 
     def snapshots(self) -> list[Snapshot]:
-        snapshots = [worker.runner.snapshot for worker in list(self._workers.values()) if worker.settings]
+        snapshots = [one for each in list(self._workers.values()) if each.settings for one in each.runner.snapshots]
         if time.monotonic() - self._confirmed_at < _UNCONFIRMED_SECONDS:
             return snapshots
         # A state that hangs fails no poll: it holds them all, and their last figures must not look healthy.
         return [replace(one, health=replace(one.health, source_up=False, state_up=False)) for one in snapshots]
 
     def configure(self, config: Config) -> None:
+        self._owner = config.owner
         for name in self._workers.keys() - config.models.keys():
             self._retire(name)
         for place, (name, model) in enumerate(config.models.items(), 1):
@@ -84,7 +87,7 @@ class Writer:
             self._schedule.soon(partial(worker.take_turn, at_once=True))
 
     def _answer(self, request_id: str, task: Task) -> None:
-        worker = self._workers.get(task.model)
+        worker = self._workers.get(self._owner(task.model))
         outcome = Outcome(False, "the daemon met a fault of its own: see its log")
         try:
             outcome = worker.serve(task, self._store) if worker else perform(task, None, self._store)

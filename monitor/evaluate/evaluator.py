@@ -39,7 +39,7 @@ from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, WEEK, Span
 
 DOCUMENTS = ("versions", "baselines", "alerts", "rejections")
 
-_ROWS_KEPT_IN_HOPE = 10_000_000
+ROWS_KEPT_IN_HOPE = 10_000_000
 """Older rows may yet become a missing baseline, but a model that gets no labels must not grow for ever."""
 _JUDGING_AUC = ("auc_drop", "auc_floor")
 
@@ -122,6 +122,12 @@ class Evaluator:
             newest_label=labels.newest,
         )
 
+    def rest(self, now: int) -> None:
+        """End every alert and free the views, until the next evaluation."""
+        self.alerts.begin(now)
+        self.alerts.end()
+        self.histograms.views, self._memo = {}, Memo()
+
     def reset_baseline(self, now: int) -> Span | None:
         """Take the present as normal. Returns the new baseline; with too few labels, None."""
         span = self.baselines.reset(self._history(now), after_a_change=self.alerts.any_fires_on_a_window)
@@ -136,7 +142,7 @@ class Evaluator:
         """Whether rows older than the ledger could give a baseline that lies before the windows, or a rival."""
         self.versions.update(now)
         history = self._history(now)
-        if self.versions.may_lack_a_rival() and self.totals.rows < _ROWS_KEPT_IN_HOPE:
+        if self.versions.may_lack_a_rival() and self.totals.rows < ROWS_KEPT_IN_HOPE:
             return True
         within = Span(NO_TIME + 1, before_windows(history))
         return self.baselines.is_wanting(history) and latest_stretch(history.hourly, within) is None
@@ -151,8 +157,8 @@ class Evaluator:
         views = WindowHistograms(records, reader, self._max_fpr).read
         self.baselines.choose(History(self._model, totals.hourly_counts, views, self._history(now).now))
 
-    def needed_spans(self, now: int) -> list[Span]:
-        """What the ledger must keep."""
+    def needed_spans(self, now: int, rows: int) -> list[Span]:
+        """What a ledger of so many rows must keep."""
         model, baselines = self._model, self.baselines
         # Counting from the newest row rather than from the clock, a clock that jumps ahead prunes nothing.
         newest = min(now, max((version.rows.end for version in self.versions.in_order), default=NO_TIME))
@@ -163,7 +169,7 @@ class Evaluator:
         for version in self.versions.watched:
             subject, start = self._subject(version, self._history(now), now), version.rows.start
             if subject.own_baseline is None:
-                is_hopeful = self.totals.rows < _ROWS_KEPT_IN_HOPE and not model.baseline.has_figures
+                is_hopeful = rows < ROWS_KEPT_IN_HOPE and not model.baseline.has_figures
                 spans.append(Span(start, FOREVER if is_hopeful and version in self.versions.served else start + WEEK))
             if subject.rivals_last_week and version in self.versions.served:
                 spans.append(subject.rivals_last_week.span)

@@ -66,21 +66,26 @@ def report_on_data(
     settings: Mapping[str, Any] | None = None,
     span: Callable[[Model], Span] = lambda _: ALWAYS,
     traffic: Traffic | None = None,
-) -> Json:
-    """One entry of a report's `models`, as of the newest row. Its first cohort is all the rows in the span."""
+) -> list[Json]:
+    """A report's `models`, each as of its newest row. The first cohort is all the rows in the span."""
     name, traffic = data_name(data), traffic or Traffic()
     with model_of(data, columns, settings) as model:
         asked = span(model)
         if model.columns.predicted_at is None and (isinstance(by, str) or asked != ALWAYS):
             raise ConfigError(f"{name} has no column of times: name one with --time, or give --by a number of rows")
-        findings, cohorts = look_at(name, model, asked, by, traffic)
-    if not findings.rows:
-        raise ConfigError(explain_rejections(findings.rejected, 0, traffic.examples) or f"{name} has no rows")
-    snapshot = Snapshot(name, model, Health(0, source_up=True, progress=1, rows_read=traffic.rows_read), findings)
-    return model_report(snapshot, with_charts=with_charts) | {
-        "notes": [_how_read(model)],
-        "cohorts": cohorts_json(model, cohorts, findings.direction, with_charts=with_charts),
-    }
+        looks = look_at(name, model, asked, by, traffic)
+    if not any(findings.rows for findings, _ in looks.values()):
+        causes = (explain_rejections(findings.rejected, 0, traffic.examples) for findings, _ in looks.values())
+        raise ConfigError(next(causes, "") or f"{name} has no rows")
+    health = Health(0, source_up=True, progress=1, rows_read=traffic.rows_read)
+    return [
+        model_report(Snapshot(own, model, health, findings), with_charts=with_charts)
+        | {
+            "notes": [_how_read(model)],
+            "cohorts": cohorts_json(model, cohorts, findings.direction, with_charts=with_charts),
+        }
+        for own, (findings, cohorts) in sorted(looks.items())
+    ]
 
 
 def _how_read(model: Model) -> str:
@@ -89,7 +94,7 @@ def _how_read(model: Model) -> str:
     parts = [
         f"Read {', '.join(model.score_columns.values())} against {columns.label}" + f" = {positive}" * bool(positive),
         columns.predicted_at and f"by the time in {columns.predicted_at}",
-        columns.version and f"for each {columns.version}",
+        *(f"for each {column}" for column in (model.for_each, columns.version) if column),
         f"counting each {' and '.join(columns.id)} once" if columns.id else None,
         model.source.where and f"where {model.source.where}",
     ]

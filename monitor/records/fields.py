@@ -52,11 +52,13 @@ VERSION = Field("version", Reading.NAME, stored_as="versioned", identifies=True)
 DECISION = Field("decision", Reading.NAME, stored_as="has_decision", default=1, spelling=normal_label)
 """Its default is the code of no text: a decision that was never read is not known, while a blank one flags nothing."""
 AMOUNT = Field("amount", Reading.QUANTITY, stored_as="has_amount")
+MEMBER = Field("for_each", Reading.NAME, stored_as="in_fleet", identifies=True)
+"""Which model of a fleet made the prediction."""
 
-FIELDS = (WEIGHT, VERSION, DECISION, AMOUNT)
+FIELDS = (WEIGHT, VERSION, DECISION, AMOUNT, MEMBER)
 """In the order of their bytes in a record, so new ones go last."""
 
 
 def configured(columns: Columns) -> dict[Field, str]:
     """The column of each field that has one."""
-    return {field: name for field in FIELDS if (name := getattr(columns, field.name))}
+    return {field: name for field in FIELDS if (name := getattr(columns, field.name, None))}

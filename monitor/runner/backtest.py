@@ -17,6 +17,7 @@ from monitor.evaluate.windows.view import Periods, Purpose, ViewSpec
 from monitor.records.layout import NO_LABEL, Flaw, Records
 from monitor.records.operations import as_bytes, join, pick
 from monitor.runner.loading import load_once
+from monitor.runner.parts import parts_of
 from monitor.settings.schema import Model
 from monitor.state.ordering import Order
 from monitor.state.spill import Spill
@@ -54,36 +55,49 @@ class AsOf:
 
 def replay(
     name: str, model: Model, span: Span, step: int | None, traffic: Traffic, on_progress: Callable[[float], None]
-) -> Replay:
-    """Look at the rows predicted in `span`, which ends no later than the present, every `step`."""
+) -> dict[str, Replay]:
+    """Look at each member's rows predicted in `span`, which ends no later than the present, every `step`."""
     with load_once(name, model, span.end, traffic, [span]) as loaded:
         sync = loaded.sync
         sync.sharpen(partial(_by_stretches, sync), span.end)
         traffic.progress = 1
-        with Spill(sync.state.ledger.dtype, Order("labeled_at", "id")) as late_labels:
-            first, last = FOREVER, NO_TIME
-            for records in sync.state.ledger.scan(span.within(Span(UNDATED.end, FOREVER))):
-                if len(records := pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)):
-                    late_labels.add(pick(records, records["labeled_at"] > records["time"]))
-                    first = min(first, int(records["time"][0]))
-                    last = max(last, int(records["time"][-1]) + model.maturity + DAY, int(records["labeled_at"].max()))
-            if first == FOREVER:
-                return Replay()
-            covered = Span(first, min(span.end, last))
-            step = step or next((step for step in _STEPS if covered.length <= _MOST_LOOKS * step), 4 * WEEK)
-            if sync.period:
-                step = -(-step // sync.period) * sync.period
-            if covered.length > _MOST_LOOKS_ASKED_FOR * step:
-                raise ConfigError(
-                    f"that is over {_MOST_LOOKS_ASKED_FOR:,} looks: take a longer --step or a later --from"
-                )
-            return _run(sync, covered, step, iter(late_labels), on_progress)
+        parts = sorted(parts_of(sync.state, sync.state.ledger).by_name.items())
+        replays = {
+            own: _replay(sync, ledger, span, step, lambda share, done=done: on_progress((done + share) / len(parts)))
+            for done, (own, ledger) in enumerate(parts)
+        }
+    return replays or {name: Replay()}
+
+
+def _replay(
+    sync: Sync[Any], ledger: RecordStore, span: Span, step: int | None, on_progress: Callable[..., None]
+) -> Replay:
+    with Spill(sync.state.ledger.dtype, Order("labeled_at", "id")) as late_labels:
+        first, last = FOREVER, NO_TIME
+        for records in ledger.scan(span.within(Span(UNDATED.end, FOREVER))):
+            if len(records := pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)):
+                late_labels.add(pick(records, records["labeled_at"] > records["time"]))
+                first = min(first, int(records["time"][0]))
+                last = max(last, int(records["time"][-1]) + sync.model.maturity + DAY, int(records["labeled_at"].max()))
+        if first == FOREVER:
+            return Replay()
+        covered = Span(first, min(span.end, last))
+        step = step or next((step for step in _STEPS if covered.length <= _MOST_LOOKS * step), 4 * WEEK)
+        if sync.period:
+            step = -(-step // sync.period) * sync.period
+        if covered.length > _MOST_LOOKS_ASKED_FOR * step:
+            raise ConfigError(f"that is over {_MOST_LOOKS_ASKED_FOR:,} looks: take a longer --step or a later --from")
+        return _run(sync, AsOf(ledger, first - 1), covered, step, iter(late_labels), on_progress)
 
 
 def _run(
-    sync: Sync[Any], span: Span, step: int, late_labels: Iterator[Records], on_progress: Callable[[float], None]
+    sync: Sync[Any],
+    past: AsOf,
+    span: Span,
+    step: int,
+    late_labels: Iterator[Records],
+    on_progress: Callable[[float], None],
 ) -> Replay:
-    past = AsOf(sync.state.ledger, span.start - 1)
     evaluator = Evaluator(sync.model, sync.reader(), past, sync.state.names, {})
     result, waiting = Replay(span, step, events=evaluator.alerts.events), np.empty(0, sync.state.ledger.dtype)
     # A period's rows all bear its start, so a look at that very instant would see the whole of its future.

@@ -1,7 +1,8 @@
 """Figures by prediction date over any stretch of the past, also one that the ledger no longer has."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from copy import copy
 from datetime import date, datetime, time, timedelta
 from functools import lru_cache
 from itertools import islice
@@ -22,6 +23,7 @@ from monitor.records.layout import Records
 from monitor.records.names import VERSION
 from monitor.runner.joined import Joined
 from monitor.runner.loading import load_once
+from monitor.runner.parts import parts_of
 from monitor.settings.schema import Model
 from monitor.stats.drift import across_scores
 from monitor.sync.base import Sync
@@ -100,6 +102,13 @@ class History:
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         return Joined([(sync.state.ledger, held) for sync, held in self._parts]).scan(span, sample=sample)
+
+    def of_members(self, names: Iterable[str]) -> Iterator["History"]:
+        parts = parts_of(self.sync.state, Joined([(self, [self.span])]))
+        for name in names:
+            own = copy(self)
+            own.scan = parts.of(name).scan  # type: ignore[method-assign]
+            yield own
 
     def count(self, specs: Sequence[ViewSpec], segments: SegmentGroups, now: int) -> list[View]:
         """Where the source does the binning, what was read from it here is binned as finely as the views need."""

@@ -32,18 +32,21 @@ class _TooCoarseError(Exception):
     """The cells cannot give some figure as closely as is promised."""
 
 
-def look_at(name: str, model: Model, span: Span, by: str | int | None, traffic: Traffic) -> Look:
-    """Cells are many times faster than rows, but cannot be parted within their day."""
+def look_at(name: str, model: Model, span: Span, by: str | int | None, traffic: Traffic) -> dict[str, Look]:
+    """By member. Cells are many times faster than rows, but cannot be parted within their day."""
     with suppress(_TooCoarseError):
-        may_count = span == ALWAYS and not model.baseline.model_fields_set
+        may_count = span == ALWAYS and not model.baseline.model_fields_set and not model.for_each
         if may_count and not isinstance(by, int) and (counted := count_at_once(model, traffic)):
-            return _CellStore(model, counted).look(by)
+            return {name: _CellStore(model, counted).look(by)}
     traffic.rows_read = 0
     with load_once(name, model, FOREVER, traffic, [ALWAYS]) as loaded:
-        hourly_counts = loaded.evaluator.totals.hourly_counts.values()
-        now = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=UNTIMED)
-        findings, _ = loaded.evaluate(now)
-        return Look(findings, [*Cohorts(History(loaded.sync, span.within(Span(NO_TIME, now + 1))), findings, by)])
+        looks, members = {}, loaded.members
+        for own, history in zip(members, History(loaded.sync, span).of_members(members), strict=True):
+            hourly_counts = members[own].evaluator.totals.hourly_counts.values()
+            now = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=UNTIMED)
+            findings, history.span = members[own].evaluator.evaluate(now), history.span.within(Span(NO_TIME, now + 1))
+            looks[own] = Look(findings, [*Cohorts(history, findings, by)])
+        return looks
 
 
 class _CellStore:

@@ -11,9 +11,10 @@ from monitor.errors import AucmonError, AuditRefusedError, SourceError, StateErr
 from monitor.evaluate.snapshot import AlertEvent, Findings, Health, Snapshot
 from monitor.records.labels import explain_rejections
 from monitor.runner.loading import LoadedModel
+from monitor.runner.member import Evaluated, stored_events
 from monitor.settings.schema import Model
 from monitor.source.driver import ReadAgainError
-from monitor.state.documents import KEPT_EVENTS, forget_model
+from monitor.state.documents import forget_model
 from monitor.state.store import Store
 from monitor.sync.base import Repairs, Traffic
 from monitor.times import SECOND, Clock, Span, spell_instant
@@ -26,10 +27,12 @@ _LEAST_PATIENCE = 10 * SECOND
 
 
 class Runner:
-    """Not for several threads at once, except that any may read `snapshot`."""
+    """Not for several threads at once, except that any may read `snapshots`."""
 
     def __init__(self, name: str, model: Model, store: Store, clock: Clock, interval: int) -> None:
         self._snapshot = Snapshot(name, model, Health(interval))
+        """Its health is that of all the members."""
+        self._published: dict[str, Snapshot] = {}
         self._model = model
         self._store = store
         self._clock = clock
@@ -39,7 +42,7 @@ class Runner:
         self._busy_since: int | None = None
         self._polls_in_doubt = 0
         """How many in a row have read nothing, or followed a refused audit."""
-        self._said: dict[str, str] = {}
+        self._said: dict[tuple[str, str], str] = {}
 
     @property
     def name(self) -> str:
@@ -47,6 +50,11 @@ class Runner:
 
     @property
     def snapshot(self) -> Snapshot:
+        """Of a fleet, the first member's."""
+        return self.snapshots[0]
+
+    @property
+    def snapshots(self) -> list[Snapshot]:
         snapshot, traffic, busy_since = self._snapshot, self._traffic, self._busy_since
         health = replace(snapshot.health, rows_read=traffic.rows_read, progress=traffic.progress)
         # A source that hangs fails no poll until the timeout.
@@ -54,7 +62,7 @@ class Runner:
             _MISSED_POLLS * health.interval, _LEAST_PATIENCE
         ):
             health = replace(health, source_up=False)
-        return replace(snapshot, health=health)
+        return [replace(each, health=health) for each in self._published.values() or [snapshot]]
 
     def reconfigure(self, model: Model, interval: int) -> None:
         """The present figures are served until the next poll has those of the new config."""
@@ -74,12 +82,12 @@ class Runner:
                 except ReadAgainError as error:
                     log.info("%s: %s", self.name, error)
                     loaded.catch_up(now)
-                evaluated = loaded.evaluate(now)
+                evaluated = loaded.evaluate(now, afresh=False)
         except SourceError:
             self._publish_stored()
             raise
         seconds = time.perf_counter() - started
-        self._publish(*evaluated, source_up=True, state_up=True, problem="", last_success=now, poll_seconds=seconds)
+        self._publish(evaluated, source_up=True, state_up=True, problem="", last_success=now, poll_seconds=seconds)
         in_doubt = self._snapshot.health.audit_refused or self._traffic.rows_read == rows_read
         self._polls_in_doubt = self._polls_in_doubt + 1 if in_doubt else 0
 
@@ -101,8 +109,8 @@ class Runner:
     def restate(self) -> None:
         """Publish the last poll again, without the rows that have been pruned since."""
         with self._opened() as loaded:
-            evaluated = loaded.evaluate(self._snapshot.health.last_success)
-        self._publish(*evaluated)
+            evaluated = loaded.evaluate(self._snapshot.health.last_success, afresh=False)
+        self._publish(evaluated)
 
     def audit(self, *, everything: bool, force: bool = False, drop_purged: bool = False) -> Repairs:
         """Straight after a poll. Unless `everything`, a large ledger is checked a part at a time."""
@@ -110,32 +118,35 @@ class Runner:
         try:
             with self._opened(harmless=(AuditRefusedError, SourceError)) as loaded:
                 repairs = loaded.audit(health.last_success, everything=everything, force=force, drop_purged=drop_purged)
-                evaluated = loaded.evaluate(health.last_success)
+                evaluated = loaded.evaluate(health.last_success, afresh=False)
         except (AuditRefusedError, SourceError) as error:
             self._set_health(audit_refused=health.audit_refused or isinstance(error, AuditRefusedError))
             self._say_once("audit", str(error), key=type(error).__name__, level=logging.ERROR)
             raise
-        self._publish(*evaluated, repaired_rows=health.repaired_rows + repairs.total)
+        self._publish(evaluated, repaired_rows=health.repaired_rows + repairs.total)
         self._say_once("audit", "")
         log.log(
             logging.INFO if repairs.total and not everything else logging.DEBUG, "%s: the audit %s", self.name, repairs
         )
         return repairs
 
-    def reset_baseline(self) -> Span | None:
-        """Straight after a poll."""
+    def reset_baseline(self, member: str | None = None) -> dict[str, Span | None]:
+        """Straight after a poll: of one member, or of all."""
         now = self._snapshot.health.last_success
         with self._opened() as loaded:
-            baseline = loaded.evaluator.reset_baseline(now)
+            chosen = {name: one for name, one in loaded.watched(now).items() if member in (None, name)}
+            baselines = {name: one.evaluator.reset_baseline(now) for name, one in chosen.items()}
             evaluated = loaded.evaluate(now)
-        self._publish(*evaluated)
-        return baseline
+        self._publish(evaluated)
+        return baselines
 
-    def forget(self) -> None:
+    def forget(self, member: str | None = None) -> None:
+        """One member, whose rows stay in the fleet's ledger, or everything."""
         self.close()
-        forget_model(self._store, self.name)
-        self._traffic.progress = 0
-        self._snapshot = replace(self._snapshot, findings=None, events=())
+        forget_model(self._store, member or self.name)
+        if member is None:
+            self._traffic.progress, self._published = 0, {}
+            self._snapshot = replace(self._snapshot, events=())
 
     def close(self) -> None:
         loaded, self._loaded = self._loaded, None
@@ -148,7 +159,7 @@ class Runner:
         try:
             if self._loaded is None:
                 self._loaded = LoadedModel(self.name, self._model, self._store, self._traffic)
-                self._snapshot = replace(self._snapshot, events=self._loaded.stored_events())
+                self._snapshot = replace(self._snapshot, events=stored_events(self._loaded.state.documents))
             yield self._loaded
         except harmless:
             raise
@@ -169,41 +180,52 @@ class Runner:
         )
         self._say_once("problem", problem, level=logging.ERROR)
 
-    def _publish(self, findings: Findings, events: list[AlertEvent], **health: Any) -> None:
+    def _publish(self, evaluated: dict[str, Evaluated], **health: Any) -> None:
         assert self._loaded is not None
-        self._traffic.progress = 1
-        self._snapshot = replace(
-            self._snapshot,
-            model=self._model,
-            health=replace(self._snapshot.health, **self._loaded.stored_health(), **health),
-            findings=findings,
-            events=(*self._snapshot.events, *events)[-KEPT_EVENTS:],
-        )
-        for event in events:
-            log.log(logging.WARNING if event.firing else logging.INFO, "%s: %s", self.name, _spelled(event))
-        rejections = explain_rejections(findings.rejected, findings.rows, self._traffic.examples)
+        self._traffic.progress, before = 1, self._published
+        self._published = {
+            name: Snapshot(name, self._model, self._snapshot.health, findings, history)
+            for name, (findings, _, history) in evaluated.items()
+            if findings
+        }
+        self._set_health(**self._loaded.stored_health(), **health)
+        for name, (findings, events, _) in evaluated.items():
+            for event in events:
+                log.log(logging.WARNING if event.firing else logging.INFO, "%s: %s", name, _spelled(event))
+            if findings:
+                self._say_rejections(name, findings)
+            elif name in before and name != self.name:
+                log.warning("%s: it has gone from the source, and is retired until it predicts again", name)
+
+    def _say_rejections(self, name: str, findings: Findings) -> None:
+        said = explain_rejections(findings.rejected, findings.rows, self._traffic.examples)
+        key = repr(sorted(reason for reason, rows in findings.rejected.items() if rows))
         if findings.mostly_rejected:
-            self._say_once("rejected", f"most rows are rejected, so alerts are not ready. {rejections}", key="most")
-        else:
-            self._say_once(
-                "rejected", rejections, key=repr(sorted(name for name, rows in findings.rejected.items() if rows))
-            )
+            said, key = f"most rows are rejected, so alerts are not ready. {said}", "most"
+        self._say_once("rejected", said, key=key, of=name)
 
     def _publish_stored(self) -> None:
         """With the source down since the start, what was last counted is better than nothing: alerts stay firing."""
-        if self._snapshot.findings is None and self._loaded and self._loaded.state.is_current:
+        if not self._published and self._loaded and self._loaded.state.is_current:
             with self._opened() as loaded:
-                self._publish(*loaded.evaluate(loaded.succeeded_at or self._clock()))
+                self._publish(loaded.evaluate(loaded.succeeded_at or self._clock()))
 
     def _set_health(self, **changes: Any) -> None:
         self._snapshot = replace(self._snapshot, health=replace(self._snapshot.health, **changes))
 
     def _say_once(
-        self, topic: str, message: str, *, key: str = "", level: int = logging.WARNING, recovered: str = ""
+        self,
+        topic: str,
+        message: str,
+        *,
+        key: str = "",
+        level: int = logging.WARNING,
+        recovered: str = "",
+        of: str = "",
     ) -> None:
-        before, self._said[topic] = self._said.get(topic, ""), message and (key or message)
-        if message and before != self._said[topic]:
-            log.log(level, "%s: %s", self.name, message)
+        before, self._said[of, topic] = self._said.get((of, topic), ""), message and (key or message)
+        if message and before != self._said[of, topic]:
+            log.log(level, "%s: %s", of or self.name, message)
         elif before and recovered and not message:
             log.info("%s: %s", self.name, recovered)
 

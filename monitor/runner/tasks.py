@@ -24,7 +24,7 @@ class Outcome(NamedTuple):
 def perform(task: Task, runner: Runner | None, store: Store) -> Outcome:
     """`runner` is None for a model that the config does not have."""
     try:
-        return Outcome(True, _on_stored_model(task, store) if runner is None else _on_runner(task, runner))
+        return Outcome(True, _on_stored_model(task, store) if runner is None else _on_runner(task, runner, store))
     except AucmonError as error:
         return Outcome(False, str(error))
 
@@ -36,13 +36,22 @@ def _on_stored_model(task: Task, store: Store) -> str:
     return "its state is forgotten"
 
 
-def _on_runner(task: Task, runner: Runner) -> str:
+def _on_runner(task: Task, runner: Runner, store: Store) -> str:
+    if task.action != "reset":
+        runner.poll()
+    member = None if task.model == runner.name else task.model
+    if member and member not in known_models(store):
+        raise AucmonError(f"the fleet {runner.name} has no such model: `aucmon report` lists those that it has")
     if task.action == "reset":
-        runner.forget()
+        runner.forget(member)
         return "its state is forgotten, and the next poll counts it afresh"
-    runner.poll()
-    if task.action != "reset baseline":
-        return str(runner.audit(everything=True, force=task.force, drop_purged=task.drop_purged))
-    if not (baseline := runner.reset_baseline()):
+    if task.action == "audit":
+        repairs = runner.audit(everything=True, force=task.force, drop_purged=task.drop_purged)
+        return f"with the rest of its fleet, {repairs}" if member else str(repairs)
+    baselines = runner.reset_baseline(member)
+    if not any(baselines.values()):
         raise AucmonError("there are too few labels for a baseline, which needs 20 of each class: try again later")
-    return f"the baseline is now {spell_instant(baseline.start)} to {spell_instant(baseline.end)}"
+    if baseline := baselines.get(task.model):
+        return f"the baseline is now {spell_instant(baseline.start)} to {spell_instant(baseline.end)}"
+    left = ", ".join(name for name, span in baselines.items() if not span)
+    return "each model has a new baseline" + (f", but for those with too few labels: {left}" if left else "")

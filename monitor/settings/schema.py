@@ -1,12 +1,13 @@
 """The config file's shape, its defaults and its limits."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from monitor.settings.alerts import Stale
+from monitor.settings.columns import Columns
 from monitor.settings.section import KeyProblemError, Section, as_typed, beside, config_folder
 from monitor.settings.sources import LabelSource, Source, Url
 from monitor.settings.spec import ModelSpec
@@ -32,10 +33,39 @@ class _Sources(Section):
     label_source: LabelSource | None = None
 
 
+class FleetColumns(Columns):
+    """Not in the config, where `for_each` stands beside `columns`."""
+
+    for_each: str
+    only: str | None = None
+    """The value of the one member whose rows are read."""
+
+
 class Model(ModelSpec, _Sources):
     """A model, and where its rows are."""
 
     interval: PositiveDuration | None = None
+    for_each: Name | None = None
+
+    @property
+    def is_fleet(self) -> bool:
+        return isinstance(self.columns, FleetColumns) and self.columns.only is None
+
+    def member(self, value: str) -> Self:
+        """One of a fleet as a model of its own, for a command that reads the source and leaves the state alone."""
+        return self.model_copy(update={"columns": self.columns.model_copy(update={"only": value})})
+
+    @model_validator(mode="after")
+    def _fleet_can_work(self) -> Self:
+        if self.for_each is None:
+            return self
+        if self.source.mode != "rows":
+            raise KeyProblemError(
+                "for_each", "needs mode: rows. In aggregate mode, list each model with a source.where of its own"
+            )
+        columns: dict[str, Any] = vars(self.columns) | {"for_each": self.for_each}
+        vars(self)["columns"] = FleetColumns.model_construct(self.columns.model_fields_set, **columns)
+        return self
 
     @property
     def timezone(self) -> ZoneInfo:
@@ -131,6 +161,17 @@ class Config(Section):
     http: Http = Http()
     interval: PositiveDuration = as_typed("30s")
     models: Annotated[dict[Name, Model], Field(min_length=1, max_length=MAX_MODELS)]
+
+    def owner(self, name: str) -> str:
+        """The fleet that a name would be a member of, or else the name itself."""
+        return next((own for own, model in self.models.items() if model.is_fleet and name.startswith(f"{own}/")), name)
+
+    @model_validator(mode="after")
+    def _names_are_apart(self) -> Self:
+        for name in self.models:
+            if (fleet := self.owner(name)) != name:
+                raise KeyProblemError("models", f"has {name}, which may name a member of the fleet {fleet}: rename it")
+        return self
 
     @model_validator(mode="after")
     def _let_warehouses_sleep(self) -> Self:

@@ -10,8 +10,9 @@ import numpy as np
 from monitor.arrays import Ints
 from monitor.errors import SourceError
 from monitor.records.batch import Batch
-from monitor.records.fields import configured
+from monitor.records.fields import MEMBER, configured
 from monitor.records.layout import Layout
+from monitor.records.members import check_member_count, of_member
 from monitor.records.operations import pick
 from monitor.settings import sources
 from monitor.settings.schema import Model
@@ -60,6 +61,7 @@ class Feed:
         self._reader = Reader(database, named, roles.keys, roles.times, zone)
         self._decoder = Decoder(roles, layout, zone)
         self._roles = roles
+        self._only: str | None = getattr(model.columns, "only", None) if roles.scores else None
         self._lookback = model.source.lookback
         url = named.url or model.source.url
         self._pattern = url.url.database if url.url.drivername == FILES else None
@@ -199,6 +201,9 @@ class Feed:
                     files.add(page[FILE].numbers().astype(np.int64), instants[self._roles.times[0]])
                 for name, sighting in sightings.items():
                     sighting.add(instants[name])
+                check_member_count(len(batch.names.get(MEMBER.name, ())))
+                if self._only is not None:
+                    batch = replace(batch, records=of_member(batch.records, self._only))
                 if edges is not None and len(batch.records):
                     batch = _within(batch, edges)
                 if len(batch.records):

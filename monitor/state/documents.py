@@ -74,9 +74,12 @@ def known_models(store: Store) -> list[str]:
 
 
 def forget_model(store: Store, model: str) -> None:
+    """With its members, if it is a fleet: the models under its name that have no ledger of their own."""
     with store.writing() as connection:
-        connection.execute(documents.delete().filter_by(model=model))
-        connection.execute(events.delete().filter_by(model=model))
+        with_ledgers = set(connection.scalars(sa.select(documents.c.model).filter_by(name="settings")))
+        names = [model, *(name for name in set(known_models(store)) - with_ledgers if name.startswith(f"{model}/"))]
+        for table in (documents, events):
+            connection.execute(table.delete().where(table.c.model.in_(names)))
     discard_generations(store, model, keep=())
 
 

@@ -39,8 +39,9 @@ class SyncById(Sync[Ledger]):
             ledger.merge()
 
     def lookup(self, ids: Ints, guesses: Records) -> Records:
-        """An id has several records under several versions, or once it has passed from a kept row to another."""
-        has_one_each = not self.state.stored.layout.versioned and self.state.kept.before == NO_TIME
+        """An id recurs across versions and members, and once it has passed from a kept row to another."""
+        recurs = any(each.identifies for each in self.state.stored.layout.fields)
+        has_one_each = not recurs and self.state.kept.before == NO_TIME
         return self.state.ledger.lookup(ids, guesses if has_one_each else None)
 
     def commit(self, old: Records, new: Records, on_change: OnChange) -> tuple[Records, Records]:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from monitor.arrays import Ints, Mask, among, distinct, starts_of_runs
+from monitor.records.fields import FIELDS
 from monitor.records.layout import NO_LABEL, Flaw, Records
 from monitor.records.operations import as_bytes, join, pick, ranked
 from monitor.source.feed import Feed
@@ -140,8 +141,9 @@ def labels_in(records: Records) -> Records:
 
 
 def _names(rows: Records) -> Ints:
-    """One number for each id and version."""
-    keys: Ints = rows["id"] + rows["version"] if "version" in (rows.dtype.names or ()) else rows["id"]
+    """One number for each id, version and member."""
+    stored = rows.dtype.names or ()
+    keys: Ints = sum((rows[each.name] for each in FIELDS if each.identifies and each.name in stored), rows["id"])
     return keys
 
 

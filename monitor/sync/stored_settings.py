@@ -41,8 +41,10 @@ class Digests:
     @classmethod
     def of(cls, model: Model, mode: Mode) -> "Digests":
         labels = model.label_source
+        # Purged rows could not be told their member afterwards.
+        fleet = {"for_each": model.for_each} if model.for_each else {}
         return cls(
-            form=_digest(mode=mode.name, scores=sorted(model.score_columns), **mode.baked_in),
+            form=_digest(mode=mode.name, scores=sorted(model.score_columns), **fleet, **mode.baked_in),
             selection=_selection(model.source),
             label_selection=_selection(labels) if labels else "",
             columns=_digest(

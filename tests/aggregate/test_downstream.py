@@ -42,7 +42,7 @@ def test_the_backtest_finds_a_drop_and_never_before_it(postgres, random):
     site.add_history(*probabilities(random, 10_000, 0.9, positive_ratio=0.3), since=12 * DAY, until=2 * DAY)
     site.add_history(*probabilities(random, 2000, 0.6, positive_ratio=0.3), since=2 * DAY)
     model = load_config(site.path, {}).models["m"]
-    result = replay("m", model, Span(NO_TIME, site.now), HOUR, Traffic(), lambda share: None)
+    result = replay("m", model, Span(NO_TIME, site.now), HOUR, Traffic(), lambda share: None)["m"]
     [fired] = [event.at for event in result.events if event.id.name == "auc_drop"]
     assert site.now - 2 * DAY < fired < site.now - DAY
     assert (result.step, result.rows) == (4 * HOUR, 12_000)

@@ -79,7 +79,7 @@ class Desk:
         """The labeled rows and the AUC that the daemon would give, over all time."""
         model = self.model.model_copy(update={"windows": ModelSpec.model_validate(_ALL_TIME).windows, "maturity": 1})
         with load_once("m", model, START, Traffic()) as loaded:
-            [version] = loaded.evaluate(START)[0].versions
+            [version] = loaded.member(loaded.state.name).evaluator.evaluate(START).versions
         by_class = fullest(version).labeled.by_class
         return int(by_class[0].positives[0] + by_class[0].negatives[0]), np.mean([each.auc[0] for each in by_class])
 

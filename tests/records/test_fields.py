@@ -2,14 +2,14 @@ import json
 
 from monitor.records.fields import FIELDS, VERSION, WEIGHT
 from monitor.records.layout import BLANK, Flaw, Layout, converted
-from monitor.settings.columns import Columns
+from monitor.settings.schema import FleetColumns
 from monitor.settings.spec import ModelSpec
 
 RELEASED = {"scores": [""], "spellings": ["1", "0"], "weighted": True, "versioned": True, "segments": ["a", "b"]}
 
 
 def test_every_field_has_a_config_key_and_codes_of_its_own():
-    assert {field.name for field in FIELDS} <= set(Columns.model_fields)
+    assert {field.name for field in FIELDS} <= set(FleetColumns.model_fields)
     flaws = [*Flaw, *(field.flaw for field in FIELDS if field.flaw)]
     assert len(set(flaws)) == len(flaws)
     assert len({field.stored_as for field in FIELDS}) == len(FIELDS)

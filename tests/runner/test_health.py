@@ -7,7 +7,7 @@ import pytest
 
 from monitor.export.page.status import state_of
 from monitor.runner.loading import LoadedModel
-from monitor.runner.read_only import read_only_snapshot
+from monitor.runner.read_only import read_only_snapshots
 from monitor.sync.base import Traffic
 from monitor.sync.rows import RowsSync
 from monitor.times import DAY, MINUTE, SECOND
@@ -45,7 +45,7 @@ def test_an_emptied_source_is_in_doubt_after_a_few_polls_and_until_it_is_back(he
     site.stop()
     site.poll()
     with closing(LoadedModel("m", site.runner.snapshot.model, site.store, Traffic())) as loaded:
-        for snapshot in (site.runner.snapshot, read_only_snapshot(loaded, site.now, MINUTE)):
+        for snapshot in (site.runner.snapshot, *read_only_snapshots(loaded, site.now, MINUTE)):
             assert state_of(snapshot) == "rows_missing"
             assert not snapshot.can_tell
     assert site.metrics().firing("alert_ready") == set()

@@ -157,7 +157,7 @@ class Site(ExitStack):
             self._runner = None
 
     def metrics(self):
-        return Metrics(self._exposition.text(Process("test"), [self.runner.snapshot]).decode())
+        return Metrics(self._exposition.text(Process("test"), self.runner.snapshots).decode())
 
     def poll(self, after=0):
         """Move the clock on, and take one of the daemon's turns."""

@@ -10,7 +10,7 @@ from monitor.evaluate.snapshot import Findings, Snapshot, VersionFigures, Window
 from monitor.export.metrics import Process
 from monitor.export.page.figures import FIGURES_JSON, parts_json, timeline_json, window_json
 from monitor.export.page.scores import scores_json
-from monitor.export.page.status import alerts_json, history_json, status_json
+from monitor.export.page.status import alerts_json, history_json, status_json, worst_first
 from monitor.export.page.values import moment
 from monitor.settings.spec import ModelSpec
 from monitor.times import spell_duration
@@ -40,7 +40,7 @@ class Documents:
             "aucmon_version": process.version,
             "active": process.active,
             "config_is_current": process.config_is_current,
-            "models": [status_json(snapshot) | {"headline": self._headline(snapshot)} for snapshot in snapshots],
+            "models": worst_first(status_json(each) | {"headline": self.headline(each)} for each in snapshots),
         }
 
     def model(self, snapshot: Snapshot) -> Json:
@@ -82,7 +82,7 @@ class Documents:
 
         return self._once(snapshot.name, findings, (version.name, window.name, score, most_points), compute)
 
-    def _headline(self, snapshot: Snapshot) -> Json | None:
+    def headline(self, snapshot: Snapshot) -> Json | None:
         if (findings := snapshot.findings) is None or not findings.versions:
             return None
         version = _chosen_version(snapshot.model, findings, None)

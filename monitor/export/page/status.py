@@ -1,5 +1,8 @@
 """A model's state and its alerts. Only what is worded here is sent, since a driver's message may hold a secret."""
 
+from collections.abc import Iterable
+from math import inf
+
 from monitor.aliases import Json
 from monitor.evaluate.snapshot import AlertEvent, AlertId, Snapshot
 from monitor.export.page.precedence import leaders
@@ -31,11 +34,25 @@ STATES = {
     "state_down": "State down",
     "rows_missing": "Rows missing",
     "rejected": "Rows rejected",
-    "loading": "Loading",
-    "empty": "No predictions",
     "not_ready": "Cannot tell yet",
+    "empty": "No predictions",
+    "loading": "Loading",
     "healthy": "Healthy",
 }
+"""The most urgent first."""
+
+
+def worst_first(models: Iterable[Json]) -> list[Json]:
+    """By state, then by how far the headline's AUC is below its baseline's, then by that AUC."""
+
+    def rank(model: Json) -> tuple[int, float, float]:
+        # An alert goes on firing while its source is down.
+        urgency, headline = [*STATES].index("firing" if model["trouble"] else model["state"]), model["headline"]
+        if not headline or (auc := headline["window"]["auc"]) is None:
+            return urgency, inf, inf
+        return urgency, auc - (headline["baseline_auc"] or auc), auc
+
+    return sorted(models, key=rank)
 
 
 def state_of(snapshot: Snapshot) -> str:

@@ -8,6 +8,7 @@ from monitor.evaluate.snapshot import Snapshot
 from monitor.export.page.documents import Choice, Documents, every_choice, window_parts
 from monitor.export.page.figures import groups_json, parts_json, window_json
 from monitor.export.page.scores import DRAWN_POINTS, scores_json
+from monitor.export.page.status import worst_first
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import moment, number
 from monitor.runner.cohorts import WHOLE, Cohort
@@ -18,6 +19,7 @@ def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
     """The page's document, with deciles and advice for each window. The caller fills in how it went, and cohorts."""
     documents, model, findings = Documents(), snapshot.model, snapshot.findings
     report: Json = documents.model(snapshot) | {"cohorts": None, "notes": [], "failed": False}
+    report["headline"] = documents.headline(snapshot)
     if findings:
         for version, written in zip(findings.versions, report["versions"], strict=True):
             for window, figures in zip(version.windows, written["windows"], strict=True):
@@ -29,6 +31,17 @@ def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
         first = documents.detail(snapshot, Choice(), DRAWN_POINTS)
         report["shown_first"] = first and {key: first[key] for key in ("version", "window", "class")}
     return report
+
+
+def in_order(report: Json) -> Json:
+    """For reading: the worst model first, where the period that was asked for speaks for each."""
+    models = []
+    for model in report["models"]:
+        wholes = (cohort for cohort in model["cohorts"] or () if cohort["name"] == WHOLE)
+        whole = max(wholes, key=lambda cohort: cohort["predictions"], default=None)
+        of_period = whole and {"window": whole, "baseline_auc": whole["baseline_auc"]}
+        models.append(model if model["cohorts"] is None else model | {"headline": of_period})
+    return report | {"models": worst_first(models)}
 
 
 def cohorts_json(

@@ -6,6 +6,7 @@ import json
 
 from monitor.aliases import Json
 from monitor.export.page.html import assemble
+from monitor.export.report.document import in_order
 from monitor.export.report.rows import TABLES, figure_columns
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
@@ -16,7 +17,7 @@ def as_json(report: Json) -> str:
 
 
 def as_html(report: Json) -> str:
-    return assemble("aucmon report", "report", report).text + "\n"
+    return assemble("aucmon report", "report", in_order(report)).text + "\n"
 
 
 def as_csv(report: Json, table: str) -> str:

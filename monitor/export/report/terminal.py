@@ -16,6 +16,7 @@ from monitor.aliases import Json
 from monitor.evaluate.figure import Figure, Format, On
 from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.evaluate.snapshot import BASELINE
+from monitor.export.report.document import in_order
 from monitor.export.report.rounding import amount, fixed, interval, percent, score, significant, version_name
 from monitor.export.report.rows import TABLES, figure_columns, periods
 from monitor.runner.cohorts import WHOLE
@@ -41,6 +42,7 @@ def _cell(key: str, figure: Figure) -> tuple[str, Callable[[Any], str]]:
 
 
 _WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "threshold", "segment", "value"}
+_WORDS |= {"model"}
 _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     **{figure.key: _cell(figure.key, figure) for figure in FIGURES},
     **{key: (key.capitalize(), str) for key in _WORDS},
@@ -59,6 +61,7 @@ _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
 _RANKING = ("positives", "auc", "interval")
 _IF_USED = {"version", "class", "immature", "labels", "positives", "baseline_auc"}
 _COLUMNS: dict[str, tuple[str | On, ...]] = {
+    "models": ("model", "period", "predictions", "auc", "interval", "baseline_auc", "state"),
     "figures": (
         *("version", "period", "predictions", "immature", "labels", *_RANKING),
         *(On.RANKING | On.TERMINAL, "top_decile_lift"),
@@ -81,7 +84,10 @@ class Terminal:
         self._console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH)
 
     def show(self, report: Json, table: str | None) -> None:
-        for model in report["models"]:
+        if len(models := in_order(report)["models"]) > 1:
+            self._console.print(self._table({}, "models", [_line(model) for model in models]), crop=False)
+            self._console.print()
+        for model in models:
             for part in self._model(model, table, is_past=report["is_past"]):
                 self._console.print(part, crop=False)
                 self._console.print()
@@ -178,6 +184,13 @@ class Terminal:
 
     def _text(self, words: str, style: str = "") -> Text:
         return Text(self._as_text(words), style)
+
+
+def _line(model: Json) -> Json:
+    headline = model["headline"] or {"window": {}, "baseline_auc": None}
+    own = {"model": model["name"], "period": headline["window"].get("name"), "baseline_auc": headline["baseline_auc"]}
+    line: Json = headline["window"] | own | {"state": next(iter(model["trouble"]), model["state_text"])}
+    return line
 
 
 def _remarks(model: Json, retired: list[str]) -> Iterator[str]:

@@ -62,7 +62,7 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
         spellings.get(normal_label(of), of): table.named(name, "score") for of, name in model.score_columns.items()
     }
     times = column(columns.predicted_at), None if join else column(columns.labeled_at), column(columns.updated_at)
-    groups = column(columns.version), column(getattr(model, "for_each", None))
+    groups = column(columns.version), column(model.for_each)
     segments = [table.named(name, "segment") for name in model.segments]
     return Reading(table, Classes(scores, high, low), None if join else truth, join, ids, *times, *groups, segments)
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterator
+from dataclasses import replace
 
 from monitor.errors import AucmonError
 from monitor.evaluate.snapshot import Findings
@@ -12,7 +13,7 @@ from monitor.inspection.check.notes import Level, Note, fact, failure, hint, war
 from monitor.inspection.check.probes import REPEATED_SHARE, Probe
 from monitor.inspection.check.sensitivity import describe_baseline, describe_windows
 from monitor.inspection.volume import aggregate_advice
-from monitor.runner.loading import load_once
+from monitor.runner.loading import LoadedModel, load_once
 from monitor.settings.schema import Model
 from monitor.sync.base import Traffic
 from monitor.times import DAY, Span, spell_duration, spell_instant
@@ -63,7 +64,8 @@ def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int)
         yield fact("bounded", _spell_bounds(model, bounds, max_rows))
     tried, spans = (bounds.model, bounds.spans) if bounds else (by_rows, None)
     with load_once(name, tried, now, traffic, spans) as loaded:
-        findings, _ = loaded.evaluate(now)
+        members = _findings(loaded, now)
+        findings = _together(list(members.values()))
         yield from describe_rows(model, loaded.state)
         yield from describe_rejections(findings, traffic.examples)
         if not findings.rows and not findings.mostly_rejected:
@@ -71,16 +73,38 @@ def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int)
     # Reading the ids again takes a while, and is needless where nearly every row that was read has its own record.
     if findings.rows + sum(findings.rejected.values()) < (1 - REPEATED_SHARE) * traffic.rows_read:
         yield from Probe(model).repeated_ids(max_rows)
-    if findings.rows:
+    if findings.rows and model.is_fleet:
+        yield from _describe_members(name, model, members)
+    elif findings.rows:
         yield from _describe_versions(model, findings, bounds, now)
     if model.source.mode == "aggregate":
         yield _try_aggregating(name, model, findings.newest_prediction or now, now)
-    elif bounds and not bounds.cut_short:
+    elif bounds and not bounds.cut_short and not model.for_each:
         rows_a_day = findings.rows * DAY / sum(span.length for span in bounds.spans)
         # A burst of rows within minutes is not a day's volume.
         rows_a_day *= min(1, (bounds.spans[-1].end - bounds.oldest) / DAY)
         if advice := aggregate_advice(rows_a_day, model.source.url.backend):
             yield hint(f"{advice}: set mode: aggregate under source")
+
+
+def _findings(loaded: LoadedModel, now: int) -> dict[str, Findings]:
+    return {name: each.findings for name, each in loaded.evaluate(now).items() if each.findings}
+
+
+def _together(members: list[Findings]) -> Findings:
+    rejected = {reason: sum(each.rejected[reason] for each in members) for reason in members[0].rejected}
+    return replace(members[0], rows=sum(each.rows for each in members), rejected=rejected)
+
+
+def _describe_members(fleet: str, model: Model, members: dict[str, Findings]) -> Iterator[Note]:
+    yield fact("fleet", f"{len(members):,} models; --model {fleet}/VALUE shows the windows and baseline of one")
+    for name, findings in members.items():
+        yield fact("", f"{name}: {findings.rows:,} rows")
+    for name, findings in members.items():
+        notes = [note for version in findings.versions for note in wrong_way_round(model, version)]
+        if findings.mostly_rejected:
+            notes.append(warning("most of its rows are rejected, so its alerts would not be ready"))
+        yield from (note._replace(text=f"{name}: {note.text}") for note in notes)
 
 
 def _describe_versions(model: Model, findings: Findings, bounds: Bounds | None, now: int) -> Iterator[Note]:
@@ -104,7 +128,7 @@ def _try_aggregating(name: str, model: Model, newest: int, now: int) -> Note:
     period = model.source.period
     span = Span(newest // period * period, (newest // period + 1) * period)
     with load_once(name, model, now, Traffic(), [span]) as loaded:
-        rows = loaded.evaluate(now)[0].rows
+        rows = _findings(loaded, now)[name].rows
     return fact("aggregate", f"the source counted {rows:,} rows in the period from {spell_instant(span.start)}")
 
 
@@ -118,6 +142,8 @@ def _spell_bounds(model: Model, bounds: Bounds, max_rows: int) -> str:
 def _why_empty(model: Model, oldest: int | None) -> str:
     if oldest is None:
         return "the source has no rows yet"
+    if model.for_each and not model.is_fleet:
+        return f"no row in the windows has this value of {model.for_each}: check its spelling"
     if model.source.where:
         return "no rows were found for the windows: check source.where, or add the window all"
     return f"no rows lie in the windows, though some go back to {spell_instant(oldest)}: add the window all"

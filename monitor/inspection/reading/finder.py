@@ -12,7 +12,6 @@ from monitor.inspection.reading.scores import is_named_as_score
 from monitor.inspection.reading.tables import Table, list_tables, sample_table, table_name
 from monitor.inspection.sample import Values
 from monitor.settings import sources
-from monitor.settings.schema import Model
 from monitor.settings.urls import FILE_TABLE
 from monitor.settings.values import MAX_TEXT
 from monitor.source.catalog import describe
@@ -48,13 +47,6 @@ def find_reading(
     if deletion and not class_rows and (ids := _ids_of_deleted(sample, deletion, reading)):
         table = sample.sampled(condition=deletion.other_rows_sql(sample, ids))
         reading = assign(table, replace(options, id=tuple(each.name for each in ids)), others, bare=bare)
-    if (fleet := reading.for_each) and "for_each" not in Model.model_fields:
-        if fleet.distinct_count > 1:
-            raise UnsuitableError(
-                f"{fleet.name} names {fleet.distinct_count:,} models, and one figure would pool them: make a view for "
-                f"each, or pass --segment {fleet.name} for a figure each beside the pooled one"
-            )
-        reading = replace(reading, for_each=None)
     return replace(reading, reasons=(*reasons, *reading.reasons))
 
 

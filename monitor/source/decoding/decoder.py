@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
 from monitor.records.batch import Batch
-from monitor.records.fields import Field, Reading
+from monitor.records.fields import MEMBER, Field, Reading
 from monitor.records.layout import NO_LABEL, ROW_PRESENT, UNDATED_LABEL, UNKNOWN_LABEL, Flaw, Layout, text_code
 from monitor.records.names import segment_field
 from monitor.records.operations import pick
@@ -47,7 +47,7 @@ class Roles:
         single = ("updated_at", "labeled_at", "label", "predicted_at")
         return (
             dict.fromkeys(self.segments, "segments")
-            | {name: f"{section}.{each.name}" for each, name in self.fields.items()}
+            | {name: each.name if each is MEMBER else f"{section}.{each.name}" for each, name in self.fields.items()}
             | {name: f"{section}.{role}" for role in single if (name := getattr(self, role))}
             | dict.fromkeys(self.scores, f"{section}.score")
             | dict.fromkeys(self.ids, f"{section}.id")

@@ -23,7 +23,7 @@ def test_a_replay_agrees_with_a_daemon_fed_the_same_stream(traffic, site):
         site.add_history(np.where(np.arange(500) % 4, labels, None), scores, step - 1, id=ids)
         site.poll()
     model = load_config(site.path, {}).models["m"]
-    replayed = replay("m", model, Span(NO_TIME, site.now), step, Traffic(), lambda _: None)
+    replayed = replay("m", model, Span(NO_TIME, site.now), step, Traffic(), lambda _: None)["m"]
 
     def told(events):
         return [(event.at, event.id, event.firing, event.evidence.partition(", on ")[2]) for event in events]
@@ -63,7 +63,7 @@ def test_labels_without_times_are_not_called_stale(traffic, site):
     site.configure(columns={"labeled_at": None})
     traffic.past(4 * DAY, 2 * DAY)
     traffic.past(HOUR)
-    replayed = replay("m", load_config(site.path, {}).models["m"], Span(NO_TIME, site.now), HOUR, Traffic(), float)
+    replayed = replay("m", load_config(site.path, {}).models["m"], Span(NO_TIME, site.now), HOUR, Traffic(), float)["m"]
     assert {event.id.name for event in replayed.events} == {"predictions_stale"}
 
 

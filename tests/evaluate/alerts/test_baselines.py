@@ -101,7 +101,7 @@ def test_after_a_reset_the_alerts_stop_and_stay_stopped(traffic, site, normal):
     traffic.past(14.5 * DAY, 3 * DAY)
     traffic.past(3 * DAY, **normal)
     assert site.poll().firing()
-    chosen = site.runner.reset_baseline()
+    chosen = site.runner.reset_baseline()["m"]
     assert 2 <= ages(site, chosen)[0] <= 3.1
     assert site.metrics().firing() == set()
     assert site.runner.snapshot.events[-1].evidence == "The baseline was reset."
@@ -133,7 +133,7 @@ def test_a_reset_soon_after_a_change_does_not_mix_the_old_normal_in(traffic, sit
 
 def test_a_reset_of_a_quiet_model_takes_the_last_week(traffic, site):
     traffic.healthy_then()
-    assert ages(site, site.runner.reset_baseline()) == approx([7, 0], abs=0.01)
+    assert ages(site, site.runner.reset_baseline()["m"]) == approx([7, 0], abs=0.01)
 
 
 def test_a_reset_leaves_a_breached_limit_firing(traffic, site):
@@ -153,7 +153,7 @@ def test_another_baseline_in_the_config_leaves_no_alert_stranded(traffic, site):
 def test_a_reset_needs_labels(traffic, site):
     traffic.past(HOUR)
     site.poll()
-    assert site.runner.reset_baseline() is None
+    assert site.runner.reset_baseline()["m"] is None
 
 
 def reason(site):

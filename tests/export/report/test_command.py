@@ -15,7 +15,7 @@ from playwright.sync_api import expect
 from sklearn.metrics import brier_score_loss, log_loss, recall_score, roc_auc_score
 
 from monitor.runner.loading import LoadedModel
-from monitor.runner.read_only import read_only_snapshot
+from monitor.runner.read_only import read_only_snapshots
 from monitor.sync.base import Traffic
 from monitor.times import DAY, MINUTE, to_datetime
 from tests.export.page.browser import card, chromium, new_tab
@@ -157,7 +157,7 @@ def test_a_daemon_whose_source_is_idle_is_not_taken_for_a_failing_one(site):
         published = site.poll(after=25 * MINUTE).firing()
         loaded = LoadedModel("m", site.runner.snapshot.model, site.store, Traffic())
         with closing(loaded):
-            seen = read_only_snapshot(loaded, site.now, MINUTE)
+            [seen] = read_only_snapshots(loaded, site.now, MINUTE)
         assert seen.health.source_up
         assert {alert.id.name for alert in seen.findings.alerts if alert.firing} == published
     assert "predictions_stale" in published

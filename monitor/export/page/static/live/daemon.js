@@ -22,7 +22,7 @@ async function askForEverything({ model: wanted, version, window, class: score }
   try {
     const overview = await ask("models");
     if (document.hidden) return { overview, outage: null };
-    const name = byUrgency(overview.models).find((model) => wanted == null || model.name === wanted)?.name;
+    const name = overview.models.find((model) => wanted == null || model.name === wanted)?.name;
     const query = addressOf({ name, version, window, class: score }).slice(1);
     return { overview, model: name && (await ask(`model?${query}`)), outage: null };
   } catch (error) {

@@ -1,21 +1,6 @@
-// Every model with its state, the most urgent first.
+// Every model with its state, in the daemon's order: the worst first.
 
-const URGENCY = [
-  "firing",
-  "source_down",
-  "state_down",
-  "rows_missing",
-  "rejected",
-  "not_ready",
-  "empty",
-  "loading",
-  "healthy",
-];
 const MOST_CARDS = 9;
-
-/** An alert goes on firing while its source is down. */
-const urgency = (model) => URGENCY.indexOf(model.trouble.length ? "firing" : model.state);
-const byUrgency = (models) => [...models].sort((a, b) => urgency(a) - urgency(b));
 
 function sparkline({ trend, baseline_auc: baseline }) {
   const values = [...trend, baseline].filter(Number.isFinite);
@@ -87,7 +72,7 @@ function overviewView(overview, choice) {
       h(
         "nav",
         { class: models.length > MOST_CARDS ? "models many" : "models", "aria-label": "Models" },
-        byUrgency(models).map((model) => modelCard(model, choice)),
+        models.map((model) => modelCard(model, choice)),
       ),
   ];
 }

@@ -1,8 +1,9 @@
 """Which firing alerts lead, and which only follow from those."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 
-from monitor.evaluate.snapshot import AlertId
+from monitor.evaluate.snapshot import AlertId, Part
 
 _OF_RANKING = ("ks_drop", "precision_drop", "score_collapse")
 
@@ -26,13 +27,12 @@ _RANKS = {name: rank for rank, name in enumerate(EXPLAINS)}
 def leaders(firing: Iterable[AlertId]) -> dict[AlertId, str | None]:
     """The alerts, the one that explains most first, each with the name of the leading alert that it follows from."""
     found: dict[AlertId, str | None] = {}
-    causes: list[AlertId] = []
+    causes: defaultdict[Part | None, list[AlertId]] = defaultdict(list)
     for alert in sorted(firing, key=lambda alert: (alert.part is not None, _RANKS.get(alert.name, len(_RANKS)))):
-        cause = next((cause for cause in causes if _explains(cause, alert)), None)
+        # Trouble in one segment or class explains nothing outside it.
+        cause = next((cause for cause in (*causes[None], *causes[alert.part]) if _explains(cause, alert)), None)
         found[alert] = cause and (found[cause] or cause.name)
-        # Trouble in one segment or class explains nothing about the whole.
-        if alert.part is None:
-            causes.append(alert)
+        causes[alert.part].append(alert)
     return found
 
 

@@ -48,6 +48,7 @@ def test_the_alert_that_explains_most_leads(alerts, expected):
 def test_an_alert_explains_nothing_in_another_version_or_beyond_its_segment():
     apart = [AlertId("auc_drop", "a"), AlertId("ks_drop", "b"), AlertId("auc_drop", "b", part=NORTH)]
     assert leaders(apart) == dict.fromkeys(apart)
+    assert leaders([*apart, AlertId("inverted", "b", part=NORTH)])[apart[-1]] == "inverted"
 
 
 def test_alerts_explain_only_real_ones_that_come_after_them():

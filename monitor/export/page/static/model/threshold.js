@@ -26,17 +26,18 @@ function chosenPoint(model, { advice, curve }, list, wanted) {
 /** While it has the focus, the field keeps what was typed, which may be half a number. */
 function ThresholdField({ threshold, choose }) {
   const [draft, setDraft] = useState(null);
+  const isMalformed = draft != null && parsedScore(draft) == null;
   return h("input", {
     type: "text",
     spellcheck: false,
     autocomplete: "off",
-    value: draft ?? String(threshold),
-    "aria-invalid": draft != null && parsedScore(draft) == null,
-    onfocus: ({ target }) => setDraft(target.value),
+    value: isMalformed || parsedScore(draft) === threshold ? draft : String(threshold),
+    "aria-invalid": isMalformed,
     onblur: () => setDraft(null),
     oninput: ({ target }) => {
-      setDraft(target.value);
-      if (parsedScore(target.value) != null) choose(parsedScore(target.value));
+      const typed = target.value;
+      setDraft(typed);
+      if (parsedScore(typed) != null) choose(parsedScore(typed));
     },
   });
 }

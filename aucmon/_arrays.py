@@ -28,6 +28,7 @@ def evaluate(
     higher_score_means: Literal["positive", "negative"] = "positive",
     thresholds: float | Iterable[float] | None = None,
     max_fpr: float | Iterable[float] | None = None,
+    top_shares: float | Iterable[float] | None = None,
 ) -> Evaluation:
     """Every figure of one model's scores. For many classes, `scores` maps each class to its scores.
 
@@ -43,6 +44,7 @@ def evaluate(
         higher_score_means=higher_score_means,
         thresholds=thresholds,
         max_fpr=max_fpr,
+        top_shares=top_shares,
     )
     rows = len(labels := column("labels", labels))
     columns = [numbers("scores", values, rows) for values in by_class.values()]

@@ -21,6 +21,7 @@ PARTS = {
     "ingest": targets.sustained_ingest,
     "large": targets.ten_times_the_history,
     "alternatives": alternatives.alternatives,
+    "arrays": alternatives.arrays,
     "growth": growth.growth,
     "upkeep": growth.upkeep,
     "accuracy": accuracy.accuracy,

@@ -26,8 +26,12 @@ def alternatives(bench: Bench) -> Iterator[Line]:
     table = bench.table()
     runner, url = str(Path(__file__).with_name("other_tools.py")), table.database.url.replace("+psycopg", "")
     others = [
-        partial(timed, [_own_python(tool), runner, tool, url, table.name], env=os.environ | _NO_TELEMETRY)
-        for tool in _PACKAGES
+        partial(
+            timed,
+            [_own_python(tool, _DRIVER, *packages), runner, tool, url, table.name],
+            env=os.environ | _NO_TELEMETRY,
+        )
+        for tool, packages in _PACKAGES.items()
     ]
     own, *runs = in_turns([bench.setup(table).first_load, *others], bench.repeats)
     # The others are timed without their imports, so this is from the first query to the figures.
@@ -39,10 +43,20 @@ def alternatives(bench: Bench) -> Iterator[Line]:
         yield against(f"Poll against {name}", poll, float(again), 100)
 
 
-def _own_python(tool: str) -> str:
+def arrays(_: Bench) -> Iterator[Line]:
+    script = str(Path(__file__).with_name("arrays.py"))
+    commands = (
+        [sys.executable, script, "aucmon", "evaluate"],
+        [_own_python("scors", "numpy", "scors==0.3.0"), script, "scors", "roc_auc"],
+    )
+    own, theirs = (float(timed(command).output) for command in commands)
+    yield against("`aucmon.evaluate` on 10M scores, against scors 0.3.0 for the AUC alone", own, theirs, 4)
+
+
+def _own_python(tool: str, *packages: str) -> str:
     python = _ENVIRONMENTS / tool / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENTS / tool], check=True)
-    install = [str(python), "-m", "pip", "install", "--quiet", _DRIVER, *_PACKAGES[tool]]
+    install = [str(python), "-m", "pip", "install", "--quiet", *packages]
     subprocess.run(install, check=True, stdout=sys.stderr)
     return str(python)

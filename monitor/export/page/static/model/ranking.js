@@ -88,7 +88,9 @@ function versionsCard(model, detail) {
   };
   const isCurrent = ({ version }) => version.name === detail.version;
   const subtitle = `Side by side, over ${windowText(detail.window)}. The newest is first.`;
-  return rows.length > 1 && card("Versions", subtitle, table("Versions", columns, rows.toReversed(), isCurrent));
+  const verdict = (row) => row.verdict && h("p", null, h("strong", null, `${versionName(row.name)}: `), row.verdict);
+  rows.reverse();
+  return rows.length > 1 && card("Versions", subtitle, table("Versions", columns, rows, isCurrent), rows.map(verdict));
 }
 
 function windowsCard(model, version, detail) {

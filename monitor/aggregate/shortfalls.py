@@ -77,10 +77,9 @@ def judged(recounts: list[Recount], known: Kept, spans: list[Span], now: int) ->
     )
     (rows, _, labels), (lost_rows, _, lost_labels) = had, lost
     label_losses = Losses(starts, labels, (lost_labels - lost_rows).clip(0))
-    return Kept(
-        before=purged_before(Losses(starts, rows, lost_rows), known.before, spans, now),
-        labels_before=purged_before(label_losses, max(known.labels_before, NO_TIME + 1), spans, now),
-    )
+    before = purged_before(Losses(starts, rows, lost_rows), known.before, spans, now)
+    # Labels that went with purged predictions show no loss of their own, so theirs starts where that purge ends.
+    return Kept(0, before, purged_before(label_losses, max(known.labels_before, before), spans, now))
 
 
 def shortfalls(recounts: list[Recount], ends: Kept, oldest: Oldest) -> dict[int, Size]:

@@ -84,9 +84,10 @@ class Comparison(ExitStack):
         steps = Spill.in_step([self._lost, rows])
         return any(among(places(lost), np.sort(places(found))).any() for lost, found in steps)
 
-    def kept(self, before: int) -> Iterator[Records]:
-        """The lost predictions from before the end of the purges."""
-        return (self._kept(lost, before) for lost in self._lost)
+    def end_of_kept(self, before: int) -> int:
+        """Just past the last lost prediction from before the end of the purges."""
+        kept = (self._kept(lost, before) for lost in self._lost)
+        return max((int(rows["time"].max()) + 1 for rows in kept if len(rows)), default=NO_TIME)
 
     def steps(self, before: int) -> Iterator[Step]:
         for held, predictions, labels, lost in Spill.in_step([*self._spills, self._lost]):

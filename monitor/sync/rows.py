@@ -159,13 +159,10 @@ class RowsSync(SyncById):
                         old, new = (pick(rows, ~among(rows["id"], in_doubt)) for rows in (old, new))
                         left_losses = True
                     repairs = _with_repairs(repairs, *self.commit(old, new, on_change), now)
-                before = max(
-                    (int(rows["time"].max()) + 1 for rows in comparison.kept(kept.before) if len(rows)), default=NO_TIME
-                )
-        ends = (
-            replace(kept, before=before) if scope.whole else replace(state.kept, before=max(before, state.kept.before))
-        )
-        state.save({"kept": asdict(replace(ends, rows=state.kept.rows))})
+                if scope.whole:
+                    # Purged rows may have been restored, which takes the end of the purges back.
+                    ends = replace(kept, rows=state.kept.rows, before=comparison.end_of_kept(kept.before))
+                    state.save({"kept": asdict(ends)})
         if not left_losses and not difference(self.doubted, spans):
             self._cursors = {name: replace(cursors, doubted=[]) for name, cursors in self._cursors.items()}
         return Audited(repairs, left_losses)

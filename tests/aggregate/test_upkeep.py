@@ -184,6 +184,27 @@ def test_labels_that_their_table_has_purged_stay(warehouse, hour, random):
     assert_agrees(warehouse.metrics(), labels, scores, window="all")
 
 
+def test_a_sparing_purge_of_labels_may_go_further_than_that_of_their_predictions(postgres, random):
+    site = postgres
+    reviews, labels, scores = review_a_month(site, random)
+    for table, days in ((reviews, 15), (site.table, 20)):
+        table.delete((labels == 0) & (np.arange(600) < 600 - 20 * days))
+    assert site.audit().total == 0
+    assert_agrees(site.metrics(), labels, scores, window="all")
+
+
+def test_the_latest_update_breaks_a_tie_between_labels(warehouse):
+    site = warehouse
+    site.create(label=None, labeled_at=None)
+    reviews = site.new_table(id="integer", label="integer", labeled_at="date", updated_at="time")
+    site.configure(label_source={"table": reviews.name, "columns": {"updated_at": "updated_at"}})
+    site.table.add(id=[1, 2, 3], score=0.5, predicted_at=site.now - HOUR)
+    reviews.add(id=[1, 2, 3], label=[1, 1, 0], labeled_at=site.now, updated_at=site.now - MINUTE)
+    assert site.poll().counts(window="all") == (2, 1)
+    reviews.add(id=[1, 2, 3], label=[0, 0, 1], labeled_at=site.now, updated_at=site.now)
+    assert site.poll(after=MINUTE).counts(window="all") == (1, 2)
+
+
 def test_another_label_table_replaces_the_labels_however_young_it_is(postgres, random):
     site = postgres
     _, labels, scores = review_a_month(site, random)
@@ -224,8 +245,8 @@ def test_periods_that_no_window_needs_are_pruned(postgres, random):
     site.configure(windows=["1h"], baseline={"roc_auc": 0.85})
     site.add_history(*probabilities(random, ROWS), since=8 * DAY, until=7 * DAY)
     site.poll()
-    site.now += 20 * DAY
-    site.add_history([0, 1], 0.5, since=15 * DAY, until=14 * DAY)
+    site.now += 50 * DAY
+    site.add_history([0, 1], 0.5, since=45 * DAY, until=44 * DAY)
     site.add_history([0, 1], 0.5, since=MINUTE)
     site.poll()
     site.poll()

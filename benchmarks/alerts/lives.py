@@ -64,7 +64,7 @@ def slide(rows: Rows) -> Floats:
 
 
 WEEKLY = Life("weekly releases", version=every(7))
-DAILY = Life("daily releases", version=every(1))
+DAILY = Life("daily releases", version=every(1), watched=16)
 CANARY = Life(
     "a canary on a hard country that grows", hard_country, risky_country, version=growing_canary, settings=_BY_COUNTRY
 )
@@ -83,7 +83,7 @@ HEALTHY = (
     CANARY,
     Life("a young model", history=0.1),
     Life("weights", weight=amounts),
-    Life("10 classes", classes=10),
+    Life("10 classes", classes=10, watched=16),
     Life("a moving cut-off", delay=moving_cut_off),
     Life("label outages", delay=outages),
 )

@@ -82,7 +82,7 @@ class Measures:
 
     def cadence(self) -> Iterator[Row]:
         yield "looks apart", "model-years", "false incidents", "a year"
-        healthy = replace(scenarios.INDEPENDENT, models=24, step=_POLL)
+        healthy = replace(scenarios.INDEPENDENT, models=96, step=_POLL)
         counts, years = np.zeros(2, int), 0.0
         for seed in self._seeds(healthy):
             (stream,) = draw(healthy, random := np.random.default_rng(seed))
@@ -124,13 +124,21 @@ class Measures:
             yield scenario.name, watched, len(firings), agreeing, *_delays(firings, scenario.step)
 
     def healthy_lives(self) -> Iterator[Row]:
-        yield "healthy life", "model-weeks", "false pages", "time blind", "what fired"
+        yield "healthy life", "model-weeks", "false pages", "time paging", "time blind", "what fired"
         for life in (*lives.HEALTHY, lives.BOT):
             each = list(self._lives(life))
             looks = [look for one in each for look in one]
             pages = sum(incidents(np.array([bool(look.firing & _PAGES) for look in one])) for one in each)
+            paging = np.mean([bool(look.firing & _PAGES) for look in looks])
             blind, fired = np.mean([look.is_blind for look in looks]), (name for look in looks for name in look.firing)
-            yield life.name, f"{len(each) * life.watched / 7:.1f}", pages, f"{blind:.0%}", _listed(fired)
+            yield (
+                life.name,
+                f"{len(each) * life.watched / 7:.1f}",
+                pages,
+                f"{paging:.0%}",
+                f"{blind:.0%}",
+                _listed(fired),
+            )
 
     def bad_lives(self) -> Iterator[Row]:
         yield "bad life", "plain on day", "first page on day", 'then "Healthy"', "then paging"

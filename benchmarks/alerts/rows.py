@@ -101,6 +101,7 @@ class Rows:
     def records(self) -> Records:
         layout = Layout.of(self.model)
         records = layout.zeros(len(self.day))
+        records["id"] = np.arange(len(records))
         records["time"], records["labeled_at"] = self.instants(self.day), self.instants(self.day + self.delay)
         # Each version has a score scale of its own.
         versions, which = np.unique(self.version, return_inverse=True)

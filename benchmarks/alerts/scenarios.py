@@ -32,7 +32,7 @@ class Scenario:
     data_lasts: int | None = None
 
 
-INDEPENDENT = Scenario("independent rows", 96)
+INDEPENDENT = Scenario("independent rows", 160)
 HAZARDS = (
     Scenario("positives in bursts of 3", 20, burst=3),
     Scenario("swings by hour and weekday", 20, swings=True),

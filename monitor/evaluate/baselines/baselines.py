@@ -142,7 +142,8 @@ class Baselines:
         if self.current is None or (hourly := history.hourly_counts.get(version.code)) is None:
             return self.current.span if self.current and not self._model.columns.version else None
         span = self.current.span
-        if hourly.labels_in(span) >= min(MIN_LABELS, max(1, history.hourly.labels_in(span) / 2)):
+        has_share = hourly.labels_in(span) >= min(MIN_LABELS, max(1, history.hourly.labels_in(span) / 2))
+        if has_share and version.settled <= max(span.start, version.rows.start):
             return span
         if not self._model.columns.version:
             return span

@@ -23,6 +23,9 @@ Views: TypeAlias = Callable[[Sequence[ViewSpec]], list[View]]
 """Gives the views, counting them first if need be."""
 
 _GROUPS_AT_ONCE = 32
+_MOST_TRAFFIC = 0.6
+_FEWEST_LABELS = 100
+"""With fewer, a version's own variance is too unsure to weigh it by."""
 _REMEMBERED, _CLOSE = 24, 0.005
 _MOST_DISPERSION_PERIODS = 400
 # The edges of the ranges of label delay, beyond the maturity: from a second to two years.
@@ -113,7 +116,34 @@ class Reference(Pool):
         views, block = self._views(self._by_hour), periods_per_block(self._periods, length)
         each = np.array([view.derived(block, partial(_widening, view, block)) for view in views])
         rows = np.array([1 + view.figures.summary.predictions.sum() for view in views])
-        return Widening(*(rows / rows.sum() @ each).tolist())
+        within = Widening(*(rows / rows.sum() @ each).tolist())
+        if len(views) == 1:
+            return within
+        # With daily releases, how the days differ shows only between the versions.
+        auc, ks, balance = self._between_versions * max(1, block) / self._periods.number
+        return within._replace(auc=within.auc + auc, ks=within.ks + ks, balance=within.balance + balance)
+
+    @cached_property
+    @allowing_nan
+    def _between_versions(self) -> Floats:
+        """Of the AUC, KS and share of positives: how far their chi-square over versions exceeds what chance gives."""
+        excess = np.zeros(3)
+        for of_class in zip(
+            *(view.figures.by_class for view in self.views if self._had_the_traffic(view)), strict=True
+        ):
+            if len(known := [one for one in of_class if one.rarest[0] >= _FEWEST_LABELS]) > 1:
+                values, variances = np.array([_with_variances(one) for one in known]).transpose(1, 0, 2)
+                mean = np.average(values, axis=0, weights=1 / variances)
+                excess = np.fmax(excess, ((values - mean) ** 2 / variances).sum(axis=0) - (len(known) - 1))
+        # Whole numbers, so that each late label does not have every window judged again.
+        return excess.round()
+
+    def _had_the_traffic(self, view: View) -> bool:
+        """Versions that ran side by side differ in their traffic, which says nothing about how days differ."""
+        own = self._hourly_counts.get(view.spec.version)
+        if own is None or (rows := own.extent(self.span)) is None:
+            return False
+        return own.rows_in(rows) > _MOST_TRAFFIC * sum(hourly.rows_in(rows) for hourly in self._counts)
 
     def ranks(self, score: int, groups: Indices, mix: Floats | None = None) -> Ranks:
         return Ranks.total([_remembered(view, score, groups, mix, None, _ranked) for view in self.views])
@@ -200,6 +230,14 @@ def periods_per_block(periods: Periods, length: int) -> int:
 @cache
 def _delay_edges(maturity: int) -> tuple[int, ...]:
     return tuple((maturity + _LATENESS).tolist())
+
+
+def _with_variances(summary: Summary) -> list[list[float]]:
+    ratio = summary.positive_ratio[0]
+    return [
+        [summary.auc[0], summary.ks[0], ratio],
+        [summary.auc_variance[0], summary.ks_variance[0], ratio * (1 - ratio) / summary.effective_labeled[0]],
+    ]
 
 
 def _has_late_labels(by_delay: View) -> bool:

@@ -23,7 +23,7 @@ class Version:
     rows: Span
     """From its first prediction, even if that has been pruned, to just past its last so far."""
     settled: int
-    """Since when it has had its present traffic: its start, or the end of those that it was rolled out beside."""
+    """Since when it has had its present traffic: its start, or the end of those that it began beside."""
     rival: "Version | None" = None
 
     def first_week(self, now: int) -> Span | None:
@@ -96,10 +96,12 @@ class Versions:
         return is_a_tie or any(one.rival is None and one.name != self._model.champion for one in self.served)
 
     def _settled(self, version: Version) -> int:
-        counts, week = self._totals.hourly_counts, Span(version.rows.start, version.rows.start + WEEK)
-        least = _STRAGGLERS * counts[version.code].rows_in(week)
-        beside = (one for one in self.replaced_by(version) if counts[one.code].rows_in(week) > least)
-        return max([week.start, *(one.rows.end for one in beside if one.rows.end < version.rows.end)])
+        """Its earliest week in the ledger is the one that it would be held to."""
+        counts = self._totals.hourly_counts
+        start = int(counts[version.code].turning_points[0])
+        least = _STRAGGLERS * counts[version.code].rows_in(week := Span(start, start + WEEK))
+        gone = (one for one in self.in_order if one not in self.served and start < one.rows.end < version.rows.end)
+        return max([version.rows.start, *(one.rows.end for one in gone if counts[one.code].rows_in(week) > least)])
 
     def _is_served(self, version: Version, newest: int) -> bool:
         """Until others have gone on predicting for far longer than it usually pauses."""

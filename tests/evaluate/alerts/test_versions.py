@@ -190,8 +190,9 @@ def by_country(traffic, since, until, hard, easy):
         [(20, "a", "a"), (12, "b", "a"), (4, "b", "b")],
         [(12, "a", "a"), (3, "b", "a")],
         [(14, "a", "a"), (4, "b", "a"), (2.5, "b", "b"), (1, "c", "b")],
+        [(14, "a", "b"), (4, "a", "a")],
     ],
-    ids=["grown to all traffic", "the old version keeps the rest", "the next canary"],
+    ids=["grown to all traffic", "the old version keeps the rest", "the next canary", "one of two takes over"],
 )
 def test_a_rollout_of_an_equal_version_raises_nothing(traffic, site, configure, stages):
     configure(windows=["3d"], segments=["country"])
@@ -199,4 +200,11 @@ def test_a_rollout_of_an_equal_version_raises_nothing(traffic, site, configure, 
         by_country(traffic, since * DAY, until * DAY, *releases)
     got = site.poll()
     assert got.firing() == set()
-    assert {"auc_drop", "version_regression"} <= got.firing("alert_ready")
+    assert "auc_drop" in got.firing("alert_ready")
+
+
+@pytest.mark.parametrize(("auc", "fires"), [(0.81, False), (0.6, True)])
+def test_daily_releases_keep_the_swings_between_days_in_the_error(traffic, site, configure, auc, fires):
+    for day, usual in enumerate([0.82, 0.88] * 4 + [auc]):
+        traffic.past((9 - day) * DAY, (8 - day) * DAY, rate=250, auc=usual, release=f"v{day}")
+    assert ("auc_drop" in site.poll().firing()) == fires

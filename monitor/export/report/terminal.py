@@ -134,7 +134,7 @@ class Terminal:
         return Text(fill(self._as_text(words), self._console.width, initial_indent="  ", subsequent_indent="    "))
 
     def _summary(self, model: Json) -> Iterator[RenderableType]:
-        """Every period's figures. The rest is for each version's fullest period, or for each of a few cohorts."""
+        """Every period's figures. The rest is for each served version's fullest window, or for a few cohorts."""
         if model["cohorts"] == []:
             yield Text("There are no predictions in this period.")
             return
@@ -150,7 +150,8 @@ class Terminal:
         fullest = set()
         for version, own in groupby(periods(model), lambda period: period["version"]):
             best = max(own, key=lambda row: (row["name"] != BASELINE, row["name"] == WHOLE, row["predictions"]))
-            fullest.add((version, best["name"]))
+            if model["cohorts"] or version not in retired:
+                fullest.add((version, best["name"]))
         flagged = ">=" if model["higher_score_means"] == "positive" else "<="
         titles = {
             "segments": "Segments, the worst first",
@@ -194,6 +195,9 @@ def _line(model: Json) -> Json:
 
 
 def _remarks(model: Json, retired: list[str]) -> Iterator[str]:
+    if wholes := [cohort for cohort in model["cohorts"] or () if cohort["name"] == WHOLE and cohort["from"]]:
+        first, last = min(whole["from"] for whole in wholes), max(whole["to"] for whole in wholes)
+        yield f"The predictions are from {_time(first)} to {_time(last)} {model['timezone']}."
     if baseline := model["baseline"]:
         dates = baseline["from"] and f"{_time(baseline['from'])} to {_time(baseline['to'])} UTC"
         yield f"The baseline is {': '.join(filter(None, [dates, baseline['reason']]))}."

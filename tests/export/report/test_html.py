@@ -7,6 +7,7 @@ import re
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from playwright.sync_api import expect
 from sklearn.metrics import roc_auc_score
 
@@ -124,6 +125,21 @@ def test_paper_has_everything_within_its_margins_and_no_chart_over_text(browser,
         assert not np.triu(starts_before_end & starts_before_end.T, 1).any()
 
 
+def test_a_multiclass_period_and_an_empty_one(browser, site):
+    random = np.random.default_rng(1)
+    site.use_real_time().create(score=None, label=sa.Text, cat=sa.Double, dog=sa.Double)
+    site.configure(windows=["1h"], columns={"score": {"cat": "cat", "dog": "dog"}})
+    scores = random.random(300)
+    site.add_history(random.choice(["cat", "dog"], 300), None, since=9 * DAY, until=5 * DAY, cat=scores, dog=1 - scores)
+    with new_tab(browser) as tab:
+        tab.goto(written(site, "--by", "month"))
+        expect(card(tab, "Classes").locator("tbody tr")).to_have_count(2)
+        tab.locator(".cohorts").get_by_role("button", name="dog").click()
+        expect(card(tab, "ROC curve: dog")).to_be_visible()
+        tab.goto(written(site, "--from", "2020-01-01", "--to", "2020-02-01"))
+        expect(card(tab, "Summary")).to_contain_text("There are no predictions in this period")
+
+
 def test_a_second_run_finds_the_counts_of_the_first(site):
     site.use_real_time().configure(windows=["1d"])
     site.add_history(*probabilities(np.random.default_rng(1), 12_000, positive_ratio=0.4), since=60 * DAY)
@@ -135,5 +151,6 @@ def test_the_terminal_shortens_hashes_and_shows_the_periods_segments(releases):
     site, _, period = releases
     shown = site.command("report", *period).stdout
     assert re.search(rf"{version_name(HASHES[3])} +total +shop +north", shown)
+    assert f"The predictions are from {period[1][:10]}" in shown
     assert "The baseline is" in shown
     assert max(map(len, shown.splitlines())) <= 120

@@ -21,7 +21,10 @@ _COMMON_ROWS, _COMMON_SHARE = 100, 0.01
 
 REASONS = {
     "id": "a NULL or blank id: name a column that identifies each prediction as columns.id",
-    "time": "a missing or unreadable time: store native times, ISO 8601 text, or epoch numbers",
+    "time": (
+        "a missing or unreadable time: store native times, ISO 8601 text, or epoch numbers, "
+        "and NULL rather than 1970 for a real label that has no time"
+    ),
     "score": "a NULL, infinite or non-numeric score: check columns.score, or leave such rows out with where",
     **{field.name: field.rejected_for for field in FIELDS if field.flaw},
     "label": "an unknown label: list it under classes as positive, negative or ignore",

@@ -16,6 +16,7 @@ from monitor.records.members import check_member_count, of_member
 from monitor.records.operations import pick
 from monitor.settings import sources
 from monitor.settings.schema import Model
+from monitor.settings.spec import NEGATIVE, USUAL_LABELS
 from monitor.settings.urls import FILES
 from monitor.source.conditions import grain
 from monitor.source.cursors import Cursors, Mark, SeenFile
@@ -230,6 +231,9 @@ def prediction_roles(model: Model) -> Roles:
         scores=tuple(model.score_columns.values()),
         fields=configured(columns),
         segments=model.segments,
+        never_defaults=tuple(
+            text for text, kind in model.label_classes.items() if kind > NEGATIVE and text not in USUAL_LABELS[NEGATIVE]
+        ),
     )
 
 
@@ -246,4 +250,5 @@ def prediction_feed(model: Model, layout: Layout) -> Feed:
 def label_feed(model: Model, layout: Layout) -> Feed:
     labels = model.label_source
     assert labels is not None
-    return Feed(model, labels, label_roles(labels), layout, labels.timezone or model.source.timezone)
+    roles = replace(label_roles(labels), never_defaults=prediction_roles(model).never_defaults)
+    return Feed(model, labels, roles, layout, labels.timezone or model.source.timezone)

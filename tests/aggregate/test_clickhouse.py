@@ -113,7 +113,21 @@ def test_a_label_counts_though_its_time_is_null(warehouse, mode):
     site = warehouse
     site.table.add(score=0.5, label=[0, 0, 1, 0, 1], predicted_at=site.now - HOUR, labeled_at=[None, None, None, 0, 0])
     site.configure({"mode": mode})
-    assert site.poll().counts(window="all") == (1, 2)
+    metrics = site.poll()
+    assert metrics.counts(window="all") == (1, 2)
+    assert (metrics("unlabeled", window="all"), metrics("rejected_rows", reason="time")) == (1, 1)
+
+
+@both_modes
+def test_a_label_table_s_positive_in_1970_is_no_default(warehouse, mode):
+    site = warehouse
+    site.create(label=None, labeled_at=None)
+    reviews = site.new_table(id="integer", label="text", labeled_at="time")
+    site.table.add(id=[1, 2, 3, 4], score=0.5, predicted_at=site.now - HOUR)
+    reviews.add(id=[1, 2, 3], label=["fraud", "pending", "fraud"], labeled_at=[0, 0, site.now])
+    site.configure({"mode": mode}, label_source={"table": reviews.name}, classes={"positive": ["fraud"]})
+    metrics = site.poll()
+    assert (metrics("positives"), metrics("unlabeled"), metrics("rejected_rows", reason="time")) == (1, 2, 1)
 
 
 @pytest.fixture

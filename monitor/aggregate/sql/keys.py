@@ -17,14 +17,15 @@ from monitor.source.relation import Column, Kind
 from monitor.source.session import Row
 
 # Names that no column can have.
-_LABEL, _STAND_IN = "\0label", "\0stand-in"
+_LABEL, _LABELED_AT, _STAND_IN = "\0label", "\0labeled_at", "\0stand-in"
 
 
 def key_columns(tables: Tables) -> dict[str, Column]:
-    """The label first, then any fields that are names, and segments."""
+    """The label first, then whether its time is a stand-in, any fields that are names, and segments."""
     table = tables.predictions
     names = [*table.roles.read_as(Reading.NAME).values(), *table.roles.segments]
-    return {_LABEL: tables.label} | {name: tables.as_key(table.column(name)) for name in names}
+    label = {_LABEL: tables.label} | ({_LABELED_AT: tables.stand_in} if tables.stand_in else {})
+    return label | {name: tables.as_key(table.column(name)) for name in names}
 
 
 def read_keys(tables: Tables, layout: Layout, rows: Sequence[Row]) -> Batch:
@@ -36,8 +37,15 @@ def read_keys(tables: Tables, layout: Layout, rows: Sequence[Row]) -> Batch:
     # The decoder needs an id and a time.
     page[_STAND_IN] = Cells.of_array(np.arange(len(rows)), Kind.INTEGER)
     own = tables.predictions.roles
-    names = own.read_as(Reading.NAME)
-    roles = Roles((_STAND_IN,), label=_LABEL, predicted_at=_STAND_IN, fields=names, segments=own.segments)
+    roles = Roles(
+        (_STAND_IN,),
+        label=_LABEL,
+        labeled_at=_LABELED_AT if tables.stand_in else None,
+        predicted_at=_STAND_IN,
+        fields=own.read_as(Reading.NAME),
+        segments=own.segments,
+        never_defaults=own.never_defaults,
+    )
     batch, _ = Decoder(roles, layout, tables.predicted_at.zone).decode(page)
     if tables.labels and not tables.labels.roles.label:
         batch.records["label"] = [NO_LABEL if label is None else ROW_PRESENT for label, *_ in rows]

@@ -123,12 +123,18 @@ class Tables:
         table = self.labels or self.predictions
         column = table.column(table.roles.label) if table.roles.label else Column("", "1", Kind.INTEGER)
         column = self.as_key(column)
-        if table.roles.label and table.roles.labeled_at:
-            # As in rows mode, a label whose time is a stand-in is a default, and has not come.
-            waiting = self._is_stand_in(table.column(table.roles.labeled_at))
-            column = replace(column, sql=f"CASE WHEN {waiting} THEN NULL ELSE {column.sql} END")
         # ClickHouse fills a row that found no partner with zeros rather than NULL.
         return replace(column, sql=f"CASE WHEN aucmon_rank = 1 THEN {column.sql} END") if self.labels else column
+
+    @property
+    def stand_in(self) -> Column | None:
+        """0 where a label's time is a stand-in, such as 1970, and otherwise NULL."""
+        table = self.labels or self.predictions
+        if not (table.roles.label and table.roles.labeled_at):
+            return None
+        time, first_day = table.column(table.roles.labeled_at), to_datetime(DATED.start).date()
+        too_early = "<= 0" if time.kind in NUMBER_KINDS else f"< {self.session.dialect.time_literal(first_day)}"
+        return Column("", f"CASE WHEN {time.sql} {too_early} THEN 0 END", Kind.INTEGER)
 
     def as_key(self, column: Column) -> Column:
         """The column in a form that any engine can group by and any driver can read."""
@@ -168,11 +174,6 @@ class Tables:
         predictions = replace(self.predictions, opened=replace(self.predictions.opened, session=session))
         labels = self.labels and replace(self.labels, opened=replace(self.labels.opened, session=session))
         return Tables(self.engine, predictions, labels)
-
-    def _is_stand_in(self, time: Column) -> str:
-        if time.kind in NUMBER_KINDS:
-            return f"{time.sql} <= 0"
-        return f"{time.sql} < {self.session.dialect.time_literal(to_datetime(DATED.start).date())}"
 
 
 def _comparable(dialect: Dialect, lefts: Sequence[Column], rights: Sequence[Column]) -> Iterator[tuple[str, str]]:

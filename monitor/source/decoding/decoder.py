@@ -31,6 +31,8 @@ class Roles:
     scores: tuple[str, ...] = ()
     fields: Mapping[Field, str] = field(default_factory=dict)
     segments: tuple[str, ...] = ()
+    never_defaults: tuple[str, ...] = ()
+    """Spellings of the labels that no column would hold while it waits for one."""
 
     def read_as(self, reading: Reading) -> dict[Field, str]:
         return {each: name for each, name in self.fields.items() if each.reading is reading}
@@ -98,7 +100,10 @@ class Decoder:
             labels = page[roles.label].coded(self._label_code)
             if roles.labeled_at and (timeless := (instants[roles.labeled_at] == NO_TIME) & (labels != NO_LABEL)).any():
                 # A table without NULLs waits for a label with a default, such as 0, and a stand-in for its time.
-                labels[timeless & page[roles.labeled_at].filled()] = NO_LABEL
+                # Any other label there shows that real ones may be taken for defaults, which must not go unsaid.
+                timeless &= page[roles.labeled_at].filled()
+                real = timeless & np.isin(labels, [self._label_code(text) for text in roles.never_defaults])
+                labels[timeless], labels[real] = NO_LABEL, UNDATED_LABEL
             records["label"] = labels
             _note_examples(batch, "label", labels == UNKNOWN_LABEL, page[roles.label])
         elif roles.predicted_at is None:
@@ -108,9 +113,8 @@ class Decoder:
         if self._layout.has_updated_at and roles.labeled_at and roles.updated_at:
             records["updated_at"] = _or_no_time(instants[roles.updated_at])
         if roles.labeled_at:
-            undated = instants[roles.labeled_at] == UNREADABLE
-            records["label"][undated] = UNDATED_LABEL
-            _note_examples(batch, "time", undated, page[roles.labeled_at])
+            records["label"][instants[roles.labeled_at] == UNREADABLE] = UNDATED_LABEL
+            _note_examples(batch, "time", records["label"] == UNDATED_LABEL, page[roles.labeled_at])
 
     def _label_code(self, text: str) -> int:
         return self._label_codes.get(normal_label(text), UNKNOWN_LABEL)

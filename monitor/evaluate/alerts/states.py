@@ -190,7 +190,7 @@ class AlertStates:
         for index in np.flatnonzero(cannot_tell).tolist():
             if (state := self._firing.get(alerts[index])) is None:
                 continue
-            length = max(steps_within(self._now - state.last_bad), default=0)
+            length = max(steps_within(evidence.subject.history.now - state.last_bad), default=0)
             if window.length and length > window.length:
                 since = Window(spell_duration(length), length)
                 cases, seen, _ = reckon(evidence, rule, scope, since, bar, self.past(alerts, window))

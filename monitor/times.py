@@ -45,8 +45,8 @@ class Span(NamedTuple):
 ALWAYS = Span(NO_TIME, FOREVER)
 UNDATED = Span(NO_TIME, NO_TIME + 1)
 """Where rows without a readable time lie."""
-UNTIMED = 946_684_800 * SECOND
-"""Where the rows of a model that has no column of times lie. Any instant in the past would do."""
+UNTIMED = Span(27_781 * HOUR, 27_784 * HOUR)
+"""Where the rows of a model that has no column of times lie: some hours in 1973, which are never shown as a date."""
 
 
 def union(spans: Iterable[Span]) -> list[Span]:

@@ -86,7 +86,7 @@ def _query(opened: OpenRelation, roles: Roles) -> str | None:
     if score.kind not in (Kind.REAL, Kind.DOUBLE) or (time and time.kind not in TIME_KINDS):
         return None
     keys = ", ".join(column.sql for column in columns.values())
-    instant = f"epoch_us({time.sql})" if time else str(UNTIMED)
+    instant = f"epoch_us({time.sql})" if time else str(UNTIMED.start)
     [[rows, first, last]] = opened.session.rows(relation.select(["count(*)", f"min({instant})", f"max({instant})"]))
     if rows < LEAST_ROWS or first is None:
         return None

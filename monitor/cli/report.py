@@ -238,13 +238,13 @@ def _note_on_age(snapshot: "Snapshot", now: int) -> str | None:
 
 def _write(written: "Json", style: str, table: str | None) -> None:
     from monitor.export.report import files
-    from monitor.export.report.terminal import Terminal
+    from monitor.export.report.terminal import Terminal, notes_on
 
     if style == "table":
         Terminal(as_text).show(written, table)
         return
     for model in written["models"]:
-        for note in model["notes"]:
+        for note in notes_on(model):
             click.echo(as_text(f"{model['name']}: {note}"), err=True)
     if style == "csv":
         text = files.as_csv(written, table or "figures")

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from monitor.aliases import Json
 from monitor.errors import ConfigError, SourceError
-from monitor.evaluate.snapshot import Health, Snapshot
+from monitor.evaluate.snapshot import Blindness, Health, Snapshot
 from monitor.export.report.document import cohorts_json, model_report
 from monitor.inspection.reading.choice import ColumnOptions
 from monitor.inspection.reading.finder import find_reading
@@ -23,10 +23,15 @@ from monitor.source.database import Database
 from monitor.source.databases.duckdb import given
 from monitor.source.files.listing import name_of
 from monitor.sync.base import Traffic
-from monitor.times import ALWAYS, WEEK, Span
+from monitor.times import ALWAYS, WEEK, Span, system_clock
 
 TIMEOUT = WEEK
 """Whoever waits for a large file can give up on it themselves."""
+
+_NO_BASELINE = {
+    "state_text": "No baseline",
+    "cannot_judge": "there is no baseline, such as a reference set, to hold it against",
+}
 
 
 def data_name(data: object) -> str:
@@ -73,18 +78,25 @@ def report_on_data(
         asked = span(model)
         if model.columns.predicted_at is None and (isinstance(by, str) or asked != ALWAYS):
             raise ConfigError(f"{name} has no column of times: name one with --time, or give --by a number of rows")
-        looks = look_at(name, model, asked, by, traffic)
+        looks = look_at(name, model, asked, by, system_clock(), traffic)
     if not any(findings.rows for findings, _ in looks.values()):
         causes = (explain_rejections(findings.rejected, 0, traffic.examples) for findings, _ in looks.values())
         raise ConfigError(next(causes, "") or f"{name} has no rows")
     health = Health(0, source_up=True, progress=1, rows_read=traffic.rows_read)
-    return [
+    reports = [
         model_report(Snapshot(own, model, health, findings), with_charts=with_charts)
         | {
             "notes": [_how_read(model)],
             "cohorts": cohorts_json(model, cohorts, findings.direction, with_charts=with_charts),
         }
         for own, (findings, cohorts) in sorted(looks.items())
+    ]
+    # Unlike a daemon's model, a file will not come to have one by waiting.
+    return [
+        report | _NO_BASELINE
+        if report["cannot_judge"] == Blindness.NO_BASELINE and report["state"] == "not_ready"
+        else report
+        for report in reports
     ]
 
 

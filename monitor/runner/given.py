@@ -1,4 +1,4 @@
-"""The findings and cohorts of rows that are given for one look, as of the newest of them."""
+"""The findings and cohorts of rows that are given for one look, as of the newest of them if they have times."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -18,7 +18,7 @@ from monitor.runner.cohorts import Cohort, Cohorts, History
 from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
 from monitor.sync.base import Traffic
-from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, UNTIMED, Span
+from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span
 
 _CELLS_AT_ONCE = 65_536
 
@@ -32,19 +32,20 @@ class _TooCoarseError(Exception):
     """The cells cannot give some figure as closely as is promised."""
 
 
-def look_at(name: str, model: Model, span: Span, by: str | int | None, traffic: Traffic) -> dict[str, Look]:
+def look_at(name: str, model: Model, span: Span, by: str | int | None, now: int, traffic: Traffic) -> dict[str, Look]:
     """By member. Cells are many times faster than rows, but cannot be parted within their day."""
     with suppress(_TooCoarseError):
         may_count = span == ALWAYS and not model.baseline.model_fields_set and not model.for_each
         if may_count and not isinstance(by, int) and (counted := count_at_once(model, traffic)):
-            return {name: _CellStore(model, counted).look(by)}
+            return {name: _CellStore(model, counted).look(by, now)}
     traffic.rows_read = 0
     with load_once(name, model, FOREVER, traffic, [ALWAYS]) as loaded:
         looks, members = {}, loaded.members
         for own, history in zip(members, History(loaded.sync, span).of_members(members), strict=True):
             hourly_counts = members[own].evaluator.totals.hourly_counts.values()
-            now = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=UNTIMED)
-            findings, history.span = members[own].evaluator.evaluate(now), history.span.within(Span(NO_TIME, now + 1))
+            newest = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=now)
+            findings = members[own].evaluator.evaluate(newest if model.columns.predicted_at else now)
+            history.span = history.span.within(Span(NO_TIME, newest + 1))
             looks[own] = Look(findings, [*Cohorts(history, findings, by)])
         return looks
 
@@ -57,9 +58,9 @@ class _CellStore:
         self._counted = counted
         self._times = np.ascontiguousarray(counted.cells["time"])
 
-    def look(self, by: str | None) -> Look:
+    def look(self, by: str | None, now: int) -> Look:
         evaluator = Evaluator(self.model, self.reader(), self, self._counted.names, {})
-        findings = evaluator.evaluate(self.span.end - 1)
+        findings = evaluator.evaluate(self.span.end - 1 if self.model.columns.predicted_at else now)
         _refuse_if_short(evaluator.histograms)
         return Look(findings, [*Cohorts(self, findings, by)])
 

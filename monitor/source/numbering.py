@@ -16,14 +16,14 @@ def completed(relation: Relation, read: Sequence[Column], wanted: Collection[str
     time first if they have one, and their label last, so a label that arrives moves no row but its twins.
     """
     if in_order:
-        added = {NUMBER: "row_number() OVER ()", TIME: f"{UNTIMED} + row_number() OVER ()"}
+        added = {NUMBER: "row_number() OVER ()", TIME: f"{UNTIMED.start} + row_number() OVER ()"}
     else:
         groups = [FILE] * relation.has_files + [read[0].sql] * (TIME not in wanted)
         # Databases disagree on where NULL sorts. Last, it leaves a label with the twin that it was given to.
         order = ", ".join(f"CASE WHEN {column.sql} IS NULL THEN 1 ELSE 0 END, {column.sql}" for column in read)
         partition = f"PARTITION BY {', '.join(groups)} " if groups else ""
         number = f"row_number() OVER ({partition}ORDER BY {order})"
-        added = {NUMBER: f"xor({number}, {FILE})" if relation.has_files else number, TIME: str(UNTIMED)}
+        added = {NUMBER: f"xor({number}, {FILE})" if relation.has_files else number, TIME: str(UNTIMED.start)}
     lacking = set(wanted) - {column.name for column in relation.columns}
     if not (added := {name: sql for name, sql in added.items() if name in lacking}):
         return relation

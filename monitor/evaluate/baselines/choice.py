@@ -53,9 +53,9 @@ def before_windows(history: History) -> int:
 
 
 def first_choice(history: History) -> Baseline | None:
-    """None while the model has no stretch with enough labels."""
+    """None while the model has no stretch with enough labels. Rows without times make no stretches."""
     hourly, mature = history.hourly, history.now - history.model.maturity
-    if (first := first_stretch(hourly, Span(NO_TIME + 1, mature))) is None:
+    if not history.model.columns.predicted_at or (first := first_stretch(hourly, Span(NO_TIME + 1, mature))) is None:
         return None
     # A model that has few labels, or has stopped, is looked at from its latest stretch on.
     latest = latest_stretch(hourly, Span(NO_TIME + 1, before_windows(history)))

@@ -79,6 +79,8 @@ def parts_json(
 
 def timeline_json(model: ModelSpec, version: VersionFigures) -> list[Json]:
     """From the first period that has predictions to the last."""
+    if model.columns.predicted_at is None:
+        return []
     summary = across_classes([summarize(tally) for tally in version.timeline])
     figures = groups_json(Basis.of(model, version.windows[0], probabilities=version.probabilities), summary)
     origin, width, count = version.periods

@@ -7,7 +7,7 @@ from typing import SupportsFloat
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.times import FOREVER, UNDATED, to_datetime
+from monitor.times import FOREVER, UNDATED, UNTIMED, to_datetime
 
 
 def number(value: SupportsFloat) -> float | None:
@@ -25,6 +25,6 @@ def for_drawing(values: Floats) -> list[float | None]:
 
 
 def moment(instant: int | None, zone: tzinfo = UTC) -> str | None:
-    if instant is None or not UNDATED.end < instant < FOREVER:
+    if instant is None or not UNDATED.end < instant < FOREVER or UNTIMED.start <= instant < UNTIMED.end:
         return None
     return to_datetime(instant).astimezone(zone).isoformat(timespec="seconds")

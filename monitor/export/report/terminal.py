@@ -77,6 +77,10 @@ _COLUMNS: dict[str, tuple[str | On, ...]] = {
 }
 
 
+def notes_on(model: Json) -> list[str]:
+    return [*model["notes"], *(f"{of['rows']:,} rows are rejected for {of['remedy']}" for of in model["rejected"])]
+
+
 class Terminal:
     def __init__(self, as_text: Callable[[str], str]) -> None:
         """`as_text` disarms what the source's rows may hold, such as escape sequences."""
@@ -96,7 +100,7 @@ class Terminal:
         state = self._text(model["state_text"], _STATE_STYLES.get(model["state"], "yellow"))
         as_of = f", as of {model['as_of'][:19].replace('T', ' ')} UTC" if model["as_of"] else ""
         yield Text.assemble(self._text(model["name"], "bold"), ": ", state, as_of)
-        notes = [*model["notes"], *(f"{of['rows']:,} rows are rejected for {of['remedy']}" for of in model["rejected"])]
+        notes = notes_on(model)
         if model["cannot_judge"] and model["rows"]:
             notes.append(f"The AUC cannot be judged: {model['cannot_judge']}.")
         if notes:

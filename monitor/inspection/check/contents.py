@@ -33,7 +33,9 @@ def describe_rows(model: Model, state: ModelState[StoredRecords]) -> Iterator[No
         return
     times, classes = usable["time"], label_classes.classes(usable)
     first, last = spell_instant(int(times.min())), spell_instant(int(times.max()))
-    yield fact("rows", f"{len(usable):,} to count, from {first} to {last}")
+    yield fact(
+        "rows", f"{len(usable):,} to count" + (f", from {first} to {last}" if model.columns.predicted_at else "")
+    )
     yield fact("classes", _spell_classes(model, Counter(classes.tolist())))
     if (classes != UNLABELED).any():
         yield from _describe_delay(model, pick(usable, classes != UNLABELED))

@@ -36,7 +36,8 @@ function zoneOffset(moment) {
   return (sign === "-" ? -1 : 1) * (hours * HOUR + minutes * MINUTE);
 }
 
-const spanText = ({ from, to }) => (from ? `${dayAndTime(from)} to ${dayAndTime(to)}` : `up to ${dayAndTime(to)}`);
+const spanText = ({ from, to }) =>
+  from ? `${dayAndTime(from)} to ${dayAndTime(to)}` : to ? `up to ${dayAndTime(to)}` : "without times";
 
 /** The daemon words its evidence for logs too, with times in UTC. */
 const inZone = (words) =>

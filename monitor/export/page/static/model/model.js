@@ -43,7 +43,7 @@ function figuresView(model, version, detail, choice, choose) {
     ),
     datesLine(model, version, figures),
     tiles(model, figures, detail.window === "baseline" ? null : version.baseline),
-    timelineCard(model, version),
+    version.first_prediction && timelineCard(model, version),
     segmentsCard(model, detail, choice.part),
     versionsCard(model, detail),
     classesCard(model, detail, choice.part),

@@ -74,7 +74,7 @@ function versionsCard(model, detail) {
     h("span", { title: version.name }, versionName(version.name)),
     firing ? badge("firing", "Alerting") : fewLabels(figures),
     aside(
-      `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
+      version.first_prediction && `${day(version.first_prediction)} to ${day(version.last_prediction)}`,
       version.name === model.champion && "champion",
       version.served === false && "not served",
     ),

@@ -3,6 +3,8 @@
 const WHOLE = "total";
 const MOST_UNFOLDED = 36;
 
+const cohortUnit = () => (Number.isInteger(report.by) ? `run of ${amount(report.by)} rows` : report.by);
+
 /** Each version's cohort of the whole period. */
 const wholes = (model) => model.cohorts.filter(({ name }) => name === WHOLE);
 
@@ -11,6 +13,7 @@ const mainWhole = (model) => wholes(model).reduce((best, each) => (each.predicti
 
 /** From the first day that has predictions to the last, with the years, since a report is kept. */
 function periodText(cohorts) {
+  if (!cohorts[0].from) return "all rows";
   const first = Math.min(...cohorts.map(({ from }) => Date.parse(from)));
   const last = Math.max(...cohorts.map(({ to }) => Date.parse(to) - SECOND));
   return `${dayAndYear(first)} to ${dayAndYear(Math.max(first, last))}`;
@@ -54,13 +57,13 @@ function cohortTables(model, cohort) {
 
 function cohortsCard(model, title, [whole, ...periods]) {
   const subtitle = [
-    `Predictions from ${spanText(whole)}. PSI is against ${whole.psi_reference}.`,
+    `Predictions ${whole.from ? "from " : ""}${spanText(whole)}. PSI is against ${whole.psi_reference}.`,
     whole.immature > 0 && " Immature rows count only as predictions and for PSI.",
   ];
   return card(
     title,
     subtitle,
-    periods.length > 1 && aucChart({ label: "AUC", periods }, [], whole.baseline_auc),
+    periods.length > 1 && whole.from && aucChart({ label: "AUC", periods }, [], whole.baseline_auc),
     cohortsTable(model, [...periods, whole]),
   );
 }
@@ -82,7 +85,7 @@ function periodBody(model, choice, choose) {
     ofEachVersion((titled, cohorts) => {
       const parts = { parts: cohorts[0].parts, window: WHOLE };
       return [
-        cohortsCard(model, titled(report.by ? `Cohorts by ${report.by}` : "The period"), cohorts),
+        cohortsCard(model, titled(report.by ? `Cohorts by ${cohortUnit()}` : "The period"), cohorts),
         segmentsCard(model, parts, null, titled("Segments")),
         classesCard(model, parts, null, titled("Classes")),
       ];

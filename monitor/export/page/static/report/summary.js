@@ -28,7 +28,7 @@ function summaryLines(model) {
       ? "The AUC needs labels of each class."
       : [h("b", null, `AUC ${fixed(figures.auc)}`), sure && ` (${sure})`, `${against}.`],
     cohorts.length > 1 &&
-      `${model.versioned ? "This version's" : "The"} lowest ${report.by} is ${cohorts[0].name}, at ${fixed(cohorts[0].auc)}.`,
+      `${model.versioned ? "This version's" : "The"} lowest ${cohortUnit()} is ${cohorts[0].name}, at ${fixed(cohorts[0].auc)}.`,
     parts.length > 1 && `It ranks worst for ${parts[0].name}, at ${fixed(parts[0].auc)}.`,
     versions.length > 1 &&
       `Of ${versions.length} versions the lowest is ${versionName(versions[0].version)}, at ${fixed(versions[0].auc)}.`,

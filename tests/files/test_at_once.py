@@ -1,0 +1,71 @@
+"""Cells that DuckDB counts give the figures that the rows give."""
+
+import numpy as np
+import pytest
+from pytest import approx
+from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
+
+from monitor.aggregate import at_once
+from monitor.runner import given
+from monitor.times import DAY
+from tests.files.samples import report, scored, write
+from tests.support.site import START
+
+ROWS = 30_000
+LABELS, SCORES = scored(ROWS)
+SHAPES = {
+    "plain": SCORES,
+    "four-byte": SCORES.astype(np.float32),
+    "tied, with 0 and 1": SCORES.round(1),
+    "tiny": SCORES**8,
+    "margins": 1000 * SCORES - 300,
+}
+
+
+@pytest.fixture(autouse=True)
+def read_by_rows(monkeypatch):
+    """Each time that the cells would not do."""
+    calls, load_once = [], given.load_once
+    monkeypatch.setattr(at_once, "LEAST_ROWS", 1000)
+    monkeypatch.setattr(given, "load_once", lambda *arguments: calls.append(1) or load_once(*arguments))
+    return calls
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_figures_against_scikit_learn(tmp_path, shape, read_by_rows):
+    scores = SHAPES[shape].astype(float)
+    total = report(write(tmp_path / "a.parquet", label=LABELS, score=SHAPES[shape]))["cohorts"][0]
+    assert not read_by_rows
+    assert abs(total["auc"] - roc_auc_score(LABELS, scores)) - 1e-12 <= total["auc_error_bound"] < 0.001
+    assert total["average_precision"] == approx(average_precision_score(LABELS, scores), abs=0.003)
+    if shape == "margins":
+        assert total["log_loss"] is None
+    else:
+        assert total["recall"]["0.5"] == approx(np.mean(scores[LABELS == 1] >= 0.5))
+        assert total["log_loss"] == approx(log_loss(LABELS, scores))
+        assert total["brier_score"] == approx(np.mean((LABELS - scores) ** 2))
+
+
+def test_scores_that_crowd_into_one_bin_are_read_row_by_row(tmp_path, read_by_rows):
+    scores = np.where(np.arange(ROWS) % 3, SCORES, 0.3 + SCORES * 1e-9)
+    total = report(write(tmp_path / "a.parquet", label=LABELS, score=scores))["cohorts"][0]
+    assert read_by_rows
+    assert total["auc"] == approx(roc_auc_score(LABELS, scores), abs=0.001)
+
+
+def test_cohorts_segments_and_rejected_rows(tmp_path, read_by_rows):
+    times = (START + np.arange(ROWS) * (5 * DAY // ROWS)).astype("M8[us]")
+    scores, countries = SCORES.copy(), np.array(["de", "fr"] * (ROWS // 2))
+    scores[:3], times[3:5] = [np.nan, np.inf, -np.inf], "NaT"
+    path = write(tmp_path / "a.parquet", label=LABELS, score=scores, predicted_at=times, country=countries)
+    model = report(path, "day", segment=("country",))
+    assert not read_by_rows
+    assert {of["reason"]: of["rows"] for of in model["rejected"]} == {"score": 3, "time": 2}
+    total, *days = model["cohorts"]
+    groups = [(day, times.astype("M8[D]") == np.datetime64(day["name"])) for day in days]
+    groups += [(part, countries == part["value"]) for part in total["parts"]]
+    assert len(groups) == 6 + 2
+    for figures, rows in groups:
+        rows[:5] = False
+        assert figures["positives"] + figures["negatives"] == rows.sum()
+        assert figures["auc"] == approx(roc_auc_score(LABELS[rows], scores[rows]), abs=0.001)

@@ -17,6 +17,7 @@ from monitor.evaluate.alerts.subject import Subject
 from monitor.evaluate.alerts.verdict import persistence
 from monitor.evaluate.baselines.baselines import Baselines
 from monitor.evaluate.baselines.choice import TO_HOLD, before_windows
+from monitor.evaluate.baselines.reference_set import ReferenceRows
 from monitor.evaluate.baselines.stretches import latest_stretch
 from monitor.evaluate.comparing.history import History
 from monitor.evaluate.comparing.matching import MIN_LABELS
@@ -27,7 +28,7 @@ from monitor.evaluate.windows.chunks import RecordReader, RecordStore
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.evaluate.windows.segment_choice import SegmentChoice
 from monitor.evaluate.windows.spans import labeled_span, longest
-from monitor.evaluate.windows.totals import HourlyCounts, LedgerTotals
+from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.evaluate.windows.versions import Version, Versions
 from monitor.records.labels import REASONS
 from monitor.records.layout import Records
@@ -46,11 +47,17 @@ _JUDGING_AUC = ("auc_drop", "auc_floor")
 
 class Evaluator:
     def __init__(
-        self, model: ModelSpec, reader: RecordReader, records: RecordStore, names: Names, saved: Mapping[str, Json]
+        self,
+        model: ModelSpec,
+        reader: RecordReader,
+        records: RecordStore,
+        names: Names,
+        saved: Mapping[str, Json],
+        reference: ReferenceRows | None = None,
     ) -> None:
         self.totals = LedgerTotals(model, reader)
         self.versions = Versions(model, self.totals, names, saved.get("versions", {}))
-        self.baselines = Baselines(model, saved.get("baselines", {}))
+        self.baselines = Baselines(model, saved.get("baselines", {}), reference)
         self.alerts = AlertStates(model, saved.get("alerts", {}))
         self._rejections = Rejections(reader, saved.get("rejections", {}), first_load=not saved.get("alerts"))
         self._model = model
@@ -171,6 +178,8 @@ class Evaluator:
             if subject.own_baseline is None:
                 is_hopeful = rows < ROWS_KEPT_IN_HOPE and not model.baseline.has_figures
                 spans.append(Span(start, FOREVER if is_hopeful and version in self.versions.served else start + WEEK))
+            if baselines.reference_set and subject.first_week:
+                spans.append(subject.first_week.span)
             if subject.rivals_last_week and version in self.versions.served:
                 spans.append(subject.rivals_last_week.span)
         return spans
@@ -190,6 +199,8 @@ class Evaluator:
             self.histograms.drop_segmented()
         history = self._history(now)
         self.baselines.update(history)
+        if given := self.baselines.reference_set:
+            given.group_by(self._reader.segments)
         self.baselines.forget_all_but([version.code for version in self.versions.watched])
         subjects = [self._subject(version, history, now) for version in self.versions.watched]
         publications = [Publication(subject, self._reader.thresholds) for subject in subjects]
@@ -253,9 +264,7 @@ class Evaluator:
             return None
         if self._model.baseline.has_figures:
             return Blindness.TOO_FEW_LABELS if self._model.baseline.roc_auc else Blindness.NO_BASELINE
-        current = self.baselines.current
-        has_baseline = (
-            current
-            and HourlyCounts.merged(list(self.totals.hourly_counts.values())).labels_in(current.span) >= MIN_LABELS
-        )
+        current, given = self.baselines.current, self.baselines.reference_set
+        history = given.history if given else self._history(NO_TIME)
+        has_baseline = current and history.hourly.labels_in(current.span) >= MIN_LABELS
         return Blindness.TOO_FEW_LABELS if has_baseline else Blindness.NO_BASELINE

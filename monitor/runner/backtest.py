@@ -22,6 +22,7 @@ from monitor.settings.schema import Model
 from monitor.state.ordering import Order
 from monitor.state.spill import Spill
 from monitor.sync.base import Sync, Traffic
+from monitor.sync.reference_set import stored_reference
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, NO_TIME, SECOND, UNDATED, WEEK, Span
 
 _STEPS = (10 * SECOND, MINUTE, 10 * MINUTE, 30 * MINUTE, HOUR, 2 * HOUR, 6 * HOUR, DAY, WEEK)
@@ -63,14 +64,16 @@ def replay(
         traffic.progress = 1
         parts = sorted(parts_of(sync.state, sync.state.ledger).by_name.items())
         replays = {
-            own: _replay(sync, ledger, span, step, lambda share, done=done: on_progress((done + share) / len(parts)))
+            own: _replay(
+                sync, own, ledger, span, step, lambda share, done=done: on_progress((done + share) / len(parts))
+            )
             for done, (own, ledger) in enumerate(parts)
         }
     return replays or {name: Replay()}
 
 
 def _replay(
-    sync: Sync[Any], ledger: RecordStore, span: Span, step: int | None, on_progress: Callable[..., None]
+    sync: Sync[Any], name: str, ledger: RecordStore, span: Span, step: int | None, on_progress: Callable[..., None]
 ) -> Replay:
     with Spill(sync.state.ledger.dtype, Order("labeled_at", "id")) as late_labels:
         first, last = FOREVER, NO_TIME
@@ -87,18 +90,19 @@ def _replay(
             step = -(-step // sync.period) * sync.period
         if covered.length > _MOST_LOOKS_ASKED_FOR * step:
             raise ConfigError(f"that is over {_MOST_LOOKS_ASKED_FOR:,} looks: take a longer --step or a later --from")
-        return _run(sync, AsOf(ledger, first - 1), covered, step, iter(late_labels), on_progress)
+        return _run(sync, name, AsOf(ledger, first - 1), covered, step, iter(late_labels), on_progress)
 
 
 def _run(
     sync: Sync[Any],
+    name: str,
     past: AsOf,
     span: Span,
     step: int,
     late_labels: Iterator[Records],
     on_progress: Callable[[float], None],
 ) -> Replay:
-    evaluator = Evaluator(sync.model, sync.reader(), past, sync.state.names, {})
+    evaluator = Evaluator(sync.model, sync.reader(), past, sync.state.names, {}, stored_reference(sync.state, name))
     result, waiting = Replay(span, step, events=evaluator.alerts.events), np.empty(0, sync.state.ledger.dtype)
     # A period's rows all bear its start, so a look at that very instant would see the whole of its future.
     early = sync.period > 0

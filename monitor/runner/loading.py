@@ -20,6 +20,7 @@ from monitor.state.store import Store
 from monitor.sync.audit import audit, last_audit
 from monitor.sync.base import Repairs, Sync, Traffic
 from monitor.sync.model_state import ModelState, Stamp, StoredRecords
+from monitor.sync.reference_set import read_reference
 from monitor.sync.rows import RowsSync
 from monitor.times import FOREVER, NO_TIME, Span, difference, union
 
@@ -34,6 +35,7 @@ class LoadedModel:
         self.state: ModelState[StoredRecords] = self.sync.state
         self.model = model
         self._counted: tuple[StoredRecords, Whole, dict[str, Member]] | None = None
+        self._has_read_reference = False
 
     @property
     def members(self) -> dict[str, Member]:
@@ -76,6 +78,9 @@ class LoadedModel:
 
     def catch_up(self, now: int) -> None:
         state = self.state
+        if not self._has_read_reference:
+            read_reference(state, now)
+            self._has_read_reference, self._counted = True, None
         if state.covers(reach.required_spans(self.model, now)):
             self.sync.poll(now, partial(self._on_change, now))
         else:
@@ -209,5 +214,7 @@ def load_once(
             if spans is None:
                 loaded.catch_up(now)
             else:
+                if like is None:
+                    read_reference(loaded.state, now)
                 loaded.sync.load(spans, now)
             yield loaded

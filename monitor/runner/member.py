@@ -11,6 +11,7 @@ from monitor.evaluate.windows.chunks import RecordStore
 from monitor.records.layout import Records
 from monitor.state.documents import KEPT_EVENTS, Documents, reporting_wrong_shapes, shaped
 from monitor.sync.base import Sync
+from monitor.sync.reference_set import stored_reference
 from monitor.times import ALWAYS, FOREVER, MINUTE, NO_TIME, WEEK, Span
 
 STAMP_INTERVAL = 5 * MINUTE
@@ -36,7 +37,7 @@ class Member:
         self.documents = state.documents if name == state.name else Documents(state.store, name)
         with reporting_wrong_shapes():
             saved = {each: self.documents.get(each) for each in DOCUMENTS}
-            self.evaluator = Evaluator(model, sync.reader(), records, state.names, saved)
+            self.evaluator = Evaluator(model, sync.reader(), records, state.names, saved, stored_reference(state, name))
         self.history = stored_events(self.documents)
         self.findings: Findings | None = None
         self._model = model

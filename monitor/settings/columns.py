@@ -1,5 +1,6 @@
 """Which column plays which part."""
 
+import re
 from typing import Annotated, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
@@ -9,6 +10,8 @@ from monitor.settings.values import Name, OneOrMany, normal_label
 
 MAX_CLASSES = 50
 MAX_ID_COLUMNS = 8
+SCORE, VERSION = "aucmon_score", "aucmon_version"
+"""The columns that `score_by_version` is read as."""
 
 IdColumns = Annotated[tuple[Name, ...], OneOrMany, Field(min_length=1, max_length=MAX_ID_COLUMNS)]
 # Told apart by their shape, so that a mistake is held against one of the two alone.
@@ -34,6 +37,17 @@ class Columns(Section):
     version: Name | None = None
     decision: Name | None = None
     amount: Name | None = None
+    score_by_version: Annotated[dict[Name, Name], Field(min_length=1, max_length=MAX_CLASSES)] | None = None
+
+    @model_validator(mode="after")
+    def _versions_side_by_side(self) -> Self:
+        if self.score_by_version:
+            if (self.score, self.version) not in (("score", None), (SCORE, VERSION)):
+                raise KeyProblemError("score_by_version", "takes the place of score and version: remove those")
+            if not all(re.fullmatch(r"[\w .+:/@-]+", name) for name in self.score_by_version):
+                raise KeyProblemError("score_by_version", "must name versions in letters, digits, spaces and .+:/@-")
+            vars(self).update(score=SCORE, version=VERSION)
+        return self
 
     @model_validator(mode="after")
     def _distinct_classes(self) -> Self:

@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 from monitor.settings.alerts import Stale
 from monitor.settings.columns import Columns
 from monitor.settings.section import KeyProblemError, Section, as_typed, beside, config_folder
-from monitor.settings.sources import LabelSource, Source, Url
+from monitor.settings.sources import BaselineSource, LabelSource, Source, Url
 from monitor.settings.spec import ModelSpec
 from monitor.settings.urls import DatabaseUrl
 from monitor.settings.values import (
@@ -46,6 +46,7 @@ class Model(ModelSpec, _Sources):
 
     interval: PositiveDuration | None = None
     for_each: Name | None = None
+    baseline: BaselineSource = BaselineSource()
 
     @property
     def is_fleet(self) -> bool:
@@ -80,6 +81,11 @@ class Model(ModelSpec, _Sources):
         if self.is_metered:
             unset = {key: value for key, value in _METERED_SOURCE.items() if key not in self.source.model_fields_set}
             vars(self)["source"] = self.source.model_copy(update=unset)  # a validator may not return a copy
+        return self
+
+    @model_validator(mode="after")
+    def _tell_the_source_of_versions(self) -> Self:
+        self.source._score_by_version = self.columns.score_by_version or {}
         return self
 
     @model_validator(mode="after")

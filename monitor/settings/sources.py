@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import PlainValidator, ValidationInfo, field_validator, model_validator
+from pydantic import PlainValidator, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from monitor.settings.columns import LabelColumns
 from monitor.settings.section import Section, as_typed, beside, config_folder
+from monitor.settings.spec import Baseline
 from monitor.settings.urls import FILE_TABLE, DatabaseUrl
 from monitor.settings.values import AnyCase, Duration, Name, PositiveDuration, Sql, Zone
 
@@ -27,6 +28,13 @@ class Relation(Section):
     query: Sql | None = None
     table: Name | None = None
     where: Sql | None = None
+
+    _score_by_version: dict[str, str] = PrivateAttr(default_factory=dict)
+
+    @property
+    def score_by_version(self) -> dict[str, str]:
+        """The model's, if these are its predictions."""
+        return self._score_by_version
 
     @field_validator("file", mode="before")
     @classmethod
@@ -84,6 +92,20 @@ class Source(Relation):
         if (url := super()._from_file(given, info)) is None:
             raise ValueError("is missing: give the database's URL here or in a url_file, or name the data as file")
         return url
+
+
+class BaselineSource(Baseline, Relation):
+    """A baseline that may also be a reference set."""
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(self.table or self.query)
+
+    @model_validator(mode="after")
+    def _one_relation(self) -> Self:
+        if (self.table and self.query) or (not self.has_rows and (self.url or self.where)):
+            raise ValueError("needs either table or query for a reference set, and not both")
+        return self
 
 
 class LabelSource(Relation):

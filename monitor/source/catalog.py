@@ -9,10 +9,11 @@ from sqlalchemy import inspect
 from monitor.errors import SourceError
 from monitor.records.fields import FIELDS
 from monitor.settings import sources
+from monitor.settings.columns import SCORE, VERSION
 from monitor.settings.section import suggestion
 from monitor.source.database import Database
 from monitor.source.failures import SchemaError, SourceTimeoutError
-from monitor.source.relation import FILE, Column, Relation
+from monitor.source.relation import FILE, Column, Kind, Relation
 from monitor.source.session import Session
 
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`([^`]+)`|\[([^]]+)]|([^.]+)')
@@ -52,6 +53,26 @@ def find_columns(relation: Relation, keys: Mapping[str, str]) -> dict[str, Colum
             raise SchemaError(f"{holder} has no column {name}, for {key}{otherwise}: {suggestion(name, list(columns))}")
         found[name] = columns[match]
     return found
+
+
+def stacked(relation: Relation, score_by_version: Mapping[str, str]) -> Relation:
+    """With a row for each version that scored a prediction. One that none has scored stays, to be rejected."""
+    if not score_by_version:
+        return relation
+    found = find_columns(relation, dict.fromkeys(score_by_version.values(), "columns.score_by_version"))
+    unscored = " AND ".join(f"{column.sql} IS NULL" for column in found.values())
+    shared = [column.sql for column in relation.columns] + [FILE] * relation.has_files
+    query = " UNION ALL ".join(
+        replace(relation, where=None).select(
+            # The config allows no character in a version's name that could end the literal.
+            [*shared, f"{found[name].sql} AS {SCORE}", f"'{version}' AS {VERSION}"],
+            f"{found[name].sql} IS NOT NULL OR {unscored}",
+        )
+        for version, name in score_by_version.items()
+    )
+    kinds = {column.kind for column in found.values()}
+    added = Column(SCORE, SCORE, kinds.pop() if len(kinds) == 1 else Kind.DOUBLE), Column(VERSION, VERSION, Kind.TEXT)
+    return relation.around(query, added)
 
 
 def table_names(session: Session, schema: str | None = None) -> list[str]:

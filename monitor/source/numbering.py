@@ -29,7 +29,4 @@ def completed(relation: Relation, read: Sequence[Column], wanted: Collection[str
         return relation
     selected = [column.sql for column in relation.columns] + [FILE] * relation.has_files
     query = replace(relation, where=None).select([*selected, *(f"{sql} AS {name}" for name, sql in added.items())])
-    columns = (*relation.columns, *(Column(name, name, Kind.INTEGER) for name in added))
-    # The user's condition may name the table.
-    alias = relation.from_sql.rpartition(".")[2] if relation.table else "source_rows"
-    return replace(relation, from_sql=f"({query}) {alias}", columns=columns, table=())
+    return relation.around(query, [Column(name, name, Kind.INTEGER) for name in added])

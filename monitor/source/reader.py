@@ -7,7 +7,8 @@ from zoneinfo import ZoneInfo
 
 from monitor.errors import SourceError
 from monitor.settings import sources
-from monitor.source.catalog import describe, find_columns
+from monitor.settings.columns import SCORE, VERSION
+from monitor.source.catalog import describe, find_columns, stacked
 from monitor.source.conditions import select_spans
 from monitor.source.database import Database
 from monitor.source.decoding.cells import Cells
@@ -103,13 +104,15 @@ class Reader:
         self._database.close()
 
     def _look_up(self) -> tuple[Relation, dict[str, Column]]:
-        relation = describe(self._database, self._named)
+        relation, by_version = describe(self._database, self._named), self._named.score_by_version
         if lacking := self._keys.keys() & {NUMBER, TIME}:
-            read = find_columns(relation, {name: key for name, key in self._keys.items() if name not in lacking})
-            ranked = sorted(read, key=lambda name: (name != self._times[0], _LABELING.get(self._keys[name], 0)))
+            # Numbered before they are stacked, so that a row has the same id in each version.
+            keys = {name: key for name, key in self._keys.items() if name not in {*lacking, SCORE, VERSION}}
+            read = find_columns(relation, keys := keys | dict.fromkeys(by_version.values(), "columns.score_by_version"))
+            ranked = sorted(read, key=lambda name: (name != self._times[0], _LABELING.get(keys[name], 0)))
             in_order = bool(self._named.url and self._named.url.is_given)
             relation = completed(relation, [read[name] for name in ranked], lacking, in_order=in_order)
-        columns = find_columns(relation, self._keys)
+        columns = find_columns(relation := stacked(relation, by_version), self._keys)
         for name in self._times:
             if columns[name].kind in (Kind.BOOLEAN, Kind.BYTES, Kind.UUID):
                 raise SourceError(f"the column {name} cannot hold a time: name a timestamp as {self._keys[name]}")

@@ -1,7 +1,7 @@
 """A table or query whose columns are known, and which of its rows to read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 FILE = "aucmon_file"
@@ -51,6 +51,11 @@ class Relation:
     """The parts of the table's name as the database spells them; empty for a query."""
     has_files: bool = False
     """Whether it has the column `FILE`, which is not among `columns`."""
+
+    def around(self, query: str, added: Iterable[Column]) -> "Relation":
+        """In its place, a query that has its columns and more. The user's condition may name the table."""
+        alias = self.from_sql.rpartition("." if self.table else " ")[2]
+        return replace(self, from_sql=f"({query}) {alias}", columns=(*self.columns, *added), table=())
 
     def select(self, expressions: Iterable[str], *conditions: str | None) -> str:
         # The line break ends a comment that the user's condition may close with.

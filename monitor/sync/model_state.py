@@ -27,6 +27,9 @@ from monitor.times import ALWAYS, NO_TIME, Span, difference, intersection, union
 
 log = logging.getLogger(__name__)
 
+NO_LEDGER = -1
+"""The generation of the blobs that belong to no ledger."""
+
 _OF_BASELINES = [name for name in DOCUMENTS if name != "alerts"]
 """The evaluator's documents that an undone edit brings back. Alerts are judged again instead."""
 
@@ -207,7 +210,8 @@ class ModelState(Generic[LedgerT]):
 
     def discard_leftovers(self) -> None:
         """Ledgers that nothing refers to, such as that of a load which was cut short."""
-        discard_generations(self.store, self.name, keep=[each.stored.generation for each in self._ledgers()])
+        generations = [each.stored.generation for each in self._ledgers()]
+        discard_generations(self.store, self.name, keep=[NO_LEDGER, *generations])
 
     def _ledgers(self) -> list[Earlier]:
         """In the order of their last use."""

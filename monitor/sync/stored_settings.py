@@ -110,6 +110,13 @@ def reach_digest(model: Model) -> str:
     )
 
 
+def reference_digest(model: Model) -> tuple[str, str]:
+    """Of which rows the reference set has, and of what is read of them."""
+    origin = _digest(rows=_selection(model.baseline), scores=sorted(model.score_columns))
+    columns = model.columns.model_dump(exclude_defaults=True)
+    return origin, _digest(columns=columns, classes=sorted(model.label_classes), segments=model.segments)
+
+
 def _selection(relation: Relation) -> str:
     url = relation.url and relation.url.url
     server = url and [url.host, url.port, url.database]

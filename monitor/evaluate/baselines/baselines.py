@@ -45,7 +45,9 @@ class Baselines:
 
     def __init__(self, model: ModelSpec, saved: Json, reference: ReferenceRows | None = None) -> None:
         stored = validated(saved, _Stored)
-        self._reference_set = reference and ReferenceSet(model, reference)
+        given = reference and ReferenceSet(model, reference)
+        # A set may lack one member of a fleet, which then gets a baseline as if there were no set.
+        self._reference_set = given if given and given.history.hourly_counts else None
         self._setting = _setting(model) | ({"reference": reference.checksum} if reference else {})
         self.current: Baseline | None = None
         """None while there is none yet, and where the config gives figures."""
@@ -78,7 +80,7 @@ class Baselines:
     @property
     def is_by_default(self) -> bool:
         """Whether aucmon chooses the baseline, and may move it up."""
-        return not (self._model.baseline.has_figures or self._model.baseline.has_rows or self._model.baseline_dates)
+        return not (self._model.baseline.has_figures or self._reference_set or self._model.baseline_dates)
 
     @property
     def reference_set(self) -> ReferenceSet | None:

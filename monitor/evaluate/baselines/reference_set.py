@@ -44,7 +44,7 @@ class ReferenceSet:
     def reference(self, version: Version) -> Reference:
         """The version's own rows if the set names it, and else all."""
         codes = [version.code] if version.code in self.history.hourly_counts else self.history.versions_in(UNDATED)
-        return self.history.reference(UNDATED, codes or [BLANK], Purpose.PUBLISHED)
+        return self.history.reference(UNDATED, codes, Purpose.PUBLISHED)
 
     def has_scale_of(self, version: Version, versions: Versions) -> bool:
         """A set that names no version is taken to be the champion's, or else the newest's when it was first read."""

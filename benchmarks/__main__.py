@@ -17,6 +17,7 @@ PARTS = {
     "databases": targets.other_databases,
     "polls": targets.polls,
     "idle": targets.idling,
+    "fleet": targets.fleet,
     "scrape": targets.scraping,
     "ingest": targets.sustained_ingest,
     "large": targets.ten_times_the_history,

@@ -1,12 +1,12 @@
 """The measures that have a target."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from benchmarks.speed.data import Table
-from benchmarks.speed.harness import Bench, Line, in_turns, median_run, model, peak_mebibytes, script, values
+from benchmarks.speed.harness import Bench, Line, Setup, in_turns, median_run, model, peak_mebibytes, script, values
 
 _INGEST_RATE = 50_000
 _INGEST_SECONDS = 840
@@ -94,6 +94,32 @@ def idling(bench: Bench) -> Iterator[Line]:
             5,
             "%",
         )
+
+
+def fleet(bench: Bench) -> Iterator[Line]:
+    table, members = bench.table(), 200
+    query = f"SELECT *, 'm' || id % {members} AS model_name FROM {table.name}"
+    one, many = (
+        _costs(bench, table, bench.setup(table, source={"table": None, "query": query}, **settings), members)
+        for settings in ({}, {"for_each": "model_name"})
+    )
+    for measure, cost in many.items():
+        name = f"A fleet of {members} over its rows as one model: {measure} ({cost:.3g} against {one[measure]:.3g})"
+        yield at_most(name, cost / one[measure], 3, "x")
+
+
+def _costs(bench: Bench, table: Table, setup: Setup, members: int) -> dict[str, float]:
+    def poll(change: Callable[[], None]) -> float:
+        return 1000 * daemon.poll_seconds(change, rounds=3)
+
+    with setup.daemon("5s") as daemon:
+        daemon.until(lambda text: any(values(text, "source_up")), pause=1)
+        return {
+            "first load, CPU s": daemon.cpu_seconds,
+            "poll of 1,000 changes to all, ms": poll(bench.thousand_changes(table)),
+            "poll of 100 changes to one, ms": poll(lambda: table.correct([members * n for n in range(1, 101)])),
+            "peak memory, MiB": peak_mebibytes(daemon.pid),
+        }
 
 
 def scraping(bench: Bench) -> Iterator[Line]:

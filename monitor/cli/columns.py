@@ -25,6 +25,7 @@ def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--time", metavar="COLUMN", help="When each prediction was made.")
     @click.option("--id", multiple=True, metavar="COLUMN", help="What tells predictions apart; may be repeated.")
     @click.option("--segment", multiple=True, metavar="COLUMN", help="Also figures by its values; may be repeated.")
+    @click.option("--for-each", metavar="COLUMN", help="The column that names the model in a table of many, or none.")
     @wraps(command)
     def gathered(**arguments: Any) -> None:
         given = {each.name: arguments.pop(each.name) for each in fields(ColumnOptions) if each.name in arguments}
@@ -47,7 +48,7 @@ def asking(attempt: Callable[[ColumnOptions], T], options: ColumnOptions) -> T:
             # Click would echo a part of the prompt to stdout, which may be the config's file.
             answer = ""
             while answer not in (by_number := {str(n): each for n, each in enumerate(doubt.candidates, 1)}):
-                click.echo(f"Which is --{doubt.option}? Its number: ", nl=False, err=True)
+                click.echo(f"Which is {doubt.flag}? Its number: ", nl=False, err=True)
                 if not (answer := sys.stdin.readline()):
                     raise
                 answer = answer.strip()

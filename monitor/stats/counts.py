@@ -52,6 +52,8 @@ class Dense:
 
     def plus(self, entries: Entries) -> "Dense":
         """In place."""
+        if not self._cells.flags.writeable:
+            self._cells = self._cells.copy()
         within_group = entries.kinds * self.shape.bins + entries.bins
         for groups in entries.groups:
             slots = within_group if self.shape.groups == 1 else groups * (KINDS * self.shape.bins) + within_group
@@ -60,7 +62,9 @@ class Dense:
         return self
 
     def copy(self) -> "Dense":
-        return Dense(self.shape, self._cells.copy())
+        """The two share their cells until one changes."""
+        self._cells.flags.writeable = False
+        return Dense(self.shape, self._cells)
 
     def occupied(self) -> Entries:
         groups, kinds, bins = np.nonzero(self._cells[0] != 0)

@@ -175,6 +175,27 @@ def test_one_class_of_many_can_be_watched_against_the_rest(desk):
     assert_right(desk, (ROWS, logs.roc_auc_score(logs.KIND == 1, logs.SHARES[:, 1])), positive=("Dog",))
 
 
+def test_a_column_named_model_is_asked_about(desk):
+    desk.store("t", PLAIN | {"model": np.take(["golf", "polo"], COIN)})
+    with pytest.raises(DoubtError, match="--for-each: model, none"):
+        desk.init()
+    assert [desk.init(for_each=said).for_each for said in ("model", "none")] == ["model", None]
+
+
+def test_each_model_of_a_fleet_gets_its_own_labels(desk):
+    keys = {"id": np.tile(logs.ID[: ROWS // 2], 2), "model_name": np.repeat(["a", "b"], ROWS // 2)}
+    store(desk, {"t": KEYS | keys | {"score": SCORE}, "labels": keys | {"label": LABEL}})
+    assert desk.init().label_source.columns.id == desk.model.columns.id == ("id", "model_name")
+    assert not hazards(desk)
+    desk.model = desk.model.member("b")
+    assert desk.figures() == (ROWS // 2, pytest.approx(logs.roc_auc_score(LABEL[ROWS // 2 :], SCORE[ROWS // 2 :])))
+    labels = {"table": "labels", "columns": {"labeled_at": None}}
+    desk.configure(
+        source={"table": "t"}, columns={"predicted_at": "created_at"}, label_source=labels, for_each="model_name"
+    )
+    assert "add model_name to the id on both sides" in hazards(desk)[0]
+
+
 def test_releases_in_a_models_name_are_versions(desk):
     desk.store("t", PLAIN | {"model_name": np.take(["fraud-v1", "fraud-v2"], COIN)})
     assert desk.init().columns.version == "model_name"

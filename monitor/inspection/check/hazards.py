@@ -17,7 +17,7 @@ from monitor.inspection.reading.reading import Reading
 from monitor.inspection.reading.roles import find_groups
 from monitor.inspection.reading.scores import Output, find_output, is_named_as_score, output_with, rank_alike
 from monitor.inspection.reading.tables import Table, sample_table
-from monitor.inspection.sample import Values
+from monitor.inspection.sample import Values, count_distinct
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.settings.spec import NEGATIVE, POSITIVE
@@ -52,7 +52,9 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
     if model.label_source and label_table:
         theirs = model.label_source.columns
         truth = label_table.named(theirs.label, "label") if theirs.label else None
-        join = Join(ids[0], label_table, label_table.named(theirs.id[0], "id"), truth)
+        fleet = column(model.for_each)
+        place = int(len(ids) > 1 and ids[0] is fleet)
+        join = Join(ids[place], label_table, label_table.named(theirs.id[place], "id"), truth, fleet)
     else:
         truth = column(columns.label)
     kinds = {each: model.label_classes.get(normal_label(each)) for each in (truth.categories if truth else ())}
@@ -131,7 +133,9 @@ def _of_labels(reading: Reading, output: Output, free: list[Values]) -> Iterator
         ids = identity.possible_ids(reading.table.name, free, marks, reading.groups)
         other = None
         with suppress(DoubtError):
-            other = find_join(reading.table, ids, output, [join.table.base] * bool(join.table.base.table), join.name)
+            other = find_join(
+                reading.table, ids, output, [join.table.base] * bool(join.table.base.table), join.name, join.for_each
+            )
         if other and other.is_predicted(output):
             yield (
                 f"the labels belong to the predictions by other ids: set columns.id to {other.own_id.name}, and "
@@ -156,6 +160,12 @@ def _of_rows(reading: Reading, output: Output, free: list[Values], times: list[V
         yield (
             f"{fleet.name} names {fleet.distinct_count:,} models, whose rows are pooled in one figure: set for_each: "
             f"{fleet.name}, or choose one with source.where"
+        )
+    join = None if reading.for_each in reading.ids else reading.join
+    if join and join.member and count_distinct([join.id, join.member]) > count_distinct([join.id]):
+        yield (
+            f"{join.table.name} has a label for each {join.member.name} and id, and one of them would count for all "
+            f"the models: add {join.member.name} to the id on both sides"
         )
     with suppress(ConfigError):
         own = timing.find_predicted_at(times, []) if time and timing.is_loaders(time, times) else None

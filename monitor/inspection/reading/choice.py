@@ -22,6 +22,7 @@ class ColumnOptions:
     time: str | None = None
     id: tuple[str, ...] = ()
     segment: tuple[str, ...] = ()
+    for_each: str | None = None
 
 
 class UnsuitableError(ConfigError):
@@ -33,7 +34,8 @@ class DoubtError(ConfigError):
 
     def __init__(self, cause: str, option: str, candidates: Iterable[str]) -> None:
         self.cause, self.option, self.candidates = cause, option, list(dict.fromkeys(candidates))
-        super().__init__(f"{cause}. Choose with --{option}: {listed(self.candidates)}")
+        self.flag = f"--{option.replace('_', '-')}"
+        super().__init__(f"{cause}. Choose with {self.flag}: {listed(self.candidates)}")
 
 
 def unbeaten(signs: Mapping[T, Sequence[object]], same: Callable[[T, T], bool] = lambda *_: False) -> list[T]:

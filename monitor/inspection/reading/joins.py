@@ -22,6 +22,7 @@ from monitor.inspection.reading.scores import Output, is_named_as_score
 from monitor.inspection.reading.tables import Table, sample_table
 from monitor.inspection.sample import Values
 from monitor.source.relation import Relation
+from monitor.sync.merging import SCRAMBLE
 
 _MAX_TRIED = 8
 
@@ -34,6 +35,13 @@ class Join:
     id: Values
     label: Values | None
     """None where having a row means positive."""
+    for_each: Values | None = None
+    """Of the predictions."""
+
+    @property
+    def member(self) -> Values | None:
+        """The labels' own column of that name. With it, each model of a fleet has labels of its own."""
+        return self.table.find(self.for_each.name) if self.for_each else None
 
     @property
     def name(self) -> str:
@@ -51,9 +59,12 @@ class Join:
     @cached_property
     def matches(self) -> tuple[Mask, Ints]:
         """Which predictions have a row in the sample, and the last such row of each."""
-        order = self.id.keys.argsort(kind="stable")
-        found = np.isin(self.own_id.keys, self.id.keys[self.id.present]) & self.own_id.present
-        return found, order[self.id.keys.searchsorted(self.own_id.keys[found], "right", order) - 1]
+        ours, theirs = self.own_id.keys, self.id.keys
+        if self.for_each and self.member:
+            ours, theirs = ours * SCRAMBLE + self.for_each.keys, theirs * SCRAMBLE + self.member.keys
+        order = theirs.argsort(kind="stable")
+        found = np.isin(ours, theirs[self.id.present]) & self.own_id.present
+        return found, order[theirs.searchsorted(ours[found], "right", order) - 1]
 
     def rows_with(self, labels: Sequence[str]) -> Mask:
         """Which predictions have one of these labels, or have a row at all where that means positive."""
@@ -81,7 +92,12 @@ class Join:
 
 
 def find_join(
-    table: Table, ids: Sequence[Values], output: Output, others: Sequence[Relation], wanted: str | None
+    table: Table,
+    ids: Sequence[Values],
+    output: Output,
+    others: Sequence[Relation],
+    wanted: str | None,
+    for_each: Values | None,
 ) -> Join | None:
     """`ids` are the columns that could be the id, and `wanted` is the user's `--label`."""
     signs: dict[Join, tuple[object, ...]] = {}
@@ -89,7 +105,7 @@ def find_join(
         labels = sample_table(table.database, relation)
         if deletion := find_deletion(labels):
             labels = labels.sampled(condition=deletion.kept_sql)
-        for join in _joins(table, ids, output, labels, wanted):
+        for join in _joins(ids, output, labels, wanted, for_each):
             if _is_borne_out(table, join, output, asked=bool(wanted)):
                 named = naming.says(labels.name, naming.LABELS_TABLE)
                 signs[join] = join.matches[0].any(), join.is_predicted(output), _is_tied(table, join), named
@@ -123,17 +139,19 @@ def _candidates(table: Table, others: Sequence[Relation], wanted: str | None) ->
     return sorted((each for each in own if any(signs(each)) and each.columns), key=signs, reverse=True)[:_MAX_TRIED]
 
 
-def _joins(table: Table, ids: Sequence[Values], output: Output, labels: Table, wanted: str | None) -> Iterator[Join]:
+def _joins(
+    ids: Sequence[Values], output: Output, labels: Table, wanted: str | None, for_each: Values | None
+) -> Iterator[Join]:
     keys = (each for each in labels.columns if could_be_id(each) or each.name in {own.name for own in ids})
     for key in (each for each in keys if not timing.holds_times(each)):
         free = [each for each in labels.columns if each is not key and not timing.holds_times(each)]
         for own_id in ids:
-            bare = Join(own_id, labels, key, None)
+            bare = Join(own_id, labels, key, None, for_each)
             carried = bare.carried(output)
             if wanted and wanted.casefold() != labels.name.casefold():
                 found = [*filter(None, [labels.find(wanted.removeprefix(f"{labels.name}."))])]
             else:
-                possible = possible_labels(free, carried)
+                possible = possible_labels([each for each in free if each is not bare.member], carried)
                 found = likeliest_labels(possible, carried)
                 if not naming.says(labels.name, naming.LABELS_TABLE):
                     found = [each for each in found if naming.says(each.name, naming.OUTCOME)]

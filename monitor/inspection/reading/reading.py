@@ -48,8 +48,11 @@ class Reading:
         model = {"source": self.table.settings([each.name for each in used]), "columns": columns}
         if join := self.join:
             own = {"id": join.id, "label": join.label, "labeled_at": join.labeled_at}
-            source = join.table.settings([each.name for each in own.values() if each])
-            model["label_source"] = {**source, "columns": {role: _name(each) for role, each in own.items()}}
+            source = join.table.settings([each.name for each in (*own.values(), join.member) if each])
+            theirs: dict[str, Any] = {role: _name(each) for role, each in own.items()}
+            if join.member:
+                columns["id"], theirs["id"] = [*ids, _name(self.for_each)], [theirs["id"], _name(join.member)]
+            model["label_source"] = {**source, "columns": theirs}
         optional = {
             "for_each": _name(self.for_each),
             "classes": self.classes.settings,

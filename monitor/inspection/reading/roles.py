@@ -34,6 +34,7 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     times = [values for values in table.columns if timing.holds_times(values)]
     free = _without(table.columns, *times)
     version, for_each = find_groups(table, _without(free, *segments))
+    for_each = _settle_fleet(table, for_each, options.for_each)
     groups = [*filter(None, [for_each, version])]
     label = table.find(options.label or "")
     free = _without(free, *groups)
@@ -45,7 +46,7 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
 
     def join_for(wanted: str | None) -> Join | None:
         keys = ids or identity.possible_ids(table.name, free, [output.columns[-1], *filter(None, [time])], groups)
-        return find_join(table, keys, output, others(), wanted) if keys and len(ids) < 2 else None
+        return find_join(table, keys, output, others(), wanted, for_each) if keys and len(ids) < 2 else None
 
     join = None
     if options.label and not label and not (join := join_for(options.label)):
@@ -84,6 +85,15 @@ def find_groups(table: Table, columns: Sequence[Values]) -> tuple[Values | None,
     numbered = [each for each in models if _holds_releases(each)]
     fleets = [each for each in _without(models, *numbered) if each.distinct_count > 1 or not table.whole]
     return next(iter(versions + numbered), None), max(fleets, key=lambda each: each.distinct_count > 1, default=None)
+
+
+def _settle_fleet(table: Table, found: Values | None, wanted: str | None) -> Values | None:
+    if wanted:
+        return None if wanted.casefold() == "none" else table.named(wanted, "for-each")
+    if found and found.distinct_count > 1 and list(naming.words(found.name)) == ["model"]:
+        cause = f"{found.name} may name the model that predicted, or be a feature, as a car's or a phone's model is"
+        raise DoubtError(cause, "for_each", [found.name, "none"])
+    return found
 
 
 def _holds_releases(values: Values) -> bool:

@@ -3,7 +3,6 @@
 The metrics, JSON, CSV, the terminal and the page follow from the rows, in this order.
 """
 
-from collections.abc import Iterable
 from statistics import NormalDist
 
 import numpy as np
@@ -12,6 +11,8 @@ from monitor.arrays import Floats, allowing_nan
 from monitor.evaluate.figure import Basis, Figure, Label, On
 from monitor.settings.decisions import AMOUNT, Costs
 from monitor.stats.curves import FPR_GRID
+from monitor.stats.histogram import in_top
+from monitor.stats.summary import coverage, low_coverage
 
 DECISION = "decision"
 Z_95 = NormalDist().inv_cdf(0.975)
@@ -64,7 +65,7 @@ def _interval_end(of: Basis, side: int) -> Floats:
     return end
 
 
-def _outcomes(of: Basis) -> Floats:
+def outcome_weights(of: Basis) -> Floats:
     """[outcome, group, threshold]"""
     return np.array([of.summary.tp, of.summary.fp, of.summary.fn, of.summary.tn])
 
@@ -73,7 +74,7 @@ def _outcomes(of: Basis) -> Floats:
 def _accuracy(of: Basis) -> Floats:
     if of.model.multiclass:
         return of.summary.accuracy
-    tp, fp, fn, tn = _outcomes(of)
+    tp, fp, fn, tn = outcome_weights(of)
     accuracy: Floats = (tp + tn) / (tp + fp + fn + tn)
     return accuracy
 
@@ -89,22 +90,34 @@ def _calibration_error(of: Basis) -> float:
 
 
 @allowing_nan
-def amount_recall(money: Iterable[Floats]) -> Floats:
-    """This and the next take what they need by outcome."""
-    tp, _, fn, _ = money
-    return tp / (tp + fn)
+def _low_coverage_at_top(of: Basis) -> Floats:
+    """Of a multiclass model, the lowest."""
+    shares, each = np.array([share.value for share in of.model.top_shares]), []
+    for weights in (histogram.weights for histogram in of.window.labeled.histograms):
+        top = in_top(weights.sum(axis=0), shares).T
+        each.append(low_coverage(coverage(weights @ top), coverage(weights @ (1 - top))))
+    lowest: Floats = np.fmin.reduce(each)
+    return lowest
 
 
 @allowing_nan
-def cost_per_prediction(costs: Costs, weights: Floats, money: Iterable[Floats]) -> Floats:
+def amount_recall(money: Floats) -> Floats:
+    """This and the next take what they need by outcome."""
+    tp, _, fn, _ = money
+    share: Floats = tp / (tp + fn)
+    return share
+
+
+@allowing_nan
+def cost_per_prediction(costs: Costs, weights: Floats, money: Floats) -> Floats:
     each = zip(costs, weights, money, strict=True)
     totals = [at_stake if cost == AMOUNT else cost * rows for (_, cost), rows, at_stake in each]
     mean: Floats = np.sum(totals, axis=0) / weights.sum(axis=0)
     return mean
 
 
-def _money(of: Basis) -> Floats:
-    return np.moveaxis(of.summary.money, -1, 0) if of.model.columns.amount else _outcomes(of) * np.nan
+def outcome_money(of: Basis) -> Floats:
+    return np.moveaxis(of.summary.money, -1, 0) if of.model.columns.amount else outcome_weights(of) * np.nan
 
 
 def _has_versions(of: Basis) -> bool:
@@ -155,7 +168,7 @@ FIGURES = (
     Figure("f1", "F1", "Harmonic mean of precision and recall.",
            lambda of: of.summary.f1, better="higher", by=(THRESHOLD,)),
     Figure("confusion", "Confusion matrix", "The weighted cells of the confusion matrix.",
-           lambda of: np.dstack(list(_outcomes(of))), "amount", by=(THRESHOLD, OUTCOME)),
+           lambda of: np.dstack(list(outcome_weights(of))), "amount", by=(THRESHOLD, OUTCOME)),
     Figure("flagged_label_coverage", "Flagged with a label", "Weighted share of flagged rows that have a label.",
            lambda of: of.summary.flagged_coverage, "percent", by=(THRESHOLD,), on=On.METRICS | REPORTED),
     Figure("accuracy", "Accuracy", "Share of labeled rows that are classed rightly; of many classes, by the likeliest.",
@@ -163,14 +176,17 @@ FIGURES = (
     Figure("class_confusion", "Confusion of classes", "Weighted rows by true and likeliest class, where there are any.",
            _class_confusion, "amount", by=(CLASS, PREDICTED)),
     Figure("amount_recall", "Amount caught", "Share of the positives' amount that is flagged.",
-           lambda of: amount_recall(_money(of)), "percent", "higher", by=(THRESHOLD,), on=EVERY_PART,
+           lambda of: amount_recall(outcome_money(of)), "percent", "higher", by=(THRESHOLD,), on=EVERY_PART,
            applies=lambda of: bool(of.model.columns.amount)),
     Figure("cost_per_prediction", "Cost per prediction", "Mean cost of a labeled row, from the config's costs.",
-           lambda of: cost_per_prediction(of.model.costs, _outcomes(of), _money(of)), "significant", "lower",
-           by=(THRESHOLD,), on=EVERY_PART, applies=lambda of: bool(of.model.costs), short="Cost"),
+           lambda of: cost_per_prediction(of.model.costs, outcome_weights(of), outcome_money(of)), "significant",
+           "lower", by=(THRESHOLD,), on=EVERY_PART, applies=lambda of: bool(of.model.costs), short="Cost"),
     Figure("precision_at_top", "Precision in top", "Share of positives among the highest-scored rows.",
            lambda of: of.summary.precision_at_top, "percent", "higher", by=(TOP_SHARE,),
            on=EVERY_PART | On.TILE | PERIOD_COLUMNS, applies=lambda of: bool(of.model.top_shares)),
+    Figure("low_coverage_at_top", "Labeled in top", "Share of those rows that have a label, if far below the rest's.",
+           _low_coverage_at_top, "percent", by=(TOP_SHARE,), on=On.REPORTS | On.TILE | PERIOD_COLUMNS,
+           applies=lambda of: bool(of.model.top_shares)),
     Figure("recall_at_top", "Recall in top", "Share of positives that are among the highest-scored rows.",
            lambda of: of.summary.recall_at_top, "percent", "higher", by=(TOP_SHARE,),
            on=EVERY_PART | On.TILE | PERIOD_COLUMNS, applies=lambda of: bool(of.model.top_shares)),

@@ -66,6 +66,7 @@ class Summary(NamedTuple):
     f1: Floats
     flagged_ratio: Floats
     flagged_coverage: Floats
+    passed_coverage: Floats
     money: Floats
     """[group, threshold, outcome], in the order of `tp` to `tn`."""
     precision_at_top: Floats
@@ -167,7 +168,8 @@ def summarize(tally: Tally) -> Summary:
         false_positive_rate=fp / (fp + tn),
         f1=2 * tp / (2 * tp + fp + fn),
         flagged_ratio=above.sum(axis=1) / (above + below).sum(axis=1),
-        flagged_coverage=(tp + fp) / (tp + fp + above[:, UNLABELED]),
+        flagged_coverage=coverage(above.swapaxes(0, 1)),
+        passed_coverage=coverage(below.swapaxes(0, 1)),
         money=np.dstack(money) if extras.money else unknown,
         precision_at_top=top[:, POSITIVE] / top[:, :2].sum(axis=1),
         recall_at_top=top[:, POSITIVE] / positive_mass[:, None],
@@ -188,6 +190,18 @@ def class_confusion(tallies: Sequence[Tally]) -> Floats:
 def outcomes(flagged: Floats, passed: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """tp, fp, fn and tn, from amounts by kind."""
     return flagged[POSITIVE], flagged[NEGATIVE], passed[POSITIVE], passed[NEGATIVE]
+
+
+def coverage(weights: Floats) -> Floats:
+    """The share that has a label, from weights by kind."""
+    labeled: Floats = weights[NEGATIVE] + weights[POSITIVE]
+    shares: Floats = labeled / (labeled + weights[UNLABELED])
+    return shares
+
+
+def low_coverage(of_flagged: Floats, of_rest: Floats) -> Floats:
+    """The flagged rows' coverage where it is far below the rest's, so that precision should not be read without it."""
+    return np.where(of_flagged < 2 / 3 * of_rest, of_flagged, np.nan)
 
 
 def _measures(tally: Tally, amounts: Floats, *weights: Floats) -> list[Floats]:

@@ -7,6 +7,7 @@ from monitor.arrays import allowing_nan
 from monitor.evaluate.figure import Basis
 from monitor.evaluate.windows.view import Figures
 from monitor.export.page.axis import Axis, choose_axis, typical_scores
+from monitor.export.page.confusion import grown_confusion
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import for_drawing, numbers
 from monitor.stats.histogram import Histogram
@@ -21,18 +22,19 @@ def scores_json(basis: Basis, baseline: Figures | None, score: int, direction: i
     window = basis.window
     histograms = [shown.histograms[score] for shown in (window.labeled, baseline) if shown]
     axis = choose_axis(histograms, direction, probabilities=basis.probabilities)
-    thresholds = Thresholds(window.labeled, score, direction)
-    advice = thresholds.advice(basis.model.max_fpr, basis.thresholds)
+    thresholds = Thresholds(basis, window.labeled, score, direction)
+    advice = thresholds.advice(basis.thresholds)
     curve = thresholds.curve(most_points, [row["threshold"] for row in advice if row["threshold"] is not None])
     return {
         "axis": axis.to_json(),
         "advice": advice,
+        "grown_confusion": grown_confusion(basis, baseline),
         "deciles": thresholds.deciles(),
         "curve": curve | {"at": for_drawing(axis.positions(np.array(curve["threshold"], float)))},
         **_shapes(histograms[0], axis, direction),
         "baseline": baseline
         and {
-            "curve": Thresholds(baseline, score, direction).curve(DRAWN_POINTS),
+            "curve": Thresholds(basis, baseline, score, direction).curve(DRAWN_POINTS),
             **_shapes(histograms[1], axis, direction),
         },
     }

@@ -7,39 +7,57 @@ import numpy as np
 
 from monitor.aliases import Json
 from monitor.arrays import Floats, Indices, allowing_nan
+from monitor.evaluate.figure import Basis
+from monitor.evaluate.figures import DECISION, Z_95, amount_recall, cost_per_prediction, outcome_money, outcome_weights
 from monitor.evaluate.windows.view import Figures
 from monitor.export.page.values import number, numbers
 from monitor.settings.values import Spelled
 from monitor.stats.curves import Curve
+from monitor.stats.summary import coverage, low_coverage, outcomes
+from monitor.stats.tally import POSITIVE
 
 _DECILES = 10
+_ON_THE_SLIDER = ("low_coverage", "amount_recall", "cost_per_prediction")
 
 
 class Thresholds:
     """Of one score. Arguments are turned so that higher means positive; the JSON has the source's own scores."""
 
-    def __init__(self, figures: Figures, score: int, direction: int) -> None:
-        self._curve = Curve.of(figures.histograms[score])
-        self._wide = figures.histograms[score].wide[::-1]
+    def __init__(self, basis: Basis, figures: Figures, score: int, direction: int) -> None:
+        self._basis = basis._replace(summary=figures.by_class[score])
+        self._histogram = histogram = figures.histograms[score]
+        self._curve = Curve.of(histogram)
+        self._wide = histogram.wide[::-1]
+        both = np.array([histogram.weights, histogram.weights * np.nan if histogram.money is None else histogram.money])
+        self._running = np.insert(both[..., ::-1].cumsum(axis=-1), 0, 0, axis=-1)
+        """What each step of the curve flags, by [weights or money, kind, step]."""
         self._ks_threshold = figures.by_class[score].ks_threshold[0]
         self._thresholds_at_fpr = figures.curves[score].threshold_at_fpr
         self._direction = direction
         self._positives, self._negatives = self._curve.tp[-1], self._curve.fp[-1]
 
     @allowing_nan
-    def advice(self, max_fpr: Sequence[Spelled], configured: Sequence[Spelled]) -> list[Json]:
+    def advice(self, configured: Sequence[Spelled]) -> list[Json]:
         if not (self._positives and self._negatives):
             return []
-        thresholds, tp, fp = self._curve
+        (thresholds, tp, fp), model = self._curve, self._basis.model
+        cheapest = [thresholds[self._at(slice(None))["cost_per_prediction"].argmin()]] if model.costs else []
         corner = np.hypot(1 - tp / self._positives, fp / self._negatives).argmin()
         best = {"KS point": self._ks_threshold, "nearest top-left": thresholds[corner]}
         named = [
             *((f"configured {given.text}", self._direction * given.value) for given in configured),
+            *(("least cost", at) for at in cheapest),
             *((rule, at) for rule, at in best.items() if self._beats_chance(at)),
-            *((f"FPR <= {rate.text}", at) for rate, at in zip(max_fpr, self._thresholds_at_fpr, strict=True)),
+            *((f"FPR <= {rate.text}", at) for rate, at in zip(model.max_fpr, self._thresholds_at_fpr, strict=True)),
         ]
-        return [{"rule": rule, **self._outcome(threshold)} for rule, threshold in named]
+        rates = self._at(self._steps(np.array([at for _, at in named], float)))
+        rows = [
+            {"rule": rule, "threshold": number(self._direction * at)} | {key: number(rates[key][row]) for key in rates}
+            for row, (rule, at) in enumerate(named)
+        ]
+        return [self._decision(), *rows] if model.columns.decision else rows
 
+    @allowing_nan
     def curve(self, most: int | None, including: Sequence[float] = ()) -> Json:
         """From flagging nothing to flagging everything, in about `most` steps. `including` are the source's scores."""
         thresholds, tp, fp = self._curve
@@ -51,7 +69,9 @@ class Thresholds:
         steps = self._steps(thresholds)
         # Where a step adds rows of only one score, every threshold up to the step before has known counts.
         tied = (np.diff(steps, prepend=0) <= 1) & ~np.append(False, self._wide)[steps]
+        rates = self._at(steps)
         return {
+            **{key: numbers(rates[key]) for key in _ON_THE_SLIDER if np.isfinite(rates[key]).any()},
             "threshold": numbers(self._direction * thresholds),
             "tp": numbers(tp),
             "fp": numbers(fp),
@@ -82,6 +102,7 @@ class Thresholds:
                     "positives": number(positives),
                     "negatives": number(negatives),
                     "positive_ratio": number(rate),
+                    **self._calibration(start, end),
                     "lift": number(rate / usual),
                     "cumulative_share": number(shares[end]),
                     "cumulative_recall": number(tp[end] / self._positives),
@@ -90,15 +111,48 @@ class Thresholds:
             )
         return rows
 
-    def _outcome(self, threshold: float) -> Json:
-        tp, fp = (counts[0] for counts in self._flagged(np.array([threshold])))
+    def _calibration(self, start: int, end: int) -> Json:
+        """For the bins between two steps: the expected rate, and Wilson's 95% interval for the observed one."""
+        histogram = self._histogram
+        weights, squares = (each[:2, ::-1][:, start:end] for each in (histogram.weights, histogram.squared_weights))
+        mass, squared = weights.sum(), squares.sum(axis=1)
+        rate = weights[POSITIVE].sum() / mass
+        expected = weights.sum(axis=0) @ histogram.probabilities[::-1][start:end] / mass
+        # As many rows of one weight as would give the rate the same variance.
+        spread = squared @ [rate / (1 - rate), (1 - rate) / rate] if 0 < rate < 1 else squared.sum()
+        pull = Z_95**2 * spread / mass**2
+        reach = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
+        low, high = ((rate + pull / 2 + np.array([-reach, reach])) / (1 + pull)).clip(0, 1)
         return {
-            "threshold": number(self._direction * threshold),
-            "recall": number(tp / self._positives),
-            "false_positive_rate": number(fp / self._negatives),
-            "precision": number(tp / (tp + fp)),
-            "f1": number(2 * tp / (tp + fp + self._positives)),
-            "flagged_ratio": number((tp + fp) / (self._positives + self._negatives)),
+            "expected_ratio": number(expected) if self._basis.probabilities else None,
+            "positive_ratio_low": number(low),
+            "positive_ratio_high": number(high),
+        }
+
+    def _at(self, steps: Indices | slice) -> dict[str, Floats]:
+        above, below = self._running[..., steps], self._running[..., -1:] - self._running[..., steps]
+        weights, money = (np.array(outcomes(*sides)) for sides in zip(above, below, strict=True))
+        return self._rates(weights, money, coverage(above[0]), coverage(below[0]))
+
+    def _decision(self) -> Json:
+        basis, summary = self._basis, self._basis.summary
+        rates = self._rates(
+            outcome_weights(basis), outcome_money(basis), summary.flagged_coverage, summary.passed_coverage
+        )
+        return {"rule": DECISION, "threshold": None} | {name: number(rate[0, -1]) for name, rate in rates.items()}
+
+    def _rates(self, weights: Floats, money: Floats, of_flagged: Floats, of_rest: Floats) -> dict[str, Floats]:
+        """From weights and money by outcome, and the label coverage on each side of the threshold."""
+        (tp, fp, fn, tn), costs = weights, self._basis.model.costs
+        return {
+            "recall": tp / (tp + fn),
+            "false_positive_rate": fp / (fp + tn),
+            "precision": tp / (tp + fp),
+            "f1": 2 * tp / (2 * tp + fp + fn),
+            "flagged_ratio": (tp + fp) / (tp + fp + fn + tn),
+            "low_coverage": low_coverage(of_flagged, of_rest),
+            "amount_recall": amount_recall(money),
+            "cost_per_prediction": cost_per_prediction(costs, weights, money) if costs else tp * np.nan,
         }
 
     def _flagged(self, thresholds: Floats) -> tuple[Floats, Floats]:

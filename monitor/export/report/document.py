@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from monitor.aliases import Json
 from monitor.evaluate.figure import Basis
 from monitor.evaluate.snapshot import Snapshot
+from monitor.export.page.confusion import grown_confusion
 from monitor.export.page.documents import Choice, Documents, every_choice, window_parts
 from monitor.export.page.figures import groups_json, parts_json, window_json
 from monitor.export.page.scores import DRAWN_POINTS, scores_json
@@ -13,6 +14,7 @@ from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import moment, number
 from monitor.runner.cohorts import WHOLE, Cohort
 from monitor.settings.spec import ModelSpec
+from monitor.times import SECOND
 
 
 def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
@@ -26,6 +28,7 @@ def model_report(snapshot: Snapshot, *, with_charts: bool) -> Json:
                 basis = Basis.of(model, window, probabilities=version.probabilities)
                 figures["scores"] = _scores(basis, findings.direction)
                 figures["parts"] = window_parts(findings, version, basis)
+                figures["grown_confusion"] = grown_confusion(basis, version.own_baseline)
     if with_charts:
         report["details"] = [documents.detail(snapshot, choice, DRAWN_POINTS) for choice in every_choice(snapshot)]
         first = documents.detail(snapshot, Choice(), DRAWN_POINTS)
@@ -53,17 +56,20 @@ def cohorts_json(
 def _cohort(model: ModelSpec, cohort: Cohort, direction: int, *, with_charts: bool) -> Json:
     figures, zone = cohort.figures, model.timezone
     basis = Basis.of(model, figures, probabilities=not figures.label_free.total.improbable[0])
+    # Like every other cohort's, the total's end is excluded, so it must not be cut back to the second of its last row.
+    end = figures.span.end + -figures.span.end % SECOND * (figures.name == WHOLE)
     written: Json = {
         "version": cohort.version,
         **window_json(basis),
         "from": moment(figures.span.start, zone),
-        "to": moment(figures.span.end, zone),
+        "to": moment(end, zone),
         "immature": round(figures.label_free.summary.predictions[0] - figures.labeled.summary.predictions[0]),
         "complete": cohort.complete,
         "psi_reference": cohort.psi_reference,
         "baseline_auc": number(cohort.usual_aucs[None]) if cohort.usual_aucs else model.baseline.roc_auc,
         "scores": _scores(basis, direction),
         "parts": parts_json(basis, cohort.usual_aucs, cohort.parts),
+        "grown_confusion": grown_confusion(basis, cohort.own_baseline),
     }
     if with_charts and figures.name == WHOLE:
         written["probabilities"] = basis.probabilities
@@ -82,8 +88,8 @@ def _scores(basis: Basis, direction: int) -> list[Json]:
         {
             "class": name,
             **groups_json(basis, figures.by_class[score].part(slice(1)))[0],
-            "deciles": (thresholds := Thresholds(figures, score, direction)).deciles(),
-            "advice": thresholds.advice(model.max_fpr, configured),
+            "deciles": (thresholds := Thresholds(basis, figures, score, direction)).deciles(),
+            "advice": thresholds.advice(configured),
         }
         for score, name in enumerate(model.score_columns)
     ]

@@ -21,11 +21,11 @@ class Table(NamedTuple):
 
 def figure_columns(figures: Iterable[Figure], rows: list[Json]) -> dict[str, Figure]:
     """A figure that has labels takes a column for each of their values, such as `recall@0.5`."""
-    keys = dict.fromkeys(key for row in rows for key in row)
+    keys = dict.fromkeys(key for row in rows for key, value in row.items() if "@" in key or value is not None)
     return {
         key: figure
         for figure in figures
-        for key in ([key for key in keys if key.startswith(f"{figure.key}@")] if figure.by else [figure.key])
+        for key in ([key for key in keys if key.partition("@")[0] == figure.key] if figure.by else [figure.key])
     }
 
 
@@ -71,6 +71,13 @@ def _of_each_class(field: str) -> Callable[[Json], Iterator[Json]]:
     return rows
 
 
+def _confusion(report: Json) -> Iterator[Json]:
+    for period in periods(report):
+        for true, cells in (period["class_confusion"] or {}).items():
+            for predicted, rows in cells.items():
+                yield {key: period[key] for key in _PLACE} | {"class": true, "predicted": predicted, "rows": rows or 0}
+
+
 def _alerts(report: Json) -> Iterator[Json]:
     return (alert | {"model": report["name"]} for alert in report["alerts"])
 
@@ -90,12 +97,17 @@ TABLES = {
         (
             *(*_PLACE, "class", "decile", "threshold", "share", "positives", "negatives", "positive_ratio"),
             *("lift", "cumulative_share", "cumulative_recall", "cumulative_lift", "first_decile"),
+            *("expected_ratio", "positive_ratio_low", "positive_ratio_high"),
         ),
         _of_each_class("deciles"),
     ),
     "thresholds": Table(
-        (*_PLACE, "class", "rule", "threshold", "recall", "false_positive_rate", "precision", "f1", "flagged_ratio"),
+        (
+            *(*_PLACE, "class", "rule", "threshold", "recall", "false_positive_rate", "precision", "f1"),
+            *("flagged_ratio", "low_coverage", "amount_recall", "cost_per_prediction"),
+        ),
         _of_each_class("advice"),
     ),
+    "confusion": Table((*_PLACE, "class", "predicted", "rows"), _confusion),
     "alerts": Table(("model", "version", "window", "part", "alert", "state", "since", "evidence", "follows"), _alerts),
 }

@@ -9,6 +9,8 @@ function decilesTable(model, deciles, choose) {
     Lift: (row) => h("b", null, times(row.lift)),
     "": (row) => h("span", { class: "bar" }, h("i", { style: { width: `${(100 * row.lift) / most || 0}%` } })),
     "Positive rate": (row) => percent(row.positive_ratio),
+    "95% interval": (row) => `${percent(row.positive_ratio_low)} to ${percent(row.positive_ratio_high)}`,
+    Expected: deciles.some((row) => row.expected_ratio != null) && ((row) => percent(row.expected_ratio)),
     "Cumulative recall": (row) => percent(row.cumulative_recall),
     "Cumulative lift": (row) => times(row.cumulative_lift),
     Share: (row) => percent(row.share),

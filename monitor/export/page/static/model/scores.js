@@ -15,7 +15,9 @@ function scoresView(model, version, detail, choice, choose) {
     titled: (title) => (model.classes.length ? `${title}: ${detail.class}` : title),
   };
   const curves = scores.chosen && curveCards(model, scores);
+  const figures = version.windows.find(({ name }) => name === detail.window);
   return [
+    model.classes.length > 0 && figures.accuracy != null && confusionCard(model, figures, detail.grown_confusion),
     model.classes.length > 0 &&
       h(
         "div",

@@ -20,8 +20,24 @@ function chosenPoint(model, { advice, curve }, list, wanted) {
   const place = Math.max(0, list.findLastIndex(isFlagged));
   const [sure, next] = [list[place], list[place + 1]];
   const isExact = sure.threshold === threshold || !next || curve.tied[place + 1];
-  return { ...sure, threshold, edge: sure.threshold, inDoubt: isExact ? 0 : next.tp + next.fp - sure.tp - sure.fp };
+  const sent = Object.fromEntries(Object.entries(curve).map(([key, values]) => [key, values[place]]));
+  return {
+    ...sent,
+    ...sure,
+    threshold,
+    edge: sure.threshold,
+    inDoubt: isExact ? 0 : next.tp + next.fp - sure.tp - sure.fp,
+  };
 }
+
+const coverageText = (row) => `${percent(row.low_coverage)} of flagged rows have a label`;
+
+/** What is known of money, for one of some rows. */
+const moneyColumns = (rows) => ({
+  "Amount caught": rows.some((row) => row.amount_recall != null) && ((row) => percent(row.amount_recall)),
+  "Cost per row":
+    rows.some((row) => row.cost_per_prediction != null) && ((row) => significant(row.cost_per_prediction)),
+});
 
 /** While it has the focus, the field keeps what was typed, which may be half a number. */
 function ThresholdField({ threshold, choose }) {
@@ -95,7 +111,10 @@ function thresholdCard(model, scores, choose) {
     FPR: percent(chosen.fpr, model.max_fpr),
     F1: fixed((2 * tp) / (2 * tp + fp + fn)),
     Flagged: percent((tp + fp) / (tp + fp + fn + tn)),
+    ...Object.fromEntries(Object.entries(moneyColumns([chosen])).map(([name, text]) => [name, text && text(chosen)])),
   };
+  const advice = adviceTable(model, scores.advice, choose, chosen.threshold);
+  const isWide = Object.values(moneyColumns(scores.advice)).some(Boolean);
   const doubt = chosen.inDoubt > 0 && [
     `It may flag up to ${amount(chosen.inDoubt)} more, which share a bin with it.`,
     chosen.edge != null && [" The counts are exact at ", exactScore(chosen.edge), "."],
@@ -125,11 +144,14 @@ function thresholdCard(model, scores, choose) {
         h(
           "dl",
           { class: "rates" },
-          Object.entries(rates).map(([name, text]) => h("div", null, h("dt", null, name), h("dd", null, text))),
+          Object.entries(rates).map(([name, text]) => text && h("div", null, h("dt", null, name), h("dd", null, text))),
         ),
-        adviceTable(model, scores.advice, choose, chosen.threshold),
+        chosen.low_coverage != null &&
+          h("p", { class: "subtitle" }, `Only ${coverageText(chosen)}, and precision is of those alone.`),
+        !isWide && advice,
       ),
     ),
+    isWide && advice,
   );
 }
 
@@ -143,7 +165,12 @@ function adviceTable(model, advice, choose, current) {
     Rule: (row) => choosing(row, rule(row), choose),
     Recall: (row) => percent(row.recall),
     FPR: (row) => percent(row.false_positive_rate, model.max_fpr),
-    Precision: (row) => percent(row.precision),
+    Precision: (row) => [
+      percent(row.precision),
+      row.low_coverage != null &&
+        h("span", { class: "muted", title: coverageText(row) }, ` (${percent(row.low_coverage)} labeled)`),
+    ],
+    ...moneyColumns(advice),
     [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
   };
   return (

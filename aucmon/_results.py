@@ -1,5 +1,6 @@
 """What the functions return."""
 
+from html import escape
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -39,6 +40,31 @@ class Comparison(NamedTuple):
 
     def __repr__(self) -> str:
         return f"Comparison({', '.join(f'{name}={_spelled(value)}' for name, value in self._asdict().items())})"
+
+
+class Report:
+    """Prints as the command's text, and shows as its HTML in a notebook."""
+
+    def __init__(self, models: list[dict[str, Any]], text: str, html: str) -> None:
+        self._models, self._text, self._html = {model["name"]: model for model in models}, text, html
+
+    def to_dict(self, name: str | None = None) -> dict[str, Any]:
+        """One entry of the JSON's `models`. `name` chooses among several, where a column names the model."""
+        if (name := name or (next(iter(self._models)) if len(self._models) == 1 else "")) not in self._models:
+            raise ValueError(f"name one of the models: {', '.join(self._models)}")
+        return self._models[name]
+
+    def to_html(self) -> str:
+        """A file that is complete in itself."""
+        return self._html
+
+    def __repr__(self) -> str:
+        return self._text
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the report's styles and scripts apart from the notebook's.
+        style = "width: 100%; height: 800px; border: 0"
+        return f'<iframe title="aucmon" sandbox="allow-scripts" style="{style}" srcdoc="{escape(self._html)}"></iframe>'
 
 
 def _spelled(value: object) -> str:

@@ -14,6 +14,11 @@ from monitor.inspection.reading.choice import ColumnOptions, DoubtError
 T = TypeVar("T")
 
 
+reference_option = click.option(
+    "--reference", metavar="FILE", help="The baseline of a FILE: a set with the same columns, such as the test set."
+)
+
+
 def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
     """The command gets them as `columns`, together with its own `--table` if it has one."""
 

@@ -1,6 +1,5 @@
 """`aucmon report`"""
 
-import re
 import sys
 from contextlib import closing, nullcontext
 from pathlib import Path
@@ -10,12 +9,13 @@ import click
 from click.core import ParameterSource
 
 from monitor.cli import options, progress
-from monitor.cli.columns import asking, with_column_options
+from monitor.cli.columns import asking, reference_option, with_column_options
 from monitor.cli.gate import hold_to_gate
 from monitor.cli.logs import as_text
 from monitor.cli.run import catch_up
 from monitor.errors import AucmonError, ConfigError
 from monitor.inspection.reading.choice import ColumnOptions
+from monitor.settings.values import cohort_size
 from monitor.times import FOREVER, NO_TIME, Span, spell_duration, system_clock
 
 if TYPE_CHECKING:
@@ -33,22 +33,12 @@ class _Request(NamedTuple):
     with_charts: bool
 
 
-_PERIODS = ("day", "week", "month", "quarter", "year")
-
-
-def _cohort_size(_: click.Context, __: click.Parameter, given: str | None) -> str | int | None:
-    if given is None or given.lower() in _PERIODS:
-        return given and given.lower()
-    if not re.fullmatch(r"[1-9][0-9,_]{0,15}", given):
-        raise click.BadParameter(f"must be one of {', '.join(_PERIODS)}, or a number of rows")
-    return int(re.sub("[,_]", "", given))
-
-
 @click.command(
     epilog="""\b
 Examples:
   aucmon report scores.csv
   aucmon report 'scores/*.parquet' --score p_churn --label churned --by month --min-auc 0.8
+  aucmon report today.parquet --reference test.parquet --fail-on-alert
   aucmon report -c aucmon.yaml --fail-on-alert
   aucmon report -c aucmon.yaml --by month --from 2026-01-01 --format html > report.html
   aucmon report -c aucmon.yaml --by week --format csv --table deciles > deciles.csv"""
@@ -57,12 +47,13 @@ Examples:
 @options.config_option
 @options.models_option
 @with_column_options
+@reference_option
 @options.from_option
 @options.to_option
 @click.option(
     "--by",
     metavar="PERIOD|ROWS",
-    callback=_cohort_size,
+    type=cohort_size,
     help="Cohorts of a day, week, month, quarter or year, in the source's time zone, or of so many rows.",
 )
 @click.option(
@@ -84,6 +75,7 @@ def report(
     path: Path,
     names: tuple[str, ...],
     columns: ColumnOptions,
+    reference: str | None,
     start: str | None,
     end: str | None,
     by: str | int | None,
@@ -105,6 +97,8 @@ def report(
         raise ConfigError(f"--format {style} has every table: leave --table out, or use --format csv")
     request = _Request(system_clock(), {}, by, style == "html")
     if file is None:
+        if reference:
+            raise ConfigError("--reference is for a FILE: give one, or name the set in the config, as baseline.file")
         if columns != ColumnOptions():
             raise ConfigError("options that name columns are for a FILE: give one, or name the columns in the config")
         config = options.read_config(path)
@@ -119,7 +113,7 @@ def report(
     elif names or click.get_current_context().get_parameter_source("path") is ParameterSource.COMMANDLINE:
         raise ConfigError("a FILE is read without a config: leave out -c and -m, or the FILE")
     else:
-        models = _report_on_file(file, columns, start, end, request)
+        models = _report_on_file(file, reference, columns, start, end, request)
     is_past = any(span.end < request.now for span in request.spans.values())
     _write({"generated_at": moment(request.now), "by": by, "is_past": is_past, "models": models}, style, shown)
     if any(model["failed"] for model in models):
@@ -128,7 +122,7 @@ def report(
 
 
 def _report_on_file(
-    file: str, columns: ColumnOptions, start: str | None, end: str | None, request: _Request
+    file: str, reference: str | None, columns: ColumnOptions, start: str | None, end: str | None, request: _Request
 ) -> "list[Json]":
     from monitor.inspection.given import report_on_data
     from monitor.sync.base import Traffic
@@ -141,7 +135,13 @@ def _report_on_file(
         traffic = Traffic()
         with progress.showing(lambda: [progress.Step("reading", traffic.progress, f"{traffic.rows_read:,} rows read")]):
             return report_on_data(
-                file, columns, by=request.by, with_charts=request.with_charts, span=span, traffic=traffic
+                file,
+                columns,
+                by=request.by,
+                with_charts=request.with_charts,
+                reference=reference,
+                span=span,
+                traffic=traffic,
             )
 
     return asking(attempt, columns)

@@ -1,9 +1,8 @@
 """The report on a file or a frame, with no config and no state."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, nullcontext
 
 from pydantic import ValidationError
 
@@ -39,21 +38,24 @@ def data_name(data: object) -> str:
 
 
 @contextmanager
-def model_of(data: object, columns: ColumnOptions, settings: Mapping[str, Any] | None = None) -> Iterator[Model]:
+def model_of(data: object, columns: ColumnOptions, reference: object = None) -> Iterator[Model]:
     """A model that reads a path, a glob, or a pandas, Polars or Arrow frame, for as long as the block lasts.
 
-    `settings` are further keys of a model's config. Whatever is wrong with the data, within the block too, is a
-    ConfigError.
+    A `reference` of the same kinds is its baseline, and is read in the same way. Whatever is wrong with the data,
+    within the block too, is a ConfigError.
     """
     try:
-        with given(data) as url, closing(Database(url, TIMEOUT)) as database:
+        baseline = nullcontext() if reference is None else given(reference)
+        with given(data) as url, closing(Database(url, TIMEOUT)) as database, baseline as reference_url:
             relation = describe(database, sources.Relation(table=FILE_TABLE))
             name = os.fspath(data) if isinstance(data, str | os.PathLike) else "the frame"
             found = find_reading(database, relation, columns, name=name, bare=True).settings()
+            if reference_url:
+                found["baseline"] = found["source"] | {"url": reference_url}
             found["source"] |= {"url": url, "timeout": "7d"}
             found |= {"windows": "all", "alerts": {"predictions_stale": False, "labels_stale": False}}
             try:
-                model = Model.model_validate(found | dict(settings or {}))
+                model = Model.model_validate(found)
             except ValidationError as error:
                 problem = error.errors()[0]
                 raise ConfigError(f"{'.'.join(map(str, problem['loc'])) or name}: {problem['msg']}") from None
@@ -68,13 +70,13 @@ def report_on_data(
     *,
     by: str | int | None = None,
     with_charts: bool = False,
-    settings: Mapping[str, Any] | None = None,
+    reference: object = None,
     span: Callable[[Model], Span] = lambda _: ALWAYS,
     traffic: Traffic | None = None,
 ) -> list[Json]:
     """A report's `models`, each as of its newest row. The first cohort is all the rows in the span."""
     name, traffic = data_name(data), traffic or Traffic()
-    with model_of(data, columns, settings) as model:
+    with model_of(data, columns, reference) as model:
         asked = span(model)
         if model.columns.predicted_at is None and (isinstance(by, str) or asked != ALWAYS):
             raise ConfigError(f"{name} has no column of times: name one with --time, or give --by a number of rows")

@@ -16,6 +16,7 @@ MAX_TEXT = 200
 """Characters in anything that becomes a Prometheus label value."""
 MAX_DURATION = 200 * 365 * DAY
 
+_PERIODS = ("day", "week", "month", "quarter", "year")
 _UNITS = {"ms": 1000, "s": SECOND, "m": MINUTE, "h": HOUR, "d": DAY, "w": WEEK, "y": 365 * DAY}
 _DURATION_PART = r"(\d{1,15}(?:\.\d{1,6})?) *(ms|[smhdwy]) *"
 
@@ -99,6 +100,14 @@ def parse_address(value: object) -> Address:
     if not (colon and port.isdecimal() and int(port) < 2**16) or "/" in host:
         raise ValueError(f"{value!r} is not an address: write host:port, as in 127.0.0.1:23917")
     return Address(host.strip("[]"), int(port))
+
+
+def cohort_size(value: object) -> str | int:
+    if (text := str(value).lower()) in _PERIODS:
+        return text
+    if not re.fullmatch(r"[1-9][0-9,_]{0,15}", text):
+        raise ValueError(f"cohorts are by one of {', '.join(_PERIODS)}, or by a number of rows, and not by {text!r}")
+    return int(re.sub("[,_]", "", text))
 
 
 def parse_moment(value: object) -> datetime:

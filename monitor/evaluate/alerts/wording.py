@@ -6,7 +6,9 @@ import numpy as np
 
 from monitor.arrays import allowing_nan
 from monitor.evaluate.alerts.reckoning import Case, Observation
+from monitor.evaluate.alerts.rules import RULES
 from monitor.evaluate.alerts.verdict import breached, judged
+from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Window
 from monitor.times import spell_duration
 
@@ -42,6 +44,16 @@ def describe(cases: Sequence[Case], group: int, bar: float, window: Window, *, l
         f"{', this version and those that it replaced' if compared.versions > 1 else ''}."
         f"{_ADJUSTED if compared.sides and compared.sides.are_adjusted else ''}"
     )
+
+
+def describe_figures(model: ModelSpec) -> str:
+    """A baseline of bare figures, with the alerts that will never be ready under it."""
+    served = ["score_drift", *["auc_drop"] * (model.baseline.roc_auc is not None)]
+    served += ["class_imbalance", "single_class"] * (model.baseline.positive_ratio is not None)
+    wanted = (rule.name for rule in RULES if rule.needs_baseline and getattr(model.alerts, rule.name).enabled)
+    left = [name for name in wanted if name not in served] + ["segments"] * bool(model.segments)
+    remedy = f", which cannot serve {', '.join(left)}: a reference set, as `baseline.file`, would"
+    return f"the figures in the config{remedy * bool(left)}"
 
 
 def _number(value: float) -> str:

@@ -5,6 +5,7 @@ from statistics import median
 from typing import NamedTuple
 
 from monitor.aliases import Json
+from monitor.evaluate.alerts.wording import describe_figures
 from monitor.evaluate.figure import Basis
 from monitor.evaluate.snapshot import Findings, Snapshot, VersionFigures, WindowFigures
 from monitor.export.metrics import Process
@@ -148,7 +149,7 @@ def _baseline_json(model: ModelSpec, findings: Findings | None) -> Json | None:
     if findings and findings.baseline:
         start, end = findings.baseline.span
         return {"from": moment(start), "to": moment(end), "reason": findings.baseline.reason}
-    return {"from": None, "to": None, "reason": "the figures in the config"} if model.baseline.has_figures else None
+    return {"from": None, "to": None, "reason": describe_figures(model)} if model.baseline.has_figures else None
 
 
 def _given_baseline(model: ModelSpec) -> Json | None:

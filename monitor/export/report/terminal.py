@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby
 from textwrap import fill
-from typing import Any
+from typing import Any, TextIO
 
 from rich import box
 from rich.console import Console, RenderableType
@@ -82,10 +82,11 @@ def notes_on(model: Json) -> list[str]:
 
 
 class Terminal:
-    def __init__(self, as_text: Callable[[str], str]) -> None:
+    def __init__(self, as_text: Callable[[str], str], file: TextIO | None = None) -> None:
         """`as_text` disarms what the source's rows may hold, such as escape sequences."""
         self._as_text = as_text
-        self._console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH)
+        width = None if (file or sys.stdout).isatty() else _PIPED_WIDTH
+        self._console = Console(file=file, highlight=False, width=width, force_jupyter=False)
 
     def show(self, report: Json, table: str | None) -> None:
         if len(models := in_order(report)["models"]) > 1:
@@ -205,6 +206,10 @@ def _remarks(model: Json, retired: list[str]) -> Iterator[str]:
     if baseline := model["baseline"]:
         dates = baseline["from"] and f"{_time(baseline['from'])} to {_time(baseline['to'])} UTC"
         yield f"The baseline is {': '.join(filter(None, [dates, baseline['reason']]))}."
+    for version in model["versions"]:
+        if judged := [window for window in version["windows"] if window["verdict"]]:
+            window = max(judged, key=lambda window: window["mature"])
+            yield f"Version {version_name(version['name'])}, window {window['name']}: {window['verdict']}"
     if retired and model["cohorts"] is None:
         yield f"No longer served, and so without alerts: {', '.join(map(version_name, retired))}."
     if model["maturity"] and model["cohorts"] is None:

@@ -22,7 +22,7 @@ from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.settings.spec import NEGATIVE, POSITIVE
 from monitor.settings.values import normal_label, parse_duration
-from monitor.source.catalog import describe
+from monitor.source.catalog import describe, stacked
 from monitor.source.database import Database
 
 _ASK_INIT = "`aucmon init` writes the query for it"
@@ -33,7 +33,7 @@ def find_hazards(model: Model, now: int) -> Iterator[Note]:
 
         def sample(named: sources.Relation) -> Table:
             database = stack.enter_context(closing(Database(named.url or model.source.url, model.source.timeout)))
-            return sample_table(database, describe(database, named), query=named.query)
+            return sample_table(database, stacked(describe(database, named), named.score_by_version), query=named.query)
 
         try:
             label_table = sample(model.label_source) if model.label_source else None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import inf, isnan, sqrt
 
 from monitor.evaluate.alerts.rules import AUC_DROP
+from monitor.evaluate.alerts.wording import describe_figures
 from monitor.evaluate.baselines import stretches
 from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.evaluate.snapshot import BASELINE, VersionFigures, WindowFigures
@@ -11,7 +12,7 @@ from monitor.inspection.check.bounds import Bounds
 from monitor.inspection.check.notes import Note, fact, warning
 from monitor.inspection.volume import roughly
 from monitor.settings.schema import Model
-from monitor.times import Span, difference, spell_duration, spell_instant
+from monitor.times import UNDATED, Span, difference, spell_duration, spell_instant
 
 _ROW = "{:<9}{:>13}{:>13}{:>8}  {}"
 
@@ -43,7 +44,7 @@ def describe_windows(model: Model, version: VersionFigures, bounds: Bounds | Non
 def describe_baseline(model: Model, version: VersionFigures, bounds: Bounds | None) -> Note:
     needs = f"{spell_duration(stretches.MIN_LENGTH)} with {stretches.MIN_LABELS} labels of each class"
     if model.baseline.has_figures:
-        return fact("baseline", "the figures in the config")
+        return fact("baseline", describe_figures(model))
     if bounds and not _has_true_baseline(model, version, bounds):
         if model.baseline_dates:
             return fact("baseline", "the dates in the config, whose rows were not read")
@@ -54,12 +55,12 @@ def describe_baseline(model: Model, version: VersionFigures, bounds: Bounds | No
     if version.baseline is None:
         return warning(
             f"no baseline yet, so drops cannot be told: it needs {needs}. "
-            "Meanwhile give one, as in baseline: {roc_auc: 0.87}, or set alerts: {auc_floor: {min: 0.75}}"
+            "Meanwhile give one, as in baseline: {file: test.csv}, or set alerts: {auc_floor: {min: 0.75}}"
         )
     span, total = version.baseline.span, version.baseline.labeled.total
-    period = f"{spell_instant(span.start)} to {spell_instant(span.end)}"
+    period = "the reference set" if span == UNDATED else f"{spell_instant(span.start)} to {spell_instant(span.end)}"
     if total.rarest[0] < MIN_LABELS:
-        return warning(f"the baseline, {period}, has under {MIN_LABELS} labels of a class: choose other dates")
+        return warning(f"the baseline, {period}, has under {MIN_LABELS} labels of a class: choose other rows")
     return fact("baseline", f"{period}, AUC {total.auc[0]:.3f}")
 
 
@@ -82,6 +83,8 @@ def _drop(model: Model, version: VersionFigures, window: WindowFigures, rarest: 
 
 def _has_true_baseline(model: Model, version: VersionFigures, bounds: Bounds) -> bool:
     """One that was chosen among too few rows is not the one that the daemon will choose."""
+    if version.baseline and version.baseline.span == UNDATED:
+        return True
     if version.baseline is None or _unread(version.baseline.span, bounds):
         return False
     return bool(model.baseline_dates) or all(version.baseline.span.end <= each.span.start for each in _windows(version))
@@ -90,7 +93,7 @@ def _has_true_baseline(model: Model, version: VersionFigures, bounds: Bounds) ->
 def _baseline_rarest(model: Model, version: VersionFigures, bounds: Bounds | None) -> float:
     if model.baseline.has_figures:
         return inf
-    if version.baseline and not bounds:
+    if version.baseline and (not bounds or model.baseline.has_rows):
         return max(1, float(version.baseline.labeled.total.rarest[0]))
     return max(stretches.MIN_LABELS, _rarest_rate(version, bounds) * stretches.MIN_LENGTH)
 

@@ -1,0 +1,78 @@
+"""Reports on frames and files. DuckDB and SQLAlchemy are imported only when one is asked for."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+from aucmon._inputs import as_in_a_config
+from aucmon._results import Report
+from monitor.errors import AucmonError
+from monitor.settings.values import cohort_size
+from monitor.times import system_clock
+
+if TYPE_CHECKING:
+    from monitor.inspection.reading.choice import ColumnOptions
+
+
+class _Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+Data: TypeAlias = str | os.PathLike[str] | _Frame
+"""A path or a glob, or a pandas, Polars or Arrow frame."""
+
+
+def report(
+    data: Data,
+    *,
+    score: str | None = None,
+    label: str | None = None,
+    positive: object = None,
+    time: str | None = None,
+    by: str | int | None = None,
+    segments: str | Iterable[str] = (),
+    reference: Data | None = None,
+) -> Report:
+    """What `aucmon report FILE` gives. Columns that are not named are found, and bad input raises `ValueError`."""
+    from monitor.cli.logs import as_text
+    from monitor.export.page.values import moment
+    from monitor.export.report.files import as_html
+    from monitor.export.report.terminal import Terminal
+    from monitor.inspection.given import report_on_data
+
+    by = None if by is None else cohort_size(by)
+    with _columns(score, label, positive, time, segments) as columns:
+        models = report_on_data(_checked(data), columns, by=by, with_charts=True, reference=_checked(reference))
+    written = {"generated_at": moment(system_clock()), "by": by, "is_past": False, "models": models}
+    Terminal(as_text, text := io.StringIO()).show(written, None)
+    return Report(models, text.getvalue().rstrip(), as_html(written))
+
+
+@contextmanager
+def _columns(
+    score: str | None, label: str | None, positive: object, time: str | None = None, segments: object = None
+) -> "Iterator[ColumnOptions]":
+    """Within the block, a command's error becomes a `ValueError` that has keywords in place of options."""
+    from monitor.inspection.reading.choice import ColumnOptions
+
+    try:
+        yield ColumnOptions(score=score, label=label, positive=_many(positive), time=time, segment=_many(segments))
+    except AucmonError as error:
+        said = str(error).replace("--segment", "--segments")
+        raise ValueError(re.sub(r"--(score|label|positive|time|by|segments)\b", r"\1=", said)) from None
+
+
+def _checked(data: Data | None) -> Data | None:
+    """A stream would not do, since the rows are read more than once."""
+    if not (data is None or isinstance(data, str | os.PathLike) or hasattr(type(data), "columns")):
+        raise ValueError(f"a {type(data).__name__} cannot be read: pass a path, or a pandas, Polars or Arrow frame")
+    return data
+
+
+def _many(given: object) -> tuple[str, ...]:
+    texts = [] if given is None else as_in_a_config(given)
+    return (texts,) if isinstance(texts, str) else tuple(texts)

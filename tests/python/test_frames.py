@@ -1,0 +1,51 @@
+"""`aucmon.report` and `aucmon.explain`, and the examples in their manual."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from pytest import approx
+from sklearn.metrics import roc_auc_score
+
+import aucmon
+from tests.export.page.browser import chromium, new_tab
+from tests.support.streams import probabilities
+
+
+def scored(rows=2000, auc=0.85, seed=0):
+    labels, scores = probabilities(np.random.default_rng(seed), rows, auc, 0.3)
+    return pd.DataFrame({"y_true": labels, "y_score": scores})
+
+
+@pytest.mark.parametrize("kind", [pd.DataFrame, pl.from_pandas, lambda frame: pl.from_pandas(frame).to_arrow()])
+def test_a_frame_against_a_file(kind, tmp_path):
+    (reference := scored(seed=1)).to_csv(path := tmp_path / "test.csv")
+    report = aucmon.report(kind(frame := scored(auc=0.7)), by=1000, reference=path)
+    whole, *parts = report.to_dict()["cohorts"]
+    assert [whole["auc"], whole["baseline_auc"]] == approx([roc_auc_score(*one.values.T) for one in (frame, reference)])
+    assert len(parts) == 2
+    assert "AUC has dropped" in repr(report)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"score": "p"}, "score=.*y_score"),
+        ({"by": "fortnight"}, "number of rows"),
+        ({"by": "day"}, "no column of times"),
+        ({"reference": pd.DataFrame({"y_true": [1]})}, "reference set.*y_score"),
+        ({"data": "nowhere.csv"}, "nowhere.csv"),
+        ({"data": [1, 2]}, "frame"),
+    ],
+)
+def test_bad_input_names_its_cause(arguments, said):
+    with pytest.raises(ValueError, match=said):
+        aucmon.report(**{"data": scored(200)} | arguments)
+
+
+def test_a_notebook_shows_the_charts():
+    with chromium() as browser, new_tab(browser) as tab:
+        tab.set_content(aucmon.report(scored(), reference=scored(seed=1))._repr_html_())
+        frame = tab.frame_locator("iframe")
+        frame.locator("canvas").first.wait_for()
+        assert "The baseline is the reference set" in frame.locator("body").inner_text()

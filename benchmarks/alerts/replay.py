@@ -47,7 +47,7 @@ def replay(
     for now in looks:
         if evaluator is None or restarts:
             saved = json.loads(json.dumps(evaluator.documents())) if evaluator else {}
-            ledger = ledger.pruned(evaluator.needed_spans(before)) if evaluator else ledger
+            ledger = ledger.pruned(evaluator.needed_spans(before, evaluator.totals.rows)) if evaluator else ledger
             past = AsOf(ledger, now)
             evaluator = Evaluator(model, RecordReader(model, Layout.of(model)), past, names, saved)
         else:

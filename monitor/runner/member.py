@@ -44,7 +44,7 @@ class Member:
         self._records = records
         self._stamped_at = NO_TIME
         self._unsaved: dict[str, Json] = {}
-        self._has_changed = False
+        self._has_changed = self._is_retired = False
         self._needed: list[Span] | None = None
         lengths = [window.length for window in model.windows if window.length]
         lengths += [model.alerts.predictions_stale.min_silence, model.alerts.labels_stale.min_silence]
@@ -79,16 +79,18 @@ class Member:
         if not (afresh or has_news) and 0 <= now - at < self._rest:
             return Evaluated(self.findings, [], self.history)
         self.findings, self._has_changed, self._needed = self.evaluator.evaluate(now), False, None
+        self._is_retired = False
         return self._conclude(now)
 
     def retire(self, now: int) -> Evaluated:
         """Its alerts end, and its baseline and history wait for its return."""
-        self.findings = self._needed = None
+        self.findings, self._needed, self._is_retired = None, None, True
         self.evaluator.rest(now)
         return self._conclude(now) if self.evaluator.alerts.events else Evaluated(None, [], self.history)
 
     def needed_spans(self, now: int, rows: int) -> list[Span]:
-        if self.findings is None and self._model.is_fleet:
+        # One whose rows are all rejected would keep the whole fleet's from being pruned.
+        if self._is_retired or (rows and not self.evaluator.totals.hourly_counts):
             return self.evaluator.baselines.spans
         if self._needed is None:
             self._needed = self.evaluator.needed_spans(now, rows)

@@ -13,6 +13,7 @@ from monitor.records.fields import MEMBER
 from monitor.records.layout import Records, text_code
 from monitor.records.members import NAMELESS, by_member, check_member_count
 from monitor.records.operations import join, pick, sort_by
+from monitor.state.spill import using_a_temporary_file
 from monitor.sync.merging import differing
 from monitor.sync.model_state import ModelState
 from monitor.times import ALWAYS, HOUR, Span
@@ -74,7 +75,9 @@ class Split(Whole):
         if code not in self._names:
             check_member_count(len(self._names) + 1)
             values = {text_code(NAMELESS): NAMELESS} | self._state.names.of(MEMBER.name)
-            self._names[code] = name = f"{self._state.name}/{values.get(code, f'({code:x})')}"
+            # A PostgreSQL state cannot hold a NUL.
+            value = values.get(code, f"({code:x})").replace("\0", "\\0")
+            self._names[code] = name = f"{self._state.name}/{value}"
             self.by_name[name] = self._part(code)
         return self._names[code]
 
@@ -102,6 +105,7 @@ class _Part:
             if len(records := records[slice(*records["time"].searchsorted(span))]):
                 yield records
 
+    @using_a_temporary_file()
     def add(self, ordered: Records) -> None:
         hours, data, size = ordered["time"] // HOUR, ordered.tobytes(), self._dtype.itemsize
         starts = np.flatnonzero(starts_of_runs(hours))
@@ -111,6 +115,7 @@ class _Part:
             ((self._code, hour, data[start:end]) for hour, (start, end) in pieces),
         )
 
+    @using_a_temporary_file()
     def replace(self, old: Records, new: Records) -> None:
         hours = ", ".join(map(str, distinct(np.append(old["time"], new["time"]) // HOUR).tolist()))
         changed = f"FROM pieces WHERE member = {self._code} AND hour IN ({hours})"

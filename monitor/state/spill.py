@@ -1,5 +1,6 @@
 """Sorts any number of records in bounded memory, through a temporary file."""
 
+import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -83,7 +84,7 @@ class Spill:
         run, self._pending = self._sort_pending(), [np.empty(0, self._dtype)]
         if not len(run):
             return
-        with _explained():
+        with using_a_temporary_file():
             self._file = self._file or tempfile.TemporaryFile(prefix="aucmon-")  # noqa: SIM115 - closed on exit
             offset = self._file.seek(0, 2)
             self._file.write(run.view(np.uint8).data)
@@ -107,16 +108,17 @@ class Spill:
 
     def _read(self, run: _Run, start: int, end: int) -> Records:
         assert self._file is not None
-        with _explained():
+        with using_a_temporary_file():
             self._file.seek(run.offset + start * self._dtype.itemsize)
             return np.frombuffer(self._file.read((end - start) * self._dtype.itemsize), self._dtype)
 
 
 @contextmanager
-def _explained() -> Iterator[None]:
+def using_a_temporary_file() -> Iterator[None]:
     try:
         yield
-    except OSError as error:
+    except (OSError, sqlite3.OperationalError) as error:
+        cause = getattr(error, "strerror", error)
         raise StateError(
-            f"a temporary file cannot be used ({error.strerror}): set TMPDIR to a folder with 100 bytes free per row"
+            f"a temporary file cannot be used ({cause}): set TMPDIR to a folder with 100 bytes free per row"
         ) from None

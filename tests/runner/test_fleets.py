@@ -119,6 +119,18 @@ def test_a_member_whose_rows_are_all_rejected_stays_and_one_that_is_deleted_leav
     assert names(fleet) == ["m/a", "m/broken"]
 
 
+def test_a_member_without_usable_rows_does_not_stop_the_pruning(fleet):
+    fleet.configure(for_each="name", windows=["1d"])
+    fleet.add([1], [0.5], age=None, name="undated")
+    for _ in range(3):
+        fleet.now += 40 * DAY
+        fleet.add_history(*scored(0, 2000), 40 * DAY, name="a")
+        fleet.poll()
+    fleet.runner.restate()
+    assert names(fleet) == ["m/a", "m/undated"]
+    assert fleet.runner.snapshot.findings.rows < 3000
+
+
 def test_only_members_with_news_are_evaluated_at_once(fleet):
     for name in "ab":
         fleet.add(*scored(0, 100), name=name)

@@ -29,6 +29,17 @@ def test_trouble_is_told_in_plain_words_and_markup_stays_text(tab, daemon, made)
     assert all(url.startswith(daemon.url) for url in requests)
 
 
+def test_many_models_get_a_line_each_with_the_worst_first(tab, daemon, made):
+    calm = [replace(made("spread").snapshot, name=f"m/{number}") for number in range(12)]
+    daemon.show(*calm, replace(made("troubled").snapshot, name="m/worst"))
+    tab.goto(daemon.url)
+    lines = tab.locator(".models a")
+    expect(lines).to_have_count(13)
+    expect(lines.first).to_contain_text(re.compile(r"m/worst.*Alerting.*0\.\d{3}"))
+    expect(lines.first.locator(".figure b")).to_be_visible()
+    assert lines.first.bounding_box()["height"] < 50
+
+
 def test_brier_score_and_log_loss_are_shown_for_probabilities_alone(tab, daemon, made):
     model = made("spread")
     daemon.show(model.snapshot)

@@ -27,7 +27,7 @@ from monitor.source.reader import OpenRelation, Reader
 from monitor.source.relation import TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.stats.grid import Grid
 from monitor.sync.base import Traffic
-from monitor.times import DAY, HOUR, NO_TIME, UNTIMED
+from monitor.times import DAY, HOUR, NO_TIME, UNTIMED, WEEK, Span
 
 LEAST_ROWS = 500_000
 """Fewer are counted one by one in a moment."""
@@ -38,6 +38,7 @@ _STEPS = 320
 _BINS_IN_USE = 8 * _STEPS
 _MOST_CELLS = 1_000_000
 _MOST_HOURS = 72
+_MONDAY = -3 * DAY
 _SERVED = {"source", "columns", "classes", "segments", "windows", "alerts"}
 """Any other setting, such as a threshold, may need edges or sums that these cells lack."""
 _EPSILON = float(np.finfo(float).eps)
@@ -45,24 +46,24 @@ _EPSILON = float(np.finfo(float).eps)
 
 class Counted(NamedTuple):
     cells: Records
-    """In order of time, which is the start of their hour or day."""
+    """In order of time, which is the start of their hour, day or week."""
     grid: Grid
     layout: Layout
     names: Names
 
 
-def count_at_once(model: Model, traffic: Traffic) -> Counted | None:
-    """None where the rows are few, would fill too many cells, or must be told apart by ids or by labels' times."""
+def count_at_once(model: Model, by: str | None, traffic: Traffic) -> Counted | None:
+    """None where the rows are few, would fill too many cells, or hold more than cells can. Labels lose their times."""
     roles, layout = prediction_roles(model), Layout.of(model)
-    is_plain = roles.ids == (NUMBER,) and len(roles.times) == len(roles.scores) == 1 and set(roles.fields) <= {VERSION}
+    is_plain = roles.ids == (NUMBER,) and len(roles.scores) == 1 and set(roles.fields) <= {VERSION}
     if not is_plain or not model.model_fields_set <= _SERVED or model.source.query:
         return None
-    keys = {name: key for name, key in roles.keys.items() if name not in (NUMBER, TIME)}
-    if len(keys) < 2 + bool(model.columns.predicted_at) + len(roles.fields) + len(roles.segments):
+    if len(roles.keys) < len((NUMBER, roles.label, *roles.scores, *roles.times, *roles.fields, *roles.segments)):
         return None  # a column has two parts to play
+    keys = {name: key for name, key in roles.keys.items() if name not in (NUMBER, TIME)}
     reader = Reader(Database(model.source.url, model.source.timeout), model.source, keys, (), model.timezone)
     with closing(reader), reader.open() as opened:
-        if (query := _query(opened, roles)) is None:
+        if (query := _query(opened, roles, by)) is None:
             return None
         names, parts, bins = Names({}), [], []
         decoder = Decoder(roles, layout, model.timezone)
@@ -75,42 +76,52 @@ def count_at_once(model: Model, traffic: Traffic) -> Counted | None:
             if sum(map(len, parts)) > 2 * _MOST_CELLS:
                 return None
     cells = join(parts)
+    parts.clear()
     traffic.rows_read += int(cells["amounts"].sum())
     return Counted(sort_by(cells, "time"), _grid(cells, np.concatenate(bins)), layout, names)
 
 
-def _query(opened: OpenRelation, roles: Roles) -> str | None:
-    """A row for each cell. It has the columns of the source under their own names, the score being its least."""
+def _query(opened: OpenRelation, roles: Roles, by: str | None) -> str | None:
+    """A row for each cell, with the source's columns under their own names: its least score, and its last times."""
     columns, relation = dict(opened.columns), opened.relation
-    score, time = columns.pop(roles.scores[0]), columns.pop(roles.times[0], None)
-    if score.kind not in (Kind.REAL, Kind.DOUBLE) or (time and time.kind not in TIME_KINDS):
+    score, times = columns.pop(roles.scores[0]), [columns.pop(name) for name in roles.times if name != TIME]
+    if score.kind not in (Kind.REAL, Kind.DOUBLE) or any(time.kind not in TIME_KINDS for time in times):
         return None
     keys = ", ".join(column.sql for column in columns.values())
-    instant = f"epoch_us({time.sql})" if time else str(UNTIMED.start)
+    instant = str(UNTIMED.start) if roles.predicted_at == TIME else f"epoch_us({times[0].sql})"
     [[rows, first, last]] = opened.session.rows(relation.select(["count(*)", f"min({instant})", f"max({instant})"]))
-    if rows < LEAST_ROWS or first is None:
+    if rows < LEAST_ROWS or first is None or first <= DAY:
         return None
-    step = HOUR if last - first < _MOST_HOURS * HOUR else DAY
     sample = f"({relation.select([keys, f'{score.sql}::DOUBLE AS aucmon_x'])} LIMIT {_SAMPLE_ROWS})"
     levels = "quantile_disc(aucmon_x, [0.01, 0.25, 0.75, 0.99]) FILTER (isfinite(aucmon_x))"
     [[groups, quantiles]] = opened.session.rows(f"SELECT count(DISTINCT ({keys})), {levels} FROM {sample}")
-    if not quantiles or groups * (1 + (last - first) // step) * _BINS_IN_USE > _MOST_CELLS:
+    if not quantiles or (period := _period(instant, Span(first, last), by, groups)) is None:
         return None
-    by_row = [keys, f"{score.sql} AS aucmon_score", f"{score.sql}::DOUBLE AS aucmon_x"]
-    by_row += [f"{instant} // {step} AS aucmon_step", f"{time.sql} AS aucmon_when"] if time else []
+    by_row = [keys, f"{score.sql} AS aucmon_score", f"{score.sql}::DOUBLE AS aucmon_x", f"{period} AS aucmon_period"]
+    by_row += [f"{time.sql} AS aucmon_time{place}" for place, time in enumerate(times)]
     figures = {
         score.sql: "min(aucmon_score)",
         "aucmon_most": "max(aucmon_score)",
         "aucmon_rows": "count(*)",
         "aucmon_mean": "avg(aucmon_x)",
         "aucmon_square": "avg(aucmon_x * aucmon_x)",
-        "aucmon_period": f"epoch_us(min(aucmon_when)) // {step} * {step}" if time else instant,
-    } | ({time.sql: "max(aucmon_when)"} if time else {})
+        "aucmon_bin": _bin("aucmon_x", *quantiles),
+    } | {time.sql: f"max(aucmon_time{place})" for place, time in enumerate(times)}
+    # A label whose time is a stand-in has not come, so it must not share a cell with one that has.
+    others = [place for place, time in enumerate(times) if time is not opened.columns.get(roles.times[0])]
+    stand_ins = [f"epoch_us(aucmon_time{place}) <= {DAY}" for place in others]
     selected = ", ".join(f"{figure} AS {name}" for name, figure in figures.items())
-    return (
-        f"SELECT {keys}, {_bin('aucmon_x', *quantiles)} AS aucmon_bin, {selected} FROM ({relation.select(by_row)}) "
-        f"GROUP BY {keys}, aucmon_bin{', aucmon_step' * bool(time)}"
-    )
+    grouped = ", ".join([keys, "aucmon_period", "aucmon_bin", *stand_ins])
+    return f"SELECT {keys}, aucmon_period, {selected} FROM ({relation.select(by_row)}) GROUP BY {grouped}"
+
+
+def _period(instant: str, times: Span, by: str | None, groups: int) -> str | None:
+    """The start of a row's hour, day or week: the shortest that leaves few enough cells, and lies within a cohort."""
+    steps = [HOUR] * (times.length < _MOST_HOURS * HOUR) + [DAY] + [WEEK] * (by in (None, "week"))
+    cells = {step: groups * (1 + times.length // step) * _BINS_IN_USE for step in steps}
+    step = next((step for step in steps if cells[step] <= _MOST_CELLS // 3), steps[-1])
+    origin = _MONDAY if by == "week" else times.start // DAY * DAY
+    return f"({instant} - {origin}) // {step} * {step} + {origin}" if cells[step] <= _MOST_CELLS else None
 
 
 @allowing_nan
@@ -140,7 +151,11 @@ def _cells(records: Records, page: Mapping[str, Cells], layout: Layout) -> Recor
     for name in records.dtype.names or ():
         cells[name] = records[name]
     rows, most, mean, square = (page[f"aucmon_{name}"].numbers() for name in ("rows", "most", "mean", "square"))
-    cells["last_predicted"], cells["last_labeled"] = records["time"], NO_TIME
+    cells["last_predicted"], cells["last_labeled"], cells["labeled_at"] = (
+        records["time"],
+        records["labeled_at"],
+        NO_TIME,
+    )
     cells["time"] = np.where(records["time"] == NO_TIME, NO_TIME, page["aucmon_period"].numbers())
     cells["amounts"][:, 0, 0], cells["upper"][:, 0] = rows, np.nextafter(most, np.inf)
     nearest, variance = typical(cells["score"][:, 0], cells["upper"][:, 0]), (square - mean**2).clip(0)

@@ -13,7 +13,7 @@ from monitor.settings.values import normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids
 from monitor.source.decoding.instants import read_instants
-from monitor.source.relation import Column, Kind, Relation, Selection
+from monitor.source.relation import TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.session import Session
 
 MAX_CATEGORIES = 60
@@ -84,9 +84,12 @@ class Values:
 
     @cached_property
     def _identified(self) -> tuple[Ints, Mask]:
-        # Spelling each float, as reading it for an id does, would take most of a sample's time.
+        # Spelling each float or time, as reading it for an id does, would take most of a sample's time.
         if self.fractional and all(isinstance(part.values, np.ndarray) for cells in self.pages for part in cells.parts):
             return self.numbers.view(np.int64), ~np.isnan(self.numbers)
+        if self.column.kind in TIME_KINDS:
+            instants = self.instants(ZoneInfo("UTC"))
+            return instants, np.concatenate([np.empty(0, bool), *(cells.filled() for cells in self.pages)])
         parts = [(np.empty(0, np.int64), np.empty(0, bool)), *(read_ids([cells]) for cells in self.pages)]
         return np.concatenate([ids for ids, _ in parts]), ~np.concatenate([missing for _, missing in parts])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +14,8 @@ from monitor.evaluate.snapshot import Findings
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.evaluate.windows.segments import SegmentGroups
 from monitor.evaluate.windows.view import View, ViewSpec
-from monitor.records.layout import Records
-from monitor.runner.cohorts import Cohort, Cohorts, History
+from monitor.records.layout import Records, text_code
+from monitor.runner.cohorts import WHOLE, Cohort, Cohorts, History
 from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
 from monitor.sync.base import Traffic
@@ -33,10 +34,10 @@ class _TooCoarseError(Exception):
 
 
 def look_at(name: str, model: Model, span: Span, by: str | int | None, now: int, traffic: Traffic) -> dict[str, Look]:
-    """By member. Cells are many times faster than rows, but cannot be parted within their day."""
+    """By member. Cells are many times faster than rows, but cannot be parted within their period."""
     with suppress(_TooCoarseError):
         may_count = span == ALWAYS and not model.baseline.model_fields_set and not model.for_each
-        if may_count and not isinstance(by, int) and (counted := count_at_once(model, traffic)):
+        if may_count and not isinstance(by, int) and (counted := count_at_once(model, by, traffic)):
             return {name: _CellStore(model, counted).look(by, now)}
     traffic.rows_read = 0
     with load_once(name, model, FOREVER, traffic, [ALWAYS]) as loaded:
@@ -62,7 +63,16 @@ class _CellStore:
         evaluator = Evaluator(self.model, self.reader(), self, self._counted.names, {})
         findings = evaluator.evaluate(self.span.end - 1 if self.model.columns.predicted_at else now)
         _refuse_if_short(evaluator.histograms)
-        return Look(findings, [*Cohorts(self, findings, by)])
+        return Look(findings, [*map(self._up_to_its_last_row, Cohorts(self, findings, by))])
+
+    def _up_to_its_last_row(self, cohort: Cohort) -> Cohort:
+        """A version's whole span would end where its last period starts."""
+        if cohort.figures.name != WHOLE:
+            return cohort
+        cells = self._counted.cells
+        own = cells["version"] == text_code(cohort.version) if self._counted.layout.versioned else slice(None)
+        span = Span(cohort.figures.span.start, int(cells["last_predicted"][own].max()) + 1)
+        return cohort._replace(figures=replace(cohort.figures, span=span))
 
     def reader(self) -> CellReader:
         return CellReader(self.model, self._counted.layout, [self._counted.grid])

@@ -1,5 +1,7 @@
 """Cells that DuckDB counts give the figures that the rows give."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -51,6 +53,22 @@ def test_scores_that_crowd_into_one_bin_are_read_row_by_row(tmp_path, read_by_ro
     total = report(write(tmp_path / "a.parquet", label=LABELS, score=scores))["cohorts"][0]
     assert read_by_rows
     assert total["auc"] == approx(roc_auc_score(LABELS, scores), abs=0.001)
+
+
+@pytest.mark.parametrize("by", [None, "week"])
+def test_a_year_is_counted_by_week_and_labels_with_a_stand_in_time_have_not_come(tmp_path, by, read_by_rows):
+    times = (START + np.arange(ROWS) * (365 * DAY // ROWS)).astype("M8[us]")
+    labeled_at = np.where(np.arange(ROWS) % 10, times, np.datetime64(0, "us"))
+    path = write(tmp_path / "a.parquet", label=LABELS, score=SCORES, predicted_at=times, labeled_at=labeled_at)
+    total, *weeks = report(path, by)["cohorts"]
+    assert not read_by_rows
+    assert (total["unlabeled"], total["from"][:10], total["to"][:19]) == (
+        np.sum(LABELS[::10] == 0),
+        "2026-03-02",
+        str(times[-1])[:19],
+    )
+    names = Counter(f"{time:%G-W%V}" for time in times.tolist()) if by else {}
+    assert {week["name"]: week["predictions"] for week in weeks} == names
 
 
 def test_cohorts_segments_and_rejected_rows(tmp_path, read_by_rows):

@@ -66,6 +66,8 @@ class Connection:
     """The files that the session sees, if it is on files."""
 
     def __init__(self, native: "DuckDBPyConnection", prepare: Callable[["Connection"], None] | None = None) -> None:
+        # In a notebook DuckDB would draw its own, on stdout.
+        native.execute("SET enable_progress_bar = false")
         self.native = native
         self.prepare = prepare
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.speed import accuracy, alternatives, growth, targets
+from benchmarks.speed import accuracy, alternatives, files, growth, targets
 from benchmarks.speed.harness import Bench, Line, print_table
 
 PARTS = {
@@ -23,6 +23,7 @@ PARTS = {
     "large": targets.ten_times_the_history,
     "alternatives": alternatives.alternatives,
     "arrays": alternatives.arrays,
+    "files": files.files,
     "growth": growth.growth,
     "upkeep": growth.upkeep,
     "accuracy": accuracy.accuracy,

@@ -28,7 +28,7 @@ def alternatives(bench: Bench) -> Iterator[Line]:
     others = [
         partial(
             timed,
-            [_own_python(tool, _DRIVER, *packages), runner, tool, url, table.name],
+            [own_python(tool, _DRIVER, *packages), runner, tool, url, table.name],
             env=os.environ | _NO_TELEMETRY,
         )
         for tool, packages in _PACKAGES.items()
@@ -47,13 +47,13 @@ def arrays(_: Bench) -> Iterator[Line]:
     script = str(Path(__file__).with_name("arrays.py"))
     commands = (
         [sys.executable, script, "aucmon", "evaluate"],
-        [_own_python("scors", "numpy", "scors==0.3.0"), script, "scors", "roc_auc"],
+        [own_python("scors", "numpy", "scors==0.3.0"), script, "scors", "roc_auc"],
     )
     own, theirs = (float(timed(command).output) for command in commands)
     yield against("`aucmon.evaluate` on 10M scores, against scors 0.3.0 for the AUC alone", own, theirs, 4)
 
 
-def _own_python(tool: str, *packages: str) -> str:
+def own_python(tool: str, *packages: str) -> str:
     python = _ENVIRONMENTS / tool / "bin" / "python"
     if not python.exists():
         subprocess.run([sys.executable, "-m", "venv", _ENVIRONMENTS / tool], check=True)

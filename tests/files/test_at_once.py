@@ -58,7 +58,7 @@ def test_scores_that_crowd_into_one_bin_are_read_row_by_row(tmp_path, read_by_ro
 @pytest.mark.parametrize("by", [None, "week"])
 def test_a_year_is_counted_by_week_and_labels_with_a_stand_in_time_have_not_come(tmp_path, by, read_by_rows):
     times = (START + np.arange(ROWS) * (365 * DAY // ROWS)).astype("M8[us]")
-    labeled_at = np.where(np.arange(ROWS) % 10, times, np.datetime64(0, "us"))
+    labeled_at = np.where(np.arange(ROWS) % 10 + LABELS, times, np.datetime64(0, "us"))
     path = write(tmp_path / "a.parquet", label=LABELS, score=SCORES, predicted_at=times, labeled_at=labeled_at)
     total, *weeks = report(path, by)["cohorts"]
     assert not read_by_rows

@@ -40,7 +40,7 @@ from monitor.state.store import Store
 from monitor.sync.base import Audited, OnChange, Repairs, Scope, Sync, Traffic, stored_cursors
 from monitor.sync.guards import is_most, refuse_large_loss
 from monitor.sync.model_state import Earlier, History, ModelState
-from monitor.sync.retention import LEAST_RETENTION, certain_for_labels, selects_the_same
+from monitor.sync.retention import beyond_purges, certain_for_labels, selects_the_same
 from monitor.sync.stored_settings import Mode, StoredSettings
 from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
 
@@ -133,7 +133,7 @@ class AggregateSync(Sync[PeriodLedger]):
             each.start
             for each in recounts
             if not scope.whole
-            and NO_TIME < each.start < now - LEAST_RETENTION
+            and NO_TIME < each.start < beyond_purges(ends, now)
             and self._is_smaller(each.has, each.held)
         } - purged.keys()
         changes = [change for change in changes if change.start not in purged and change.start not in in_doubt]

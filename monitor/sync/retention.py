@@ -14,7 +14,7 @@ from monitor.arrays import Floats, Ints
 from monitor.times import DAY, FOREVER, NO_TIME, Span
 
 LEAST_RETENTION = 2 * DAY
-"""No purge that spares rows takes any younger than this."""
+"""A source whose rows are all younger than this has had no purge that spares rows."""
 
 _STRETCHES = 20
 """The oldest rows are the first of so many equal stretches, and a purge ends at a stretch that it has not touched."""
@@ -63,21 +63,24 @@ def certain_for_labels(oldest_label: int | None, now: int) -> int:
     return min(oldest_label or FOREVER, now - LEAST_RETENTION)
 
 
+def beyond_purges(kept: Kept, now: int) -> int:
+    """An audit of a part takes a loss from this time on for a delete, and leaves an earlier one to a whole audit."""
+    return max(now - LEAST_RETENTION, kept.before + LEAST_RETENTION)
+
+
 def purged_before(losses: Losses, known: int, spans: Sequence[Span], now: int) -> int:
     """Rows lost before this time were purged. Those before `known` certainly were; the losses are of all `spans`."""
-    losses = losses.since(known)
-    if not losses.lost.any():
+    oldest, losses = losses.starts.min(initial=now, where=losses.starts > NO_TIME), losses.since(known)
+    if oldest > now - LEAST_RETENTION or not losses.lost.any():
         return known
     end = _end_of_purge(losses, 0)
     # A purge from before the first load shows only in how few of the oldest rows it has left.
     clock = sum(((losses.starts - span.start).clip(0, span.length) for span in spans), np.zeros_like(losses.starts))
     dense = _end_of_thin_start(clock, losses.had)
-    if end <= dense and losses.starts[dense] < now - LEAST_RETENTION:
+    if end <= dense:
         further = _end_of_purge(losses, dense)
         end = further if further > dense and _leaves_as_few(losses, clock, dense, further) else end
-    if not end:
-        return known
-    return max(known, min(int(np.append(losses.starts, FOREVER)[end]), now - LEAST_RETENTION))
+    return int(np.append(losses.starts, now)[end]) if end else known
 
 
 def selects_the_same(had: float, differing: float) -> bool:

@@ -41,7 +41,7 @@ from monitor.sync.merging import (
     with_ids,
 )
 from monitor.sync.model_state import Earlier, History, ModelState
-from monitor.sync.retention import LEAST_RETENTION, Kept, certain_for_labels, purged_before, selects_the_same
+from monitor.sync.retention import Kept, beyond_purges, certain_for_labels, purged_before, selects_the_same
 from monitor.sync.stored_settings import Mode, StoredSettings
 from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
 
@@ -273,7 +273,7 @@ class RowsSync(SyncById):
         if self._labels:
             labels = labels_in(old)
             gone = join([gone, pick(labels, ~among(labels["id"], np.ascontiguousarray(labels_in(new)["id"])))])
-        return distinct(gone["id"][in_spans(gone["time"], [Span(UNDATED.end, now - LEAST_RETENTION)])])
+        return distinct(gone["id"][in_spans(gone["time"], [Span(UNDATED.end, beyond_purges(self.state.kept, now))])])
 
     def _take_in(self, predictions: Records, labels: Records, seen: _Read | None, on_change: OnChange) -> None:
         """Most rows are the lookback's, and the same as last time; looking those up would cost a page each."""

@@ -99,6 +99,19 @@ def test_a_purge_of_nightly_batches_that_spares_one_row_in_ten(site):
     assert site.audit().removed == 0
 
 
+@pytest.mark.parametrize("audit_rows", [10**6, 200], ids=["whole", "in parts"])
+def test_a_purge_may_keep_only_a_day(site, monkeypatch, audit_rows):
+    history(site, 10, 2000)
+    site.poll()
+    for day in range(4):
+        purge(site, DAY, "label = 1")
+        assert sum(site.poll(after=HOUR).counts(window="all")) == 2000 + 200 * day
+        monkeypatch.setattr(audit, "_AUDIT_ROWS", audit_rows)
+        site.now += DAY - HOUR
+        history(site, 1, 200)
+        site.poll()
+
+
 def test_a_weekend_is_not_the_end_of_a_purge(site):
     ages = np.arange(8 * WEEK, 0, -6 * MINUTE)
     since_monday = (site.now - ages - 4 * DAY) % WEEK

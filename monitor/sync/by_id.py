@@ -15,7 +15,7 @@ from monitor.state.ordering import BY_ID
 from monitor.state.spill import Spill
 from monitor.sync.base import OnChange, Sync, Traffic
 from monitor.sync.merging import changed_ids, in_spans, with_ids
-from monitor.sync.model_state import Earlier, ModelState
+from monitor.sync.model_state import ModelState
 from monitor.sync.retention import Kept
 from monitor.sync.stored_settings import StoredSettings
 from monitor.times import ALWAYS, NO_TIME, Span, difference
@@ -81,7 +81,7 @@ class SyncById(Sync[Ledger]):
     def rewrite(self, chunks: Iterable[Records], cursors: Json) -> None:
         """The next generation under the same settings."""
         stored = self.state.stored
-        following = self.state.next_settings(stored.covered, [Earlier(stored, {}, [ALWAYS])])
+        following = replace(stored, generation=self.state.next_settings([]).generation)
         self.publish_generation(following, chunks, cursors, self.state.kept.labels_before)
 
     def _counting(self, kept: Kept, records: Records) -> Kept:

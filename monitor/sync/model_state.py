@@ -175,13 +175,12 @@ class ModelState(Generic[LedgerT]):
                 break
         return histories
 
-    def next_settings(self, spans: list[Span], earlier: list[Earlier] | None = None) -> StoredSettings:
-        """Of a new ledger."""
+    def next_settings(self, spans: list[Span]) -> StoredSettings:
+        """Of a new ledger, without a history."""
         self.discard_leftovers()
         generation = 1 + max((each.stored.generation for each in self._ledgers()), default=0)
         columns = {each.name: column for each, column in configured(self.model.columns).items()}
-        fresh = StoredSettings(generation, generation, self.layout, self.digests, columns, self.reach, spans)
-        return History(earlier).carried_on(fresh) if earlier else fresh
+        return StoredSettings(generation, generation, self.layout, self.digests, columns, self.reach, spans)
 
     def switch_to(self, stored: StoredSettings, ledger: LedgerT, documents: dict[str, Json]) -> None:
         """To a new ledger, in one transaction."""

@@ -33,7 +33,7 @@ def health(name: str) -> str:
 
 def panel(kind: str, title: str, description: str, unit: str, queries: dict[str, str], width: int) -> Json:
     """`queries` maps each legend to its expression."""
-    instant = kind in ("stat", "trend")
+    instant = kind in ("stat", "trend", "table", "bargauge")
     return {
         "type": kind,
         "title": title,
@@ -105,6 +105,34 @@ def roc_curve() -> Json:
     return built | {"options": {"xField": x}, "transformations": [{"id": k, "options": v} for k, v in steps.items()]}
 
 
+def message(where: str) -> Json:
+    """The sentences that an alert has."""
+    lines = f'max by (model, line, text) (aucmon_message_info{{{where}line=~"[0-9]"}})'
+    built = panel("table", "When, why and where", "Empty while nothing has changed.", "none", {"": lines}, 24)
+    built["targets"][0]["format"] = "table"
+    built["gridPos"]["h"] = 6
+    built["fieldConfig"]["defaults"]["noValue"] = "Nothing has changed."
+    built["fieldConfig"]["overrides"] = [
+        {"matcher": {"id": "byName", "options": "model"}, "properties": [{"id": "custom.width", "value": 160}]}
+    ]
+    steps = [
+        *({"id": "sortBy", "options": {"sort": [{"field": field}]}} for field in ("line", "model")),
+        {"id": "filterFieldsByName", "options": {"include": {"names": ["model", "text"]}}},
+    ]
+    return built | {"options": {"showHeader": False}, "transformations": steps}
+
+
+def change_panels() -> list[Json]:
+    parts = {"{{model_version}} {{cause}}": figure("auc_change", "cause")}
+    by_segment = {"{{segment}}={{segment_value}}": figure("segment_auc_change", "segment", "segment_value")}
+    return [
+        message(f"{MODEL}, "),
+        panel("bargauge", "The change in AUC by cause", "The parts add up to the change.", "none", parts, 12)
+        | {"options": {"orientation": "horizontal"}},
+        graph("The change in AUC by segment", "What each value adds to it.", "none", by_segment, 12),
+    ]
+
+
 def variable(name: str, label: str, series: str, **settings: Any) -> Json:
     query = f"label_values({series}, {label})"
     return {"type": "query", "name": name, "datasource": DATASOURCE, "query": query, "refresh": 2, "sort": 1} | settings
@@ -147,6 +175,7 @@ def overview() -> Json:
     change = f"{each('roc_auc')} - {each('roc_auc', 'baseline')}"
     rejected = "max by (model) (aucmon_rejected_ratio)"
     models = [
+        message(""),
         stat("Status", "Firing if any alert is.", "none", "{{model}}", status, 24, links=[link], **ALERT_STATES),
         stat("ROC AUC now", "In the chosen window.", "none", name, each("roc_auc"), 24, links=[link], decimals=3),
         graph("ROC AUC", "In the chosen window.", "none", {name: each("roc_auc")}, 12),
@@ -256,6 +285,7 @@ def one_model() -> Json:
         variable("window", "window", series),
     ]
     rows = {
+        "What has changed": change_panels(),
         "Quality": quality_panels(),
         "Scores and labels": data_panels(),
         "Decisions": decision_panels(),
@@ -263,7 +293,16 @@ def one_model() -> Json:
         "Classes": part_panels("class", "{{class}}", "class"),
         "Daemon": health_panels(),
     }
-    return dashboard("aucmon-model", "aucmon: one model", variables, rows)
+    onset = {
+        "name": "The change began",
+        "datasource": DATASOURCE,
+        "enable": True,
+        "iconColor": "red",
+        "expr": f"{figure('change_began_timestamp_seconds')} * 1000",
+        "useValueForTime": True,
+        "titleFormat": "The change began",
+    }
+    return dashboard("aucmon-model", "aucmon: one model", variables, rows) | {"annotations": {"list": [onset]}}
 
 
 if __name__ == "__main__":

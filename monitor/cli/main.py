@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import click
 
-from monitor.cli import assets, backtest, check, demo, init, logs, maintenance, report, run
+from monitor.cli import assets, backtest, check, demo, explain, init, logs, maintenance, report, run
 from monitor.errors import AucmonError
 
 
@@ -32,6 +32,7 @@ for command in (
     run.run,
     demo.demo,
     report.report,
+    explain.explain,
     backtest.backtest,
     maintenance.audit,
     maintenance.reset,

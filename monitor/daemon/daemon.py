@@ -48,7 +48,7 @@ class Daemon:
 
     @property
     def process(self) -> Process:
-        return Process(self._version, self._writer is not None, self._config_is_current)
+        return Process(self._version, self._writer is not None, self._config_is_current, self._config.external_url)
 
     def snapshots(self) -> list[Snapshot]:
         writer = self._writer

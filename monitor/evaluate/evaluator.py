@@ -21,6 +21,7 @@ from monitor.evaluate.baselines.reference_set import ReferenceRows
 from monitor.evaluate.baselines.stretches import latest_stretch
 from monitor.evaluate.comparing.history import History
 from monitor.evaluate.comparing.matching import MIN_LABELS
+from monitor.evaluate.explaining.watching import Explanations
 from monitor.evaluate.publishing import Publication
 from monitor.evaluate.rejections import Rejections
 from monitor.evaluate.snapshot import AlertId, Blindness, Findings, Part, VersionFigures
@@ -38,7 +39,7 @@ from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Window
 from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, WEEK, Span
 
-DOCUMENTS = ("versions", "baselines", "alerts", "rejections")
+DOCUMENTS = ("versions", "baselines", "alerts", "rejections", "explanations")
 
 ROWS_KEPT_IN_HOPE = 10_000_000
 """Older rows may yet become a missing baseline, but a model that gets no labels must not grow for ever."""
@@ -60,8 +61,10 @@ class Evaluator:
         self.baselines = Baselines(model, saved.get("baselines", {}), reference)
         self.alerts = AlertStates(model, saved.get("alerts", {}))
         self._rejections = Rejections(reader, saved.get("rejections", {}), first_load=not saved.get("alerts"))
+        self.explanations = Explanations(saved.get("explanations", {}), self._rejections.rows_in)
         self._model = model
         self._reader = reader
+        self._names = names
         self._max_fpr = np.array([rate.value for rate in model.max_fpr])
         self.histograms = WindowHistograms(records, reader, self._max_fpr)
         self._segments = SegmentChoice(model, reader, records, names)
@@ -77,6 +80,7 @@ class Evaluator:
             "baselines": self.baselines.to_json(),
             "alerts": self.alerts.to_json(),
             "rejections": self._rejections.to_json(),
+            "explanations": self.explanations.to_json(),
         }
 
     def apply(self, old: Records, new: Records, now: int) -> None:
@@ -113,6 +117,7 @@ class Evaluator:
             alerts.hand_over([version.name for version in self.versions.served], main.name)
         versions = [self._evaluate_version(subject, publication, parts) for subject, publication in publications]
         alerts.end()
+        self.explanations.forget_all_but(versions)
         self.histograms.drop_unused()
         return Findings(
             at=now,
@@ -134,6 +139,20 @@ class Evaluator:
         self.alerts.begin(now)
         self.alerts.end()
         self.histograms.views, self._memo = {}, Memo()
+
+    def subjects(self, now: int, records: RecordStore | None = None) -> list[Subject]:
+        """The versions that are watched. With `records`, those are read in place of the ledger."""
+        watched = [subject for subject, _ in self._arrange(now)]
+        if records is None:
+            return watched
+        totals = LedgerTotals(self._model, self._reader)
+        for chunk in records.scan(ALWAYS):
+            totals.add(self._reader.chunks(chunk))
+        views = WindowHistograms(records, self._reader, self._max_fpr).read
+        history = History(self._model, totals.hourly_counts, views, self._history(now).now)
+        versions = Versions(self._model, totals, self._names, self.versions.to_json())
+        versions.update(now)
+        return [replace(self._subject(one, history, now), versions=versions) for one in versions.in_order]
 
     def reset_baseline(self, now: int) -> Span | None:
         """Take the present as normal. Returns the new baseline; with too few labels, None."""
@@ -226,7 +245,7 @@ class Evaluator:
         figures = publication.figures({name: one.detectable(AUC_DROP.bar) for name, one in of_auc.items()}, self._memo)
         if subject.version is self.versions.main and self.baselines.is_due(subject.now):
             self._review(subject, figures, of_auc[longest(self._model).name])
-        return figures
+        return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses)
 
     def _earlier(self, subject: Subject, thresholds: list[str], window: Window) -> Evidence:
         """The evidence as it was a little earlier, made only if an alert is about to change."""

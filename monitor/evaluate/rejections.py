@@ -50,6 +50,10 @@ class Rejections:
         usable = sum(hourly.rows_in(day) for hourly in totals.hourly_counts.values())
         return float(rejected / (rejected + usable))
 
+    def rows_in(self, span: Span) -> float:
+        """By whole hours."""
+        return sum(self._by_hour[hour] for hour in range(span.start // HOUR, -(-span.end // HOUR)))
+
     def _date_undated(self, hours: range) -> None:
         undated = self._by_hour[_UNDATED_HOUR]
         growth = 0 if self._undated is None else undated - self._undated

@@ -1,11 +1,13 @@
 """What a model publishes. A snapshot never changes, so any thread may read it while the next one is made."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
 from monitor.evaluate.alerts.rivalry import Rivalry
 from monitor.evaluate.baselines.choice import Baseline
+from monitor.evaluate.explaining.explanation import Explanation
 from monitor.evaluate.windows.view import Figures, Periods
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Spelled
@@ -99,6 +101,10 @@ class VersionFigures:
     timeline: list[Tally]
     """For each score, a tally with one group for each of `periods`."""
     periods: Periods
+    explanations: Mapping[str, Explanation] = field(default_factory=dict)
+    """For each window whose AUC has really changed."""
+    segment_timelines: Mapping[Part, list[Tally]] = field(default_factory=dict)
+    """The timeline of each segment that those name, or that has an alert."""
 
     @property
     def baseline(self) -> WindowFigures | None:
@@ -128,6 +134,13 @@ class Findings:
         """For each part, and under None for the whole."""
         aucs = version.baseline.labeled.summary.auc.tolist() if version.baseline else []
         return dict(zip([None, *self.parts], aucs, strict=False))
+
+    @property
+    def leading(self) -> tuple[VersionFigures, Explanation] | None:
+        """The explanation that is most in trouble, of a version that has an alert if there is one."""
+        firing = {status.id.version for status in self.alerts if status.firing}
+        each = ((version, one) for version in self.versions for one in version.explanations.values())
+        return max(each, key=lambda pair: (pair[0].name in firing, pair[1].trouble), default=None)
 
     @property
     def rejected_ratio(self) -> float:

@@ -9,12 +9,15 @@ _PACKAGE = Path(__file__).resolve().parents[1]
 _PATTERNS = ("prometheus/rules/*.yml", "grafana/dashboards/*.json")
 
 
+def shipped(folder: str) -> Path:
+    """A wheel carries it inside the package; a checkout has it beside that."""
+    packaged = _PACKAGE / f"_{folder}"
+    return packaged if packaged.is_dir() else _PACKAGE.parent / folder
+
+
 def write_assets(directory: Path) -> list[Path]:
     """Copies them under `directory`, over any earlier copy, and returns the files written."""
-    # A wheel carries them inside the package; a checkout has them beside it.
-    packaged = _PACKAGE / "_assets"
-    origin = packaged if packaged.is_dir() else _PACKAGE.parent / "config"
-    written = []
+    origin, written = shipped("config"), []
     try:
         for pattern in _PATTERNS:
             for asset in sorted(origin.glob(pattern)):

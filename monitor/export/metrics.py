@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from math import nan
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
-from monitor.evaluate.snapshot import AlertStatus, Blindness, Findings, Health, VersionFigures
+from monitor.evaluate.explaining.explanation import Explanation
+from monitor.evaluate.snapshot import AlertStatus, Blindness, Findings, Health, Snapshot, VersionFigures
+from monitor.export.message import message
 from monitor.times import SECOND, UNDATED
 
 PREFIX = "aucmon_"
@@ -43,6 +45,37 @@ VERSION_METRICS: tuple[Metric[VersionFigures], ...] = (
         lambda version: _of_baseline(version, 1),
     ),
 )
+
+CHANGE_METRICS: tuple[Metric[Explanation], ...] = (
+    Metric(
+        "auc_change",
+        "The parts of the AUC less the baseline's.",
+        lambda explanation: (((cause,), part) for cause, part in explanation.causes.items()),
+        ("cause",),
+    ),
+    Metric(
+        "segment_auc_change",
+        "What a segment adds to that change, by ranking differently and by its size.",
+        lambda explanation: explanation.segments.items(),
+        ("segment", "segment_value"),
+    ),
+    Metric(
+        "change_began_timestamp_seconds",
+        "When that change began, if that can be told.",
+        lambda explanation: explanation.onset.at / SECOND if explanation.onset else nan,
+    ),
+)
+
+MESSAGE_METRICS: tuple[Metric[Snapshot], ...] = (
+    Metric(
+        "message_info",
+        "Always 1, for each line of what an alert about the model says.",
+        lambda snapshot: ((line, 1) for line in message(snapshot)),
+        ("line", "text"),
+    ),
+)
+
+MODEL_INFO: Metric[Snapshot] = Metric("model_info", "Always 1, with the model's `alert_labels`.", lambda _: 1)
 
 ALERT_METRICS: tuple[Metric[AlertStatus], ...] = (
     Metric("alert", "1 while the alert fires, else 0.", lambda status: status.firing, ("alert",)),
@@ -115,6 +148,7 @@ class Process(NamedTuple):
     version: str
     active: bool = True
     config_is_current: bool = True
+    external_url: str | None = None
 
 
 PROCESS_METRICS: tuple[Metric[Process], ...] = (
@@ -125,4 +159,10 @@ PROCESS_METRICS: tuple[Metric[Process], ...] = (
         lambda process: process.config_is_current,
     ),
     Metric("build_info", "Always 1.", lambda process: [((process.version,), 1)], ("aucmon_version",)),
+    Metric(
+        "external_url_info",
+        "Always 1; only with `external_url`.",
+        lambda process: [((process.external_url,), 1)] if process.external_url else [],
+        ("url",),
+    ),
 )

@@ -49,7 +49,8 @@ def read(metrics: Iterable[Metric[Subject]], subject: Subject, labels: dict[str,
 
 
 def health_samples(snapshot: Snapshot) -> Iterator[Samples]:
-    return read(metrics.HEALTH_METRICS, snapshot.health, {"model": snapshot.name})
+    yield from read(metrics.HEALTH_METRICS, snapshot.health, {"model": snapshot.name})
+    yield from read([metrics.MODEL_INFO], snapshot, {"model": snapshot.name} | snapshot.model.alert_labels)
 
 
 def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
@@ -59,7 +60,7 @@ def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
     model, parts = snapshot.model, findings.parts
     hidden = {version.name: _empty_pools(version.windows, parts) for version in findings.versions}
     blocks: dict[tuple[str, ...], Block] = {
-        (): Block(_ledger_samples, (snapshot.name, model, findings)),
+        (): Block(_model_samples, (snapshot, findings)),
         ("alerts",): Block(_alert_samples, (snapshot.name, findings.alerts, snapshot.can_tell, hidden)),
     }
     for version in findings.versions:
@@ -70,11 +71,15 @@ def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
     return blocks
 
 
-def _ledger_samples(name: str, model: ModelSpec, findings: Findings) -> Iterator[Samples]:
+def _model_samples(snapshot: Snapshot, findings: Findings) -> Iterator[Samples]:
+    name, model = snapshot.name, snapshot.model
+    yield from read(metrics.MESSAGE_METRICS, snapshot, {"model": name})
     yield from read(metrics.LEDGER_METRICS, findings, {"model": name})
     for version in findings.versions:
         labels = {"model": name, "model_version": version.name}
         yield from read(metrics.VERSION_METRICS, version, labels)
+        for window, explanation in version.explanations.items():
+            yield from read(metrics.CHANGE_METRICS, explanation, labels | {"window": window})
         for figure in FIGURES if version.baseline is None else ():
             if figure.name in ("roc_auc", "positive_ratio") and (given := getattr(model.baseline, figure.name)):
                 yield Samples(figure.name, figure.help, [(_written(labels | {"window": BASELINE}), float(given))])

@@ -13,6 +13,7 @@ from tornado.web import Application
 from monitor.errors import AucmonError, ConfigError
 from monitor.export.handlers import Metrics, Missing, Probe, Published
 from monitor.export.http_files import load_certificate, read_token
+from monitor.export.manual import Manual
 from monitor.export.page.handlers import page_routes
 from monitor.settings.schema import Http
 from monitor.settings.values import Address
@@ -26,7 +27,7 @@ class Server:
     def __init__(self, listen: Address, http: Http, published: Published) -> None:
         self._tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH) if http.cert_file else None
         self._application = Application(
-            [("/-/healthy", Probe), ("/-/ready", Probe), ("/metrics", Metrics), *page_routes()],
+            [("/-/(?:healthy|ready)", Probe), ("/metrics", Metrics), (r"/docs/([a-z_]+\.md)", Manual), *page_routes()],
             default_handler_class=Missing,
             published=published,
             log_function=lambda _: None,

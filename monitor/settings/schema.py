@@ -1,5 +1,6 @@
 """The config file's shape, its defaults and its limits."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 from zoneinfo import ZoneInfo
@@ -161,9 +162,16 @@ class Http(Section):
         return self
 
 
+def _web_address(url: str) -> str:
+    if not re.fullmatch(r"https?://[^\s/?#@]+(/[^\s?#]*)?", url):
+        raise ValueError("must be like https://aucmon.example.com/path, with no user, password, ? or #")
+    return url.rstrip("/")
+
+
 class Config(Section):
     state: Url = as_typed("sqlite:///aucmon.db")
     listen: Listen = as_typed("127.0.0.1:23917")
+    external_url: Annotated[Name, AfterValidator(_web_address)] | None = None
     http: Http = Http()
     interval: PositiveDuration = as_typed("30s")
     models: Annotated[dict[Name, Model], Field(min_length=1, max_length=MAX_MODELS)]

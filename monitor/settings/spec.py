@@ -1,11 +1,12 @@
 """What a model means, wherever its rows come from: its classes, windows, baseline and alerts."""
 
+import re
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from monitor.settings.alerts import Alerts
 from monitor.settings.columns import Columns
@@ -34,6 +35,8 @@ USUAL_LABELS = {
     NEGATIVE: ("0", "-1", "false", "f", "no", "n"),
 }
 DEFAULT_THRESHOLD = Spelled("0.5", 0.5)
+
+_TAKEN_LABELS = {"model", "alert", "alertname", "alertstate", "severity", "reason", "job", "instance"}
 
 Windows = Annotated[tuple[WindowValue, ...], OneOrMany, Field(min_length=1, max_length=16)]
 
@@ -79,6 +82,14 @@ class Baseline(Section):
         return self
 
 
+def _label_name(name: str) -> str:
+    if not re.fullmatch(r"(?!__)[A-Za-z_]\w*", name, re.ASCII):
+        raise ValueError("is no Prometheus label: use letters, digits and underscores, and begin with a letter")
+    if name in _TAKEN_LABELS:
+        raise ValueError("is a label that Prometheus or the shipped rules set: choose another name")
+    return name
+
+
 class ModelSpec(Section):
     columns: Columns = Columns()
     classes: Classes = Classes()
@@ -97,6 +108,7 @@ class ModelSpec(Section):
     unlabeled: Annotated[Literal["ignore", "negative"], AnyCase] = "ignore"
     baseline: Baseline = Baseline()
     alerts: Alerts = Alerts()
+    alert_labels: dict[Annotated[str, AfterValidator(_label_name)], Name] = Field({}, max_length=20)
 
     @property
     def multiclass(self) -> bool:

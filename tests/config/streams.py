@@ -24,19 +24,21 @@ def _separation(auc):
     return 2**0.5 * NormalDist().inv_cdf(auc)
 
 
-def add_binary(path, start, end, rows, auc, labeled_at=None):
+def add_binary(path, start, end, rows, auc, labeled_at=None, broken_in=None):
     """Rows for the table `fraud`, in two versions and three countries. Times are epoch seconds."""
     random = np.random.default_rng(rows)
     times = np.linspace(start, end, rows).astype(int)
     labels = (random.random(rows) < 0.3).astype(int)
     logits = random.normal(size=rows) + _separation(auc) * (labels - 0.5)
+    countries = random.choice(["de", "fr", "jp"], rows)
+    logits[countries == broken_in] = random.permutation(logits[countries == broken_in])
     columns = {
         "score": 1 / (1 + np.exp(-logits)),
         "label": labels,
         "predicted_at": times,
         "labeled_at": times if labeled_at is None else np.full(rows, int(labeled_at)),
         "version": random.choice(["v1", "v2"], rows),
-        "country": random.choice(["de", "fr", "jp"], rows),
+        "country": countries,
     }
     _append(path, "fraud", columns)
 

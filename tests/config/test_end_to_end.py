@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime
 
 import pytest
 import yaml
@@ -16,12 +17,14 @@ from tests.config.streams import DAY, HOUR, add_binary, add_multiclass
 
 MODELS = """
 listen: {address}
+external_url: http://{address}/
 interval: 1s
 models:
   fraud:
     source: {{url: "sqlite:///source.db", table: fraud}}
     columns: {{version: version}}
     segments: [country]
+    alert_labels: {{team: risk}}
     costs: {{fp: 1, fn: 5}}
     top_shares: [0.1]
     windows: [1h, 1d]
@@ -32,10 +35,12 @@ models:
 """
 
 
-def start_healthy_models(folder, address):
+def start_models(folder, address, worse_for=0):
     now = time.time()
     add_binary(folder / "source.db", now - 12 * DAY, now, 60_000, auc=0.85)
     add_multiclass(folder / "source.db", now - 12 * DAY, now, 30_000)
+    if worse_for:
+        add_binary(folder / "source.db", now - worse_for, now, 20_000, auc=0.85, broken_in="fr")
     (folder / "aucmon.yaml").write_text(MODELS.format(address=address))
     return servers.daemon(folder, address, "run", "-c", "aucmon.yaml")
 
@@ -50,12 +55,28 @@ def summary(pages):
     return [(page["status"], page["labels"]) for page in pages]
 
 
+def check_message(annotations, address, began):
+    when, why, where, command, firing = annotations["description"].splitlines()
+    pattern = r"AUC is (\S+) over (\w+), against (\S+)\. It fell on (.+?) UTC .*"
+    auc, window, baseline, at = re.fullmatch(pattern, when).groups()
+    assert (float(auc), float(baseline)) == pytest.approx((0.75, 0.85), abs=0.03)
+    hours = (datetime.fromtimestamp(began + shift, UTC) for shift in (0, HOUR))
+    assert at in [f"{hour.day} {hour:%B} at about {hour:%H}:00" for hour in hours]
+    assert why.startswith("Cause: the model.")
+    assert where.startswith("Where: country = fr, 3")
+    assert re.search(f"aucmon explain --model=fraud --version=v. --window={window}$", command)
+    assert "auc_drop" in firing
+    assert re.fullmatch(f"http://{address}/#model=fraud&version=v.&window={window}", annotations["page"])
+    path, section = annotations["runbook"].removeprefix(f"http://{address}").split("#")
+    assert f'id="{section}"' in servers.fetch(address, path)
+
+
 def test_one_incident_pages_once_and_outlasts_the_daemon(tmp_path):
     address = free_address()
     with (
         servers.pager() as (pager_url, pages),
         servers.alertmanager(tmp_path, pager_url) as alertmanager,
-        start_healthy_models(tmp_path, address) as daemon,
+        start_models(tmp_path, address) as daemon,
     ):
         await_first_polls(address)
         with servers.prometheus(tmp_path, address, [alertmanager]) as query:
@@ -63,11 +84,11 @@ def test_one_incident_pages_once_and_outlasts_the_daemon(tmp_path):
             assert query('ALERTS{alertstate="firing"}') == []
 
             now = time.time()
-            add_binary(tmp_path / "source.db", now - HOUR, now, 20_000, auc=0.6, labeled_at=now)
+            add_binary(tmp_path / "source.db", now - HOUR, now, 20_000, auc=0.85, labeled_at=now, broken_in="fr")
             eventually(lambda: pages, "a page")
-            assert "auc_drop" in pages[0]["annotations"]["description"]
+            check_message(pages[0]["annotations"], address, began=now - HOUR)
             firing = [labels for labels, _ in query("(aucmon_alert or aucmon_segment_alert) == 1")]
-            for label in ("window", "model_version", "alert", "segment_value"):
+            for label in ("window", "model_version", "alert"):
                 assert len({labels[label] for labels in firing if label in labels}) > 1, label
 
             # The second page also shows that Alertmanager has had time to send anything else about the first.
@@ -75,16 +96,19 @@ def test_one_incident_pages_once_and_outlasts_the_daemon(tmp_path):
             eventually(lambda: len(pages) > 1, "a page about the daemon")
             assert query('ALERTS{alertname="AucmonQualityLoss", alertstate="firing"}')
             assert summary(pages) == [
-                ("firing", {"alertname": "AucmonQualityLoss", "model": "fraud", "severity": "critical"}),
+                (
+                    "firing",
+                    {"alertname": "AucmonQualityLoss", "model": "fraud", "severity": "critical", "team": "risk"},
+                ),
                 ("firing", {"alertname": "AucmonDown", "job": "aucmon", "severity": "critical"}),
             ]
 
 
 @pytest.fixture(scope="module")
 def watched(tmp_path_factory):
-    """The address of a daemon with healthy models, and the query function of a Prometheus that scrapes it."""
+    """The address of a daemon with one model in trouble, and the query function of a Prometheus that scrapes it."""
     folder, address = tmp_path_factory.mktemp("watched"), free_address()
-    with start_healthy_models(folder, address):
+    with start_models(folder, address, worse_for=5 * HOUR):
         await_first_polls(address)
         with servers.prometheus(folder, address) as query:
             eventually(lambda: query("count_over_time(aucmon_active[1m]) > 1"), "two scrapes")

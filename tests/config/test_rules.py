@@ -39,10 +39,14 @@ def test_only_lost_quality_and_blindness_reach_the_pager(rule):
 
 def test_each_rule_links_to_its_own_runbook_section():
     sections = re.findall(r"^### (\w+)$", (ROOT / "docs/runbook.md").read_text(), re.MULTILINE)
-    links = {rule["alert"]: rule["annotations"]["runbook"] for rule in ALERT_RULES}
+    links = {rule["alert"]: rule["annotations"]["runbook"].rpartition("}}")[2] for rule in ALERT_RULES}
     assert links == {name: f"docs/runbook.md#{name.lower()}" for name in sections}
 
 
 def test_the_runbook_explains_each_kind_of_alert():
     runbook = (ROOT / "docs/runbook.md").read_text()
     assert [kind for kind in Alerts.model_fields if f"| `{kind}` |" not in runbook] == []
+
+
+def test_each_kind_of_alert_either_pages_or_gets_its_models_labels_as_a_warning():
+    assert [kind for kind in Alerts.model_fields if not re.search(f'["|]{kind}["|]', RULES.read_text())] == []

@@ -13,12 +13,12 @@ from monitor.times import DAY
 from tests.support.streams import probabilities
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "metrics.md"
-GROUPS = ("VERSION", "ALERT", "LEDGER", "HEALTH", "PROCESS")
+GROUPS = ("VERSION", "CHANGE", "MESSAGE", "ALERT", "LEDGER", "HEALTH", "PROCESS")
 
 
 def catalogued():
     """Each metric's own labels and help text."""
-    others = [metric for group in GROUPS for metric in getattr(metrics, f"{group}_METRICS")]
+    others = [metrics.MODEL_INFO] + [metric for group in GROUPS for metric in getattr(metrics, f"{group}_METRICS")]
     figures = {each.name: (tuple(label.name for label in each.by), each.help) for each in figures_on(On.METRICS)}
     return figures | {metric.name: (metric.labels, metric.help) for metric in others}
 
@@ -40,6 +40,7 @@ def test_a_model_with_a_baseline_exports_the_whole_catalogue_once(site):
     site.add_history(*probabilities(np.random.default_rng(0), 10_000, positive_ratio=0.3), since=10 * DAY, amount=5)
     samples = site.poll().samples
     absent = {"class_confusion", "version_auc_difference", "version_auc_difference_standard_error"}
+    absent |= {"external_url_info", *(metric.name for metric in (*metrics.CHANGE_METRICS, *metrics.MESSAGE_METRICS))}
     assert {sample.name.removeprefix("aucmon_") for sample in samples} == set(catalogued()) - absent
     assert len({(sample.name, *sorted(sample.labels.items())) for sample in samples}) == len(samples)
 

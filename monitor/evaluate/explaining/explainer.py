@@ -9,6 +9,7 @@ import numpy as np
 from monitor.arrays import Indices, allowing_nan
 from monitor.evaluate.alerts.subject import Subject
 from monitor.evaluate.baselines.figures import across_versions
+from monitor.evaluate.baselines.stretches import first_stretch
 from monitor.evaluate.comparing.history import History
 from monitor.evaluate.comparing.matching import MIN_LABELS, made_alike
 from monitor.evaluate.comparing.pool import Pool
@@ -23,7 +24,7 @@ from monitor.evaluate.windows.view import Purpose, ViewSpec
 from monitor.settings.values import Window
 from monitor.stats.summary import Summary
 from monitor.stats.tally import UNLABELED
-from monitor.times import DAY, Span
+from monitor.times import DAY, UNDATED, Span
 
 
 class Explainer(NamedTuple):
@@ -93,6 +94,10 @@ class Explainer(NamedTuple):
         beside -= {spec.version for spec in subject.baseline.specs}
         counts = {code: hourly for code, hourly in history.hourly_counts.items() if code not in beside}
         history, normal = History(history.model, counts, history.views, history.now), subject.baseline.span
+        if normal == UNDATED:
+            # A reference set is no part of the history, which may or may not begin at its level.
+            dated = Span(UNDATED.end, self.rows.span.end)
+            normal = first_stretch(history.hourly, dated) or history.hourly.extent(dated) or dated
         if explanation.cause == "labels":
             found = onset.of_coverage(history.hourly, Span(normal.start, self.rows.span.end))
         else:
@@ -103,7 +108,8 @@ class Explainer(NamedTuple):
 
     def _difference(self, own: Summary, normal: Summary) -> tuple[float, float]:
         assert self.subject.baseline is not None
-        widening = self.subject.baseline.widening(min(DAY, self.rows.span.length)).auc
+        usual = self.subject.first_week if self.subject.baseline.span == UNDATED else self.subject.baseline
+        widening = usual.widening(min(DAY, self.rows.span.length)).auc if usual else 1
         variance = np.fmax(own.auc_variance, normal.auc_variance * normal.effective_rarest / own.effective_rarest)
         return float(own.auc[0] - normal.auc[0]), float(np.sqrt(widening * (variance + normal.auc_variance))[0])
 

@@ -40,6 +40,8 @@ def of_auc(history: History, baseline: Span, window: Span, change: float) -> Ons
     if not span.length or not (compared := history.by_period(span, width, baseline)):
         return None
     series = _since_normal(compared.auc, change, window)
+    if (step := series.change()) is None or step.sharpness * change < 0:
+        return None
     if (coarse := _fitted(series)) is None or coarse.is_gradual or width == HOUR:
         return coarse
     around = Span(coarse.at - _PERIODS // 2 * HOUR, coarse.at + _PERIODS // 2 * HOUR)

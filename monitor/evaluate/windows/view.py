@@ -60,6 +60,8 @@ class ViewSpec:
     segmented: bool = False
     periods: Periods | None = None
     """Group the rows by period."""
+    only: int = 0
+    """Of a view by period: the one segment's group that it is about. The other rows are a last group."""
     delays: tuple[int, ...] = ()
     """Group the rows by which of these their label's delay does not exceed."""
     anchor: Hashable = None
@@ -141,7 +143,7 @@ class View:
         published = spec.purpose is Purpose.PUBLISHED
         is_shown = published or (spec.purpose is Purpose.INTERNAL and spec.periods)
         segments = spec.segmented * len(reader.segments.segments)
-        groups = spec.periods.number if spec.periods else 1 + len(spec.delays) + segments
+        groups = spec.periods.number + bool(spec.only) if spec.periods else 1 + len(spec.delays) + segments
         self.tallies = [
             reader.tally_type(
                 learned.fine if published else learned.coarse,
@@ -222,7 +224,10 @@ class View:
             sizes = np.diff(
                 chunk.times[part].searchsorted(periods.edges[1:-1]), prepend=0, append=part.stop - part.start
             )
-            return np.repeat(np.arange(periods.number), sizes)[None]
+            by_period = np.repeat(np.arange(periods.number), sizes)[None]
+            if self.spec.only and chunk.segment_groups is not None:
+                by_period[:, (chunk.segment_groups[:, part] != self.spec.only).all(axis=0)] = periods.number
+            return by_period
         if self.spec.delays:
             return np.searchsorted(self.spec.delays, chunk.delays[part])[None]
         groups = chunk.segment_groups if self.spec.segmented else None

@@ -3,6 +3,8 @@
 from monitor.aliases import Json
 from monitor.evaluate.explaining.explanation import Explanation
 from monitor.evaluate.explaining.slices import Range, Slice
+from monitor.evaluate.snapshot import VersionFigures
+from monitor.export.page.figures import timeline_json
 from monitor.export.page.values import moment, number
 from monitor.settings.spec import ModelSpec
 
@@ -24,6 +26,15 @@ def explanation_json(explanation: Explanation, model: ModelSpec) -> Json:
         "cause": explanation.cause,
         "slices": [_slice(one) for one in explanation.found.slices],
         "missing": explanation.missing or None,
+    }
+
+
+def changes_json(model: ModelSpec, version: VersionFigures) -> Json:
+    """A version's explanations, the one that is most in trouble first, and the segments that they are about."""
+    explanations = sorted(version.explanations.values(), key=lambda one: -one.trouble)
+    return {
+        "explanations": [explanation_json(one, model) for one in explanations],
+        "segment_timelines": {str(part): timeline_json(model, version, part) for part in version.segment_timelines},
     }
 
 

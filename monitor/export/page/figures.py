@@ -77,11 +77,12 @@ def parts_json(
     return sorted(rows, key=lambda row: (not row["firing"], not row["enough_labels"], row["auc"] is None, row["auc"]))
 
 
-def timeline_json(model: ModelSpec, version: VersionFigures) -> list[Json]:
+def timeline_json(model: ModelSpec, version: VersionFigures, segment: Part | None = None) -> list[Json]:
     """From the first period that has predictions to the last."""
     if model.columns.predicted_at is None:
         return []
-    summary = across_classes([summarize(tally) for tally in version.timeline])
+    tallies = version.segment_timelines[segment] if segment else version.timeline
+    summary = across_classes([summarize(tally) for tally in tallies])
     figures = groups_json(Basis.of(model, version.windows[0], probabilities=version.probabilities), summary)
     origin, width, count = version.periods
     used = np.flatnonzero(summary.predictions[:count]).tolist()

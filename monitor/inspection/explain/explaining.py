@@ -17,6 +17,8 @@ from monitor.inspection.explain.reading import Sample, read, rows_of, stretches
 from monitor.settings.schema import Model
 from monitor.stats.tally import NEGATIVE, POSITIVE
 from monitor.sync.base import Traffic
+from monitor.sync.reference_set import reference_model
+from monitor.times import ALWAYS, UNDATED
 
 _LEAST_PRESENT = 0.9
 
@@ -27,11 +29,8 @@ def explain_sets(
     """All the rows of one source against all those of another. They may name their score and label differently."""
     traffic = traffic or Traffic()
     samples = [read(one, traffic, by) for one in (reference, model)]
-    placed = _placed(*(rows_of(one, sample.all_read) for one, sample in zip((reference, model), samples, strict=True)))
-    labels = [
-        min(np.sum((one.sides == side) & (one.given.kinds == kind)) for one in placed for kind in (NEGATIVE, POSITIVE))
-        for side in (WINDOW, BASELINE)
-    ]
+    normal, own = (rows_of(one, sample.all_read) for one, sample in zip((reference, model), samples, strict=True))
+    placed, labels = _placed(normal, own), map(_rarest, (own, normal))
     before, now = np.mean([one.ranking(alike=False).auc for one in placed], axis=0).tolist()
     explanation, notes = Explanation("", now, before, missing=lack(*labels)), list[str]()
     if not explanation.missing:
@@ -55,18 +54,19 @@ def with_every_column(
     subject, samples, notes = explainer.subject, [], []
     if explanation.missing or subject.baseline is None:
         return explanation, []
-    for side, pool in (("baseline", subject.baseline), ("window", explainer.rows)):
-        versions = [spec.version for spec in pool.specs]
-        hourly = HourlyCounts.merged([subject.history.hourly_counts[code] for code in versions])
-        spans = stretches(hourly, pool.span)
-        samples.append(sample := read(model, traffic, by, spans, versions))
-        present = len(sample.all_read) / max(1, np.diff(hourly.rows_before(np.array(spans))).sum())
-        rows = rows_of(model, sample.records)
-        if any(lack(np.sum(one.kinds == kind), np.inf) for one in rows for kind in (NEGATIVE, POSITIVE)):
+    models = reference_model(model) if subject.baseline.span == UNDATED else model, model
+    for side, pool, own in zip(("baseline", "window"), (subject.baseline, explainer.rows), models, strict=True):
+        versions, spans, expected = [spec.version for spec in pool.specs], [ALWAYS], 0
+        if pool.span != UNDATED:
+            hourly = HourlyCounts.merged([subject.history.hourly_counts[code] for code in versions])
+            spans = stretches(hourly, pool.span)
+            expected = np.diff(hourly.rows_before(np.array(spans))).sum()
+        samples.append(sample := read(own, traffic, by, spans, versions))
+        if lack(_rarest(rows_of(own, sample.records)), np.inf):
             return explanation, [f"The {side}'s rows are purged from the source, so only the segments were searched."]
-        if present < _LEAST_PRESENT:
-            notes.append(f"Some of the {side}'s rows are purged: the search had the {present:.0%} that are left.")
-    explanation, more = _searched(explanation, (model, model), samples, by)
+        if (present := len(sample.all_read)) < _LEAST_PRESENT * expected:
+            notes.append(f"Some of the {side}'s rows are purged: {present / expected:.0%} were left to search.")
+    explanation, more = _searched(explanation, models, samples, by)
     return explanation, notes + more
 
 
@@ -90,3 +90,7 @@ def _searched(
 
 def _placed(baseline: Sequence[Rows], window: Sequence[Rows]) -> list[Placed]:
     return [Placed(*sides) for sides in zip(baseline, window, strict=True)]
+
+
+def _rarest(rows: Sequence[Rows]) -> int:
+    return min(int(np.sum(one.kinds == kind)) for one in rows for kind in (NEGATIVE, POSITIVE))

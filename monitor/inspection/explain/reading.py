@@ -12,7 +12,9 @@ from monitor.arrays import Floats, Indices, Mask, among, distinct, starts_of_run
 from monitor.evaluate.explaining.placements import Rows
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.totals import HourlyCounts
-from monitor.records.layout import BLANK, NO_LABEL, Layout, Records
+from monitor.records.fields import MEMBER
+from monitor.records.layout import BLANK, NO_LABEL, Layout, Records, text_code
+from monitor.records.members import NAMELESS
 from monitor.records.operations import join, pick, ranked
 from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
@@ -83,6 +85,9 @@ def read(
         wanted = reader.label_classes.usable(records) & in_spans(records["time"], list(spans))
         if versions is not None and reader.layout.versioned:
             wanted &= np.isin(records["version"], versions)
+        if only := getattr(model.columns, "only", None):
+            wanted &= np.isin(records[MEMBER.name], [text_code(only), *[BLANK] * (only == NAMELESS)])
+        traffic.progress = float(np.searchsorted([span.end for span in spans], records["time"][-1:]).sum() / len(spans))
         all_read.append(pick(records, wanted))
         before = _rates(seen)
         seen += np.bincount(records["label"][wanted], minlength=len(seen))

@@ -8,6 +8,11 @@ tests:
     input_series:
       - {series: 'up{job="aucmon", instance="a"}', values: 1x60}
       - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x60}
+      - {series: 'aucmon_source_up{job="aucmon", instance="a", model="fraud"}', values: 1x60}
+      - {series: 'aucmon_message_info{model="fraud", line="2", text="Cause: the model."}', values: 1x60}
+      - {series: 'aucmon_message_info{model="fraud", line="1", text="AUC is 0.79."}', values: 1x60}
+      - {series: 'aucmon_message_info{model="fraud", line="link", text="#model=fraud&window=1h"}', values: 1x60}
+      - {series: 'aucmon_external_url_info{job="aucmon", instance="b", url="http://a"}', values: 1x60}
       - {series: 'up{job="aucmon", instance="b"}', values: 1x60}
       - {series: 'aucmon_active{job="aucmon", instance="b"}', values: 1x60}
       - {series: 'aucmon_alert{job="aucmon", instance="a", model="fraud", window="1h", alert="auc_drop", model_version="1"}', values: 0x4 1x15 0x40}
@@ -42,8 +47,9 @@ tests:
           - exp_labels: {model: fraud, severity: critical}
             exp_annotations:
               summary: Model fraud has got worse.
-              description: "Firing: auc_drop ks_drop version_regression. The daemon's page has the evidence."
-              runbook: docs/runbook.md#aucmonqualityloss
+              description: "AUC is 0.79.\nCause: the model.\nFiring: auc_drop ks_drop version_regression. The daemon's page has the evidence."
+              page: http://a/#model=fraud&window=1h
+              runbook: http://a/docs/runbook.md#aucmonqualityloss
 
   - name: a segment or a class pages by itself, each model on its own
     interval: 1m
@@ -112,7 +118,8 @@ tests:
             exp_annotations:
               summary: Model fraud has got worse.
               description: "Held until aucmon confirms a recovery."
-              runbook: docs/runbook.md#aucmonqualityloss
+              page: http://a/
+              runbook: http://a/docs/runbook.md#aucmonqualityloss
 
   - name: the page outlasts the target itself
     interval: 1m
@@ -185,3 +192,26 @@ tests:
         eval_time: 13m
         exp_samples:
           - {labels: '{alertname="AucmonQualityLoss", model="fraud"}', value: 1}
+
+  - name: alerts carry their model's labels, and a page keeps them through an edit and an outage
+    interval: 1m
+    input_series:
+      - {series: 'up{job="aucmon", instance="a"}', values: 1x19 0x40}
+      - {series: 'aucmon_active{job="aucmon", instance="a"}', values: 1x19 stale}
+      - {series: 'aucmon_model_info{job="aucmon", instance="a", model="fraud", team="risk"}', values: 1x9 stale}
+      - {series: 'aucmon_model_info{job="aucmon", instance="a", model="fraud", team="new"}', values: _x10 1x9 stale}
+      - {series: 'aucmon_alert{job="aucmon", instance="a", model="fraud", window="1h", alert="auc_drop"}', values: 1x19 stale}
+      - {series: 'aucmon_alert{job="aucmon", instance="a", model="fraud", window="1h", alert="score_drift"}', values: 1x4 stale}
+      - {series: 'aucmon_alert{job="aucmon", instance="a", model="fraud", window="1h", alert="single_class"}', values: 1x4 stale}
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 3m
+        exp_samples:
+          - {labels: '{alertname="AucmonQualityLoss", model="fraud", team="risk"}', value: 1}
+          - {labels: '{alertname="AucmonModelWarning", model="fraud", team="risk", alert="score_drift"}', value: 1}
+          - {labels: '{alertname="AucmonModelWarning", model="fraud", team="risk", alert="single_class"}', value: 1}
+      - expr: *firing
+        eval_time: 50m
+        exp_samples:
+          - {labels: '{alertname="AucmonQualityLoss", model="fraud", team="risk"}', value: 1}
+          - {labels: '{alertname="AucmonDown", job="aucmon"}', value: 1}

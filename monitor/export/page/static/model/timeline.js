@@ -1,10 +1,12 @@
 // AUC over time.
 
+const ALL_ROWS = "All";
+
 /** Evenly around the hues that are not the accent's, with neighbours apart in lightness too. */
 const seriesColour = (place, count) => `hsl(${255 + (290 * (place + 0.5)) / count}, 68%, ${place % 2 ? 58 : 40}%)`;
 
 /** `own` and each of `others` are `{label, periods}`; only `own` is drawn with its interval. */
-function aucChart(own, others, baseline) {
+function aucChart(own, others, baseline, began) {
   const middle = (period) => (Date.parse(period.from) + Date.parse(period.to)) / 2;
   const trace = (periods, field) =>
     periods.map((period) => ({ x: middle(period), y: period.enough_labels ? period[field] : null, period }));
@@ -60,6 +62,10 @@ function aucChart(own, others, baseline) {
           order: 1,
         }),
       ),
+      Date.parse(began?.at) >= start &&
+        dashed(`Began ${dayAndTime(began.at)}`, "bad", points(Array(2).fill(Date.parse(began.at)), [min, max]), {
+          isGuide: true,
+        }),
       baseline != null &&
         dashed(`Baseline ${fixed(baseline)}`, "muted", points([start, end], [baseline, baseline]), { isGuide: true }),
     ],
@@ -80,7 +86,7 @@ function aucChart(own, others, baseline) {
   });
 }
 
-function timelineCard(model, version) {
+function timelineCard(model, version, detail, part, choose) {
   const named = (each) => ({
     label: model.versioned ? `Version ${versionName(each.name)}` : "AUC",
     periods: each.timeline,
@@ -90,5 +96,16 @@ function timelineCard(model, version) {
   const subtitle =
     first &&
     `Each point is ${duration(first.from, first.to)} of predictions with its 95% interval, restated as labels come. A hollow point still waits for labels; a cross has too few to tell, and may lie off the scale.`;
-  return card("AUC by prediction period", subtitle, aucChart(named(version), others, version.baseline?.auc));
+  const segments = Object.keys(version.segment_timelines ?? {});
+  const segment = segments.includes(part) && { label: part, periods: version.segment_timelines[part] };
+  const pick = (name) => choose({ part: name === ALL_ROWS ? null : name });
+  const began = shownExplanation(version, detail)?.began;
+  return card(
+    "AUC by prediction period",
+    subtitle,
+    segments.length > 0 && picker("Rows", [ALL_ROWS, ...segments], segment ? part : ALL_ROWS, pick),
+    segment
+      ? aucChart(segment, [named(version)], detail.parts.find(({ name }) => name === part)?.baseline_auc, began)
+      : aucChart(named(version), others, version.baseline?.auc, began),
+  );
 }

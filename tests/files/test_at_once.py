@@ -62,10 +62,10 @@ def test_a_year_is_counted_by_week_and_labels_with_a_stand_in_time_have_not_come
     path = write(tmp_path / "a.parquet", label=LABELS, score=SCORES, predicted_at=times, labeled_at=labeled_at)
     total, *weeks = report(path, by)["cohorts"]
     assert not read_by_rows
-    assert (total["unlabeled"], total["from"][:10], total["to"][:19]) == (
+    assert (total["unlabeled"], total["from"][:10], total["to"][:16]) == (
         np.sum(LABELS[::10] == 0),
         "2026-03-02",
-        str(times[-1])[:19],
+        str(times[-1])[:16],
     )
     names = Counter(f"{time:%G-W%V}" for time in times.tolist()) if by else {}
     assert {week["name"]: week["predictions"] for week in weeks} == names

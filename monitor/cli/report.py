@@ -62,7 +62,7 @@ Examples:
 @click.option(
     "--table",
     "shown",
-    type=click.Choice(["figures", "segments", "classes", "deciles", "thresholds", "alerts"], False),
+    type=click.Choice(["figures", "segments", "classes", "deciles", "thresholds", "confusion", "alerts"], False),
     help="Only this table, for every window or cohort. CSV has the figures by default.",
 )
 @click.option("--fail-on-alert", is_flag=True, help="End with status 3 if an alert fires, or the data cannot tell.")

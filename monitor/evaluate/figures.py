@@ -102,7 +102,7 @@ def _low_coverage_at_top(of: Basis) -> Floats:
 
 @allowing_nan
 def amount_recall(money: Floats) -> Floats:
-    """This and the next take what they need by outcome."""
+    """This and the next take their arrays by outcome."""
     tp, _, fn, _ = money
     share: Floats = tp / (tp + fn)
     return share
@@ -110,7 +110,8 @@ def amount_recall(money: Floats) -> Floats:
 
 @allowing_nan
 def cost_per_prediction(costs: Costs, weights: Floats, money: Floats) -> Floats:
-    each = zip(costs, weights, money, strict=True)
+    """Rows that have no amounts at all, as a reference set may, are not free."""
+    each = zip(costs, weights, np.where(money.any(axis=0), money, np.nan), strict=True)
     totals = [at_stake if cost == AMOUNT else cost * rows for (_, cost), rows, at_stake in each]
     mean: Floats = np.sum(totals, axis=0) / weights.sum(axis=0)
     return mean

@@ -30,8 +30,9 @@ class Histogram(NamedTuple):
     effective_rows: float
     squared_weights: Floats
     money: Floats | None
+    scores: Floats
     probabilities: Floats
-    """By bin, if that is what the scores are."""
+    """Each bin's typical score, and what that says if the scores are probabilities."""
 
     @classmethod
     def of(cls, tally: Tally, group: int = 0) -> "Histogram":
@@ -40,7 +41,7 @@ class Histogram(NamedTuple):
         effective_rows = float(weights.sum() ** 2 / (squares.sum() or 1))
         money = money_in(amounts[:, 0]) if tally.extras.money else None
         bins = tally.grid.lower[used], tally.grid.upper[used], ~tally.grid.is_point[used]
-        return cls(*bins, weights, effective_rows, squares, money, tally.probabilities(used))
+        return cls(*bins, weights, effective_rows, squares, money, tally.grid.typical[used], tally.probabilities(used))
 
     @allowing_nan
     def calibration_error(self) -> float:

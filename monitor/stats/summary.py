@@ -201,7 +201,7 @@ def coverage(weights: Floats) -> Floats:
 
 def low_coverage(of_flagged: Floats, of_rest: Floats) -> Floats:
     """The flagged rows' coverage where it is far below the rest's, so that precision should not be read without it."""
-    return np.where(of_flagged < 2 / 3 * of_rest, of_flagged, np.nan)
+    return np.where(of_flagged < 0.8 * of_rest, of_flagged, np.nan)
 
 
 def _measures(tally: Tally, amounts: Floats, *weights: Floats) -> list[Floats]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from pytest import approx
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
@@ -139,3 +140,10 @@ def test_rows_that_were_purged_before_their_decisions_were_read_have_none(postgr
     figure = reader(postgres.poll(), window="all")
     assert (figure("positives"), figure("confusion", threshold="decision", outcome="tp")) == (100, 70)
     assert (figure("recall", threshold="decision"), figure("amount_recall", threshold="0.5")) == (1, 1)
+
+
+def test_a_cost_that_needs_amounts_is_left_out_where_there_are_none(site):
+    site.create(amount=sa.Text)
+    site.configure(columns={"amount": "amount"}, costs=COSTS)
+    site.add([1, 0], [0.2, 0.8], amount="12 EUR")
+    assert site.poll()("cost_per_prediction") is None

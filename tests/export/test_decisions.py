@@ -1,5 +1,9 @@
 """What the page and reports say about decisions, costs, calibration and confused classes."""
 
+import csv
+import io
+from datetime import datetime, timedelta
+
 import numpy as np
 import pytest
 import sqlalchemy as sa
@@ -66,7 +70,7 @@ def test_the_advice_has_the_decision_and_the_threshold_of_least_cost(payments):
     costs = (5 * false_alarms * (1 - labels).sum() + (1 - caught) * (amounts @ labels)) / len(labels)
     best = advice["least cost"]
     assert (best["threshold"], best["cost_per_prediction"]) == (thresholds[costs.argmin()], approx(costs.min()))
-    assert (best["amount_recall"], best["low_coverage"]) == (approx(caught[costs.argmin()]), None)
+    assert best["amount_recall"] == approx(caught[costs.argmin()])
 
 
 def test_deciles_have_the_expected_rate_and_an_interval(payments):
@@ -104,3 +108,14 @@ def test_the_page_shows_costs_coverage_and_confusion(payments, pets, tmp_path):
         tab.goto((tmp_path / "3.html").as_uri())
         expect(card(tab, "Confusion of classes")).to_contain_text("Grown most: fox taken for dog")
         expect(card(tab, "Confusion of classes").locator(".shaded")).to_have_count(9)
+
+
+def test_the_terminal_and_csv_have_them_too(payments, pets):
+    text = payments[0].command("report").stdout
+    assert all(words in text for words in ("least cost", f"({payments[-1]:.1%} labeled)", "Expected", "in top 0.2"))
+    assert "Grown most in 1d: fox taken for dog" in " ".join(pets[0].command("report").stdout.split())
+    total, *_ = csv.DictReader(io.StringIO(pets[0].command("report", "--by", "year", "--format", "csv").stdout))
+    right = sum(float(total[f"class_confusion@{name}@{name}"]) for name in CLASSES)
+    assert float(total["accuracy"]) == approx(right / 9000)
+    last = pets[0].at(DAY // 1000).isoformat() + "+00:00"
+    assert timedelta(0) < datetime.fromisoformat(total["to"]) - datetime.fromisoformat(last) <= timedelta(seconds=1)

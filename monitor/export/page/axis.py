@@ -69,16 +69,8 @@ class Axis(NamedTuple):
 
 
 @allowing_nan
-def typical_scores(histogram: Histogram) -> Floats:
-    """A score for each bin. One far wider than the one before reaches into a tail, and its rows lie near its start."""
-    widths = np.nan_to_num(histogram.upper - histogram.lower, posinf=0) * histogram.wide
-    middles = histogram.lower + np.minimum(widths, np.append(0, widths[:-1])) / 2
-    return np.where(np.isfinite(middles), middles, np.nan_to_num(histogram.upper, posinf=0)).clip(-_LARGEST, _LARGEST)
-
-
-@allowing_nan
 def choose_axis(histograms: Sequence[Histogram], direction: int, *, probabilities: bool) -> Axis:
-    scores = direction * np.concatenate([typical_scores(histogram) for histogram in histograms])
+    scores = direction * np.concatenate([histogram.scores for histogram in histograms]).clip(-_LARGEST, _LARGEST)
     # Each class counts alike, or a rare one would be taken for outliers.
     masses = np.concatenate(
         [np.nansum(each.weights / each.weights.sum(axis=1, keepdims=True), axis=0) for each in histograms]

@@ -6,7 +6,7 @@ from monitor.aliases import Json
 from monitor.arrays import allowing_nan
 from monitor.evaluate.figure import Basis
 from monitor.evaluate.windows.view import Figures
-from monitor.export.page.axis import Axis, choose_axis, typical_scores
+from monitor.export.page.axis import Axis, choose_axis
 from monitor.export.page.confusion import grown_confusion
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import for_drawing, numbers
@@ -63,7 +63,7 @@ def _calibration(histogram: Histogram, axis: Axis, direction: int) -> Json:
     labeled = histogram.weights[POSITIVE] + histogram.weights[NEGATIVE]
     mass, positives, scores = (
         np.bincount(groups, amounts).astype(float)
-        for amounts in (labeled, histogram.weights[POSITIVE], direction * typical_scores(histogram) * labeled)
+        for amounts in (labeled, histogram.weights[POSITIVE], direction * histogram.scores * labeled)
     )
     means = (scores / mass)[mass > 0]
     return {

@@ -49,6 +49,10 @@ _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "version": ("Version", version_name),
     "baseline_auc": ("Baseline", fixed),
     "false_positive_rate": ("FPR", str),
+    "precision": ("Precision", str),
+    "predicted": ("Taken for", str),
+    "rows": ("Rows", amount),
+    "expected_ratio": ("Expected", percent),
     "labels": ("Labels", amount),
     "interval": ("95% interval", str),
     "top_decile_lift": ("Top lift", _FORMATS["times"]),
@@ -60,18 +64,23 @@ _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
 }
 _RANKING = ("positives", "auc", "interval")
 _IF_USED = {"version", "class", "immature", "labels", "positives", "baseline_auc"}
+_IF_USED |= {"accuracy", "amount_recall", "cost_per_prediction", "expected_ratio"}
 _COLUMNS: dict[str, tuple[str | On, ...]] = {
     "models": ("model", "period", "predictions", "auc", "interval", "baseline_auc", "state"),
     "figures": (
         *("version", "period", "predictions", "immature", "labels", *_RANKING),
-        *(On.RANKING | On.TERMINAL, "top_decile_lift"),
+        *(On.RANKING | On.TERMINAL, "accuracy", "top_decile_lift"),
     ),
     "segments": ("version", "period", "segment", "value", *_RANKING, "baseline_auc", On.RANKING),
     "classes": ("version", "period", "class", *_RANKING, On.RANKING),
-    "thresholds": ("version", "period", "class", "rule", "threshold", "recall", "false_positive_rate", "precision"),
+    "confusion": ("version", "period", "class", "predicted", "rows"),
+    "thresholds": (
+        *("version", "period", "class", "rule", "threshold", "recall", "false_positive_rate", "precision"),
+        *("amount_recall", "cost_per_prediction"),
+    ),
     "deciles": (
         *("version", "period", "class", "decile", "threshold", "positives", "negatives", "positive_ratio"),
-        *("lift", "cumulative_recall"),
+        *("interval", "expected_ratio", "lift", "cumulative_recall"),
     ),
     "alerts": ("version", "window", "part", "alert", "state"),
 }
@@ -212,6 +221,11 @@ def _remarks(model: Json, retired: list[str]) -> Iterator[str]:
             yield f"Version {version_name(version['name'])}, window {window['name']}: {window['verdict']}"
     if retired and model["cohorts"] is None:
         yield f"No longer served, and so without alerts: {', '.join(map(version_name, retired))}."
+    for period in periods(model):
+        if (grown := period["grown_confusion"]) and (model["cohorts"] is None or period["name"] == WHOLE):
+            where = " of ".join(filter(None, [period["name"], version_name(period["version"])]))
+            shares = f"{percent(grown['share'])} against the baseline's {percent(grown['baseline_share'])}"
+            yield f"Grown most in {where}: {grown['class']} taken for {grown['predicted']}, {shares}."
     if model["maturity"] and model["cohorts"] is None:
         yield f"For rows and PSI a window ends now; for the rest, {model['maturity']} earlier."
 
@@ -245,6 +259,10 @@ def _worded(model: Json, row: Json) -> Json:
         row = row | {"interval": "few labels"}
     if "rule" in row:
         row = row | {"false_positive_rate": percent(row["false_positive_rate"], model["max_fpr"])}
+        coverage = "" if row["low_coverage"] is None else f" ({percent(row['low_coverage'])} labeled)"
+        row["precision"] = ("-" if row["precision"] is None else percent(row["precision"])) + coverage
+    if "decile" in row:
+        row = row | {"interval": f"{percent(row['positive_ratio_low'])}-{percent(row['positive_ratio_high'])}"}
     if row.get("first_decile") != row.get("decile"):
         row = row | {"decile": f"{row['first_decile']}-{row['decile']}"}
     return row if row.get("complete", True) else row | {"period": f"{row['period']} (partial)"}

@@ -90,9 +90,9 @@ def test_a_sample_follows_the_window_and_is_refilled_when_that_drains(site, add,
 def test_versions_in_columns_side_by_side(any_site):
     site, (labels, old, new) = any_site, rivals(1500, loss=0.35)
     site.create(p_new=sa.Double)
-    site.configure(windows=["1d"], columns={"score_by_version": {"a": "score", "b": "p_new"}}, champion="a")
+    site.configure(windows=["1d"], columns={"score_by_version": {"z": "score", "b": "p_new"}})
     site.add_history(labels, old, HOUR, p_new=[None] * 300 + new[300:].tolist())
     got, exact = site.poll(), aucmon.compare(labels[300:], old[300:], new[300:])
     assert difference(got) == approx([exact.difference, exact.standard_error])
-    assert [got("predictions", model_version=version) for version in "ab"] == [1500, 1200]
+    assert [got("predictions", model_version=version) for version in "zb"] == [1500, 1200]
     assert got("rejected_ratio") == 0

@@ -8,6 +8,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 from monitor.errors import SourceError
+from monitor.export.page.documents import Documents
 from monitor.times import DAY, HOUR
 from tests.support.streams import probabilities
 
@@ -77,6 +78,27 @@ def test_a_later_release_is_ranked_against_it_but_keeps_its_own_scale(traffic, s
     [got] = traffic.run(HOUR, rate=2000, scores=np.sqrt, release="b")
     assert judged(got, model_version="b") & {"auc_drop", "score_drift"} == {"auc_drop"}
     assert got.firing() <= {"predictions_stale", "labels_stale"}
+
+
+def test_each_model_of_a_fleet_is_held_to_its_own_rows(traffic, site):
+    site.create(shop=sa.String(2))
+    write_set(site, shop=["a", "a", "b"] * 2000)
+    site.configure(windows=["1d"], for_each="shop", baseline={"file": "test.csv"})
+    for shop in "abc":
+        traffic.past(HOUR, rate=300, shop=shop)
+    site.runner.poll()
+    baselines = {one.name: one.findings.versions[0].baseline for one in site.runner.snapshots}
+    rows = {name: one and one.labeled.total.predictions[0] for name, one in baselines.items()}
+    assert rows == {"m/a": 4000, "m/b": 2000, "m/c": None}
+
+
+def test_bare_figures_name_the_alerts_that_they_leave_unready(traffic, site):
+    site.configure(windows=["1d"], baseline={"roc_auc": 0.85})
+    traffic.past(8 * DAY, rate=20)
+    got = site.poll()
+    unready = {sample.labels["alert"] for sample in got.every("alert_ready", window="1d") if not sample.value}
+    reason = Documents().model(site.runner.snapshot)["baseline"]["reason"]
+    assert set(reason.split("cannot serve ")[1].split(":")[0].split(", ")) == unready
 
 
 def test_a_reset_replaces_it(traffic, site):

@@ -52,6 +52,27 @@ def report(
     return Report(models, text.getvalue().rstrip(), as_html(written))
 
 
+def explain(
+    data: Data,
+    *,
+    reference: Data,
+    score: str | None = None,
+    label: str | None = None,
+    positive: object = None,
+    by: str | Iterable[str] = (),
+) -> Report:
+    """Why the AUC differs from the reference set's, and in which rows. `by` names the only columns to search."""
+    from monitor.cli.explain import in_words
+    from monitor.export.page.html import assemble
+    from monitor.export.page.values import moment
+    from monitor.inspection.given import explain_data
+
+    with _columns(score, label, positive) as columns:
+        model = explain_data(_checked(data), _checked(reference), columns, _many(by))
+    written = {"generated_at": moment(system_clock()), "models": [model]}
+    return Report([model], in_words(model), assemble("aucmon explain", "explain", written).text)
+
+
 @contextmanager
 def _columns(
     score: str | None, label: str | None, positive: object, time: str | None = None, segments: object = None

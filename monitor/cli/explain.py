@@ -3,16 +3,20 @@
 import sys
 from collections.abc import Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from textwrap import fill
 from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from monitor.cli import options, progress
+from monitor.cli.columns import asking, reference_option, with_column_options
 from monitor.cli.logs import as_text
 from monitor.cli.run import catch_up
 from monitor.errors import AucmonError, ConfigError
+from monitor.inspection.reading.choice import ColumnOptions
 from monitor.times import system_clock
 
 if TYPE_CHECKING:
@@ -24,10 +28,14 @@ if TYPE_CHECKING:
 @click.command(
     epilog="""\b
 Examples:
+  aucmon explain today.parquet --reference test.parquet
   aucmon explain -c aucmon.yaml
   aucmon explain -c aucmon.yaml --model fraud --window 1d --by country,device
   aucmon explain -c aucmon.yaml --from 2026-03-03 --to 2026-03-05 --format html > why.html"""
 )
+@click.argument("file", required=False)
+@reference_option
+@with_column_options
 @options.config_option
 @options.models_option
 @click.option("--version", help="Only this version of the model.")
@@ -40,6 +48,9 @@ Examples:
 )
 @options.with_logging
 def explain(
+    file: str | None,
+    reference: str | None,
+    columns: ColumnOptions,
     path: Path,
     names: tuple[str, ...],
     version: str | None,
@@ -51,18 +62,27 @@ def explain(
 ) -> None:
     """Say when the AUC changed, why, and in which rows.
 
-    With no choice given, it explains the model, version and window that are most in trouble.
+    With no choice given, it explains the model, version and window that are most in trouble. A FILE needs no
+    config, and is held against --reference.
     """
     from monitor.inspection.explain.models import Choice
 
+    searched = [name.strip() for name in by.split(",") if name.strip()]
+    if file or reference or columns != ColumnOptions():
+        from monitor.inspection.given import explain_data
+
+        has_config = click.get_current_context().get_parameter_source("path") is ParameterSource.COMMANDLINE
+        if not (file and reference) or has_config or names or version or window or start or end:
+            raise ConfigError("give a FILE with --reference and any options that name columns, or a config without")
+        _write([asking(partial(explain_data, file, reference, by=searched), columns)], style)
+        return
     if window and (start or end):
         raise ConfigError("give either --window, or --from and --to")
     config, now = options.read_config(path), system_clock()
     members = [name for name in options.chosen_models(config, names) if name not in config.models]
     config = config.model_copy(update={"models": options.chosen_models(config, [*map(config.owner, names)])})
-    columns = [name.strip() for name in by.split(",") if name.strip()]
     choices = {
-        name: Choice(version, window, options.chosen_span(model, start, end, now) if start or end else None, columns)
+        name: Choice(version, window, options.chosen_span(model, start, end, now) if start or end else None, searched)
         for name, model in config.models.items()
     }
     _write(_explained(config, choices, names, members), style)
@@ -112,7 +132,11 @@ def _write(models: "list[Json]", style: str) -> None:
         sys.stdout.buffer.write(text.encode())
         return
     for model in models:
-        first, *others = model["sentences"]
-        name = " ".join(filter(None, (model["name"], model["version"])))
-        for line in (f"{name}: {first}", *others, *(f"Note: {note}" for note in model["notes"])):
-            click.echo(fill(as_text(line), 120, subsequent_indent="  "))
+        click.echo(in_words(model))
+
+
+def in_words(model: "Json") -> str:
+    first, *others = model["sentences"]
+    name = " ".join(filter(None, (model["name"], model["version"])))
+    lines = f"{name}: {first}", *others, *(f"Note: {note}" for note in model["notes"])
+    return "\n".join(fill(as_text(line), 120, subsequent_indent="  ") for line in lines)

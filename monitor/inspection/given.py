@@ -1,7 +1,7 @@
-"""The report on a file or a frame, with no config and no state."""
+"""The report on a file or a frame, and its explanation, with no config and no state."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 
 from pydantic import ValidationError
@@ -10,6 +10,7 @@ from monitor.aliases import Json
 from monitor.errors import ConfigError, SourceError
 from monitor.evaluate.snapshot import Blindness, Health, Snapshot
 from monitor.export.report.document import cohorts_json, model_report
+from monitor.inspection.explain.explaining import explain_sets
 from monitor.inspection.reading.choice import ColumnOptions
 from monitor.inspection.reading.finder import find_reading
 from monitor.records.labels import explain_rejections
@@ -22,6 +23,7 @@ from monitor.source.database import Database
 from monitor.source.databases.duckdb import given
 from monitor.source.files.listing import name_of
 from monitor.sync.base import Traffic
+from monitor.sync.reference_set import reference_model
 from monitor.times import ALWAYS, WEEK, Span, system_clock
 
 TIMEOUT = WEEK
@@ -100,6 +102,16 @@ def report_on_data(
         else report
         for report in reports
     ]
+
+
+def explain_data(
+    data: object, reference: object, columns: ColumnOptions, by: Sequence[str] = (), traffic: Traffic | None = None
+) -> Json:
+    """One entry of an explanation's `models`."""
+    with model_of(data, columns, reference) as model:
+        written = explain_sets(data_name(data), model, reference_model(model), by, traffic)
+    pooled = [f"Every {column} is taken together." for column in (model.for_each, model.columns.version) if column]
+    return written | {"notes": [_how_read(model), *pooled, *written["notes"]]}
 
 
 def _how_read(model: Model) -> str:

@@ -192,6 +192,8 @@ class ModelSpec(Section):
 
     @model_validator(mode="after")
     def _comparisons_can_work(self) -> Self:
+        if self.champion is None and self.columns.score_by_version:
+            vars(self)["champion"] = next(iter(self.columns.score_by_version))
         if self.champion is not None and self.columns.version is None:
             raise KeyProblemError("champion", "needs columns.version, to tell versions apart")
         if self.baseline_dates and not self.baseline_dates.length:

@@ -1,5 +1,11 @@
 """`aucmon.report` and `aucmon.explain`, and the examples in their manual."""
 
+import doctest
+import json
+import subprocess
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 
 import aucmon
 from tests.export.page.browser import chromium, new_tab
+from tests.support.site import COMMAND, ENVIRONMENT
 from tests.support.streams import probabilities
 
 
@@ -43,9 +50,26 @@ def test_bad_input_names_its_cause(arguments, said):
         aucmon.report(**{"data": scored(200)} | arguments)
 
 
+def test_the_examples_in_the_manual():
+    failed, tried = doctest.testfile(str(Path(__file__).parents[2] / "docs/python.md"), module_relative=False)
+    assert (failed, tried > 10) == (0, True)
+
+
+def test_the_commands_take_a_reference_set(tmp_path):
+    scored(seed=1).to_parquet(tmp_path / "test.parquet")
+    scored(auc=0.7).to_csv(tmp_path / "today.csv")
+    files = [str(tmp_path / "today.csv"), "--reference", str(tmp_path / "test.parquet")]
+    run = partial(subprocess.run, capture_output=True, env=ENVIRONMENT)
+    assert run([*COMMAND, "report", *files, "--fail-on-alert"]).returncode == 3
+    [explained] = json.loads(run([*COMMAND, "explain", *files, "--format", "json"]).stdout)["models"]
+    assert explained["auc"] - explained["baseline_auc"] == approx(-0.15, abs=0.04)
+
+
 def test_a_notebook_shows_the_charts():
     with chromium() as browser, new_tab(browser) as tab:
         tab.set_content(aucmon.report(scored(), reference=scored(seed=1))._repr_html_())
         frame = tab.frame_locator("iframe")
         frame.locator("canvas").first.wait_for()
         assert "The baseline is the reference set" in frame.locator("body").inner_text()
+        tab.set_content(aucmon.explain(scored(auc=0.7), reference=scored(seed=1))._repr_html_())
+        frame.get_by_text("AUC").first.wait_for()

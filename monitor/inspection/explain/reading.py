@@ -18,6 +18,7 @@ from monitor.records.members import NAMELESS
 from monitor.records.operations import join, pick, ranked
 from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
+from monitor.settings.sources import BaselineSource
 from monitor.source.catalog import describe, find_columns
 from monitor.source.database import Database
 from monitor.source.decoding.cells import Cells, Part
@@ -133,7 +134,8 @@ def _pages(
 
 def _with_labels(model: Model, spans: list[Span]) -> Records:
     """The spans' ids in order, with the labels that the daemon would join to them."""
-    by_rows = model.model_copy(update={"source": model.source.model_copy(update={"mode": "rows"})})
+    source = model.source.model_copy(update={"mode": "rows"})
+    by_rows = model.model_copy(update={"source": source, "baseline": BaselineSource()})
     with load_once("", by_rows, system_clock(), Traffic(), spans) as loaded:
         chunks = [chunk for span in spans for chunk in loaded.state.ledger.scan(span)]
         records = join([loaded.state.layout.zeros(), *chunks])

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from monitor.errors import SourceError
 from monitor.export.page.documents import Documents
 from monitor.times import DAY, HOUR
+from tests.support.site import Site
 from tests.support.streams import probabilities
 
 
@@ -90,6 +91,19 @@ def test_each_model_of_a_fleet_is_held_to_its_own_rows(traffic, site):
     baselines = {one.name: one.findings.versions[0].baseline for one in site.runner.snapshots}
     rows = {name: one and one.labeled.total.predictions[0] for name, one in baselines.items()}
     assert rows == {"m/a": 4000, "m/b": 2000, "m/c": None}
+
+
+def test_aggregate_mode_with_versions_in_columns(tmp_path, postgres_url):
+    with Site(tmp_path, postgres_url) as site:
+        site.create(p_new=sa.Double)
+        labels, scores = probabilities(np.random.default_rng(0), 2000, 0.85, 0.2)
+        site.add_history(labels, scores, HOUR, p_new=np.roll(scores, 1))
+        write_set(site, p_new=0.5)
+        columns = {"score_by_version": {"a": "score", "b": "p_new"}}
+        site.configure({"mode": "aggregate"}, windows=["1d"], columns=columns, baseline={"file": "test.csv"})
+        got = site.poll()
+        assert "auc_drop" in judged(got, model_version="a") - got.firing(model_version="a")
+        assert "version_regression" in got.firing(model_version="b")
 
 
 def test_bare_figures_name_the_alerts_that_they_leave_unready(traffic, site):

@@ -65,7 +65,8 @@ class Split(Whole):
         return self.by_name.get(name) or self._part(text_code(name[len(self._state.name) + 1 :]))
 
     def change(self, old: Records, new: Records) -> Iterator[tuple[str, Records, Records]]:
-        olds, news = dict(by_member(old)), dict(by_member(new))
+        # A change holds all records of its ids, also those of members that only share an id.
+        olds, news = (dict(by_member(pick(one, differing(one, other)))) for one, other in ((old, new), (new, old)))
         for code in olds | news:
             name, both = self._name(code), (olds.get(code, old[:0]), news.get(code, new[:0]))
             self._part(code).replace(*both)

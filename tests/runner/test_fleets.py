@@ -135,7 +135,7 @@ def test_only_members_with_news_are_evaluated_at_once(fleet):
     for name in "ab":
         fleet.add(*scored(0, 100), name=name)
     fleet.poll()
-    fleet.add([1], [0.5], name="a")
+    fleet.add([1], [0.5], id=[101], name="a")
     for after, ages in ((30 * SECOND, [0, 30 * SECOND]), (MINUTE, [MINUTE, 0])):
         fleet.poll(after)
         assert [fleet.now - snapshot.findings.at for snapshot in fleet.runner.snapshots] == ages
@@ -191,6 +191,7 @@ def test_commands_take_the_fleet_or_a_member(fleet):
     assert [line.split()[0] for line in lines[2:4]] == ["m/poor", "m/good"]
     [poor] = json.loads(fleet.command("report", "-m", "m/poor", "--by", "day", "--format", "json").stdout)["models"]
     assert poor["cohorts"][0]["auc"] == pytest.approx(roc_auc_score(*rows["poor"]), abs=1e-5)
+    assert fleet.command("explain", "-m", "m/good").stdout.startswith("m/good: ")
     assert "m/good: 400 rows" in fleet.command("check").stdout
     assert "400 to count" in fleet.command("check", "-m", "m/good").stdout
     assert [*json.loads(fleet.command("backtest", "--step", "1h", "--format", "json").stdout)] == ["m/good", "m/poor"]

@@ -44,6 +44,8 @@ def backtest(
     replays: dict[str, Replay] = {}
     failed = False
     for name, model in options.chosen_models(options.read_config(path), names).items():
+        if model.columns.predicted_at is None:
+            raise ConfigError(f"{name} has no columns.predicted_at, so it has no past to replay: leave it out with -m")
         span = options.chosen_span(model, start, end, system_clock())
         try:
             replays |= _replay(name, model, span, stride)

@@ -46,7 +46,7 @@ def _low_aucs(model: Json, least: float) -> Iterator[str]:
         of_version = f" of version {version}" if version else ""
         if period["auc"] is None:
             yield f"cannot tell: the AUC{of_version} needs labels of both classes"
-        elif period["auc"] < least:
+        elif not period["auc"] >= least:
             yield f"the AUC{of_version} is {period['auc']:.4f}, below {least:g}"
 
 

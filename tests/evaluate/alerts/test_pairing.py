@@ -9,6 +9,7 @@ import aucmon
 from monitor.evaluate.windows import samples
 from monitor.times import DAY, HOUR
 from tests.evaluate.alerts.test_versions import regressed
+from tests.export.page.browser import card, chromium, new_tab
 from tests.support.streams import probabilities
 
 
@@ -68,6 +69,17 @@ def test_the_verdict(site, add, rows, loss, said):
     add("b", labels, new)
     assert regressed(site.poll()) == set()
     assert said in verdict(site)
+
+
+def test_the_verdict_is_in_reports_and_on_the_page(site, add):
+    site.use_real_time()
+    labels, old, new = rivals(2000, loss=-0.3)
+    add("a", labels, old)
+    add("b", labels, new)
+    assert "Version b, window 1d: Better than a" in site.command("report").stdout
+    with chromium() as browser, new_tab(browser) as tab:
+        tab.set_content(site.command("report", "--format", "html").stdout)
+        assert "b: Better than a" in card(tab, "Versions").first.inner_text()
 
 
 def test_a_sample_follows_the_window_and_is_refilled_when_that_drains(site, add, monkeypatch):

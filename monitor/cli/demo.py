@@ -35,7 +35,8 @@ def demo(listen: str | None) -> None:
             source = DemoSource(Path(folder, "source.db"), system_clock)
             threading.Thread(target=source.stream, args=[over], daemon=True).start()
             click.echo(
-                f"{STORY}\nThe page:    {url}\nThe metrics: {url}metrics\nThe config:  {path}\n\nCtrl-C stops it.\n"
+                f"{STORY}\nThe page:    {url}\nThe metrics: {url}metrics\n"
+                f"Explain:     aucmon explain -c {path} --model fraud --window 1d\n\nCtrl-C stops it.\n"
             )
 
         try:

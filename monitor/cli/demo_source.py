@@ -15,11 +15,12 @@ STORY = """\
 Three made-up models have two weeks of history and a live stream:
 
   churn   stays healthy, with a challenger beside its champion.
-  fraud   has been missing more and more fraud in Brazil for days. Now that spreads to every country.
+  fraud   has been missing fraud on the web in Brazil for three days. Now that spreads to every country.
   credit  ranks as well as ever, but its scores collapse now, so that its threshold flags nobody.
           That fools the estimated AUC, which sees no labels, and later lowers AUC where old and new scores mix.
 
 fraud's alerts fire at once, and credit's within a minute. Open the page and watch.
+The daemon knows only fraud's countries. `aucmon explain` searches the other columns too, and finds the device.
 """
 
 CONFIG = """\
@@ -53,14 +54,14 @@ _HISTORY = 15 * DAY
 _HISTORY_RATE = 400 / HOUR
 _LIVE_RATE = 40 / SECOND
 _LABEL_DELAY = 2 * SECOND
-_BRAZIL_SLIPS_FOR = 4 * DAY
+_BRAZIL_FAILS_FOR = 3 * DAY
 _CHALLENGER_RUNS_FOR = 9 * DAY
 _MILLISECOND = 1000
 
 # `truth` becomes the label at `due_at`, as when a customer reports a charge.
 _TABLE = """
 CREATE TABLE {name} (
-    id INTEGER PRIMARY KEY, score REAL, predicted_at INTEGER, country TEXT, release TEXT,
+    id INTEGER PRIMARY KEY, score REAL, predicted_at INTEGER, country TEXT, device TEXT, release TEXT,
     truth INTEGER, due_at INTEGER, label INTEGER, labeled_at INTEGER
 );
 CREATE INDEX {name}_predicted_at ON {name} (predicted_at);
@@ -98,7 +99,7 @@ class DemoSource:
         with self._database as database:
             for name in _MODELS:
                 rows = zip(*(column.tolist() for column in self._predictions(name, times)), strict=True)
-                database.executemany(f"INSERT INTO {name} VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
+                database.executemany(f"INSERT INTO {name} VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)", rows)
                 database.execute(
                     f"UPDATE {name} SET label = truth, labeled_at = due_at WHERE labeled_at IS NULL AND due_at <= ?",
                     [now],
@@ -109,11 +110,12 @@ class DemoSource:
         model = _MODELS[name]
         truth = (random.random(count) < model.positive_ratio).astype(int)
         countries = random.choice(list(_COUNTRIES), count, p=list(_COUNTRIES.values()))
+        devices = random.choice(["web", "ios", "android"], count, p=[0.6, 0.2, 0.2])
         is_challenger = (random.random(count) < 0.4) & (age < _CHALLENGER_RUNS_FOR) & (name == "churn")
         separation = model.separation + 0.2 * is_challenger
         lost = np.zeros(count)
         if name == "fraud":
-            lost = np.where(countries == "Brazil", 0.7 * (1 - age / _BRAZIL_SLIPS_FOR).clip(0, 1), 0.2 * (age < 0))
+            lost = np.where((countries == "Brazil") & (devices == "web"), age < _BRAZIL_FAILS_FOR, 0.2 * (age < 0))
         evidence = random.normal(size=count) + truth * separation * (1 - lost)
         odds_against = np.exp(separation * (separation / 2 - evidence)) * (1 / model.positive_ratio - 1)
         scores = 1 / (1 + odds_against)
@@ -122,4 +124,4 @@ class DemoSource:
             scores = np.where(age < 0, 0.07 + 0.31 * scores, scores)
         due = times + random.exponential(_LABEL_DELAY, count).astype(np.int64)
         releases = np.where(is_challenger, "3.2", "3.1")
-        return [scores, times // _MILLISECOND, countries, releases, truth, due // _MILLISECOND]
+        return [scores, times // _MILLISECOND, countries, devices, releases, truth, due // _MILLISECOND]

@@ -59,7 +59,7 @@ def check_message(annotations, address, began):
     when, why, where, command, firing = annotations["description"].splitlines()
     pattern = r"AUC is (\S+) over (\w+), against (\S+)\. It fell on (.+?) UTC .*"
     auc, window, baseline, at = re.fullmatch(pattern, when).groups()
-    assert (float(auc), float(baseline)) == pytest.approx((0.75, 0.85), abs=0.03)
+    assert (float(auc), float(baseline)) == pytest.approx((0.733, 0.85), abs=0.03)
     hours = (datetime.fromtimestamp(began + shift, UTC) for shift in (0, HOUR))
     assert at in [f"{hour.day} {hour:%B} at about {hour:%H}:00" for hour in hours]
     assert why.startswith("Cause: the model.")

@@ -9,6 +9,7 @@ from monitor.evaluate.alerts.wording import describe_figures
 from monitor.evaluate.figure import Basis
 from monitor.evaluate.snapshot import Findings, Snapshot, VersionFigures, WindowFigures
 from monitor.export.metrics import Process
+from monitor.export.page.explanations import changes_json
 from monitor.export.page.figures import FIGURES_JSON, parts_json, timeline_json, window_json
 from monitor.export.page.scores import scores_json
 from monitor.export.page.status import alerts_json, history_json, status_json, worst_first
@@ -136,6 +137,7 @@ def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
         "windows": windows,
         "baseline": windows[-1] if version.baseline else _given_baseline(model),
         "timeline": timeline_json(model, version),
+        **changes_json(model, version),
     }
 
 

@@ -119,6 +119,8 @@ class Terminal:
             yield self._table(model, table, list(TABLES[table].rows(model)))
         elif model["rows"] or model["cohorts"] is not None:
             if not is_past:
+                for leading in (one for version in model["versions"] for one in version["explanations"][:1]):
+                    yield Text("\n").join(self._text(fill(line, _PIPED_WIDTH)) for line in leading["sentences"])
                 yield from self._alerts(model)
             yield from self._summary(model)
 

@@ -1,0 +1,97 @@
+"""`aucmon explain` on a configured model."""
+
+import json
+from contextlib import closing
+
+import numpy as np
+import pytest
+import sqlalchemy as sa
+from pytest import approx
+
+from monitor.inspection.explain import reading
+from monitor.inspection.explain.models import Choice, explain_model
+from monitor.runner.loading import LoadedModel
+from monitor.sync.base import Traffic
+from monitor.times import DAY, HOUR, Span
+from tests.explain.streams import ages, calibrated, scramble
+from tests.support.site import TIME, Site
+
+AGE = ages(4, 100)
+BROKEN = AGE < 30 * HOUR
+
+
+def fill(site, types=None, **columns):
+    """Four days, in the last 30 hours of which the scores of one device mean nothing."""
+    random = np.random.default_rng(5)
+    (labels, scores), device = calibrated(random, len(AGE)), random.choice(["app", "web", "till"], len(AGE))
+    scramble(random, scores, BROKEN & (device == "web"))
+    site.create(device=sa.Unicode(9), **types or {})
+    site.add(labels, scores, AGE, device=device, **{name: make(scores) for name, make in columns.items()})
+    return labels
+
+
+def explained(site, choice=None, **settings):
+    if settings or not site.store:
+        dates = {"from": site.at(4 * DAY).isoformat(), "to": site.at(2 * DAY).isoformat()}
+        site.configure(windows=["1d"], baseline=dates, **settings)
+        site.poll()
+    with closing(LoadedModel("m", site.runner.snapshot.model, site.store, Traffic())) as loaded:
+        found = explain_model(loaded, site.runner.snapshot, choice or Choice())
+    return found, [one["where"] for one in found["slices"]]
+
+
+def test_weights_and_a_release_with_another_score_scale(site):
+    types = {"w": sa.Double, "release": sa.Unicode(9), "raw": sa.Double}
+    more = {"raw": lambda scores: np.where(BROKEN, 900 * scores**2, scores), "w": lambda _: 1 + AGE % 3}
+    fill(site, types, release=lambda _: np.where(BROKEN, "b", "a"), **more)
+    found, named = explained(site, Choice(by=["DEVICE"]), columns={"score": "raw", "weight": "w", "version": "release"})
+    assert (found["version"], found["cause"], named) == ("b", "model", [{"device": "web"}])
+    assert found["began"]["coincides_with"] == ["the release of b"]
+
+
+@pytest.mark.parametrize("mode", ["rows", "aggregate"])
+def test_both_modes_on_postgres(tmp_path, postgres_url, mode):
+    with Site(tmp_path, postgres_url) as site:
+        fill(site)
+        found, named = explained(site, source={"mode": mode})
+    assert (found["cause"], named) == ("model", [{"device": "web"}])
+    assert found["began"]["earliest"] <= site.at(30 * HOUR).isoformat() <= found["began"]["latest"]
+
+
+def test_many_classes(site):
+    fill(site, {"other": sa.Double}, other=lambda scores: 1 - scores)
+    assert explained(site, columns={"score": {"0": "other", "1": "score"}})[1] == [{"device": "web"}]
+
+
+def test_a_label_table_and_a_bounded_sample(site, monkeypatch):
+    monkeypatch.setattr(reading, "_ENOUGH_LABELS", 600)
+    monkeypatch.setattr(reading, "_ROWS_OF_A_LABEL", 600)
+    labels = fill(site, {"label": None, "labeled_at": None})
+    table = site.new_table(id=sa.BigInteger, label=sa.Integer, labeled_at=TIME)
+    rows = enumerate(zip(labels.tolist(), AGE, strict=True), 1)
+    site.execute(table.insert(), [{"id": n, "label": label, "labeled_at": site.at(age)} for n, (label, age) in rows])
+    found, named = explained(site, label_source={"table": str(table.name)})
+    assert named == [{"device": "web"}]
+    assert found["slices"][0]["share_of_rows"] == approx(1 / 3, abs=0.05)
+
+
+def test_a_past_span(site):
+    fill(site)
+    assert explained(site, Choice(span=Span(site.now - 2 * DAY, site.now - 30 * HOUR)))[0]["cause"] is None
+    assert explained(site, Choice(span=Span(site.now - 30 * HOUR, site.now)))[1] == [{"device": "web"}]
+
+
+def test_a_purged_baseline_leaves_the_segments(site):
+    fill(site)
+    explained(site, segments=["device"])
+    site.execute(site.table.delete().where(site.table.c.predicted_at < site.at(40 * HOUR)))
+    found, named = explained(site)
+    assert named == [{"device": "web"}]
+    assert "baseline's rows are purged" in found["notes"][0]
+
+
+def test_the_command_says_what_is_missing(site):
+    fill(site.use_real_time())
+    site.configure(windows=["1d"])
+    [found] = json.loads(site.command("explain", "--format", "json").stdout)["models"]
+    assert found["missing"] == "no baseline has enough labels"

@@ -104,7 +104,7 @@ def fleet(bench: Bench) -> Iterator[Line]:
         for settings in ({}, {"for_each": "model_name"})
     )
     for measure, cost in many.items():
-        name = f"A fleet of {members} over its rows as one model: {measure} ({cost:.3g} against {one[measure]:.3g})"
+        name = f"A fleet of {members} over its rows as one model: {measure} ({cost:,.1f} against {one[measure]:,.1f})"
         yield at_most(name, cost / one[measure], 3, "x")
 
 

@@ -155,7 +155,7 @@ class Watcher:
                 for cuts in (scores.deciles, scores.calibration_cuts)
             )
             moved = scores.compare_weights(by_decile, by_rate, window.predictions)
-        return Comparison(window, reference, True, widening, moved, (DEFAULT_THRESHOLD.text,))
+        return Comparison(window, reference, True, widening, moved, (DEFAULT_THRESHOLD.text,), probabilities=True)
 
 
 @allowing_nan

@@ -222,7 +222,7 @@ class Evaluator:
             given.group_by(self._reader.segments)
         self.baselines.forget_all_but([version.code for version in self.versions.watched])
         subjects = [self._subject(version, history, now) for version in self.versions.watched]
-        publications = [Publication(subject, self._reader.thresholds) for subject in subjects]
+        publications = [Publication(subject) for subject in subjects]
         specs = [spec for publication in publications for spec in publication.specs]
         if not self._memo:
             # The others are counted when they are asked for, which at the start would take a scan each.
@@ -236,9 +236,9 @@ class Evaluator:
                 self.alerts.skip(subject.version.name, window)
             return publication.figures({}, self._memo)
 
-        evidence, of_auc = Evidence(subject, publication.alert_thresholds, self._memo), {}
+        evidence, of_auc = Evidence(subject, publication.mostly_probabilities, self._memo), {}
         for window in self._model.windows:
-            earlier = cache(partial(self._earlier, subject, publication.alert_thresholds, window))
+            earlier = cache(partial(self._earlier, subject, publication.mostly_probabilities, window))
             self.alerts.judge_window(window, parts, evidence, earlier)
             past = self.alerts.past([AlertId(AUC_DROP.name, subject.version.name, window.name)], window)
             of_auc[window.name] = reckon(evidence, AUC_DROP, TOTAL, window, AUC_DROP.bar, past)
@@ -247,7 +247,7 @@ class Evaluator:
             self._review(subject, figures, of_auc[longest(self._model).name])
         return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses)
 
-    def _earlier(self, subject: Subject, thresholds: list[str], window: Window) -> Evidence:
+    def _earlier(self, subject: Subject, probabilities: bool, window: Window) -> Evidence:
         """The evidence as it was a little earlier, made only if an alert is about to change."""
         shift = persistence(window.length)
         moved = cache(lambda spec, _: self.histograms.moved(spec))
@@ -257,7 +257,7 @@ class Evaluator:
             lambda specs: [moved(spec, spec.span) for spec in specs],
             subject.history.now - shift,
         )
-        return Evidence(replace(subject, history=then, now=subject.now - shift), thresholds, Memo())
+        return Evidence(replace(subject, history=then, now=subject.now - shift), probabilities, Memo())
 
     def _review(self, subject: Subject, figures: VersionFigures, of_auc: Reckoning) -> None:
         assert subject.baseline is not None

@@ -11,18 +11,16 @@ from monitor.evaluate.baselines.figures import across_versions
 from monitor.evaluate.snapshot import BASELINE, VersionFigures, WindowFigures
 from monitor.evaluate.windows.plan import timeline_view, window_view
 from monitor.evaluate.windows.view import Figures, ViewSpec
-from monitor.settings.values import Spelled
 from monitor.stats.drift import NO_DRIFT, across_scores
 
 _STRAY_SHARE = 0.01
 
 
 class Publication:
-    def __init__(self, subject: Subject, thresholds: tuple[Spelled, ...]) -> None:
+    def __init__(self, subject: Subject) -> None:
         model, code, now = subject.history.model, subject.version.code, subject.now
         self._subject = subject
         self._model = model
-        self._thresholds = thresholds
         self._windows = {
             window.name: [window_view(model, code, window.length, now, labeled=labeled) for labeled in (True, False)]
             for window in model.windows
@@ -36,10 +34,9 @@ class Publication:
         return [*windows, self._timeline, *(spec for reference in references for spec in reference.specs)]
 
     @property
-    def alert_thresholds(self) -> list[str]:
-        """A stray score takes the default threshold's figures away, but must not silence its alert."""
-        strays = self._improbable <= _STRAY_SHARE * sum(one.total.predictions[0] for one in self._shown)
-        return [threshold.text for threshold in self._thresholds if strays or self._model.thresholds is not None]
+    def mostly_probabilities(self) -> bool:
+        """A stray score takes away the figures that need probabilities, but must not silence their alerts."""
+        return bool(self._improbable <= _STRAY_SHARE * sum(one.total.predictions[0] for one in self._shown))
 
     def figures(self, detectable_drops: Mapping[str, float], memo: Memo) -> VersionFigures:
         subject, windows = self._subject, []
@@ -65,7 +62,7 @@ class Publication:
             windows=windows,
             own_baseline=own,
             probabilities=not self._improbable,
-            thresholds=self._thresholds if not self._improbable or self._model.thresholds is not None else (),
+            thresholds=self._model.thresholds_for(probabilities=not self._improbable),
             timeline=timeline.frozen_tallies(),
             periods=self._timeline.periods,
         )
@@ -74,7 +71,7 @@ class Publication:
         subject, rival = self._subject, self._subject.rival
         if rival is None or subject.version not in subject.versions.served:
             return {}
-        compare = partial(Evidence(subject, self.alert_thresholds, memo).comparison, Against.OTHER_VERSION)
+        compare = partial(Evidence(subject, self.mostly_probabilities, memo).comparison, Against.OTHER_VERSION)
         settings = self._model.alerts.version_regression
         return {
             one.name: rivalry(compare(Reach(one.length), TOTAL), settings, rival.name) for one in self._model.windows

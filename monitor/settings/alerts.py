@@ -53,6 +53,10 @@ class ScoreCollapse(Alert):
     max_ratio: Annotated[float, Field(gt=0, lt=1)] = 0.5
 
 
+class Miscalibration(Alert):
+    min_factor: Annotated[float, Field(gt=1)] = 1.2
+
+
 class ScoreDrift(Alert):
     max_psi: Annotated[float, Field(gt=0)] = 0.1
 
@@ -77,6 +81,7 @@ class Alerts(Section):
     single_class: Alert = Alert()
     inverted: Alert = Alert()
     score_collapse: ScoreCollapse = ScoreCollapse()
+    miscalibration: Miscalibration = Miscalibration()
     score_drift: ScoreDrift = ScoreDrift()
     estimated_auc_drop: AucDrop = AucDrop()
     predictions_stale: Stale = Stale()

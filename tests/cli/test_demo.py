@@ -36,7 +36,8 @@ def test_each_model_does_what_the_story_says_within_a_minute(tmp_path):
     assert fired["churn"] == []
     assert {str(alert.part) for alert in fired["fraud"] if alert.name == "auc_drop"} >= {"None", "country = Brazil"}
     assert "score_collapse" not in {alert.name for alert in fired["fraud"]}
-    assert {alert.name for alert in fired["credit"]} == {"score_collapse", "score_drift", "estimated_auc_drop"}
+    of_the_scale = {"score_collapse", "miscalibration", "score_drift", "estimated_auc_drop"}
+    assert {alert.name for alert in fired["credit"]} == of_the_scale
 
 
 def test_the_command_prints_the_address_of_a_page_with_an_alert(tmp_path):

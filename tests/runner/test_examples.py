@@ -137,6 +137,18 @@ def test_credit_scorecard_follows_monthly_loads(example):
     assert not metrics.firing(window="90d") | metrics.firing(window="1y")
 
 
+def test_credit_probability_warns_when_the_odds_of_default_rise(example):
+    random, count = np.random.default_rng(4), 60_000
+    ages, z = random.integers(365, 600, count) * DAY, random.normal(-2.5, 1, count)
+    loans = {"loan_id": range(count), "pd_12m": sigmoid(z), "exposure": [5000] * count, "product": ["car"] * count}
+    times = {"opened_on": example.times(ages, "D"), "observed_on": example.times(ages - 365 * DAY, "D")}
+    defaulted = random.random(count) < sigmoid(z + np.log(1.4) * (ages < 455 * DAY))
+    example.load("WAREHOUSE_URL", "loans", **loans, **times, defaulted=defaulted)
+    metrics = example.poll("credit-probability.yaml")
+    assert metrics("calibration_ratio", window="90d") == approx(1.3, abs=0.05)
+    assert metrics.firing(window="90d") == {"miscalibration"}
+
+
 def test_four_classes_hold_the_challenger_against_the_champion(example):
     random, names, count = np.random.default_rng(3), np.array(["billing", "delivery", "returns", "other"]), 6000
     queues, countries = random.choice(4, count, p=[0.4, 0.3, 0.2, 0.1]), random.choice(["NO", "SE", "DK"], count)

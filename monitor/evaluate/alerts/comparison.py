@@ -26,6 +26,8 @@ class Comparison:
     drift: Drift = NO_DRIFT
     thresholds: tuple[str, ...] = ()
     """The names of the thresholds that apply."""
+    probabilities: bool = False
+    """Whether that is what the scores are."""
     versions: int = 1
     """How many the window's rows are from."""
     sides: Sides | None = None

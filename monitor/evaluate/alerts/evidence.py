@@ -1,6 +1,6 @@
 """The comparisons that the rules are shown for one served version, made again only when their rows have changed."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar, cast
 
@@ -47,11 +47,12 @@ class Memo:
 
 
 class Evidence:
-    def __init__(self, subject: Subject, thresholds: Sequence[str], memo: Memo) -> None:
+    def __init__(self, subject: Subject, probabilities: bool, memo: Memo) -> None:
         self.subject = subject
         self.memo = memo
         self._model = subject.history.model
-        self._thresholds = tuple(thresholds)
+        names = tuple(each.text for each in self._model.thresholds_for(probabilities=probabilities))
+        self._scale = names, probabilities
         self._comparisons: dict[tuple[Against, Reach, Scope], Comparison] = {}
         self._widenings: dict[tuple[Reference | None, int], Widening] = {}
 
@@ -152,9 +153,9 @@ class Evidence:
             if traffic and by_group:
                 # Its other segments are only a part of the baseline's, and there are no counts by two columns.
                 comparable[: len(subject.segments)] = traffic.groups[1:]
-            return Comparison(own, normal, comparable, widening, NO_DRIFT, self._thresholds, len(rows.specs), sides)
+            return Comparison(own, normal, comparable, widening, NO_DRIFT, *self._scale, len(rows.specs), sides)
 
-        inputs = sides, [other for other, _ in late], widening, self._thresholds, traffic and traffic.groups.tobytes()
+        inputs = sides, [other for other, _ in late], widening, self._scale, traffic and traffic.groups.tobytes()
         return self._remembered((against, reach, scope), inputs, compare)
 
     def _with_figures(self, against: Against, reach: Reach, scope: Scope, rows: Pool) -> Comparison:

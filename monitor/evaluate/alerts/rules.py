@@ -115,6 +115,23 @@ def _precision_drop(compared: Comparison, given: settings.RateDrop) -> list[Find
     return findings
 
 
+def _miscalibration(compared: Comparison, given: settings.Miscalibration) -> list[Finding]:
+    """The positives that are seen, against those that the scores predict once the baseline's ratio is allowed for."""
+    window, reference = compared.window, compared.reference
+    if reference is None or not compared.probabilities:
+        return []
+    value, usual = window.calibration_ratio, reference.calibration_ratio
+    seen, expected = window.positive_ratio, (usual * window.expected_ratio).clip(1e-12, 1 - 1e-12)
+    # The baseline's ratio is as sure as its positives are many, whatever share of its rows they were.
+    reference_rows = reference.effective_labeled * reference.positive_ratio / expected
+    z = _binomial_z(seen, window.effective_labeled, expected, reference_rows) / np.sqrt(compared.widening.calibration)
+    change = np.abs(np.log(seen.clip(1e-12) / expected))
+    enough = np.maximum(seen, expected) * window.effective_labeled >= _MIN_EXPECTED
+    ready = compared.comparable & enough & (np.minimum(window.effective_labeled, reference.rarest) >= MIN_LABELS)
+    figure = "The ratio of observed to expected positives"
+    return [Finding(ready, change, _error(change, z), log(given.min_factor), figure, value, _BASELINE, usual)]
+
+
 def _auc_below(compared: Comparison, limit: float) -> Finding:
     window = compared.window
     error = np.sqrt(window.auc_variance * compared.widening.auc)
@@ -232,6 +249,7 @@ RULES = (
     SINGLE_CLASS,
     Rule("inverted", {Against.LIMIT: _inverted}, bar=4.25, by_part=True),
     Rule("score_collapse", {Against.OWN_BASELINE: _score_collapse}),
+    Rule("miscalibration", {Against.OWN_BASELINE: _miscalibration}, each_class=True),
     Rule("score_drift", {Against.OWN_SCORES: _score_drift}, each_class=True),
     Rule("estimated_auc_drop", {Against.OWN_SCORES: _estimated_auc_drop}),
 )

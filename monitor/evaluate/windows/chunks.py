@@ -39,8 +39,8 @@ class RecordReader:
         self.label_classes = LabelClasses(model, layout)
         self.segments = SegmentGroups()
         self.direction = 1 if model.higher_score_means == "positive" else -1
-        self.thresholds = model.thresholds_for(probabilities=True)
-        self.threshold_scores = np.array([self.direction * threshold.value + 0.0 for threshold in self.thresholds])
+        thresholds = model.thresholds_for(probabilities=True)
+        self.threshold_scores = np.array([self.direction * threshold.value + 0.0 for threshold in thresholds])
         decided = model.columns.decision is not None
         self.extras = Extras(
             impossible=min(0, self.direction),

@@ -5,18 +5,18 @@ from collections.abc import Iterable
 
 from monitor.evaluate.snapshot import AlertId, Part
 
-_OF_RANKING = ("ks_drop", "precision_drop", "score_collapse")
+_OF_RANKING = ("ks_drop", "precision_drop", "score_collapse", "miscalibration")
 
 EXPLAINS: dict[str, tuple[str, ...]] = {
     "predictions_stale": ("labels_stale",),
-    "single_class": ("class_imbalance", "precision_drop"),
+    "single_class": ("class_imbalance", "precision_drop", "miscalibration"),
     "inverted": ("auc_drop", "version_regression", "auc_floor", *_OF_RANKING),
     "auc_drop": ("auc_floor", "estimated_auc_drop", *_OF_RANKING),
     "version_regression": _OF_RANKING,
     "auc_floor": _OF_RANKING,
-    "score_collapse": ("precision_drop", "estimated_auc_drop", "score_drift"),
+    "score_collapse": ("precision_drop", "estimated_auc_drop", "score_drift", "miscalibration"),
     "ks_drop": ("precision_drop",),
-    "class_imbalance": ("precision_drop",),
+    "class_imbalance": ("precision_drop", "miscalibration"),
     "estimated_auc_drop": ("score_drift",),
 }
 """What each alert brings with it, in the order in which they lead. None explains one above it."""

@@ -22,6 +22,7 @@ TITLES = {
     "single_class": "A class has gone missing",
     "inverted": "The ranking is upside down",
     "score_collapse": "The scores have collapsed",
+    "miscalibration": "The probabilities no longer hold",
     "score_drift": "The scores have moved",
     "estimated_auc_drop": "The scores suggest a lower AUC",
     "predictions_stale": "Predictions have stopped",

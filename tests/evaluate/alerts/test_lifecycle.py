@@ -68,6 +68,8 @@ def test_an_alert_resolves_when_the_model_recovers_at_a_lower_volume(traffic):
 
 
 def test_an_alert_resolves_when_labels_are_corrected(traffic, site):
+    # A day's 240 positives are often a tenth off by chance, which would not yet show a recovery from the default.
+    site.configure(windows=["1d"], alerts={"miscalibration": {"min_factor": 1.5}})
     traffic.past(8.5 * DAY)
     last_day = site.table.c.predicted_at > site.at(DAY)
     site.update(last_day, label=1 - site.table.c.label)

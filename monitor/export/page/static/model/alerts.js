@@ -9,6 +9,7 @@ const NEXT_STEPS = {
   single_class: "Check the label feed and the spelling of its labels.",
   inverted: "Check for swapped labels, or set higher_score_means.",
   score_collapse: "AUC cannot see this, but fixed thresholds no longer flag what they did.",
+  miscalibration: "Compare the deciles' expected and observed rates, and recalibrate if the change is real.",
   score_drift: "The inputs or the population have changed; labels will tell whether it matters.",
   estimated_auc_drop: "This assumes that scores mean what they did: once labels are in, trust the AUC.",
   predictions_stale: "Check the service that writes them.",

@@ -62,7 +62,6 @@ class Publication:
             windows=windows,
             own_baseline=own,
             probabilities=not self._improbable,
-            thresholds=self._model.thresholds_for(probabilities=not self._improbable),
             timeline=timeline.frozen_tallies(),
             periods=self._timeline.periods,
         )

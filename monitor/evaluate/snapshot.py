@@ -10,7 +10,6 @@ from monitor.evaluate.baselines.choice import Baseline
 from monitor.evaluate.explaining.explanation import Explanation
 from monitor.evaluate.windows.view import Figures, Periods
 from monitor.settings.spec import ModelSpec
-from monitor.settings.values import Spelled
 from monitor.stats.drift import NO_DRIFT, Drift
 from monitor.stats.tally import Tally
 from monitor.times import Span
@@ -97,7 +96,6 @@ class VersionFigures:
     """The rows that show what is normal on this version's score scale."""
     probabilities: bool
     """Whether all its scores lie in [0, 1]."""
-    thresholds: tuple[Spelled, ...]
     timeline: list[Tally]
     """For each score, a tally with one group for each of `periods`."""
     periods: Periods

@@ -60,7 +60,7 @@ _CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
     "decile": ("Decile", str),
     "positive_ratio": ("Rate", percent),
     "lift": ("Lift", _FORMATS["times"]),
-    "cumulative_recall": ("Cum. recall", percent),
+    "cumulative_recall": ("Recall", percent),
 }
 _RANKING = ("positives", "auc", "interval")
 _IF_USED = {"version", "class", "immature", "labels", "positives", "baseline_auc"}

@@ -99,8 +99,8 @@ def test_models_and_classes_are_chosen_by_keyboard(tab, daemon, made):
     for key in ("Tab", "Tab", "Enter"):
         tab.keyboard.press(key)
     expect(tab.locator("h2")).to_have_text("pets")
-    tab.get_by_role("button", name="fox").press("Space")
-    expect(tab.get_by_role("button", name="fox")).to_have_attribute("aria-pressed", "true")
+    tab.get_by_role("button", name="fox", exact=True).press("Space")
+    expect(tab.get_by_role("button", name="fox", exact=True)).to_have_attribute("aria-pressed", "true")
 
 
 def test_each_state_says_what_it_is(tab, daemon, made, site):

@@ -134,7 +134,7 @@ def test_a_multiclass_period_and_an_empty_one(browser, site):
     with new_tab(browser) as tab:
         tab.goto(written(site, "--by", "month"))
         expect(card(tab, "Classes").locator("tbody tr")).to_have_count(2)
-        tab.locator(".cohorts").get_by_role("button", name="dog").click()
+        tab.locator(".cohorts").get_by_role("button", name="dog", exact=True).click()
         expect(card(tab, "ROC curve: dog")).to_be_visible()
         tab.goto(written(site, "--from", "2020-01-01", "--to", "2020-02-01"))
         expect(card(tab, "Summary")).to_contain_text("There are no predictions in this period")

@@ -46,6 +46,7 @@ def init(url: str, columns: "ColumnOptions") -> None:
     from monitor.inspection.init.summary import summarize
     from monitor.inspection.init.survey import survey
     from monitor.inspection.reading.finder import read_database, read_files
+    from monitor.settings.schema import METERED_SOURCE
     from monitor.settings.urls import FILES
     from monitor.source.database import Database
     from monitor.source.failures import SourceTimeoutError
@@ -60,13 +61,14 @@ def init(url: str, columns: "ColumnOptions") -> None:
             reading = read_files(database, name_of(files), options) if files else read_database(database, options)
             return survey(reading, system_clock())
 
-    with closing(Database(parsed, WEEK if files else _TIMEOUT)) as database:
+    timeout = WEEK if files else METERED_SOURCE["timeout"] if parsed.is_metered else _TIMEOUT
+    with closing(Database(parsed, timeout)) as database:
         try:
             found = asking(attempt, columns)
         except SourceTimeoutError:
             # The usual remedy is a setting, and there is no config yet.
             raise SourceTimeoutError(
-                f"the database gave no answer within {spell_duration(_TIMEOUT)}: check that it is up, and name a "
+                f"the database gave no answer within {spell_duration(timeout)}: check that it is up, and name a "
                 "table that is neither locked nor a slow view with --table"
             ) from None
     spelled, variables = without_secrets(parsed, url, os.environ)

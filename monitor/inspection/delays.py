@@ -1,15 +1,21 @@
 """How long labels take to come."""
 
-from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
 from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Ints, Mask
+from monitor.arrays import Ints
+from monitor.inspection.reading import timing
+from monitor.inspection.reading.reading import Reading
+from monitor.inspection.sample import Values, read_sample
 from monitor.settings.values import parse_duration
+from monitor.source.conditions import select_spans
 from monitor.source.decoding.instants import UNREADABLE
-from monitor.times import DAY, spell_duration
+from monitor.source.relation import Column, Kind
+from monitor.times import DAY, HOUR, Span, spell_duration
 
 WAITS = (
     *("10m", "1h", "3h", "6h", "12h", "1d", "2d", "3d", "7d", "14d", "30d", "45d", "60d", "90d", "120d", "180d"),
@@ -18,6 +24,7 @@ WAITS = (
 """The maturities that are proposed."""
 
 _FULL_SHARE = 0.8
+_ROWS_OF_AN_AGE = 200
 
 
 class Delay(NamedTuple):
@@ -49,17 +56,35 @@ def measure_delay(predicted: Ints, labeled: Ints) -> Delay | None:
     return Delay(median, most, nearly_all, bool(np.ptp(predicted) > max(DAY, 20 * written_over)))
 
 
-def age_when_labeled(usual_share: float, labeled_at_age: Callable[[int], Mask]) -> str | None:
-    """For labels without times: the least age at which rows have about their usual share. None if the newest do.
-
-    `labeled_at_age` says, of some rows that are just past an age, which have a label.
-    """
-    waited = False
+def wait_for_labels(reading: Reading, now: int) -> str | None:
+    """For labels without times: the least age at which rows have about their usual share. None if the newest do."""
+    if reading.predicted_at is None or (reading.join and not (reading.table.whole and reading.join.table.whole)):
+        return None
+    predicted, classes = timing.instants(reading.predicted_at), [*chain(*reading.classes.groups.values())]
+    dated = np.flatnonzero((predicted > UNREADABLE) & (predicted <= now))
+    order = dated[predicted[dated].argsort(kind="stable")]
+    times, labeled = predicted[order], reading.label.among(classes)[order]
+    if not labeled.any():
+        return None
+    usual, waited = float(labeled[times <= np.median(times[labeled])].mean()), False
     for wait in ("0s", *WAITS):
-        if not len(rows := labeled_at_age(parse_duration(wait))):
-            continue
-        noise = 3 * sqrt(usual_share * (1 - usual_share) / len(rows))
-        if rows.mean() >= _FULL_SHARE * usual_share - noise:
+        if (end := now - parse_duration(wait)) < times[0]:
+            break
+        if reading.table.whole:
+            rows = labeled[: times.searchsorted(end, "right")][-min(_ROWS_OF_AN_AGE, len(times) // 10 + 1) :]
+        else:
+            width = max((now - end) // 10, int(np.ptp(times)) * _ROWS_OF_AN_AGE // len(times), HOUR)
+            rows = _labels_within(reading, reading.predicted_at.column, Span(end - width, end)).among(classes)
+        if len(rows) and rows.mean() >= _FULL_SHARE * usual - 3 * sqrt(usual * (1 - usual) / len(rows)):
             return wait if waited else None
-        waited = True
+        waited |= len(rows) > 0
     return None
+
+
+def _labels_within(reading: Reading, time: Column, span: Span) -> Values:
+    relation = reading.table.relation([time.name, reading.label.name])
+    with reading.table.database.session() as session:
+        if time.kind is Kind.ANY:
+            time = replace(time, kind=session.dialect.time_kind(session, relation, time) or Kind.ANY)
+        within = select_spans(session.dialect, time, [span], timing.UTC).sql
+        return read_sample(session, relation, [reading.label.column], _ROWS_OF_AN_AGE, within)[0]

@@ -2,29 +2,33 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 from zoneinfo import ZoneInfo
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Ints, Mask, distinct
 from monitor.settings.values import normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids
-from monitor.source.decoding.instants import read_instants
-from monitor.source.relation import TIME_KINDS, Column, Kind, Relation, Selection
+from monitor.source.decoding.instants import UNREADABLE, read_instants
+from monitor.source.relation import TIME_KINDS, Column, Relation, Selection
 from monitor.source.session import Session
 
 MAX_CATEGORIES = 60
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Values:
     """One column of a sample."""
 
     column: Column
     pages: Sequence[Cells]
+    places: Ints | None = None
 
     @property
     def name(self) -> str:
@@ -35,20 +39,22 @@ class Values:
         return np.concatenate([np.empty(0), *(cells.numbers() for cells in self.pages)])
 
     def instants(self, zone: ZoneInfo) -> Ints:
-        return np.concatenate([np.empty(0, np.int64), *(read_instants(cells, zone) for cells in self.pages)])
+        times = np.concatenate([np.empty(0, np.int64), *(read_instants(cells, zone) for cells in self.pages)])
+        return self._placed(times, UNREADABLE)
 
     @property
     def keys(self) -> Ints:
         """Equal for equal values."""
-        return self._identified[0]
+        return self._placed(self._identified[0], 0)
 
     @property
     def present(self) -> Mask:
-        return self._identified[1]
+        return self._placed(self._identified[1], False)
 
     @cached_property
     def distinct_count(self) -> int:
-        return len(distinct(self.keys[self.present]))
+        keys, present = self._identified
+        return len(distinct(keys[present]))
 
     @cached_property
     def fractional(self) -> bool:
@@ -64,13 +70,20 @@ class Values:
 
     def among(self, categories: Sequence[str]) -> Mask:
         codes, spellings = self._coded
-        return np.isin(codes, [code for code, spelling in enumerate(spellings) if spelling in categories])
+        return self._placed(np.isin(codes, [at for at, each in enumerate(spellings) if each in categories]), False)
 
-    def moved(self, rows: Mask, places: Ints, size: int) -> "Values":
-        """The numbers of some rows, at their places in another sample."""
-        numbers = np.full(size, np.nan)
-        numbers[places] = self.numbers[rows]
-        return Values(self.column, [Cells.of_array(numbers, Kind.DOUBLE)])
+    def at(self, places: Ints) -> "Values":
+        """By the rows of another sample, each of which has a place in this one, or -1.
+
+        `numbers`, `categories` and `distinct_count` stay those of this sample, as the two may hardly overlap.
+        """
+        self._identified  # noqa: B018 - worked out once, for every copy
+        joined = copy(self)
+        joined.places = places
+        return joined
+
+    def _placed(self, values: NDArray[Any], missing: int) -> NDArray[Any]:
+        return values if self.places is None else np.append(values, missing)[self.places]
 
     @cached_property
     def _coded(self) -> tuple[Ints, list[str]]:

@@ -23,7 +23,7 @@ from monitor.times import HOUR, MINUTE, SECOND
 MAX_MODELS = 500
 AGGREGATING_BACKENDS = ("postgresql", "clickhousedb", "trino")
 METERED_INTERVAL = HOUR
-_METERED_SOURCE = {"audit_interval": 6 * HOUR, "timeout": 10 * MINUTE}
+METERED_SOURCE = {"audit_interval": 6 * HOUR, "timeout": 10 * MINUTE}
 """A warehouse may take minutes to wake."""
 
 ConfigPath = Annotated[Path, AfterValidator(lambda path, info: beside(config_folder(info), path))]
@@ -80,7 +80,7 @@ class Model(ModelSpec, _Sources):
     @model_validator(mode="after")
     def _let_a_warehouse_sleep(self) -> Self:
         if self.is_metered:
-            unset = {key: value for key, value in _METERED_SOURCE.items() if key not in self.source.model_fields_set}
+            unset = {key: value for key, value in METERED_SOURCE.items() if key not in self.source.model_fields_set}
             vars(self)["source"] = self.source.model_copy(update=unset)  # a validator may not return a copy
         return self
 

@@ -35,6 +35,15 @@ RIGHT_OF_KEPT = (~GONE).sum(), roc_auc_score(LABEL[~GONE], SCORE[~GONE])
 
 KEYS = {"id": ID, "created_at": TIME}
 PLAIN = KEYS | {"score": SCORE, "label": LABEL}
+FEATURES = {
+    "credit_score": _random.integers(300, 850, ROWS),
+    "utilization": _random.random(ROWS),
+    "customer_id": _random.integers(0, 300, ROWS),
+    "zip": _random.integers(10_000, 99_999, ROWS),
+    "is_mobile": (SCORE + NOISE > 1) * 1,
+    "sex": np.take(["m", "f"], (SCORE + _random.random(ROWS) > 1) * 1),
+    "last_login": [each - timedelta(days=int(days)) for each, days in zip(TIME, 90 * NOISE, strict=True)],
+}
 
 
 def uuids(count=ROWS, start=0):
@@ -236,6 +245,27 @@ BINARY = {
         "reviews": {"id": ID, "payment_id": ID[::-1], "is_fraud": LABEL[::-1]},
         "churn_labels": {"id": ID, "label": COIN},
     },
+    "two columns with a feature between": one(
+        KEYS | {"prob_0": 1 - SCORE, "usage": NOISE, "prob_1": SCORE, "label": LABEL}
+    ),
+    "a score and an outcome of one stem, among features": one(
+        KEYS | FEATURES | {"readmission_risk": SCORE, "readmitted": LABEL}
+    ),
+    "a feature that is named label": one(KEYS | {"label": WORDS[COIN], "churn_score": SCORE, "churned": LABEL}),
+    "a plain table with many features": one(FEATURES | PLAIN | {"app_deleted": COIN}),
+    "names that lost their capitals": one(
+        {"ID": ID, "CREATEDAT": TIME, "ACTUALSCORE": LABEL, "PREDICTIONSCORE": SCORE, "ACTUALLABEL": LABEL}
+    ),
+    "a change log whose id is a number of any name": one(
+        change_log({"payment": ID + 7000, "score": SCORE, "created_at": TIME}) | {"id": np.arange(ROWS + LABEL.sum())}
+    ),
+    "a change log with only the time of each change": one(
+        {
+            name.replace("updated_at", "ts"): values
+            for name, values in change_log({"prediction_id": ID, "score": SCORE}).items()
+        }
+        | {"id": np.arange(ROWS + LABEL.sum())}
+    ),
     "Databricks": databricks(),
     "SageMaker": sagemaker(),
     "BigQuery ML": bigquery_ml(),
@@ -266,6 +296,8 @@ DELETED = {
     "Fivetran": one(_SPOILED | {"_fivetran_deleted": GONE}),
     "a flag as text": one(_SPOILED | {"__deleted": np.take(["false", "true"], GONE)}),
     "a soft delete": one(_SPOILED | {"is_deleted": GONE * 1}),
+    "a flag that lost its capitals": one(_SPOILED | {"ISDELETED": GONE}),
+    "a stream of changes": one(with_deletes(_SPOILED, **{"METADATA$ACTION": ("INSERT", "DELETE")})),
     "a log of operations": one(with_deletes(_SPOILED, __op=("c", "d"))),
     "a log with a flag": one(with_deletes(_SPOILED, __deleted=("false", "true"))),
 }

@@ -9,8 +9,10 @@ from pytest import approx
 from monitor.inspection.check.hazards import find_hazards
 from monitor.inspection.reading import tables
 from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError
-from monitor.inspection.reading.finder import read_database
+from monitor.inspection.reading.finder import find_reading
+from monitor.settings.sources import Relation
 from monitor.settings.urls import DatabaseUrl
+from monitor.source.catalog import describe
 from monitor.source.database import Database
 from monitor.times import DAY, MINUTE, to_datetime
 from tests.inspection import logs
@@ -32,9 +34,10 @@ def assert_right(desk, right, **options):
 
 
 @pytest.mark.parametrize("name", LAYOUTS)
-def test_a_layout_gives_the_right_figure_unasked(desk, name):
+def test_a_layout_gives_the_right_figure_unasked_and_check_finds_no_hazard_in_it(desk, name):
     store(desk, LAYOUTS[name][0])
     assert_right(desk, LAYOUTS[name][1])
+    assert [note.text for note in find_hazards(desk.model, START)] == []
 
 
 @pytest.mark.parametrize(
@@ -82,6 +85,14 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             "label",
             ["label", "is_spam"],
             "is_spam",
+        ),
+        (KEYS | {"label": LABEL, "ip_score": NOISE, "pct": 100 * SCORE}, "score", ["pct", "ip_score"], "pct"),
+        (KEYS | {"label": LABEL, "proba_0": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
+        (
+            KEYS | {"score": SCORE, "has_car": (SCORE + NOISE > 1) * 1, "gekauft": np.take(["nein", "ja"], LABEL)},
+            "label",
+            ["has_car", "gekauft"],
+            "gekauft",
         ),
         (PLAIN | {"created_at": [TIME[-1]] * ROWS, "paid_at": TIME}, "time", ["created_at", "paid_at"], "paid_at"),
         (PLAIN | {"event_time": logs.later(days=-3)}, "time", ["created_at", "event_time"], "created_at"),
@@ -145,6 +156,20 @@ def test_a_plain_reading_stands_however_bad_the_model(desk, score, rows):
     assert (columns.id, columns.score, columns.label) == (("id",), "score", "label")
 
 
+@pytest.mark.parametrize(
+    ("columns", "rows", "predictions"),
+    [
+        (KEYS | {"label": LABEL, "verdict": logs.SAID, "confidence": logs.CONFIDENCE}, 40, 40),
+        (LAYOUTS["a row for each of two classes"][0]["t"], 16, 8),
+        (PLAIN | logs.FEATURES, 15, 15),
+    ],
+    ids=["a confidence", "a row for each class", "features"],
+)
+def test_a_few_rows_are_read_as_many_would_be(desk, columns, rows, predictions):
+    desk.store("t", logs.rows_of(columns, slice(rows)))
+    assert_right(desk, (predictions, logs.roc_auc_score(LABEL[:predictions], SCORE[:predictions])))
+
+
 @pytest.mark.parametrize("loader", ["_airbyte_extracted_at", "loaded_at", "__source_ts_ms", "insert_time"])
 def test_a_loads_time_is_not_the_predictions(desk, loader):
     desk.store("t", {loader: [TIME[-1]] * ROWS} | PLAIN)
@@ -182,6 +207,15 @@ def test_a_column_named_model_is_asked_about(desk):
     assert [desk.init(for_each=said).for_each for said in ("model", "none")] == ["model", None]
 
 
+def test_a_column_that_parts_the_scores_of_an_id_is_asked_about(desk):
+    both = {"score": np.r_[SCORE, NOISE], "pipeline": np.repeat(["a", "b"], ROWS)}
+    desk.store("t", logs.rows_of(PLAIN, np.r_[ID - 1, ID - 1]) | both)
+    with pytest.raises(DoubtError, match="--for-each: pipeline, none"):
+        desk.init()
+    assert desk.init(for_each="pipeline").columns.id == ("id",)
+    assert f"a: {ROWS} predictions" in desk.summary
+
+
 def test_each_model_of_a_fleet_gets_its_own_labels(desk):
     keys = {"id": np.tile(logs.ID[: ROWS // 2], 2), "model_name": np.repeat(["a", "b"], ROWS // 2)}
     store(desk, {"t": KEYS | keys | {"score": SCORE}, "labels": keys | {"label": LABEL}})
@@ -203,12 +237,6 @@ def test_releases_in_a_models_name_are_versions(desk):
 
 def hazards(desk):
     return [note.text for note in desk.check().notes if note.misleads]
-
-
-@pytest.mark.parametrize("name", LAYOUTS)
-def test_check_finds_no_hazard_in_what_init_wrote(desk, name):
-    store(desk, LAYOUTS[name][0])
-    assert [note.text for note in find_hazards(desk.init(), START)] == []
 
 
 _JOINED = {"table": "ground_truth", "columns": {"id": "eventId", "labeled_at": None}}
@@ -290,5 +318,7 @@ def test_native_json_beside_columns_of_other_types(tmp_path, postgres_url):
 def test_a_bare_reading_needs_no_time_and_an_id_only_to_merge_rows(desk, columns, ids):
     desk.store("t", columns)
     with closing(Database(DatabaseUrl.parse(desk.url, desk.path.parent), MINUTE)) as database:
-        found = read_database(database, ColumnOptions(), bare=True).settings()["columns"]
+        found = find_reading(database, describe(database, Relation(table="t")), ColumnOptions(), bare=True).settings()[
+            "columns"
+        ]
     assert (found["id"], found["predicted_at"]) == (ids, None)

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 
-import numpy as np
-
 from monitor.errors import ConfigError, SourceError
 from monitor.inspection.check.notes import Note, hazard, hint
-from monitor.inspection.maturity import wait_for_labels
+from monitor.inspection.delays import wait_for_labels
 from monitor.inspection.reading import identity, labels, layouts, timing
 from monitor.inspection.reading.choice import DoubtError, listed
 from monitor.inspection.reading.classes import Classes, find_classes
@@ -51,13 +49,12 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
     columns, ids, join = model.columns, [table.named(name, "id") for name in model.columns.id or ()], None
     if model.label_source and label_table:
         theirs = model.label_source.columns
-        truth = label_table.named(theirs.label, "label") if theirs.label else None
+        label = label_table.named(theirs.label, "label") if theirs.label else None
         fleet = column(model.for_each)
         place = int(len(ids) > 1 and ids[0] is fleet)
-        join = Join(ids[place], label_table, label_table.named(theirs.id[place], "id"), truth, fleet)
-    else:
-        truth = column(columns.label)
-    kinds = {each: model.label_classes.get(normal_label(each)) for each in (truth.categories if truth else ())}
+        join = Join(ids[place], label_table, label_table.named(theirs.id[place], "id"), label, fleet)
+    truth = join.truth if join else table.named(columns.label or "", "label")
+    kinds = {each: model.label_classes.get(normal_label(each)) for each in truth.categories}
     high, low = ([each for each in kinds if kinds[each] == kind] for kind in (POSITIVE, NEGATIVE))
     spellings = {normal_label(each): each for each in kinds}
     scores = {
@@ -66,13 +63,13 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
     times = column(columns.predicted_at), None if join else column(columns.labeled_at), column(columns.updated_at)
     groups = column(columns.version), column(model.for_each)
     segments = [table.named(name, "segment") for name in model.segments]
-    return Reading(table, Classes(scores, high, low), None if join else truth, join, ids, *times, *groups, segments)
+    return Reading(table, Classes(scores, high, low), truth, join, ids, *times, *groups, segments)
 
 
 def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
     table, output = reading.table, Output(tuple(reading.classes.scores.values()))
     for key, each in (("source", table), ("label_source", reading.join and reading.join.table)):
-        if each and (deletion := layouts.find_deletion(each, [reading.label])) and deletion.rows.any():
+        if each and (deletion := layouts.find_deletion(each, reading.label)) and deletion.rows.any():
             yield (
                 f"{deletion.column.name} marks {deletion.rows.sum():,} of {each.rows:,} sampled rows as gone, and they "
                 f"are read all the same: set {key}.where to {deletion.kept_sql}, or as `aucmon init` does for a log"
@@ -86,49 +83,46 @@ def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
     yield from _of_scores(model, reading, output, free)
     yield from _of_labels(reading, output, free)
     yield from _of_rows(reading, output, free, times)
-    if reading.predicted_at and model.unlabeled == "ignore" and (reading.join is None or len(reading.ids) == 1):
-        has_label = np.any([*reading.members().values()], axis=0)
-        wait = wait_for_labels(reading, timing.instants(reading.predicted_at), has_label, now)
+    if model.unlabeled == "ignore" and (reading.join is None or len(reading.ids) == 1):
+        wait = wait_for_labels(reading, now)
         if wait and model.longest_window and parse_duration(wait) > 2 * (model.maturity + model.longest_window):
             yield f"rows mostly lack their labels until they are {wait} old, past every window: set maturity: {wait}"
 
 
 def _of_scores(model: Model, reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
-    score, label, classes = output.columns[0], reading.join.label if reading.join else reading.label, reading.classes
-    if prediction := find_prediction(free, output, [*reading.members().values()]):
+    score, label, classes = output.columns[0], reading.label, reading.classes
+    if prediction := find_prediction(free, output, label):
         yield (
             f"{score.name} is the confidence in {prediction.name}, whichever class that is, and not the positive "
             f"class's probability: {_ASK_INIT}"
         )
     with suppress(ConfigError):
         fellows = output_with(score, reading.table.columns)
-        if label and len(fellows.columns) > 1 and model.higher_score_means == "positive":
-            aligned = reading.join.carried(fellows) if reading.join else fellows
+        if len(fellows.columns) > 1 and model.higher_score_means == "positive":
             meant = classes.positive if len(fellows.columns) == 2 or model.classes.positive else ()
-            right = {of: each.name for of, each in find_classes(label, aligned, None, meant).scores.items()}
+            right = {of: each.name for of, each in find_classes(label, fellows, None, meant).scores.items()}
             if {*right.items()} != {(of, each.name) for of, each in classes.scores.items()} and not (
                 classes.multiclass and "" in right
             ):
                 spelled = right.get("") or "{" + ", ".join(f"{of}: {name}" for of, name in right.items()) + "}"
                 names = listed(each.name for each in fellows.columns)
                 yield f"{names} are the scores of one class each: set columns.score to {spelled}"
-        elif not classes.multiclass and not (is_named_as_score(score.name) and _predicts(reading, output)):
-            other = find_output(reading.table.name, [score, *free, *filter(None, [reading.label])])
-            stronger = _predicts(reading, other) or not is_named_as_score(score.name)
+        elif not classes.multiclass and not (is_named_as_score(score.name) and labels.is_predicted(label, output)):
+            other = find_output(reading.table.name, [score, *free, *[label] * (not reading.join)])
+            stronger = labels.is_predicted(label, other) or not is_named_as_score(score.name)
             if score not in other.columns and not rank_alike(output, other) and stronger:
                 inside = f", inside JSON: {_ASK_INIT}" if other.name in reading.table.added else ""
                 yield f"the model's output seems to be not {score.name} but {other.name}{inside}"
 
 
 def _of_labels(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
-    join = reading.join
-    label, scores = (join.label, join.carried(output)) if join else (reading.label, output)
-    if label and labels.is_own_cut(label, scores):
+    join, label = reading.join, reading.label
+    if labels.is_own_cut(label, output):
         yield (
             f"{label.name} follows from {output.name} in every row: either the score is a copy of the truth, or the "
             "label is the model's own decision"
         )
-    elif join and len(reading.ids) == 1 and not join.is_predicted(output):
+    elif join and len(reading.ids) == 1 and not labels.is_predicted(label, output):
         marks = [output.columns[0], *filter(None, [reading.predicted_at])]
         ids = identity.possible_ids(reading.table.name, free, marks, reading.groups)
         other = None
@@ -136,7 +130,7 @@ def _of_labels(reading: Reading, output: Output, free: list[Values]) -> Iterator
             other = find_join(
                 reading.table, ids, output, [join.table.base] * bool(join.table.base.table), join.name, join.for_each
             )
-        if other and other.is_predicted(output):
+        if other and labels.is_predicted(other.truth, output):
             yield (
                 f"the labels belong to the predictions by other ids: set columns.id to {other.own_id.name}, and "
                 f"label_source.columns.id to {other.id.name}"
@@ -146,7 +140,7 @@ def _of_labels(reading: Reading, output: Output, free: list[Values]) -> Iterator
                 f"{join.table.name} has scores of its own, and {output.name} does not predict its labels: they may "
                 "be another model's"
             )
-    elif label and not join and not labels.is_plainly_named(label) and not labels.is_predicted(label, output):
+    elif not join and not labels.is_plainly_named(label) and not labels.is_predicted(label, output):
         others = labels.likeliest_labels(labels.possible_labels(free, output), output)
         if names := [each.name for each in others if labels.is_predicted(each, output)]:
             yield f"{output.name} does not predict {label.name}, but does {listed(names)}: check which is the outcome"
@@ -182,9 +176,3 @@ def _of_rows(reading: Reading, output: Output, free: list[Values], times: list[V
                 f"rows that share {listed(each.name for each in ids)} share their score and time too, so {counted:,} "
                 f"are counted for {fewer:,} predictions: make that columns.id"
             )
-
-
-def _predicts(reading: Reading, output: Output) -> bool:
-    if reading.join:
-        return reading.join.is_predicted(output)
-    return reading.label is not None and labels.is_predicted(reading.label, output)

@@ -115,7 +115,7 @@ def _judging(found: Survey) -> Iterator[str]:
 
 def _could_segment(values: Values, reading: Reading) -> bool:
     label, name = reading.label, values.name
-    if values in reading.groups or name in reading.table.added or (label and evidence.mirrors(values, label)):
+    if values in reading.groups or name in reading.table.added or evidence.mirrors(values, label):
         return False
     said_by_model = naming.says(name, naming.OUTPUT | naming.NO_LABEL | {"deleted"}) or naming.is_loaders(name)
     few_values = 1 < len(values.categories) <= len(values.present) / _LEAST_ROWS_A_VALUE

@@ -13,7 +13,7 @@ _LISTED_MODELS = 10
 
 def summarize(found: Survey) -> Iterator[str]:
     reading, standing = found.reading, _standing(found)
-    table, truth = reading.table, reading.join.name if reading.join else reading.label and reading.label.name
+    table, truth = reading.table, (reading.join or reading.label).name
     scores = ", ".join(values.name for values in reading.classes.scores.values())
     yield f"Read {'all' if table.whole else 'the first'} {table.rows:,} rows of {table.name}: {scores} against {truth}."
     if not (fleet := reading.for_each) or not fleet.categories:

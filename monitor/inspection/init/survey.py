@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Ints, Mask
-from monitor.inspection.delays import Delay
+from monitor.inspection.delays import Delay, measure_delay, wait_for_labels
 from monitor.inspection.init.pace import Choice, Pace, choose_maturity, choose_windows
-from monitor.inspection.maturity import label_delay, wait_for_labels
 from monitor.inspection.reading import naming, tables, timing
 from monitor.inspection.reading.reading import Reading
 from monitor.inspection.sample import read_sample
@@ -50,8 +49,13 @@ def survey(reading: Reading, now: int) -> Survey:
         pace = Pace(past, min(oldest, int(past[0])), table.whole, share)
     if len(future := newest[newest > now + MINUTE]) > 1:
         ahead = int(np.quantile(future, 0.9)) - now
-    delay = label_delay(reading, predicted, has_label)
-    wait = wait_for_labels(reading, predicted, has_label, now) if pace and not implied else None
+    # A loader's time tells only when a row was copied.
+    changed = (
+        None if reading.join or naming.is_loaders((reading.updated_at or reading.label).name) else reading.updated_at
+    )
+    labeled = reading.labeled_at or changed
+    delay = measure_delay(predicted[has_label], timing.instants(labeled)[has_label]) if labeled else None
+    wait = wait_for_labels(reading, now) if pace and not implied else None
     maturity = choose_maturity(delay, wait, now - oldest, implied_negatives=implied)
     waited = parse_duration(maturity.value) if maturity else 0
     if implied:

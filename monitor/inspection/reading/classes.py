@@ -45,10 +45,8 @@ class Classes:
         return {name: labels for name, labels in (lists | {"ignore": self.ignore}).items() if labels}
 
 
-def find_classes(label: Values | None, output: Output, score: Values | None, positive: Sequence[str]) -> Classes:
-    """`label` is None where having a row means positive. `score` and `positive` are the user's choices."""
-    if label is None:
-        return Classes({"": score or _column_by_polarity(output) or _doubt_columns(output)})
+def find_classes(label: Values, output: Output, score: Values | None, positive: Sequence[str]) -> Classes:
+    """`score` and `positive` are the user's choices."""
     if label.distinct_count > MAX_CLASSES and not 0 < len(label.categories) <= MAX_CLASSES:
         raise UnsuitableError(f"{label.name} has over {MAX_CLASSES} values, too many for the label of a classifier")
     labels = evidence.decided(label)
@@ -70,9 +68,13 @@ def _positive_column(label: Values, output: Output, positive: Sequence[str]) -> 
     if len(output.columns) > 2 and len(positive) > 1:
         raise UnsuitableError("several positive classes need the sum of their scores: add them up in a view")
     first = next(iter(positive), "1")
-    by_name = _columns_by_name(label, output).get(first)
-    by_side = _column_by_polarity(output) if usual_class(first) == POSITIVE else None
-    return by_name or by_side or _columns_by_evidence(label, output).get(first) or _doubt_columns(output)
+    sides, by_side = [*map(side_of, output.class_names)], None
+    # Of `p_0` and `p_1`, or `p_stay` and `p_churn`, the second.
+    if usual_class(first) == POSITIVE and len(set(sides)) == len(sides) == 2 and "2" not in output.class_names:
+        by_side = output.columns[sides.index(max(sides))]
+    if found := _columns_by_name(label, output).get(first) or by_side or _columns_by_evidence(label, output).get(first):
+        return found
+    raise DoubtError("it is unclear which score is the positive class's", "score", (v.name for v in output.columns))
 
 
 def _given_sides(label: Values, positive: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -110,7 +112,8 @@ def _sides(label: Values, output: Output, score: Values | None) -> tuple[list[st
     high, low = sides_by_words(label)
     # Words and rarity only suggest a side. Turning it round unasked would hide a model that is upside down.
     lean = evidence.lean(chosen.numbers, label.among(high), label.among(low)) if chosen else 0
-    if lean < -evidence.BEYOND_CHANCE and not _is_usual(high + low):
+    numbered = chosen and naming.words(chosen.name)[-1:] == [*map(normal_label, low)]
+    if lean < -evidence.BEYOND_CHANCE and (numbered or not _is_usual(high + low)):
         cause = f"high scores in {output.name} go with {listed(low)}, so which class they stand for is unclear"
         raise DoubtError(cause, "positive", low + high)
     return high, low
@@ -124,15 +127,6 @@ def _columns_by_name(label: Values, output: Output) -> dict[str, Values]:
     return {found.get(each, own): each for each, own in zip(output.columns, output.class_names, strict=True)}
 
 
-def _column_by_polarity(output: Output) -> Values | None:
-    """Of `p_0` and `p_1`, or `p_stay` and `p_churn`, the second."""
-    if len(output.columns) == 1:
-        return output.columns[0]
-    if len(output.columns) > 2 or len(set(sides := [*map(side_of, output.class_names)])) == 1:
-        return None
-    return None if "2" in output.class_names else output.columns[sides.index(max(sides))]
-
-
 def _columns_by_evidence(label: Values, output: Output) -> dict[str, Values]:
     """For columns that are only numbered. Empty unless each class has one of its own that clearly predicts it."""
     labels, found = evidence.decided(label), {}
@@ -142,10 +136,6 @@ def _columns_by_evidence(label: Values, output: Output) -> dict[str, Values]:
         if leans[best := max(leans, key=leans.__getitem__)] > evidence.BEYOND_CHANCE:
             found[each] = best
     return found if len(set(found.values())) == len(labels) == len(output.columns) else {}
-
-
-def _doubt_columns(output: Output) -> Values:
-    raise DoubtError("it is unclear which score is the positive class's", "score", (v.name for v in output.columns))
 
 
 def side_of(label: str) -> int:

@@ -7,7 +7,6 @@ from math import sqrt
 
 import numpy as np
 
-from monitor.arrays import Mask
 from monitor.inspection.reading import evidence, labels, naming
 from monitor.inspection.reading.choice import DoubtError, UnsuitableError, listed
 from monitor.inspection.reading.classes import side_of, sides_by_words
@@ -29,14 +28,22 @@ def could_be_confidence(output: Output, classes: int = 2) -> bool:
     return scale is not None and bool(np.nanmin(score.numbers) >= scale * (1 / max(2, classes) - 0.005))
 
 
-def find_prediction(columns: Sequence[Values], output: Output, truth: Sequence[Mask] = ()) -> Values | None:
-    """The predicted class, if the score is only the confidence in it. `truth` has the rows of each true class."""
-    for values in columns:
-        said = [] if values.fractional else evidence.decided(values)
-        fits = said and could_be_confidence(output, len(said)) and not labels.is_cut(values, output)
-        if fits and (naming.says(values.name, naming.PREDICTED) or _turns(values, output, truth)):
-            return values
-    return None
+def find_prediction(columns: Sequence[Values], output: Output, truth: Values) -> Values | None:
+    """The predicted class, if the score is only the confidence in it."""
+    fitting = [
+        each
+        for each in columns
+        if not each.fractional
+        and (said := evidence.decided(each))
+        and could_be_confidence(output, len(said))
+        and not labels.is_cut(each, output)
+    ]
+    found = [each for each in fitting if naming.says(each.name, naming.PREDICTED) or _turns(each, output, truth)]
+    if found or not (could_be_confidence(output) and naming.says(output.name, {"confidence", "conf"})):
+        return next(iter(found), None)
+    # Few rows or a bad model show nothing, and then the one column that has the label's values is the class.
+    alike = [each for each in fitting if {*evidence.decided(each)} == {*evidence.decided(truth)}]
+    return alike[0] if len(alike) == 1 else None
 
 
 def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | None:
@@ -46,7 +53,7 @@ def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | Non
     binary = [values for values in columns if len(evidence.decided(values)) == 2]
     binary = sorted(binary, key=_likeness_to_truth, reverse=True)[:_MAX_PAIRED]
     for truth, other in combinations(binary, 2):
-        if not naming.says(truth.name, naming.NO_LABEL) and _turns(other, output, evidence.rows_by_class(truth)):
+        if not naming.says(truth.name, naming.NO_LABEL) and _turns(other, output, truth):
             if _likeness_to_truth(truth) == _likeness_to_truth(other):
                 cause = f"{output.name} is the confidence in one of two columns, and the other is the truth"
                 raise DoubtError(cause, "label", [truth.name, other.name])
@@ -54,11 +61,12 @@ def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | Non
     return None
 
 
-def _turns(prediction: Values, output: Output, truth: Sequence[Mask]) -> bool:
+def _turns(prediction: Values, output: Output, truth: Values) -> bool:
     """Whether a high score means one true class under one of its values, and the other under the other."""
-    if len(truth) != 2 or len(sides := evidence.rows_by_class(prediction)) != 2:
+    said, true = ([each.among([label]) for label in evidence.decided(each)] for each in (prediction, truth))
+    if len(said) != 2 or len(true) != 2:
         return False
-    one, other = (evidence.lean(output.columns[0].numbers, truth[0] & rows, truth[1] & rows) for rows in sides)
+    one, other = (evidence.lean(output.columns[0].numbers, true[0] & rows, true[1] & rows) for rows in said)
     return one * other < 0 and abs(one - other) > sqrt(2) * evidence.BEYOND_CHANCE
 
 
@@ -69,7 +77,7 @@ def _likeness_to_truth(values: Values) -> tuple[bool, ...]:
 
 
 def with_probability(
-    table: Table, output: Output, prediction: Values, truth: Values | None, positive: Sequence[str]
+    table: Table, output: Output, prediction: Values, truth: Values, positive: Sequence[str]
 ) -> tuple[Table, tuple[str, ...]]:
     """The table with `PROBABILITY` in place of the two columns, and the labels that it is the probability of."""
     [confidence], said = output.columns, evidence.decided(prediction)
@@ -79,7 +87,7 @@ def with_probability(
             f"{cause}, which has {len(said)} classes, and an AUC needs a score for each: log them all, or make a view "
             "whose label says whether the prediction was right"
         )
-    high, low = sides_by_words(truth, positive) if truth else ([], [])
+    high, low = sides_by_words(truth, positive)
     known = dict.fromkeys(map(normal_label, high), 1) | dict.fromkeys(map(normal_label, low), -1)
     sides = {each: known.get(normal_label(each)) or side_of(each) for each in said}
     if len(set(sides.values()) - {0}) < len(said):

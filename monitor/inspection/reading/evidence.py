@@ -44,10 +44,6 @@ def decided(label: Values) -> list[str]:
     return [each for each in label.categories if normal_label(each) not in naming.UNDECIDED and len(each) <= MAX_TEXT]
 
 
-def rows_by_class(label: Values) -> list[Mask]:
-    return [label.among([each]) for each in decided(label)]
-
-
 def usual_class(label: str) -> int | None:
     return next((kind for kind in (POSITIVE, NEGATIVE) if normal_label(label) in USUAL_LABELS[kind]), None)
 

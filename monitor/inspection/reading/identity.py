@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from monitor.inspection.reading import naming
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings.columns import MAX_ID_COLUMNS
@@ -15,9 +13,9 @@ _STRAY_SHARE = 0.01
 
 
 def could_be_id(values: Values) -> bool:
-    """By its name, or by holding texts that seldom repeat."""
+    """By its name, or by holding texts or whole numbers that seldom repeat."""
     seldom = not values.categories and _MAX_CHANGES * values.distinct_count >= len(values.present) > 0
-    return _is_named(values.name) or (seldom and not np.isfinite(values.numbers).any())
+    return _is_named(values.name) or (seldom and not values.fractional)
 
 
 def possible_ids(
@@ -25,7 +23,20 @@ def possible_ids(
 ) -> list[Values]:
     """Columns whose repeats share the `marks` of a prediction, its score and time, within a version or model."""
     named = [each for each in columns if could_be_id(each) and each.present.sum() >= 0.5 * len(each.present)]
+    named.sort(key=lambda each: not _is_named(each.name))
     return [each for each in named if _is_key([each], marks, groups, _STRAY_SHARE * _is_own(each.name, table))]
+
+
+def find_members(
+    columns: Sequence[Values], score: Values, time: Values | None, groups: Sequence[Values]
+) -> Values | None:
+    """A column that has a value for each of the scores that an id gets at one time, as the names of models do."""
+    rows, shared = len(score.present), [*groups, *filter(None, [time])]
+    for key in (each for each in columns if _is_named(each.name) and each.present.all() and not each.categories):
+        if count_distinct([key, *shared, score]) > 1.5 * (ids := count_distinct([key, *shared])):
+            texts = (each for each in columns if 1 < len(each.categories) <= 1.5 * rows / ids and not each.fractional)
+            return next((each for each in texts if count_distinct([key, *shared, each]) == rows), None)
+    return None
 
 
 def find_ids(
@@ -37,9 +48,12 @@ def find_ids(
     ids = possible_ids(table, filled, marks, groups)
     # The sample may lie within one batch, in which no customer comes twice.
     keys = [[each] for each in ids if _is_named(each.name) and not (time and _is_scored_again(each.name))]
-    # Nothing says that a text without an id's name will not come again.
+    # Nothing says that a value without an id's name will not come again, and rows may share coarse marks by chance.
     repeating = [each for each in ids if not _is_named(each.name) and each.distinct_count < each.present.sum()]
-    keys += [[each, time or score] for each in repeating]
+    keys += [[each, time or score] for each in repeating if 2 * count_distinct(marks) > each.distinct_count]
+    # A log may stamp each change with its own time, but a prediction's id says that it is no other prediction.
+    own = [each for each in filled if _is_own(each.name, table) and naming.says(each.name, naming.OF_PREDICTING)]
+    keys += [[each] for each in own if _is_key([each], [score], groups, 0)]
     if time:
         named = [each for each in filled if naming.says(each.name, naming.ID) and _is_scored_again(each.name)]
         keys += [[each, time] for each in named if each.present.all() and _is_key([each, time], marks, groups, 0)]
@@ -55,6 +69,10 @@ def find_ids(
 
 def count_predictions(ids: Sequence[Values], groups: Sequence[Values]) -> int:
     return count_distinct([*ids, *groups], ids[0].present)
+
+
+def repeats(ids: Sequence[Values], groups: Sequence[Values]) -> bool:
+    return count_predictions(ids, groups) < int(ids[0].present.sum())
 
 
 def stand_in_ids(columns: Sequence[Values], time: Values, score: Values) -> list[Values]:

@@ -7,7 +7,7 @@ import numpy as np
 from monitor.arrays import Floats, Mask
 from monitor.inspection.reading import evidence, naming
 from monitor.inspection.reading.choice import unbeaten
-from monitor.inspection.reading.scores import Output
+from monitor.inspection.reading.scores import Output, is_probability, rank_alike
 from monitor.inspection.sample import Values
 
 _ENOUGH_OF_A_CLASS = 20
@@ -16,16 +16,14 @@ _ENOUGH_OF_A_CLASS = 20
 
 def possible_labels(columns: Sequence[Values], output: Output) -> list[Values]:
     """Those that are named as an outcome, have two values, or have values that the scores are named after."""
-    found = []
-    for values in columns:
-        labels = evidence.decided(values)
-        if naming.says(values.name, naming.NO_LABEL) or naming.is_loaders(values.name):
-            continue
-        if values.distinct_count > len(values.categories) + 10 or (values.fractional and len(labels) > 3):
-            continue
-        if _is_named(values, output) or len(labels) == 2 or (len(labels) > 2 and all(map(output.column_of, labels))):
-            found.append(values)
-    return found
+    return [
+        each
+        for each in columns
+        if not (naming.says(each.name, naming.NO_LABEL) or naming.is_loaders(each.name))
+        and each.distinct_count <= len(each.categories) + 10
+        and not (each.fractional and len(evidence.decided(each)) > 3)
+        and (_is_named(each, output) or len(evidence.decided(each)) == 2 or output.is_for(each))
+    ]
 
 
 def is_plainly_named(values: Values) -> bool:
@@ -33,50 +31,69 @@ def is_plainly_named(values: Values) -> bool:
 
 
 def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Values]:
-    """A plain `label` stands however bad the model is. Any other needs a sign: its name, or that it is predicted."""
-    candidates = [values for values in candidates if not is_own_cut(values, output)]
-    if plain := [values for values in candidates if is_plainly_named(values)]:
+    """A `label`, or `churned` beside `p_churn`, stands however bad the model is. Any other needs a sign."""
+    candidates = [each for each in candidates if not is_own_cut(each, output)]
+    if plain := [each for each in candidates if is_plainly_named(each) or naming.akin(output.name, each.name)]:
         signs: dict[Values, tuple[object, ...]] = {
             each: (naming.says(each.name, naming.TRUTH), is_predicted(each, output), not is_cut(each, output))
             for each in plain
         }
         return unbeaten(signs, evidence.mirrors)
+    named = [each for each in candidates if _is_named(each, output)]
+    predicted = [each for each in candidates if is_predicted(each, output)]
+    # A value such as "male" is not an outcome just because the model leans on it.
+    flags = [each for each in predicted if None not in map(evidence.usual_class, evidence.decided(each))]
     signs = {
-        each: (
-            named := _is_named(each, output),
-            named and not naming.subject(each.name, naming.OUTCOME | _topic(output)),
-            len(labels := evidence.decided(each)) > 1 and all(map(output.column_of, labels)),
-            is_predicted(each, output),
-        )
+        each: (each in named, naming.says_only(each.name, naming.OUTCOME), output.is_for(each), each in predicted)
         for each in candidates
     }
-    # A value such as "male" is not an outcome just because the model leans on it.
-    yes_or_no = {each for each in signs if None not in map(evidence.usual_class, evidence.decided(each))}
-    borne_out = {
-        each: own for each, own in signs.items() if any(own[1:3]) or (own[3] and (own[0] or each in yes_or_no))
-    }
-    return unbeaten(borne_out or {each: own for each, own in signs.items() if own[0]}, evidence.mirrors)
+    borne_out = [each for each, own in signs.items() if any(own[1:3]) or each in flags or (own[0] and own[3])]
+    left = unbeaten({each: signs[each] for each in borne_out or named}, evidence.mirrors)
+    if left and not any(any(signs[each][:3]) for each in left):  # no better than any other that is predicted
+        return unbeaten(dict.fromkeys(flags + predicted, ()), evidence.mirrors)
+    return left
 
 
 def is_predicted(label: Values, output: Output) -> bool:
     return any(abs(evidence.lean(*each)) > evidence.BEYOND_CHANCE for each in _contrasts(label, output))
 
 
+def rival_scores(output: Output, label: Values, columns: Sequence[Values], table: str) -> list[Values]:
+    """A score of something else, such as `credit_score`, may be a feature beside an output of any name.
+
+    Its rivals are the shares that predict the label better, and any probability if it is none itself.
+    """
+    score, *others = output.columns
+    topic = naming.OUTPUT | naming.OUTCOME | {"positive", "pos", *naming.words(" ".join([table, *label.categories]))}
+    if others or not naming.subject(score.name, topic) or naming.akin(score.name, label.name):
+        return []
+
+    def strength(values: Values) -> float:
+        return max((abs(evidence.lean(*each)) for each in _contrasts(label, Output((values,)))), default=0)
+
+    return [
+        each
+        for each in columns
+        if each.fractional
+        and evidence.full_scale(each)
+        and not rank_alike(Output((each,)), output)
+        and (
+            strength(each) > max(evidence.BEYOND_CHANCE, strength(score))
+            or is_probability(each) > is_probability(score)
+        )
+    ]
+
+
 def is_own_cut(label: Values, output: Output) -> bool:
     """Whether it follows from the scores, in too many rows for that to be a good model's doing."""
-    sizes = [label.categories[each] for each in evidence.decided(label)]
-    return sum(sizes[1:]) >= _ENOUGH_OF_A_CLASS and is_cut(label, output)
+    return int(label.among(evidence.decided(label)[1:]).sum()) >= _ENOUGH_OF_A_CLASS and is_cut(label, output)
 
 
 def _is_named(values: Values, output: Output) -> bool:
     """As an outcome, by the column's name or by values such as paid and defaulted."""
     sides = {naming.polarity(each) for each in evidence.decided(values) if evidence.usual_class(each) is None}
-    return naming.says(values.name, naming.OUTCOME | _topic(output)) or sides == {1, -1}
-
-
-def _topic(output: Output) -> set[str]:
-    """What the scores are of."""
-    return {word for values in output.columns for word in naming.subject(values.name, naming.OUTPUT)}
+    topic = naming.OUTCOME | naming.subject(output.name, naming.OUTPUT)
+    return naming.says(values.name, topic) or naming.akin(output.name, values.name) or sides == {1, -1}
 
 
 def is_cut(label: Values, output: Output) -> bool:

@@ -21,19 +21,8 @@ from monitor.source.catalog import describe
 _LEAST_PREDICTIONS = 10
 """Fewer may have one row of each label by chance."""
 _DELETES = ("d", "delete", "deleted")
-_OPERATIONS = {
-    *_DELETES,
-    "c",
-    "r",
-    "u",
-    "i",
-    "create",
-    "read",
-    "insert",
-    "update",
-    "update_preimage",
-    "update_postimage",
-}
+_OPERATIONS = {*_DELETES, *"crui", "create", "read", "insert", "update", "update_preimage", "update_postimage"}
+_GONE = {"deleted", "del", "removed"}
 
 
 class Deletion(NamedTuple):
@@ -56,17 +45,15 @@ class Deletion(NamedTuple):
         return f"({key}) NOT IN ({gone})" if len(ids) > 1 else f"{key} NOT IN ({gone})"
 
 
-def find_deletion(table: Table, spared: Sequence[Values | None] = ()) -> Deletion | None:
+def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None:
     """A mark counts even if no row has it yet."""
-    for values in table.columns:
+    for values in (each for each in table.columns if each is not spared):
         name, sql, seen = values.name, table.sql(values), {normal_label(each): each for each in values.categories}
-        own = naming.is_loaders(name)
-        if values in spared:
-            continue
-        # `account_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
-        of_row = own or not naming.says(name, naming.SCORED_AGAIN | naming.OUTCOME)
+        own = naming.is_loaders(name) or naming.says(name, {"metadata"})
+        # `app_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
+        of_row = own or not naming.subject(name, _GONE | naming.TIME | {"row", "record", "soft", "marked"})
         is_flag = values.distinct_count <= 2 and None not in map(evidence.usual_class, seen)
-        if naming.says(name, {"deleted"}) and of_row and (is_flag or timing.holds_times(values)):
+        if naming.says(name, _GONE) and of_row and (is_flag or timing.holds_times(values)):
             live = [each for each in values.categories if evidence.usual_class(each) == NEGATIVE]
             if (kept := table.among_sql(values, ["", *live])) == "1 = 0":
                 return Deletion(values, values.present, f"{sql} IS NULL", None)
@@ -102,7 +89,7 @@ def find_class_rows(table: Table, score: Values | None) -> ClassRows | None:
     times = [each for each in table.columns if naming.says(each.name, naming.TIME) and timing.holds_times(each)][:2]
     ids = [values for values in table.columns if could_be_id(values) and not timing.holds_times(values)]
     for key in [[each] for each in ids] + [[each, time] for each in ids for time in times] + [[each] for each in times]:
-        if not _LEAST_PREDICTIONS <= (groups := count_distinct(key)) <= table.rows / 1.9:
+        if not 1 < (groups := count_distinct(key)) <= table.rows / 1.9:
             continue
         parting = [
             each
@@ -114,10 +101,11 @@ def find_class_rows(table: Table, score: Values | None) -> ClassRows | None:
         if not parting:
             continue
         named = [each for each in parting if naming.says(each.name, {"label", "class", "category"})]
+        is_named = named and groups >= _LEAST_PREDICTIONS
         which = np.unique(np.column_stack([each.keys for each in key]), axis=0, return_inverse=True)[1].ravel()
         for values in scores:
             sums, differ = np.bincount(which, values.numbers), count_distinct([*key, values]) > 1.5 * groups
-            if evidence.is_whole(sums.astype(float), len(parting[0].categories)) or (named and differ):
+            if differ and (is_named or evidence.is_whole(sums.astype(float), len(parting[0].categories))):
                 return ClassRows(key, (named or parting)[0], values)
     return None
 

@@ -20,7 +20,8 @@ OUTCOME = LABEL | _set(
     "result class fraud fraudulent churn churned default defaulted spam clicked click converted chargeback verdict"
 )
 NO_LABEL = PREDICTED | _set(
-    "scored prob probability decision flagged version id at time date source model prev previous prior earlier past"
+    "scored prob probability decision flagged version id at time date source model prev previous prior earlier past "
+    "before"
 )
 
 OF_PREDICTING = PREDICTED | _set("scored scoring inference inferred served")
@@ -54,12 +55,17 @@ _FILLERS = _set(
     "is was has did ground model ml class value flag data response body payload endpoint capture metadata after airbyte"
 )
 """Words that say nothing of a column's part, such as those of the envelopes around JSON."""
+_KNOWN = OUTPUT | OUTCOME | OF_AN_EVENT | OF_LABELING | OF_CHANGING | ID | _set("is at time model name version deleted")
 
 
 @cache
 def words(name: str) -> list[str]:
-    """`fraudProb_v2` has fraud, prob, v and 2."""
-    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    """`fraudProb_v2` has fraud, prob, v and 2. Two known words may have lost their capitals, as in `ISDELETED`."""
+    found = []
+    for word in re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()):
+        pairs = ([word[:at], word[at:]] for at in range(2, len(word) - 1) if word not in _KNOWN)
+        found += next(filter(_KNOWN.issuperset, pairs), [word])
+    return found
 
 
 def says(name: str, vocabulary: Set[str]) -> bool:
@@ -73,6 +79,12 @@ def subject(name: str, vocabulary: Set[str]) -> set[str]:
 
 def says_only(name: str, vocabulary: Set[str]) -> bool:
     return says(name, vocabulary) and not subject(name, vocabulary)
+
+
+def akin(score: str, label: str) -> bool:
+    """Whether both speak of one thing, as `readmission_risk` and `was_readmitted` do."""
+    ours, theirs = ({word[:5] for word in subject(name, OUTPUT | LABEL)} for name in (score, label))
+    return bool(ours) and ours == theirs
 
 
 def polarity(name: str) -> int:

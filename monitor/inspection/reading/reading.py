@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from monitor.arrays import Mask
 from monitor.inspection.reading.classes import Classes
 from monitor.inspection.reading.joins import Join
@@ -16,8 +14,8 @@ from monitor.inspection.sample import Values
 class Reading:
     table: Table
     classes: Classes
-    label: Values | None
-    """None where there is a `join`."""
+    label: Values
+    """Of each prediction, like `labeled_at`, even where a `join` brings them from another table."""
     join: Join | None
     ids: list[Values]
     predicted_at: Values | None
@@ -39,15 +37,14 @@ class Reading:
         scores = {label: _name(values) for label, values in self.classes.scores.items()}
         ids = [_name(values) for values in self.ids]
         columns: dict[str, Any] = {"id": ids[0] if len(ids) == 1 else ids or None, "score": scores.get("", scores)}
-        if self.label:
-            columns |= {"label": _name(self.label), "labeled_at": _name(self.labeled_at)}
-        columns["predicted_at"] = _name(self.predicted_at)
-        columns |= {role: _name(each) for role in ("updated_at", "version") if (each := getattr(self, role))}
-        used = [*self.ids, *self.classes.scores.values(), *self.groups, *self.segments]
-        used += filter(None, [self.label, self.predicted_at, self.labeled_at, self.updated_at])
+        truth = {"label": self.label, "labeled_at": self.labeled_at}
+        own = ({} if self.join else truth) | {"predicted_at": self.predicted_at}
+        own |= {role: each for role in ("updated_at", "version") if (each := getattr(self, role))}
+        columns |= {role: _name(each) for role, each in own.items()}
+        used = [*self.ids, *self.classes.scores.values(), *self.groups, *self.segments, *filter(None, own.values())]
         model = {"source": self.table.settings([each.name for each in used]), "columns": columns}
         if join := self.join:
-            own = {"id": join.id, "label": join.label, "labeled_at": join.labeled_at}
+            own = {"id": join.id} | truth | {"label": join.label}
             source = join.table.settings([each.name for each in (*own.values(), join.member) if each])
             theirs: dict[str, Any] = {role: _name(each) for role, each in own.items()}
             if join.member:
@@ -62,11 +59,7 @@ class Reading:
 
     def members(self) -> dict[str, Mask]:
         """Which of the sampled rows are of each class."""
-        if self.join is None:
-            assert self.label is not None
-            return {name: self.label.among(group) for name, group in self.classes.groups.items()}
-        members = {name: self.join.rows_with(group) for name, group in self.classes.groups.items()}
-        return members if self.join.label else members | {"negative": np.zeros(self.table.rows, bool)}
+        return {name: self.label.among(group) for name, group in self.classes.groups.items()}
 
 
 def _name(values: Values | None) -> str | None:

@@ -48,33 +48,34 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
         keys = ids or identity.possible_ids(table.name, free, [output.columns[-1], *filter(None, [time])], groups)
         return find_join(table, keys, output, others(), wanted, for_each) if keys and len(ids) < 2 else None
 
-    join = None
-    if options.label and not label and not (join := join_for(options.label)):
-        table.named(options.label, "label")
-    elif not options.label:
+    if not options.label:
         label, join = _find_label(table, _without(free, *segments, *ids), output, join_for)
-    truth, scores = (join.label, join.carried(output)) if join else (label, output)
-    by_class = join.rows_by_class() if join else evidence.rows_by_class(label) if label else []
-    if prediction := find_prediction(_without(free, label), output, by_class):
-        table, positive = with_probability(table, output, prediction, truth, options.positive)
-        chosen = join.name if join else label.name if label else None
-        settled = replace(options, score=PROBABILITY, label=chosen, positive=positive)
+    else:
+        join = None if label else join_for(options.label)
+        label = join.truth if join else table.named(options.label, "label")
+    if prediction := find_prediction(free := _without(free, label), output, label):
+        table, positive = with_probability(table, output, prediction, label, options.positive)
+        settled = replace(options, score=PROBABILITY, label=(join or label).name, positive=positive)
         reason = f"{output.name} is the confidence in {prediction.name}, whichever class that is"
         return replace(assign(table, settled, others, bare=bare), reasons=(reason,))
-    by_name = {values.name: values for values in scores.columns}
-    classes = find_classes(truth, scores, by_name[score.name] if score else None, options.positive)
-    classes = replace(
-        classes, scores={each: table.named(values.name, "score") for each, values in classes.scores.items()}
-    )
+    if not score and (rivals := labels.rival_scores(output, label, free, table.name)):
+        names = (each.name for each in (*rivals, *output.columns))
+        raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", names)
+    classes = find_classes(label, output, score, options.positive)
+    if not (options.for_each or for_each) and (
+        parting := identity.find_members(free, output.columns[-1], time, groups)
+    ):
+        cause = f"an id has several scores at one time, one for each {parting.name}, as in a table of several models"
+        raise DoubtError(cause, "for_each", [parting.name, "none"])
 
     later = _without(times, time)
-    labeled_at = timing.find_labeled_at(later, label) if label else None
+    labeled_at = join.labeled_at if join else timing.find_labeled_at(later, label)
     updated_at = timing.find_updated_at(_without(later, labeled_at))
     reading = Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
     if ids or join:
         return replace(reading, ids=[join.own_id] if join else ids)
     # A column that spells the label another way changes with it.
-    steady = [each for each in _without(free, label) if not (label and evidence.mirrors(each, label))]
+    steady = [each for each in free if not evidence.mirrors(each, label)]
     return _with_ids(reading, options, steady, output.columns[-1], bare=bare)
 
 
@@ -119,7 +120,7 @@ def _find_time(
 
 def _find_label(
     table: Table, columns: Sequence[Values], output: Output, join_for: Callable[[None], Join | None]
-) -> tuple[Values | None, Join | None]:
+) -> tuple[Values, Join | None]:
     if paired := find_paired_truth(columns, output):
         return paired, None
     possible = labels.possible_labels(columns, output)
@@ -127,7 +128,7 @@ def _find_label(
     # Where the labels have a table of their own, neither is_mobile nor a pipeline's predicted `label` is the truth.
     is_sure = any(naming.says_only(each.name, naming.OUTCOME) for each in left) and not could_be_confidence(output)
     if not is_sure and (join := join_for(None)):
-        return None, join
+        return join.truth, join
     if len(left) == 1:
         return left[0], None
     if left:
@@ -149,10 +150,8 @@ def _with_ids(
 ) -> Reading:
     table, time = reading.table, reading.predicted_at
     ids = identity.find_ids(table.name, steady, time, score, reading.groups)
-    if bare:
-        merges = ids and identity.count_predictions(ids, reading.groups) < ids[0].present.sum()
-        return replace(reading, ids=ids if merges else [])
-    assert time is not None
+    if bare or time is None:
+        return replace(reading, ids=ids)
     if ids or count_distinct([*(ids := identity.stand_in_ids(steady, time, score)), *reading.groups]) == table.rows:
         return replace(reading, ids=ids)
     alike = ", ".join(map(table.sql, ids))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import accumulate, takewhile
 
 import numpy as np
 
@@ -41,6 +41,10 @@ class Output:
                 return values
         return None
 
+    def is_for(self, label: Values) -> bool:
+        """Whether each of its values has a column that is named after it."""
+        return len(labels := evidence.decided(label)) > 1 and all(map(self.column_of, labels))
+
 
 def is_numeric(values: Values) -> bool:
     return bool(np.isfinite(values.numbers).sum() >= _NUMERIC_SHARE * values.present.sum())
@@ -62,20 +66,21 @@ def output_with(chosen: Values, columns: Sequence[Values]) -> Output:
 def find_output(table: str, columns: Sequence[Values]) -> Output:
     """The AUC plays no part, since a feature or a leak may well beat the model."""
     numbers, sets = _numbers(columns), list(_class_sets(columns))
-    alone = [values for values in numbers if not any(values in each.columns for each in sets)]
+    alone = [each for each in numbers if is_named_as_score(each.name) and all(each not in of.columns for of in sets)]
+    flags = [each for each in columns if len(evidence.decided(each)) == 2 and not naming.says(each.name, naming.OUTPUT)]
     outcomes = [values for values in columns if naming.says(values.name, naming.OUTCOME) and values.categories]
     spoken_of = [table, *(text for each in outcomes if not is_numeric(each) for text in each.categories)]
     spoken_of += [values.name for values in outcomes if not naming.says(values.name, naming.OUTPUT)]
+    spoken_of += [each.name for each in alone if any(naming.akin(each.name, flag.name) for flag in flags)]
     topic = naming.OUTPUT | {"y", "positive", "pos", "result"} | {*naming.words(" ".join(spoken_of))}
 
     signs: dict[Output, tuple[bool, bool, bool]] = {}
     for each in sets:
         shared = set.intersection(*(naming.subject(values.name, topic) for values in each.columns))
         signs[each] = True, not shared, True
-    for values in filter(lambda values: is_named_as_score(values.name), alone):
+    for values in sorted(alone, key=is_probability, reverse=True):
         on_topic = not naming.subject(values.name, topic)
-        strong = on_topic or naming.says(values.name, naming.SCORE)
-        signs[Output((values,))] = strong, on_topic, _is_probability(values)
+        signs[Output((values,))] = on_topic or naming.says(values.name, naming.SCORE), on_topic, is_probability(values)
     if not signs:
         # A predicted class is a coarse score, and stands only under a score's own name.
         coarse = (each for each in columns if is_numeric(each) and naming.says_only(each.name, naming.SCORE | {"y"}))
@@ -87,10 +92,7 @@ def find_output(table: str, columns: Sequence[Values]) -> Output:
                 "encoded response, unpack it in a view"
             )
         raise DoubtError(f"no column of {table} is named like a score", "score", (each.name for each in numbers))
-    if not any(on_topic for _, on_topic, _ in signs.values()):
-        # `credit_score` may be a feature, and the model's output under a name that says nothing.
-        signs = {Output((each,)): (False, False, True) for each in alone if _is_probability(each)} | signs
-    left = unbeaten(dict(sorted(signs.items(), key=lambda item: (not item[1][2], -len(item[0].columns)))), rank_alike)
+    left = unbeaten(signs, rank_alike)
     if len(left) > 1:
         raise DoubtError(f"several columns of {table} could be the score", "score", (each.name for each in left))
     return left[0]
@@ -133,38 +135,32 @@ def _spells_a_class(values: Values, columns: Sequence[Values]) -> bool:
     )
 
 
-def _is_probability(values: Values) -> bool:
+def is_probability(values: Values) -> bool:
     return values.fractional and evidence.full_scale(values) == 1
 
 
 def _class_sets(columns: Sequence[Values]) -> Iterator[Output]:
-    """Columns that are named after a column's values, or are named as scores and sum to one."""
-    numbers, label_lists = _numbers(columns), _label_lists(columns)
-    shares = [each for each in numbers if evidence.full_scale(each)]
-    taken: set[Values] = set()
-    for start in range(len(shares)):
-        sums = shares[start].numbers
-        for end in range(start + 1, min(len(shares), start + MAX_CLASSES)):
-            sums, run = sums + shares[end].numbers, Output(tuple(shares[start : end + 1]))
-            if taken.isdisjoint(run.columns) and evidence.is_whole(sums, len(run.columns)):
-                named = all(is_named_as_score(values.name) or "response" in values.name for values in run.columns)
-                if named or any(all(map(run.column_of, each)) for each in label_lists):
-                    taken.update(run.columns)
-                    yield run
-                break
+    """Columns that sum to one and are named as scores or after a column's values, or that are named as both."""
+    numbers, taken = _numbers(columns), set[Values]()
+    named = [each for each in numbers if is_named_as_score(each.name) or "response" in each.name]
+    labels = [each for each in columns if not each.fractional and 1 < len(evidence.decided(each)) <= MAX_CLASSES]
+    found = [*_summing_to_one(named), *(run for run in _summing_to_one(numbers) if any(map(run.is_for, labels)))]
     # Scores of one class against the rest need not sum to one.
-    of_class = {
-        tuple(word for word in naming.words(each.name) if word not in naming.OUTPUT): each
-        for each in numbers
-        if is_named_as_score(each.name)
-    }
-    for labels in label_lists:
-        found = {each for label in labels if (each := of_class.get(tuple(naming.words(label))))}
-        if len(found) == len(labels) > 2 and taken.isdisjoint(found):
-            taken.update(found)
-            yield Output(tuple(each for each in columns if each in found))
+    of_class = {tuple(word for word in naming.words(each.name) if word not in naming.OUTPUT): each for each in named}
+    for classes in map(evidence.decided, labels):
+        own = {of_class.get(tuple(naming.words(each))) for each in classes} - {None}
+        if len(own) == len(classes) > 2:
+            found.append(Output(tuple(each for each in named if each in own)))
+    for each in found:
+        if taken.isdisjoint(each.columns):
+            taken.update(each.columns)
+            yield each
 
 
-def _label_lists(columns: Sequence[Values]) -> list[list[str]]:
-    lists = (evidence.decided(values) for values in columns if not values.fractional)
-    return [labels for labels in lists if 1 < len(labels) <= MAX_CLASSES]
+def _summing_to_one(columns: Sequence[Values]) -> Iterator[Output]:
+    """Of those that stand side by side."""
+    shares = [each for each in columns if evidence.full_scale(each)]
+    for start in range(len(shares)):
+        sums = accumulate(each.numbers for each in shares[start : start + MAX_CLASSES])
+        if count := next((n for n, each in enumerate(sums, 1) if n > 1 and evidence.is_whole(each, n)), 0):
+            yield Output(tuple(shares[start : start + count]))

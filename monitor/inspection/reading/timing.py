@@ -66,18 +66,14 @@ def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Valu
         {each: (each.present.all(), not any(_is_coarser(each, other) for other in named)) for each in named}, agree
     )
     if not telling and len(left) == 1 and naming.says(left[0].name, {"created"}):
-        # Rows that were all created at once may have been loaded then, or scored then.
-        left += [each for each in own if each.present.all() and _reach(each) > max(DAY, 20 * _reach(left[0]))]
+        # Rows that were created in bulk may have been loaded then, or scored then.
+        longer = [each for each in own if each.present.all() and _reach(each) > max(DAY, 20 * _reach(left[0]))]
+        left += [each for each in longer if _reach(left[0]) < HOUR or _is_coarser(left[0], each)]
     if len(left) > 1:
         raise DoubtError("several columns could say when a prediction was made", "time", (each.name for each in left))
     if not left:
-        refuse_ambiguous_dates(
-            [
-                each
-                for each in others
-                if naming.says(each.name, naming.TIME) and not naming.says(each.name, naming.NO_EVENT)
-            ]
-        )
+        dates = (each for each in others if naming.says(each.name, naming.TIME))
+        refuse_ambiguous_dates([each for each in dates if not naming.says(each.name, naming.NO_EVENT)])
     return left[0] if left else None
 
 

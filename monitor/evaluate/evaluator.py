@@ -100,7 +100,7 @@ class Evaluator:
         self._arrange(now)
         return self.histograms
 
-    def evaluate(self, now: int) -> Findings:
+    def evaluate(self, now: int, *, explaining: bool = True) -> Findings:
         model, alerts = self._model, self.alerts
         publications = self._arrange(now)
         parts = [Part(*segment) for segment in self._reader.segments.segments]
@@ -115,7 +115,7 @@ class Evaluator:
         labels = alerts.judge_silence("labels_stale", "label", self.totals.labels)
         if main := self.versions.main:
             alerts.hand_over([version.name for version in self.versions.served], main.name)
-        versions = [self._evaluate_version(subject, publication, parts) for subject, publication in publications]
+        versions = [self._evaluate_version(*pair, parts, explaining=explaining) for pair in publications]
         alerts.end()
         self.explanations.forget_all_but(versions)
         self.histograms.drop_unused()
@@ -230,7 +230,9 @@ class Evaluator:
         self.histograms.arrange(specs)
         return list(zip(subjects, publications, strict=True))
 
-    def _evaluate_version(self, subject: Subject, publication: Publication, parts: list[Part]) -> VersionFigures:
+    def _evaluate_version(
+        self, subject: Subject, publication: Publication, parts: list[Part], *, explaining: bool
+    ) -> VersionFigures:
         if subject.version not in self.versions.served:
             for window in self._model.windows:
                 self.alerts.skip(subject.version.name, window)
@@ -245,7 +247,7 @@ class Evaluator:
         figures = publication.figures({name: one.detectable(AUC_DROP.bar) for name, one in of_auc.items()}, self._memo)
         if subject.version is self.versions.main and self.baselines.is_due(subject.now):
             self._review(subject, figures, of_auc[longest(self._model).name])
-        return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses)
+        return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses) if explaining else figures
 
     def _earlier(self, subject: Subject, probabilities: bool, window: Window) -> Evidence:
         """The evidence as it was a little earlier, made only if an alert is about to change."""

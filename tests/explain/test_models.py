@@ -6,6 +6,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 import sqlalchemy as sa
+from playwright.sync_api import expect
 from pytest import approx
 
 from monitor.inspection.explain import reading
@@ -14,6 +15,7 @@ from monitor.runner.loading import LoadedModel
 from monitor.sync.base import Traffic
 from monitor.times import DAY, HOUR, Span
 from tests.explain.streams import ages, calibrated, scramble
+from tests.export.page.browser import chromium, new_tab
 from tests.support.site import TIME, Site
 
 AGE = ages(4, 100)
@@ -95,3 +97,16 @@ def test_the_command_says_what_is_missing(site):
     site.configure(windows=["1d"])
     [found] = json.loads(site.command("explain", "--format", "json").stdout)["models"]
     assert found["missing"] == "no baseline has enough labels"
+
+
+def test_the_report_and_the_command_show_the_sentences_in_a_browser(site):
+    fill(site.use_real_time())
+    explained(site, segments=["device"])
+    assert "Where: device = web" in site.command("report").stdout
+    with chromium() as browser, new_tab(browser) as tab:
+        for command in ("explain", "report"):
+            (path := site.folder / f"{command}.html").write_text(site.command(command, "--format", "html").stdout)
+            tab.goto(path.as_uri())
+            expect(tab.locator(".explanation")).to_contain_text("Where: device = web")
+        tab.get_by_role("group", name="Rows").get_by_role("button", name="device = web").click()
+        expect(tab.locator(".legend", has_text="Began")).to_contain_text("device = web")

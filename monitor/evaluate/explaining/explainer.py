@@ -21,6 +21,7 @@ from monitor.evaluate.windows.plan import window_view
 from monitor.evaluate.windows.segments import NONE, Segment
 from monitor.evaluate.windows.spans import labeled_span
 from monitor.evaluate.windows.view import Purpose, ViewSpec
+from monitor.records.layout import BLANK
 from monitor.settings.values import Window
 from monitor.stats.summary import Summary
 from monitor.stats.tally import UNLABELED
@@ -63,8 +64,11 @@ class Explainer(NamedTuple):
             return explanation
         sides = made_alike(subject.history.model, self.rows, baseline, subject.history.now, by_group=False)
         alike, error = self._difference(sides.window.total, sides.reference.total)
-        # A version that has no baseline of its own has no calibration to go by, and percentiles then give it none.
-        population = np.mean([one.population() for one in self._placed(subject.own_baseline or baseline, [0])[0]])
+        if np.isnan(alike):
+            return replace(explanation, missing="the two sides have no labels at the same scores")
+        # A version that has no baseline of its own has no calibration to go by.
+        own = subject.own_baseline
+        population = np.mean([one.population() for one in self._placed(own, [0])[0]]) if own else 0
         explanation = replace(
             explanation,
             labels=explanation.change - alike,
@@ -78,7 +82,7 @@ class Explainer(NamedTuple):
             members = {group: one for group, one in enumerate(subject.segments, 1) if one.column == name}
             placed, codes = self._placed(baseline, list(members))
             effects = [
-                one.within_and_mix(own, len(members)).sum(axis=0) for one, own in zip(placed, codes, strict=True)
+                one.within_and_mix(code, len(members)).sum(axis=0) for one, code in zip(placed, codes, strict=True)
             ]
             segments |= dict(zip(members.values(), np.mean(effects, axis=0).tolist(), strict=True))
             found.append(search(placed, [_column(list(members.values()), codes)], explanation.search_for))
@@ -115,9 +119,12 @@ class Explainer(NamedTuple):
 
     def _placed(self, reference: Pool, groups: Sequence[int]) -> tuple[list[Placed], list[Indices]]:
         """For each score, the cells of some adjoining groups, and which of those each is in."""
-        placed, codes = [], []
+        placed, codes, usual = [], [], self.subject.own_baseline
+        one_scale = usual is not None and reference.specs == usual.specs
         for score in range(len(self.subject.history.model.score_columns)):
-            sides = [_cells(pool, score, slice(groups[0], groups[-1] + 1)) for pool in (reference, self.rows)]
+            sides = [
+                _cells(pool, score, slice(groups[0], groups[-1] + 1), one_scale) for pool in (reference, self.rows)
+            ]
             placed.append(Placed(*(rows for rows, _ in sides)))
             codes.append(np.concatenate([own for _, own in sides]))
         return placed, codes
@@ -132,12 +139,13 @@ def lack(labels: float, baseline_labels: float) -> str:
 
 
 @allowing_nan
-def _cells(pool: Pool, score: int, groups: slice) -> tuple[Rows, Indices]:
+def _cells(pool: Pool, score: int, groups: slice, one_scale: bool) -> tuple[Rows, Indices]:
     parts, codes = [], []
     for view in pool.views:
         bins, weights, squares = view.tallies[score].layers(groups)
         cells = group, kind, place = np.nonzero(weights[:, : UNLABELED + 1])
-        scores, version = view.tallies[score].grid.lower[bins[place]], np.full(len(kind), view.spec.version)
+        scores = view.tallies[score].grid.lower[bins[place]]
+        version = np.full(len(kind), BLANK if one_scale else view.spec.version)
         parts.append(Rows(scores, kind, weights[cells], squares[cells], version))
         codes.append(group)
     return Rows.joined(parts), np.concatenate(codes)

@@ -37,7 +37,7 @@ def of_auc(history: History, baseline: Span, window: Span, change: float) -> Ons
     """By long periods first, and then by the hour around what those show."""
     span = Span(baseline.start, -(-window.end // HOUR) * HOUR)
     width = HOUR * max(1, -(-span.length // (_PERIODS * HOUR)))
-    if not span.length or not (compared := history.by_period(span, width, baseline)):
+    if not span.length or not change or not (compared := history.by_period(span, width, baseline)):
         return None
     series = _since_normal(compared.auc, change, window)
     if (step := series.change()) is None or step.sharpness * change < 0:

@@ -66,7 +66,7 @@ class Explanations:
                 explanations[window.name] = found
         named = [part.where for one in explanations.values() for part in one.found.slices]
         parts = [Part(column, str(value or NONE)) for where in named for column, value in where.items()]
-        parts += [alert.part for alert in firing if alert.part and alert.part.segment]
+        parts += [alert.part for alert in firing if alert.part and tuple(alert.part) in evidence.subject.segments]
         timelines = {part: _timeline(evidence.subject, part) for part in list(dict.fromkeys(parts))[:_MOST_TIMELINES]}
         return replace(figures, explanations=explanations, segment_timelines=timelines)
 

@@ -16,10 +16,12 @@ function explanationCard({ sentences, causes, cause, notes = [] }, title) {
 
 /** Each cause's part, as a bar from the middle: falls to the left. */
 function split(causes, largest) {
-  const bar = (part) => {
+  const row = ([name, part]) => {
     const width = (50 * Math.abs(part)) / Math.abs(causes[largest]);
-    return h("i", { class: part < 0 ? "bad" : "good", style: { left: `${part < 0 ? 50 - width : 50}%`, width: `${width}%` } });
+    const style = { left: `${part < 0 ? 50 - width : 50}%`, width: `${width}%` };
+    const bar = h("i", { class: part < 0 ? "bad" : "good", style });
+    return [h("span", null, name), h("span", { class: "scale" }, bar), h("b", null, signed(part))];
   };
-  const row = ([name, part]) => [h("span", null, name), h("span", { class: "bar" }, bar(part)), h("b", null, signed(part))];
-  return h("div", { class: "split", role: "group", "aria-label": "The change in AUC by cause" }, Object.entries(causes).map(row));
+  const rows = Object.entries(causes).map(row);
+  return h("div", { class: "split", role: "group", "aria-label": "The change in AUC by cause" }, rows);
 }

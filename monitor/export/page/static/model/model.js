@@ -44,7 +44,7 @@ function figuresView(model, version, detail, choice, choose) {
     ),
     datesLine(model, version, figures),
     tiles(model, figures, detail.window === "baseline" ? null : version.baseline),
-    version.first_prediction && timelineCard(model, version, detail, choice.part, choose),
+    version.first_prediction && timelineCard(model, version, detail, choice.drawn ?? choice.part, choose),
     segmentsCard(model, detail, choice.part),
     versionsCard(model, detail),
     classesCard(model, detail, choice.part),

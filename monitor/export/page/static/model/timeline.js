@@ -98,12 +98,11 @@ function timelineCard(model, version, detail, part, choose) {
     `Each point is ${duration(first.from, first.to)} of predictions with its 95% interval, restated as labels come. A hollow point still waits for labels; a cross has too few to tell, and may lie off the scale.`;
   const segments = Object.keys(version.segment_timelines ?? {});
   const segment = segments.includes(part) && { label: part, periods: version.segment_timelines[part] };
-  const pick = (name) => choose({ part: name === ALL_ROWS ? null : name });
   const began = shownExplanation(version, detail)?.began;
   return card(
     "AUC by prediction period",
     subtitle,
-    segments.length > 0 && picker("Rows", [ALL_ROWS, ...segments], segment ? part : ALL_ROWS, pick),
+    segments.length > 0 && picker("Rows", [ALL_ROWS, ...segments], segment ? part : ALL_ROWS, (drawn) => choose({ drawn })),
     segment
       ? aucChart(segment, [named(version)], detail.parts.find(({ name }) => name === part)?.baseline_auc, began)
       : aucChart(named(version), others, version.baseline?.auc, began),

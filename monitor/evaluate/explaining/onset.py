@@ -17,7 +17,7 @@ _RAMP_ENDS = 30
 _BETTER_FIT = 12
 """In squared standard errors, by which a slide must beat a step, and within which a slide's start is likely."""
 _JUMP = 1.5
-_LEAST_COVERAGE_CHANGE = 0.05
+_LEAST_COVERAGE_CHANGE = 0.02
 _FEWEST_ROWS = 20
 
 

@@ -18,6 +18,8 @@ from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 
 BASELINE, WINDOW = 0, 1
 _BINS = 64
+_MOST_LEVELS = 2**15
+"""Of the score. Where there are more, neighbours tie, which moves the AUC by next to nothing."""
 
 
 class Rows(NamedTuple):
@@ -44,8 +46,9 @@ class Placed:
         self.sides = np.repeat([BASELINE, WINDOW], [len(baseline.kinds), len(window.kinds)])
         self.given = rows
         self._cells = 4 * self.sides + rows.kinds
-        levels, self._levels = np.unique(_on_one_scale(rows), return_inverse=True)
-        self._size = max(1, len(levels))
+        levels, places = np.unique(_on_one_scale(rows), return_inverse=True)
+        self._size = max(1, min(len(levels), _MOST_LEVELS))
+        self._levels = places * self._size // max(1, len(levels))
 
         # Both classes weigh alike in the choice of bins, so that the rare one is resolved too.
         by_level = self._counted(self._levels, self._size, rows.weights)

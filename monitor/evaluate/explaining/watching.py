@@ -58,11 +58,12 @@ class Explanations:
         if figures.baseline is None:
             return figures
         firing = [one.id for one in alerts if one.firing and one.id[:2] == (AUC_DROP.name, figures.name)]
-        explanations, normal = {}, figures.baseline.labeled.total.auc[0]
+        explanations, normal = {}, float(figures.baseline.labeled.total.auc[0])
         for window, shown in zip(evidence.subject.history.model.windows, figures.windows, strict=False):
             alike = next((case.observations[0].found for case in of_auc[window.name].cases), None)
             here = [alert for alert in firing if alert.window == window.name]
-            if found := self._of(evidence, window, normal - shown.labeled.total.auc[0], alike, here):
+            exported = Explanation(window.name, float(shown.labeled.total.auc[0]), normal)
+            if found := self._of(evidence, window, exported, alike, here):
                 explanations[window.name] = found
         named = [part.where for one in explanations.values() for part in one.found.slices]
         parts = [Part(column, str(value or NONE)) for where in named for column, value in where.items()]
@@ -71,21 +72,21 @@ class Explanations:
         return replace(figures, explanations=explanations, segment_timelines=timelines)
 
     def _of(
-        self, evidence: Evidence, window: Window, fall: float, alike: Finding | None, firing: Sequence[AlertId]
+        self, evidence: Evidence, window: Window, figures: Explanation, alike: Finding | None, firing: Sequence[AlertId]
     ) -> Explanation | None:
-        """`fall` is that of the exported AUC, `alike` what `auc_drop` saw, and `firing` its alerts in this window."""
+        """`figures` has the exported AUCs, `alike` what `auc_drop` saw, and `firing` its alerts in this window."""
         subject = evidence.subject
         key = subject.version.name, window.name
         bar = _BAR_TO_GO_ON if key in self._searches else AUC_DROP.bar
         # Young labels alone lift the exported AUC of a healthy model, so its rise is no news.
-        is_real = alike and max(fall, abs(alike.change[0])) >= max(bar * alike.error[0], bar / 8 * alike.least)
+        is_real = alike and max(-figures.change, abs(alike.change[0])) >= max(
+            bar * alike.error[0], bar / 8 * alike.least
+        )
         if not subject.baseline or not (is_real or firing):
             return None
         if any(not alert.part for alert in firing):
             bar = 0
         explainer = Explainer.of_window(subject, window)
-        if (figures := explainer.figures()).missing:
-            return None
         age = subject.now * _REFRESHES_A_WINDOW // (window.length or DAY)
         explanation = evidence.memo.get(
             (subject.version.code, "explanation", window.name),

@@ -97,6 +97,7 @@ def read(
             parts = [_taken(part, part[1] < rates[part[0]["label"]]) for part in parts]
         lots = random.random(len(records))
         parts.append(_taken((records, lots, page), wanted & (lots < rates[records["label"]])))
+        page.clear()  # or two pages of text would be held while the next is read
 
     records = join([reader.layout.zeros(), *(part[0] for part in parts)])
     columns = {name: [part[2][name] for part in parts] for name in (parts[0][2] if parts else ())}
@@ -129,7 +130,7 @@ def _pages(
                 if labeled is not None and len(ids := np.ascontiguousarray(labeled["id"])):
                     labels = labeled["label"].take(ids.searchsorted(records["id"]), mode="clip")
                     records["label"] = np.where(among(records["id"], ids), labels, NO_LABEL)
-                yield records, {name: page[name] for name in names}
+                yield records, {name: page.pop(name) for name in names}
 
 
 def _with_labels(model: Model, spans: list[Span]) -> Records:

@@ -30,6 +30,7 @@ function aucChart(own, others, baseline, began) {
     Math.min(...all.map(({ from }) => Date.parse(from))),
     Math.max(...all.map(({ to }) => Date.parse(to))),
   ];
+  const onset = Math.max(start, Date.parse(began?.at));
   const fullest = Math.max(...own.periods.map((period) => period.label_coverage ?? 0));
   const isProvisional = (period) => period.label_coverage < 0.9 * fullest || period.immature > 0;
   const edge = (field, more) =>
@@ -62,10 +63,7 @@ function aucChart(own, others, baseline, began) {
           order: 1,
         }),
       ),
-      Date.parse(began?.at) >= start &&
-        dashed(`Began ${dayAndTime(began.at)}`, "bad", points(Array(2).fill(Date.parse(began.at)), [min, max]), {
-          isGuide: true,
-        }),
+      began && dashed(`Began ${dayAndTime(began.at)}`, "bad", points([onset, onset], [min, max]), { isGuide: true }),
       baseline != null &&
         dashed(`Baseline ${fixed(baseline)}`, "muted", points([start, end], [baseline, baseline]), { isGuide: true }),
     ],

@@ -118,7 +118,9 @@ def search(placed: Sequence[Placed], columns: Sequence[Column], change: float | 
         named.append(best)
         for score, group in enumerate(groups):
             group[best.rows(score) & (group == 0)] = len(named)
-    if not named or (change and _share_left(placed, groups) > _MOST_LEFT):
+    # Leaving out most of the rows takes something from any change, so large slices must take more.
+    most_left = min(_MOST_LEFT, np.average(groups[0] == 0, weights=placed[0].given.weights))
+    if not named or (change and _share_left(placed, groups) > most_left):
         return Found([], 0)
 
     each, size = list(zip(placed, groups, strict=True)), len(named) + 1

@@ -36,7 +36,7 @@ USUAL_LABELS = {
 }
 DEFAULT_THRESHOLD = Spelled("0.5", 0.5)
 
-_TAKEN_LABELS = {"model", "alert", "alertname", "alertstate", "severity", "reason", "job", "instance"}
+_TAKEN_LABELS = {"model", "alert", "alertname", "alertstate", "severity", "reason", "job", "instance", "pod", "node"}
 
 Windows = Annotated[tuple[WindowValue, ...], OneOrMany, Field(min_length=1, max_length=16)]
 

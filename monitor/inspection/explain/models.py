@@ -17,6 +17,7 @@ from monitor.runner.cohorts import History
 from monitor.runner.loading import LoadedModel
 from monitor.runner.parts import parts_of
 from monitor.settings.section import suggestion
+from monitor.source.failures import SchemaError
 from monitor.times import Span
 
 
@@ -64,7 +65,7 @@ def explain_model(loaded: LoadedModel, snapshot: Snapshot, choice: Choice) -> Js
             explanation, more = with_every_column(explanation, explainer, model, choice.by, loaded.sync.traffic)
         except SourceError as error:
             if choice.by:
-                raise
+                raise (ConfigError(str(error)) if isinstance(error, SchemaError) else error) from None
             more = [f"Only the segments were searched: {error}"]
         explanation = replace(explanation, onset=evaluator.explanations.onset(explainer, explanation, afresh=True))
     written = explanation_json(explanation, model)
@@ -80,5 +81,6 @@ def _chosen(subjects: Sequence[Subject], version: str | None, span: Span | None)
             if (one.version.rows.within(span).length if span else one.version in one.versions.served)
         ]
     if version not in (names := [one.version.name for one in subjects]):
-        raise ConfigError(f"--version: the model has no version {version!r}: {suggestion(version, names)}")
+        remedy = suggestion(version, names) if any(names) else "it has no versions"
+        raise ConfigError(f"--version: the model has no version {version!r}: {remedy}")
     return [one for one in subjects if one.version.name == version]

@@ -39,7 +39,10 @@ def name_the_settings(documents: dict) -> None:
 
 
 def give_the_model_one_baseline(documents: dict) -> None:
-    """Each version had its own, and keeps it for its score scale. The model's is that of the version last served."""
+    """Each version had its own, and keeps it for its score scale.
+
+    The model's is the oldest, so that a slide does not become normal. A reset or a firing alert keeps the one in use.
+    """
     if not (roster := documents.pop("roster", None)):
         return
     versions = roster.get("versions", {})
@@ -57,8 +60,12 @@ def give_the_model_one_baseline(documents: dict) -> None:
     documents["baselines"] = {"setting": setting, "own": own}
     if chosen:
         last = max(chosen.values(), key=lambda version: (version["rows"][1], version["reset"], -version["rows"][0]))
+        if not last["reset"] and not documents.get("alerts", {}).get("firing"):
+            last = min(chosen.values(), key=lambda version: (not version["reset"], version["baseline"]))
         name, reason = ("reset", "RESET") if last["reset"] else ("default", "UPGRADED")
         documents["baselines"][name] = {"span": last["baseline"], "reason": reason, "labels": 0}
+    else:
+        documents["search"] = {"under_way": True}
 
 
 STEPS = [name_the_settings, move_the_search_flag, give_the_model_one_baseline]

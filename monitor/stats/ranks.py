@@ -13,6 +13,7 @@ from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 _CUTS = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-9, 9, 127))), [1]])
 
 _WEIGHTS, _SQUARES, _SCORES, _CHANCES, _FLAGGED = slice(3), slice(3, 5), 5, 6, slice(7, None)
+_COMPLETE, _LEAST_CONTRAST = 0.9, 0.5
 
 
 class Ranks(NamedTuple):
@@ -20,6 +21,8 @@ class Ranks(NamedTuple):
     """[group, layer, bin]: each kind's weight, each class's squares, weighted scores and chances, flagged weights."""
     rows: Floats
     """[group, kind]"""
+    contrast: Floats
+    """By group, how much of the classes' distance is left by pooling versions whose shares of positives differ."""
 
     @classmethod
     @allowing_nan
@@ -43,13 +46,25 @@ class Ranks(NamedTuple):
         at[:, 0], at[:, -1] = 0, len(scores)
         whole = at.astype(np.intp)[:, None]
         below, above = (np.take_along_axis(running, whole + step, axis=-1) for step in (0, 1))
-        return cls(np.diff(below + (at[:, None] - whole) * (above - below)), rows[:, _WEIGHTS])
+        return cls(np.diff(below + (at[:, None] - whole) * (above - below)), rows[:, _WEIGHTS], np.ones(len(at)))
 
     @classmethod
+    @allowing_nan
     def total(cls, parts: Sequence["Ranks"]) -> "Ranks":
         if len(parts) == 1:
             return parts[0]
-        return cls(np.sum([part.amounts for part in parts], axis=0), np.sum([part.rows for part in parts], axis=0))
+        # A percentile is as much higher for a positive as positives are rarer. That shrinks the pool's AUC less 0.5 by
+        # the share of the labels' variance that lies between versions. Only those that have their labels can show it.
+        weights = np.array([part.weights.sum(axis=-1) for part in parts])
+        labeled = weights[..., :2].sum(axis=-1)
+        negatives, positives = np.moveaxis(
+            weights[..., :2] * (labeled >= _COMPLETE * weights.sum(axis=-1))[..., None], -1, 0
+        )
+        ratio = positives.sum(axis=0) / (positives + negatives).sum(axis=0)
+        between = np.nansum((positives + negatives) * (positives / (positives + negatives) - ratio) ** 2, axis=0)
+        contrast = np.nan_to_num(1 - between / labeled.sum(axis=0) / (ratio * (1 - ratio)), nan=1).clip(_LEAST_CONTRAST)
+        amounts, rows = (np.sum([part[field] for part in parts], axis=0) for field in (0, 1))
+        return cls(amounts, rows, contrast)
 
     @property
     def weights(self) -> Floats:
@@ -64,12 +79,10 @@ class Ranks(NamedTuple):
 
     def where(self, keep: Mask, other: "Ranks") -> "Ranks":
         """These groups where `keep` is true, and the other's elsewhere."""
-        return Ranks(
-            np.where(keep[:, None, None], self.amounts, other.amounts), np.where(keep[:, None], self.rows, other.rows)
-        )
+        return Ranks(*(np.where(keep, own.T, theirs.T).T for own, theirs in zip(self, other, strict=True)))
 
     def part(self, groups: Indices) -> "Ranks":
-        return Ranks(self.amounts[groups], self.rows[groups])
+        return Ranks(*(field[groups] for field in self))
 
     def thinned(self, kept: Floats, without_label: int = UNLABELED) -> "Ranks":
         """With a share of the labels, by [group, class or both, bin]. The rest count as rows that have none."""
@@ -77,7 +90,7 @@ class Ranks(NamedTuple):
         amounts[:, :2] *= kept
         amounts[:, _SQUARES] *= kept**2
         amounts[:, without_label] += (self.weights[:, :2] - amounts[:, :2]).sum(axis=1)
-        return Ranks(amounts, rows_left(self.rows, self.weights, amounts))
+        return Ranks(amounts, rows_left(self.rows, self.weights, amounts), np.broadcast_to(self.contrast, len(kept)))
 
     @allowing_nan
     def summary(self) -> Summary:
@@ -93,6 +106,7 @@ class Ranks(NamedTuple):
         flagged = np.nan_to_num(self.amounts[:, _FLAGGED] / everything[:, None]).swapaxes(1, 2)
         above = weights @ flagged
         expected = dot(weights.sum(axis=1), np.nan_to_num(self.amounts[:, _CHANCES] / everything))
+        ranked = ranking(weights, squares, np.zeros(1), _CUTS[None])
         figures = {
             "positives": self.rows[:, POSITIVE],
             "negatives": self.rows[:, NEGATIVE],
@@ -103,7 +117,10 @@ class Ranks(NamedTuple):
             "effective_labeled": mass.sum(axis=1) ** 2 / squared.sum(axis=1),
             "coverage": mass.sum(axis=1) / everything.sum(axis=1),
             "positive_ratio": mass[:, POSITIVE] / mass.sum(axis=1),
-            **ranking(weights, squares, np.zeros(1), _CUTS[None])._asdict(),
+            "auc": 0.5 + (ranked.auc - 0.5) / self.contrast,
+            "auc_variance": ranked.auc_variance / self.contrast**2,
+            "ks": ranked.ks / self.contrast,
+            "ks_variance": ranked.ks_variance / self.contrast**2,
             "gap": means[:, POSITIVE] - means[:, NEGATIVE],
             "gap_variance": (spreads / effective).sum(axis=1),
             "mean_score": self.amounts[:, _SCORES].sum(axis=1) / everything.sum(axis=1),

@@ -42,3 +42,10 @@ def test_the_same_coverage_undoes_a_cut_off_on_one_side():
     assert [side.summary().auc[0] for side in sides] == approx(
         [roc_auc_score(labels[kept], scores[kept])] * 2, abs=3e-3
     )
+
+
+@pytest.mark.parametrize("ratios", [(0.02, 0.2), (0.2, 0.5)])
+def test_versions_with_other_shares_of_positives_pool_to_the_auc_that_each_has(ratios):
+    random = np.random.default_rng(3)
+    versions = [ranks(*probabilities(random, 200_000, positive_ratio=ratio)) for ratio in ratios]
+    assert Ranks.total(versions).summary().auc[0] == approx(0.85, abs=3e-3)

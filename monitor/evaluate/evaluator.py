@@ -130,7 +130,7 @@ class Evaluator:
             rows=self.totals.rows,
             rejected={reason: self._rejections.by_reason[reason] for reason in REASONS},
             last_day_rejected_ratio=self._rejections.last_day_ratio(self.totals, now),
-            newest_prediction=predictions.newest,
+            newest_prediction=predictions.newest if model.columns.predicted_at else None,
             newest_label=labels.newest,
         )
 
@@ -193,7 +193,7 @@ class Evaluator:
         floor = max(NO_TIME, min(labeled_span(model, longest(model), newest).start, newest - reach) - DAY)
         spans = [Span(floor, FOREVER), *baselines.spans]
         for version in self.versions.watched:
-            subject, start = self._subject(version, self._history(now), now), version.rows.start
+            subject, start = self._subject(version, self._history(now), now), version.settled
             if subject.own_baseline is None:
                 is_hopeful = rows < ROWS_KEPT_IN_HOPE and not model.baseline.has_figures
                 spans.append(Span(start, FOREVER if is_hopeful and version in self.versions.served else start + WEEK))
@@ -244,7 +244,7 @@ class Evaluator:
             self.alerts.judge_window(window, parts, evidence, earlier)
             past = self.alerts.past([AlertId(AUC_DROP.name, subject.version.name, window.name)], window)
             of_auc[window.name] = reckon(evidence, AUC_DROP, TOTAL, window, AUC_DROP.bar, past)
-        figures = publication.figures({name: one.detectable(AUC_DROP.bar) for name, one in of_auc.items()}, self._memo)
+        figures = publication.figures({name: one.detectable for name, one in of_auc.items()}, self._memo)
         if subject.version is self.versions.main and self.baselines.is_due(subject.now):
             self._review(subject, figures, of_auc[longest(self._model).name])
         return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses) if explaining else figures

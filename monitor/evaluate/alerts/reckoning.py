@@ -13,7 +13,6 @@ from monitor.evaluate.alerts.subject import Reach
 from monitor.evaluate.alerts.verdict import (
     Look,
     bars_for_recovery,
-    judged,
     look,
     recovery,
     run_lengths,
@@ -67,11 +66,8 @@ class Reckoning(NamedTuple):
     """The window's, then those of its runs."""
     look: Look
     consulted: Consulted
-
-    def detectable(self, bar: float) -> float:
-        """The least change of the total that could fire the alert."""
-        findings = [found for case in self.cases if self.look.ready[0] and judged(found := case.found)[0]]
-        return min((max(found.least, bar * float(found.error[0])) for found in findings), default=np.nan)
+    detectable: float = np.nan
+    """For a rule that has runs, the least change of the total that could fire it."""
 
 
 def reckon(evidence: Evidence, rule: Rule, scope: Scope, window: Window, bar: float, past: Past) -> Reckoning:
@@ -97,17 +93,34 @@ class _Reckoner(NamedTuple):
     def reckon(self) -> Reckoning:
         length = self.window.length
         own = [self._observe(reach) for reach in self._with_the_version_alone(Reach(length))]
-        runs: list[list[Observation]] = []
-        # Runs can only confirm what the window itself shows.
-        if self.rule.by_run and self.scope == TOTAL and any(judged(one.found)[0] for one in own[0]):
-            lengths = run_lengths(length, [other.length for other in self.evidence.subject.history.model.windows])
-            runs = [self._observe(Reach(run)) for run in lengths]
-
         as_they_are = np.zeros(len(self.past.firing), np.intp)
-        plain = self._look(*([Case([one], as_they_are) for each in part for one in each] for part in (own, runs)))
-        if not self.rule.needs_labels or not (plain.look.bad | (self.past.firing & ~plain.look.recovered)).any():
-            return plain
-        return self._look(*([case for each in part for case in self._since_recovery(each)] for part in (own, runs)))
+        cases = [Case([one], as_they_are) for each in own for one in each]
+        reckoning, runs = self._look(cases, []), []
+        has_runs = self.rule.by_run and self.scope == TOTAL and reckoning.look.ready[0]
+        windows = [other.length for other in self.evidence.subject.history.model.windows]
+        lengths = run_lengths(length, windows) if has_runs else ()
+        # Runs can only confirm what the window itself shows.
+        if lengths and (self.past.firing[0] or not reckoning.look.recovered[0]):
+            runs = [self._observe(Reach(run)) for run in lengths]
+            reckoning = self._look(cases, [Case([one], as_they_are) for each in runs for one in each])
+        if self.rule.needs_labels and (reckoning.look.bad | (self.past.firing & ~reckoning.look.recovered)).any():
+            reckoning = self._look(
+                *([case for each in part for case in self._since_recovery(each)] for part in (own, runs))
+            )
+        return (
+            reckoning._replace(detectable=self._detectable(own[0][0], max(lengths, default=length)))
+            if has_runs
+            else reckoning
+        )
+
+    @allowing_nan
+    def _detectable(self, window: Observation, longest: int | None) -> float:
+        """Over the longest run, in which the window's own share of the variance shrinks with the rows."""
+        found, compared = window.found, window.compared
+        theirs = compared.reference.auc_variance[0] * compared.widening.auc if compared.reference else 0
+        own, run = (self.evidence.rows(window.against, reach).size for reach in (window.reach, Reach(longest)))
+        variance = theirs + (found.error[0] ** 2 - theirs) * np.fmin(1, np.divide(own, run))
+        return max(found.least, self.bar * float(np.sqrt(variance)))
 
     def _look(self, own: list[Case], runs: list[Case]) -> Reckoning:
         bars = np.full(len(self.past.firing), self.bar)

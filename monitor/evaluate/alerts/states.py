@@ -150,7 +150,7 @@ class AlertStates:
     ) -> None:
         states = [self._firing.get(alert) or self._inherited.get(alert) for alert in alerts]
         past = self.past(alerts, window)
-        cases, now, _ = reckon(evidence, rule, scope, window, bar, past)
+        cases, now, *_ = reckon(evidence, rule, scope, window, bar, past)
         if not cases:
             for alert in filter(self._firing.__contains__, alerts):
                 self._resolve(alert, "There is no longer anything to hold it against.")
@@ -193,7 +193,7 @@ class AlertStates:
             length = max(steps_within(evidence.subject.history.now - state.last_bad), default=0)
             if window.length and length > window.length:
                 since = Window(spell_duration(length), length)
-                cases, seen, _ = reckon(evidence, rule, scope, since, bar, self.past(alerts, window))
+                cases, seen, *_ = reckon(evidence, rule, scope, since, bar, self.past(alerts, window))
                 if seen.recovered[index]:
                     rows = _sample_size(cases[0].observations[0].compared.window, labeled=rule.needs_labels)
                     if enough_to_resolve(rows, np.array(state.rows), np.array(length / window.length))[index]:

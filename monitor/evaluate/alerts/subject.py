@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from monitor.evaluate.alerts.rules import Against
-from monitor.evaluate.alerts.verdict import run_lengths
 from monitor.evaluate.baselines.baselines import Baselines
 from monitor.evaluate.baselines.choice import Reason
 from monitor.evaluate.baselines.stretches import MIN_LABELS
@@ -109,14 +108,13 @@ class Subject:
     @property
     def specs(self) -> list[ViewSpec]:
         """Most of the views that judging it needs."""
-        lengths = [window.length for window in self.history.model.windows]
-        reaches = [Reach(one) for length in lengths for one in (length, *run_lengths(length, lengths))]
+        reaches = [Reach(window.length) for window in self.history.model.windows]
         pools = [self._pool(self._line, reach.length, self.baseline.span.end) for reach in reaches if self.baseline]
         references = filter(None, (self.baseline, self.usual_scores, self.rivals_last_week))
         return [
             *(spec for pool in pools for spec in pool.specs),
             *(spec for one in references for spec in one.all_specs),
-            *(spec for length in lengths for spec in self.samples(Reach(length))),
+            *(spec for reach in reaches for spec in self.samples(reach)),
         ]
 
     def rival_beside(self, reach: Reach) -> Pool | None:

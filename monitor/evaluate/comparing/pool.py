@@ -57,6 +57,11 @@ class Pool:
         return Span(min((span.start for span in rows if span), default=self.span.end), self.span.end)
 
     @property
+    def size(self) -> float:
+        """Roughly how many rows, without counting any view."""
+        return float(sum(np.diff(hourly.rows_before(np.array(self.span)))[0] for hourly in self._counts))
+
+    @property
     def _counts(self) -> list[HourlyCounts]:
         return [self._hourly_counts[spec.version] for spec in self.specs if spec.version in self._hourly_counts]
 

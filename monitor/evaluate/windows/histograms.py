@@ -1,6 +1,6 @@
 """Keeps a set of views equal to the records: through changes, as spans move, and when a grid no longer serves."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,6 +13,8 @@ from monitor.evaluate.windows.samples import SampleSpec, SampleView
 from monitor.evaluate.windows.view import Purpose, View, ViewSpec
 from monitor.stats.learning import Learner
 from monitor.times import Span, union
+
+_IDLE_ROUNDS = 100
 
 
 class _Job(NamedTuple):
@@ -28,7 +30,7 @@ class WindowHistograms:
         self._records = records
         self._reader = reader
         self._max_fpr = max_fpr
-        self._used: set[View] = set()
+        self._idle_rounds: Counter[View] = Counter()
 
     def apply(self, chunks: Mapping[int, Chunk]) -> None:
         """Count a change that the records have just had."""
@@ -45,7 +47,8 @@ class WindowHistograms:
                 new.append(view)
             jobs += _slide(view, spec.span)
             views.append(view)
-        self._used.update(views)
+        for view in views:
+            self._idle_rounds[view] = 0
         if new:
             self._give_shared_grids(new)
         if jobs := jobs + [_Job(view, view.spec.span) for view in new]:
@@ -67,8 +70,13 @@ class WindowHistograms:
         return view
 
     def drop_unused(self) -> None:
-        """Those that have not been asked for since the last call."""
-        self.views, self._used = {key: view for key, view in self.views.items() if view in self._used}, set()
+        """Ends a round. Alerts ask for their plain views on and off, so those stay a while, where they were."""
+        self._idle_rounds = Counter({view: self._idle_rounds[view] + 1 for view in self.views.values()})
+        self.views = {
+            spec: view
+            for spec, view in self.views.items()
+            if self._idle_rounds[view] <= (_IDLE_ROUNDS if spec.purpose is Purpose.INTERNAL and not spec.periods else 1)
+        }
 
     def falling_short(self) -> list[View]:
         """The published views that no grid over the records as they are can serve."""

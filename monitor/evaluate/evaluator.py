@@ -268,7 +268,9 @@ class Evaluator:
         lacks = (subject.baseline.rows()[:, :2].min(axis=1) < MIN_LABELS) & (
             labels[: 1 + len(segments)] >= 4 * MIN_LABELS
         )
-        looks_better = any(case.found.change[0] < 0 for case in of_auc.cases)
+        # Only to spare a scan of four weeks, so the bar is low.
+        findings = (case.found for case in of_auc.cases)
+        looks_better = any(-found.change[0] > max(found.least / 4, found.error[0]) for found in findings)
         self.baselines.review(
             subject.history, segments, (np.flatnonzero(lacks[1:]) + 1).tolist(), looks_better=looks_better
         )

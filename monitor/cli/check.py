@@ -51,7 +51,8 @@ def check(path: Path, names: tuple[str, ...]) -> None:
 
 def _check_model(name: str, model: "Model", interval: int) -> list["Note"]:
     from monitor.inspection.check.load import describe_load
-    from monitor.inspection.check.model import by_level, check_model
+    from monitor.inspection.check.model import check_model
+    from monitor.inspection.check.notes import Level
     from monitor.sync.base import Traffic
 
     traffic = Traffic()
@@ -59,14 +60,14 @@ def _check_model(name: str, model: "Model", interval: int) -> list["Note"]:
         lambda: [progress.Step(f"{name}: checking", traffic.progress, f"{traffic.rows_read:,} rows read")]
     ):
         notes = check_model(name, model, system_clock(), traffic)
-    return by_level([*notes, *describe_load(model, interval)])
+    return sorted([*notes, *describe_load(model, interval)], key=lambda note: [*Level].index(note.level))
 
 
 def _show(heading: str, notes: list["Note"]) -> list["Note"]:
     click.secho(as_text(heading), bold=True)
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
     for note in notes:
-        lines = note._replace(text=as_text(note.text)).lines(width)
+        lines = note._replace(text=as_text(note.text), details=[*map(as_text, note.details)]).lines(width)
         click.secho("\n".join(lines), fg=_COLOURS.get(note.level.value))
     click.echo()
     return notes

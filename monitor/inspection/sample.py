@@ -75,11 +75,11 @@ class Values:
     def at(self, places: Ints) -> "Values":
         """By the rows of another sample, each of which has a place in this one, or -1.
 
-        `numbers`, `categories` and `distinct_count` stay those of this sample, as the two may hardly overlap.
+        `categories` and `distinct_count` stay those of this sample, as the two may hardly overlap.
         """
         self._identified  # noqa: B018 - worked out once, for every copy
         joined = copy(self)
-        joined.places = places
+        joined.places, joined.numbers = places, np.append(self.numbers, np.nan)[places]
         return joined
 
     def _placed(self, values: NDArray[Any], missing: int) -> NDArray[Any]:

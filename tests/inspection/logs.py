@@ -281,6 +281,10 @@ THREE_CLASSES = {
         | {"label": ANIMALS[KIND], "predicted": ANIMALS[SHARES.argmax(axis=1)], "confidence": SHARES.max(axis=1)}
         | {f"p_{name}": SHARES[:, k] for k, name in enumerate(ANIMALS)}
     ),
+    "three columns, and the truth elsewhere": {
+        "t": KEYS | {f"prob_{k}": SHARES[:, k] for k in range(3)},
+        "labels": {"id": np.r_[ID[::-1], 0], "label": np.r_[KIND[::-1], 0]},
+    },
     "lists of classes and scores": one(KEYS | {"label": ANIMALS[KIND], "prediction": as_json(vertex, *SHARES.T)}),
     "a row for each of three classes": one(
         class_rows(ANIMALS.tolist(), SHARES, {"true_label": ANIMALS[KIND].tolist()})

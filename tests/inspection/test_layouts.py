@@ -121,6 +121,7 @@ def test_two_tables_of_labels_are_a_doubt(desk):
         (logs.one(PLAIN | {"label": logs.SAID}), "follows from score in every row"),
         (logs.one(KEYS | {"score": SCORE, "is_mobile": COIN}), "no column of t is named like a label"),
         (logs.one(KEYS | {"label": LABEL, "actual_score": LABEL * 1.0, "latency_ms": NOISE}), "named like a score"),
+        (logs.one(KEYS | {"label": LABEL, "confidence": logs.CONFIDENCE}), "a class that no column holds"),
         (logs.one(KEYS | {"label": logs.KIND, "score": SCORE}), "which values of label a high score means"),
         (
             logs.one(KEYS | {"label": logs.KIND, "pred": logs.SHARES.argmax(1), "confidence": logs.SHARES.max(1)}),
@@ -214,6 +215,8 @@ def test_a_column_that_parts_the_scores_of_an_id_is_asked_about(desk):
         desk.init()
     assert desk.init(for_each="pipeline").columns.id == ("id",)
     assert f"a: {ROWS} predictions" in desk.summary
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None})
+    assert "set for_each: pipeline" in hazards(desk)[0]
 
 
 def test_each_model_of_a_fleet_gets_its_own_labels(desk):
@@ -257,6 +260,7 @@ _JOINED = {"table": "ground_truth", "columns": {"id": "eventId", "labeled_at": N
         ("JSON inside JSON", {"score": "id"}, "inside JSON"),
         ("a label that is the score's cut", {}, "the model's own decision"),
         ("a flag before the outcome", {"score": "y_pred_proba", "label": "has_car"}, "but does repaid"),
+        ("a feature that is named label", {"score": "churn_score"}, "but does churned"),
         ("a row for each of two classes", {"id": "row_id", "score": "prob"}, "a row for each value of label"),
         ("a change log with a loader's id", {"id": "_dlt_id"}, "rows that share transaction_id"),
         ("Fivetran", {}, f"_fivetran_deleted marks {logs.GONE.sum()} of {ROWS}"),
@@ -270,6 +274,15 @@ def test_check_finds_the_same_hazards_in_a_config_written_by_hand(desk, name, co
         source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None} | columns, **classes
     )
     assert any(said in text for text in hazards(desk))
+
+
+def test_check_takes_a_probability_of_any_name_and_not_the_feature_beside_it(desk):
+    desk.store("t", KEYS | logs.FEATURES | {"xgb": SCORE, "label": LABEL})
+    for score, found in (("xgb", []), ("credit_score", ["the model's output seems to be not credit_score but xgb"])):
+        desk.configure(
+            source={"table": "t"}, columns={"score": score, "predicted_at": "created_at", "labeled_at": None}
+        )
+        assert hazards(desk) == found
 
 
 def test_check_names_the_id_that_joins(desk):

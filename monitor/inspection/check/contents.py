@@ -65,14 +65,13 @@ def _describe_decisions(model: Model, usable: Records, names: dict[int, str]) ->
             yield warning(f"no row has the decision {text}: check its spelling under decisions")
 
 
-def describe_rejections(findings: Findings, examples: dict[str, list[str]]) -> Iterator[Note]:
+def describe_rejections(findings: Findings, examples: dict[str, list[str]]) -> Note:
     if not (total := sum(findings.rejected.values())):
-        yield fact("rejected", "none")
-        return
+        return fact("rejected", "none")
     count = f"{total:,} of {total + findings.rows:,} rows are rejected"
-    yield failure(f"{count}, so alerts would not be ready:") if findings.mostly_rejected else warning(f"{count}:")
-    for reason in sorted(filter(findings.rejected.get, REASONS), key=lambda reason: -findings.rejected[reason]):
-        yield fact("", explain_reason(reason, findings.rejected[reason], examples))
+    note = failure(f"{count}, so alerts would not be ready:") if findings.mostly_rejected else warning(f"{count}:")
+    reasons = sorted(filter(findings.rejected.get, REASONS), key=lambda reason: -findings.rejected[reason])
+    return note._replace(details=[explain_reason(reason, findings.rejected[reason], examples) for reason in reasons])
 
 
 def wrong_way_round(model: Model, version: VersionFigures) -> Iterator[Note]:

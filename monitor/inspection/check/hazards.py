@@ -6,14 +6,21 @@ from contextlib import ExitStack, closing, suppress
 from monitor.errors import ConfigError, SourceError
 from monitor.inspection.check.notes import Note, hazard, hint
 from monitor.inspection.delays import wait_for_labels
-from monitor.inspection.reading import identity, labels, layouts, timing
+from monitor.inspection.reading import identity, labels, layouts, naming, timing
 from monitor.inspection.reading.choice import DoubtError, listed
 from monitor.inspection.reading.classes import Classes, find_classes
 from monitor.inspection.reading.confidence import find_prediction
 from monitor.inspection.reading.joins import Join, find_join, has_own_scores
 from monitor.inspection.reading.reading import Reading
 from monitor.inspection.reading.roles import find_groups
-from monitor.inspection.reading.scores import Output, find_output, is_named_as_score, output_with, rank_alike
+from monitor.inspection.reading.scores import (
+    Output,
+    find_output,
+    is_named_as_score,
+    is_probability,
+    output_with,
+    rank_alike,
+)
 from monitor.inspection.reading.tables import Table, sample_table
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings import sources
@@ -80,80 +87,90 @@ def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
     times = [values for values in table.columns if timing.holds_times(values)]
     taken = (*times, *output.columns, *reading.groups, reading.label)
     free = [values for values in table.columns if values not in taken]
-    yield from _of_scores(model, reading, output, free)
-    yield from _of_labels(reading, output, free)
-    yield from _of_rows(reading, output, free, times)
+    for found in (
+        _of_class_columns(model, reading),
+        _of_score(reading, output, free),
+        _of_label(reading, output, free),
+        _of_models(reading, output.columns[0], free),
+        _of_time(reading.predicted_at, times),
+        _of_ids(reading, output.columns[0], free),
+    ):
+        with suppress(ConfigError):  # what `init` would ask about, the config has settled
+            yield from found
     if model.unlabeled == "ignore" and (reading.join is None or len(reading.ids) == 1):
         wait = wait_for_labels(reading, now)
         if wait and model.longest_window and parse_duration(wait) > 2 * (model.maturity + model.longest_window):
             yield f"rows mostly lack their labels until they are {wait} old, past every window: set maturity: {wait}"
 
 
-def _of_scores(model: Model, reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
-    score, label, classes = output.columns[0], reading.label, reading.classes
+def _of_class_columns(model: Model, reading: Reading) -> Iterator[str]:
+    classes = reading.classes
+    fellows = output_with(next(iter(classes.scores.values())), reading.table.columns)
+    if len(fellows.columns) > 1 and model.higher_score_means == "positive":
+        meant = classes.positive if len(fellows.columns) == 2 or model.classes.positive else ()
+        right = find_classes(reading.label, fellows, None, meant)
+        if right.scores != classes.scores and right.multiclass >= classes.multiclass:
+            each_class = ", ".join(f"{of}: {each.name}" for of, each in right.scores.items())
+            spelled = f"{{{each_class}}}" if right.multiclass else right.scores[""].name
+            names = listed(each.name for each in fellows.columns)
+            yield f"{names} are the scores of one class each: set columns.score to {spelled}"
+
+
+def _of_score(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
+    table, label, (score, *more) = reading.table, reading.label, output.columns
     if prediction := find_prediction(free, output, label):
         yield (
             f"{score.name} is the confidence in {prediction.name}, whichever class that is, and not the positive "
             f"class's probability: {_ASK_INIT}"
         )
-    with suppress(ConfigError):
-        fellows = output_with(score, reading.table.columns)
-        if len(fellows.columns) > 1 and model.higher_score_means == "positive":
-            meant = classes.positive if len(fellows.columns) == 2 or model.classes.positive else ()
-            right = {of: each.name for of, each in find_classes(label, fellows, None, meant).scores.items()}
-            if {*right.items()} != {(of, each.name) for of, each in classes.scores.items()} and not (
-                classes.multiclass and "" in right
-            ):
-                spelled = right.get("") or "{" + ", ".join(f"{of}: {name}" for of, name in right.items()) + "}"
-                names = listed(each.name for each in fellows.columns)
-                yield f"{names} are the scores of one class each: set columns.score to {spelled}"
-        elif not classes.multiclass and not (is_named_as_score(score.name) and labels.is_predicted(label, output)):
-            other = find_output(reading.table.name, [score, *free, *[label] * (not reading.join)])
-            stronger = labels.is_predicted(label, other) or not is_named_as_score(score.name)
-            if score not in other.columns and not rank_alike(output, other) and stronger:
-                inside = f", inside JSON: {_ASK_INIT}" if other.name in reading.table.added else ""
-                yield f"the model's output seems to be not {score.name} but {other.name}{inside}"
+    plausible = is_named_as_score(score.name) or is_probability(score)
+    if more or (plausible and labels.is_predicted(label, output)):
+        return
+    rivals = (Output((each,)) for each in labels.rival_scores(output, label, free, table.name))
+    for other in (find_output(table.name, [score, *free, label]), *rivals):
+        if not rank_alike(output, other) and (not plausible or labels.is_predicted(label, other)):
+            inside = f", inside JSON: {_ASK_INIT}" if other.name in table.added else ""
+            yield f"the model's output seems to be not {score.name} but {other.name}{inside}"
+            return
 
 
-def _of_labels(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
-    join, label = reading.join, reading.label
+def _of_label(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
+    table, join, label = reading.table, reading.join, reading.label
     if labels.is_own_cut(label, output):
         yield (
             f"{label.name} follows from {output.name} in every row: either the score is a copy of the truth, or the "
             "label is the model's own decision"
         )
-    elif join and len(reading.ids) == 1 and not labels.is_predicted(label, output):
-        marks = [output.columns[0], *filter(None, [reading.predicted_at])]
-        ids = identity.possible_ids(reading.table.name, free, marks, reading.groups)
-        other = None
-        with suppress(DoubtError):
-            other = find_join(
-                reading.table, ids, output, [join.table.base] * bool(join.table.base.table), join.name, join.for_each
+    if labels.is_predicted(label, output):
+        return
+    if not join:
+        others = labels.likeliest_labels(labels.possible_labels([label, *free], output), output)
+        if names := [each.name for each in others if labels.is_predicted(each, output)]:
+            yield f"{output.name} does not predict {label.name}, but does {listed(names)}: check which is the outcome"
+    elif len(reading.ids) == 1:
+        if has_own_scores(theirs := join.table.base):
+            yield (
+                f"{join.table.name} has scores of its own, and {output.name} does not predict its labels: they may "
+                "be another model's"
             )
+        ids = identity.possible_ids(table.name, free, output.columns[0], reading.predicted_at, reading.groups)
+        other = find_join(table, ids, output, [theirs] * bool(theirs.table), join.name, join.for_each)
         if other and labels.is_predicted(other.truth, output):
             yield (
                 f"the labels belong to the predictions by other ids: set columns.id to {other.own_id.name}, and "
                 f"label_source.columns.id to {other.id.name}"
             )
-        elif has_own_scores(join.table.base):
-            yield (
-                f"{join.table.name} has scores of its own, and {output.name} does not predict its labels: they may "
-                "be another model's"
-            )
-    elif not join and not labels.is_plainly_named(label) and not labels.is_predicted(label, output):
-        others = labels.likeliest_labels(labels.possible_labels(free, output), output)
-        if names := [each.name for each in others if labels.is_predicted(each, output)]:
-            yield f"{output.name} does not predict {label.name}, but does {listed(names)}: check which is the outcome"
 
 
-def _of_rows(reading: Reading, output: Output, free: list[Values], times: list[Values]) -> Iterator[str]:
-    table, time, groups = reading.table, reading.predicted_at, reading.groups
-    if (
-        fleet := find_groups(table, [each for each in free if each not in reading.segments])[1]
-    ) and fleet.distinct_count > 1:
+def _of_models(reading: Reading, score: Values, free: list[Values]) -> Iterator[str]:
+    free = [each for each in free if each not in reading.segments]
+    fleet = find_groups(reading.table, free)[1] or identity.find_members(
+        free, score, reading.predicted_at, reading.groups
+    )
+    if fleet and fleet.distinct_count > 1:
         yield (
-            f"{fleet.name} names {fleet.distinct_count:,} models, whose rows are pooled in one figure: set for_each: "
-            f"{fleet.name}, or choose one with source.where"
+            f"{fleet.name} seems to name {fleet.distinct_count:,} models, whose rows are pooled in one figure: set "
+            f"for_each: {fleet.name}, or choose one with source.where. If it is a feature, list it under segments"
         )
     join = None if reading.for_each in reading.ids else reading.join
     if join and join.member and count_distinct([join.id, join.member]) > count_distinct([join.id]):
@@ -161,18 +178,24 @@ def _of_rows(reading: Reading, output: Output, free: list[Values], times: list[V
             f"{join.table.name} has a label for each {join.member.name} and id, and one of them would count for all "
             f"the models: add {join.member.name} to the id on both sides"
         )
-    with suppress(ConfigError):
-        own = timing.find_predicted_at(times, []) if time and timing.is_loaders(time, times) else None
-        if time and own and not timing.agree(time, own):
+
+
+def _of_time(time: Values | None, times: list[Values]) -> Iterator[str]:
+    if time and (timing.is_loaders(time, times) or naming.says(time.name, naming.OF_CHANGING)):
+        own = timing.find_predicted_at(times, [])
+        if own and not timing.agree(time, own):
             yield (
-                f"{time.name} is when a row was loaded: set columns.predicted_at to {own.name}, and "
+                f"{time.name} is when a row was loaded or changed: set columns.predicted_at to {own.name}, and "
                 f"columns.updated_at to {time.name}"
             )
-            time = own
-    if ids := identity.find_ids(table.name, free, time, output.columns[0], groups):
+
+
+def _of_ids(reading: Reading, score: Values, free: list[Values]) -> Iterator[str]:
+    table, groups = reading.table, reading.groups
+    if ids := identity.find_ids(table.name, free, score, reading.predicted_at, groups):
         counted = identity.count_predictions(reading.ids, groups) if reading.ids else table.rows
         if (fewer := identity.count_predictions(ids, groups) + int((~ids[0].present).sum())) < counted:
             yield (
-                f"rows that share {listed(each.name for each in ids)} share their score and time too, so {counted:,} "
-                f"are counted for {fewer:,} predictions: make that columns.id"
+                f"rows that share {listed(each.name for each in ids)} are one prediction's, so {counted:,} are counted "
+                f"for {fewer:,} predictions: make that columns.id"
             )

@@ -24,7 +24,7 @@ MAX_ROWS = 1_000_000
 
 
 def check_model(name: str, model: Model, now: int, traffic: Traffic, max_rows: int = MAX_ROWS) -> list[Note]:
-    """Facts come first, then what to do. A failure keeps what was found before it, which may be its cause."""
+    """A failure keeps what was found before it, which may be its cause."""
     notes: list[Note] = []
     try:
         notes.extend(_probed(model, now))
@@ -35,17 +35,7 @@ def check_model(name: str, model: Model, now: int, traffic: Traffic, max_rows: i
     except Exception as error:
         log.exception("%s: this is a fault in aucmon; please report it", name)
         notes.append(failure(f"the check met an unexpected {type(error).__name__}"))
-    return by_level(notes)
-
-
-def by_level(notes: list[Note]) -> list[Note]:
-    """A note stays with the lines that carry it on."""
-    paragraphs: list[list[Note]] = []
-    for note in notes:
-        if note.topic or note.level is not Level.FACT:
-            paragraphs.append([])
-        paragraphs[-1].append(note)
-    return [note for level in Level for paragraph in paragraphs if paragraph[0].level is level for note in paragraph]
+    return notes
 
 
 def _probed(model: Model, now: int) -> Iterator[Note]:
@@ -67,7 +57,7 @@ def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int)
         members = _findings(loaded, now)
         findings = _together(list(members.values()))
         yield from describe_rows(model, loaded.state)
-        yield from describe_rejections(findings, traffic.examples)
+        yield describe_rejections(findings, traffic.examples)
         if not findings.rows and not findings.mostly_rejected:
             yield warning(_why_empty(model, loaded.sync.oldest()))
     # Reading the ids again takes a while, and is needless where nearly every row that was read has its own record.
@@ -97,9 +87,8 @@ def _together(members: list[Findings]) -> Findings:
 
 
 def _describe_members(fleet: str, model: Model, members: dict[str, Findings]) -> Iterator[Note]:
-    yield fact("fleet", f"{len(members):,} models; --model {fleet}/VALUE shows the windows and baseline of one")
-    for name, findings in members.items():
-        yield fact("", f"{name}: {findings.rows:,} rows")
+    summary = fact("fleet", f"{len(members):,} models; --model {fleet}/VALUE shows the windows and baseline of one")
+    yield summary._replace(details=[f"{name}: {findings.rows:,} rows" for name, findings in members.items()])
     for name, findings in members.items():
         notes = [note for version in findings.versions for note in wrong_way_round(model, version)]
         if findings.mostly_rejected:

@@ -1,5 +1,6 @@
 """What a check has to say."""
 
+from collections.abc import Sequence
 from enum import Enum
 from textwrap import wrap
 from typing import NamedTuple
@@ -16,17 +17,19 @@ class Note(NamedTuple):
     level: Level
     text: str
     topic: str = ""
-    """What a fact is about. One without a topic carries on from the one before."""
+    """What a fact is about."""
+    details: Sequence[str] = ()
+    """Lines that are never wrapped, such as a table's or SQL."""
     exit_status: int = 0
     misleads: bool = False
     """Whether the config would run, and give figures that look right and are not."""
 
     def lines(self, width: int) -> list[str]:
-        """Tables and SQL, which carry on from another note, are never wrapped."""
-        head = f"  {self.topic or self.level.value:<13}"
-        if head.isspace() or len(head + self.text) <= width:
-            return [head + self.text]
-        return wrap(self.text, width, initial_indent=head, subsequent_indent=" " * len(head), break_long_words=False)
+        head, indent = f"  {self.topic or self.level.value:<13}", " " * 15
+        lines = [head + self.text]
+        if len(lines[0]) > width:
+            lines = wrap(self.text, width, initial_indent=head, subsequent_indent=indent, break_long_words=False)
+        return [*lines, *(indent + line for line in self.details)]
 
 
 def fact(topic: str, text: str) -> Note:

@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 
 from monitor.errors import SourceError
-from monitor.inspection.check.notes import Note, fact, hint, warning
+from monitor.inspection.check.notes import Note, hint, warning
 from monitor.inspection.sample import count_distinct, count_up_to, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
@@ -51,11 +51,10 @@ class Probe:
         remedy = [
             sql for column in bare if relation.table for sql in dialect.index_statements(session, relation, column)
         ]
-        if not remedy:
+        if remedy:
+            yield warning(f"{cause} {'.'.join(relation.table)}. Run:")._replace(details=[f"{sql};" for sql in remedy])
+        else:
             yield warning(f"{cause} the {self.key}: index the columns behind them, and pass them through unchanged")
-            return
-        yield warning(f"{cause} {'.'.join(relation.table)}. Run:")
-        yield from (fact("", f"{sql};") for sql in remedy)
 
     def row_security(self) -> Iterator[Note]:
         with self.open() as opened:

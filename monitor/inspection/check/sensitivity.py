@@ -23,8 +23,7 @@ def fullest(version: VersionFigures) -> WindowFigures:
 
 
 def describe_windows(model: Model, version: VersionFigures, bounds: Bounds | None) -> Iterator[Note]:
-    yield fact("windows", _ROW.format("", "labeled", "rarest class", "AUC", "least drop it could detect"))
-    judged = False
+    judged, lines = False, []
     for window in _windows(version):
         total, scale = window.labeled.total, 1.0
         if bounds and _unread(window.span, bounds):
@@ -36,7 +35,9 @@ def describe_windows(model: Model, version: VersionFigures, bounds: Bounds | Non
         counts = (f"{rows:,.0f}" if scale == 1 else f"~{roughly(rows)}" for rows in (labeled, rarest))
         auc = "-" if isnan(total.auc[0]) or scale != 1 else f"{total.auc[0]:.3f}"
         judged |= rarest >= MIN_LABELS
-        yield fact("", _ROW.format(window.name, *counts, auc, _drop(model, version, window, rarest, bounds)))
+        lines.append(_ROW.format(window.name, *counts, auc, _drop(model, version, window, rarest, bounds)))
+    heading = _ROW.format("", "labeled", "rarest class", "AUC", "least drop it could detect")
+    yield fact("windows", heading)._replace(details=lines)
     if not judged:
         yield warning(f"no window has the {MIN_LABELS} labels of each class that alerts need: add a longer one, or all")
 

@@ -104,9 +104,9 @@ def _judging(found: Survey) -> Iterator[str]:
         yield _line(2, "# higher_score_means: negative", advice)
     if found.implied_negatives:
         yield _line(2, "unlabeled: negative", "only positives get a label")
-    if found.maturity:
-        yield _line(2, f"maturity: {found.maturity.value}", found.maturity.reason)
-    yield _line(2, f"windows: {sequence(found.windows.value)}", found.windows.reason)
+    if found.maturity[0]:
+        yield _line(2, f"maturity: {found.maturity[0]}", found.maturity[1])
+    yield _line(2, f"windows: {sequence(found.windows[0])}", found.windows[1])
     segments = [values for values in reading.table.columns if _could_segment(values, reading)][:_MAX_SEGMENTS]
     if segments and not reading.segments:
         names = sequence(scalar(values.name) for values in segments)

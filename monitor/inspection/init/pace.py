@@ -1,7 +1,6 @@
 """From how fast rows and labels come, the maturity and the windows that will have data."""
 
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -17,15 +16,6 @@ _AMPLE_LABELS = 2 * MIN_LABELS
 """A window that is expected to hold just enough would lack them half of the time."""
 _UNMEASURED_MATURITY = "30d"
 _RECENT = 30 * DAY
-
-
-T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Choice(Generic[T]):
-    value: T
-    reason: str
 
 
 @dataclass(frozen=True)
@@ -71,37 +61,32 @@ class Pace:
         return int(np.sort(self._gaps)[-3:][0])
 
 
-def choose_maturity(
-    delay: Delay | None, wait: str | None, history: int, *, implied_negatives: bool
-) -> Choice[str] | None:
-    """None where labels need no waiting for. Rows have theirs at the age `wait`, and the oldest is `history` old."""
+def choose_maturity(delay: Delay | None, wait: str | None, history: int, *, implied_negatives: bool) -> tuple[str, str]:
+    """With the reason, or blank for none. Rows have their labels at the age `wait`, and the oldest is `history` old."""
+    by_age = wait or "", "younger rows mostly lack their labels"
     if delay is None or delay.in_bulk:
-        if wait:
-            return Choice(wait, "younger rows mostly lack their labels")
-        return (
-            Choice(_UNMEASURED_MATURITY, "how long a positive label can take: check it") if implied_negatives else None
-        )
+        return (_UNMEASURED_MATURITY, "how long a positive label can take: check it") if implied_negatives else by_age
     if implied_negatives:
-        return Choice(_at_least(delay.nearly_all), f"99% of the labels come within {spell_duration(delay.nearly_all)}")
+        return _at_least(delay.nearly_all), f"99% of the labels come within {spell_duration(delay.nearly_all)}"
     if delay.most < 5 * MINUTE:
-        return None
+        return "", ""
     # Waiting for most labels would leave a young model's windows empty.
     fitting = [wait for wait in map(_at_least, (delay.most, delay.median)) if 2 * parse_duration(wait) <= history]
     if fitting:
-        return Choice(fitting[0], f"{delay}; a shorter wait alerts sooner")
-    return Choice(wait, "younger rows mostly lack their labels") if wait and parse_duration(wait) > _RECENT else None
+        return fitting[0], f"{delay}; a shorter wait alerts sooner"
+    return by_age if wait and parse_duration(wait) > _RECENT else ("", "")
 
 
-def choose_windows(pace: Pace | None, maturity: int, now: int) -> Choice[list[str]]:
+def choose_windows(pace: Pace | None, maturity: int, now: int) -> tuple[list[str], str]:
+    """With the reason."""
     if pace is None:
-        return Choice(["all"], "recent rows could not be measured; for a live model, use [1d, 7d, 30d]")
+        return ["all"], "recent rows could not be measured; for a live model, use [1d, 7d, 30d]"
     windows = [name for name in _WINDOWS if pace.rarest_in(parse_duration(name), now - maturity) >= _AMPLE_LABELS]
     if not windows:
         old = now - pace.times[-1] > _RECENT // 2
-        cause = "no rows are recent" if old else "too few labels for shorter windows so far"
-        return Choice(["all"], cause)
+        return ["all"], "no rows are recent" if old else "too few labels for shorter windows so far"
     small = pace.whole and len(pace.times) * pace.rarest_share < stretches.MIN_LABELS
-    return Choice([*windows, "all"] if small else windows, "those that get enough labels to be judged")
+    return [*windows, "all"] if small else windows, "those that get enough labels to be judged"
 
 
 def _at_least(length: int) -> str:

@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.arrays import Ints, Mask
 from monitor.inspection.delays import Delay, measure_delay, wait_for_labels
-from monitor.inspection.init.pace import Choice, Pace, choose_maturity, choose_windows
+from monitor.inspection.init.pace import Pace, choose_maturity, choose_windows
 from monitor.inspection.reading import naming, tables, timing
 from monitor.inspection.reading.reading import Reading
 from monitor.inspection.sample import read_sample
@@ -23,19 +23,19 @@ class Survey:
     reading: Reading
     members: dict[str, Mask]
     """Which of the sampled rows are of each class."""
-    windows: Choice[list[str]]
+    windows: tuple[list[str], str]
     pace: Pace | None = None
     delay: Delay | None = None
     implied_negatives: bool = False
-    maturity: Choice[str] | None = None
+    maturity: tuple[str, str] = "", ""
     ahead: int = 0
     """How far the times run into the future, if many do."""
 
 
 def survey(reading: Reading, now: int) -> Survey:
-    members, table = reading.members(), reading.table
+    table, members = reading.table, {name: reading.label.among(each) for name, each in reading.classes.groups.items()}
     if reading.predicted_at is None:
-        return Survey(reading, members, Choice(["all"], "the rows have no times"))
+        return Survey(reading, members, (["all"], "the rows have no times"))
     predicted, has_label = timing.instants(reading.predicted_at), np.any([*members.values()], axis=0)
     if implied := _implies_negatives(reading, members):
         members["negative"] = ~members["positive"]
@@ -57,7 +57,7 @@ def survey(reading: Reading, now: int) -> Survey:
     delay = measure_delay(predicted[has_label], timing.instants(labeled)[has_label]) if labeled else None
     wait = wait_for_labels(reading, now) if pace and not implied else None
     maturity = choose_maturity(delay, wait, now - oldest, implied_negatives=implied)
-    waited = parse_duration(maturity.value) if maturity else 0
+    waited = parse_duration(maturity[0] or "0s")
     if implied:
         members["negative"] &= predicted <= now - waited
     return Survey(reading, members, choose_windows(pace, waited, now), pace, delay, implied, maturity, ahead)
@@ -67,9 +67,8 @@ def _implies_negatives(reading: Reading, members: dict[str, Mask]) -> bool:
     """Whether only positives get a label."""
     if reading.join and reading.join.label is None:
         return True
-    if reading.classes.multiclass or reading.classes.negative or members["positive"].all():
-        return False
-    return int(members["positive"].sum()) >= _ENOUGH_TO_MISS_NEGATIVES
+    one_sided = not (reading.classes.multiclass or reading.classes.negative or members["positive"].all())
+    return one_sided and int(members["positive"].sum()) >= _ENOUGH_TO_MISS_NEGATIVES
 
 
 def _last_times(reading: Reading) -> Ints:

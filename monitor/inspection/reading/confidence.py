@@ -28,6 +28,10 @@ def could_be_confidence(output: Output, classes: int = 2) -> bool:
     return scale is not None and bool(np.nanmin(score.numbers) >= scale * (1 / max(2, classes) - 0.005))
 
 
+def seems_confidence(output: Output) -> bool:
+    return naming.says(output.name, {"confidence", "conf"}) and could_be_confidence(output)
+
+
 def find_prediction(columns: Sequence[Values], output: Output, truth: Values) -> Values | None:
     """The predicted class, if the score is only the confidence in it."""
     fitting = [
@@ -39,7 +43,7 @@ def find_prediction(columns: Sequence[Values], output: Output, truth: Values) ->
         and not labels.is_cut(each, output)
     ]
     found = [each for each in fitting if naming.says(each.name, naming.PREDICTED) or _turns(each, output, truth)]
-    if found or not (could_be_confidence(output) and naming.says(output.name, {"confidence", "conf"})):
+    if found or not seems_confidence(output):
         return next(iter(found), None)
     # Few rows or a bad model show nothing, and then the one column that has the label's values is the class.
     alike = [each for each in fitting if {*evidence.decided(each)} == {*evidence.decided(truth)}]

@@ -19,9 +19,10 @@ def could_be_id(values: Values) -> bool:
 
 
 def possible_ids(
-    table: str, columns: Sequence[Values], marks: Sequence[Values], groups: Sequence[Values]
+    table: str, columns: Sequence[Values], score: Values, time: Values | None, groups: Sequence[Values]
 ) -> list[Values]:
-    """Columns whose repeats share the `marks` of a prediction, its score and time, within a version or model."""
+    """Columns whose repeats share a score and a time, within a version or model."""
+    marks = [score, *filter(None, [time])]
     named = [each for each in columns if could_be_id(each) and each.present.sum() >= 0.5 * len(each.present)]
     named.sort(key=lambda each: not _is_named(each.name))
     return [each for each in named if _is_key([each], marks, groups, _STRAY_SHARE * _is_own(each.name, table))]
@@ -32,20 +33,22 @@ def find_members(
 ) -> Values | None:
     """A column that has a value for each of the scores that an id gets at one time, as the names of models do."""
     rows, shared = len(score.present), [*groups, *filter(None, [time])]
-    for key in (each for each in columns if _is_named(each.name) and each.present.all() and not each.categories):
+    keys = [each for each in columns if _is_named(each.name) and (time or not _is_scored_again(each.name))]
+    others = [each for each in columns if not (each.fractional or _is_named(each.name))]
+    for key in (each for each in keys if each.present.all() and not each.categories):
         if count_distinct([key, *shared, score]) > 1.5 * (ids := count_distinct([key, *shared])):
-            texts = (each for each in columns if 1 < len(each.categories) <= 1.5 * rows / ids and not each.fractional)
-            return next((each for each in texts if count_distinct([key, *shared, each]) == rows), None)
+            few = (each for each in others if 1 < len(each.categories) <= 1.5 * rows / ids)
+            return next((each for each in few if count_distinct([key, *shared, each]) == rows), None)
     return None
 
 
 def find_ids(
-    table: str, columns: Sequence[Values], time: Values | None, score: Values, groups: Sequence[Values]
+    table: str, columns: Sequence[Values], score: Values, time: Values | None, groups: Sequence[Values]
 ) -> list[Values]:
     """The id that leaves the fewest predictions, so not that of a change log's rows. Empty if there is none."""
     marks = [score, *filter(None, [time])]
     filled = [each for each in columns if each.present.sum() >= _FILLED_SHARE * len(each.present)]
-    ids = possible_ids(table, filled, marks, groups)
+    ids = possible_ids(table, filled, score, time, groups)
     # The sample may lie within one batch, in which no customer comes twice.
     keys = [[each] for each in ids if _is_named(each.name) and not (time and _is_scored_again(each.name))]
     # Nothing says that a value without an id's name will not come again, and rows may share coarse marks by chance.

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from monitor.arrays import Mask
 from monitor.inspection.reading.classes import Classes
 from monitor.inspection.reading.joins import Join
 from monitor.inspection.reading.tables import Table, in_sql_quotes
@@ -56,10 +55,6 @@ class Reading:
             "segments": [_name(values) for values in self.segments],
         }
         return model | {key: value for key, value in optional.items() if value}
-
-    def members(self) -> dict[str, Mask]:
-        """Which of the sampled rows are of each class."""
-        return {name: self.label.among(group) for name, group in self.classes.groups.items()}
 
 
 def _name(values: Values | None) -> str | None:

@@ -4,16 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from monitor.inspection.reading import evidence, identity, labels, naming, timing
+from monitor.inspection.reading import confidence, evidence, identity, labels, naming, timing
 from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed
 from monitor.inspection.reading.classes import find_classes
-from monitor.inspection.reading.confidence import (
-    PROBABILITY,
-    could_be_confidence,
-    find_paired_truth,
-    find_prediction,
-    with_probability,
-)
 from monitor.inspection.reading.joins import Join, find_join
 from monitor.inspection.reading.reading import Reading
 from monitor.inspection.reading.scores import Output, find_output, output_with
@@ -45,7 +38,7 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     free = _without(free, *output.columns, time, label)
 
     def join_for(wanted: str | None) -> Join | None:
-        keys = ids or identity.possible_ids(table.name, free, [output.columns[-1], *filter(None, [time])], groups)
+        keys = ids or identity.possible_ids(table.name, free, output.columns[-1], time, groups)
         return find_join(table, keys, output, others(), wanted, for_each) if keys and len(ids) < 2 else None
 
     if not options.label:
@@ -53,11 +46,14 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     else:
         join = None if label else join_for(options.label)
         label = join.truth if join else table.named(options.label, "label")
-    if prediction := find_prediction(free := _without(free, label), output, label):
-        table, positive = with_probability(table, output, prediction, label, options.positive)
-        settled = replace(options, score=PROBABILITY, label=(join or label).name, positive=positive)
+    if prediction := confidence.find_prediction(free := _without(free, label), output, label):
+        table, positive = confidence.with_probability(table, output, prediction, label, options.positive)
+        settled = replace(options, score=confidence.PROBABILITY, label=(join or label).name, positive=positive)
         reason = f"{output.name} is the confidence in {prediction.name}, whichever class that is"
         return replace(assign(table, settled, others, bare=bare), reasons=(reason,))
+    if not score and confidence.seems_confidence(output):
+        cause = f"{output.name} is never under one half, as if it were the confidence in a class that no column holds"
+        raise DoubtError(cause, "score", [output.name])
     if not score and (rivals := labels.rival_scores(output, label, free, table.name)):
         names = (each.name for each in (*rivals, *output.columns))
         raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", names)
@@ -121,12 +117,14 @@ def _find_time(
 def _find_label(
     table: Table, columns: Sequence[Values], output: Output, join_for: Callable[[None], Join | None]
 ) -> tuple[Values, Join | None]:
-    if paired := find_paired_truth(columns, output):
+    if paired := confidence.find_paired_truth(columns, output):
         return paired, None
     possible = labels.possible_labels(columns, output)
     left = labels.likeliest_labels(possible, output)
     # Where the labels have a table of their own, neither is_mobile nor a pipeline's predicted `label` is the truth.
-    is_sure = any(naming.says_only(each.name, naming.OUTCOME) for each in left) and not could_be_confidence(output)
+    is_sure = any(naming.says_only(each.name, naming.OUTCOME) for each in left) and not confidence.could_be_confidence(
+        output
+    )
     if not is_sure and (join := join_for(None)):
         return join.truth, join
     if len(left) == 1:
@@ -149,7 +147,7 @@ def _with_ids(
     reading: Reading, options: ColumnOptions, steady: Sequence[Values], score: Values, *, bare: bool
 ) -> Reading:
     table, time = reading.table, reading.predicted_at
-    ids = identity.find_ids(table.name, steady, time, score, reading.groups)
+    ids = identity.find_ids(table.name, steady, score, time, reading.groups)
     if bare or time is None:
         return replace(reading, ids=ids)
     if ids or count_distinct([*(ids := identity.stand_in_ids(steady, time, score)), *reading.groups]) == table.rows:

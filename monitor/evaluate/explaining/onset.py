@@ -14,6 +14,8 @@ from monitor.times import DAY, HOUR, WEEK, Span
 
 _PERIODS = 240
 _RAMP_ENDS = 30
+_SHORTEST_SLIDE = 6
+"""In periods. A step inside a period, and the noise of the few that follow it, can look like a shorter one."""
 _BETTER_FIT = 12
 """In squared standard errors, by which a slide must beat a step, and within which a slide's start is likely."""
 _JUMP = 1.5
@@ -97,13 +99,13 @@ def _fitted(series: Series) -> Onset | None:
     if (step := series.change()) is None:
         return None
     middles = (series.starts + series.ends) / 2
-    firsts = series.starts[:: 1 + len(middles) // _PERIODS]
-    lengths = np.geomspace(HOUR, series.ends[-1] - series.starts[0], _RAMP_ENDS)
+    width = int(np.median(series.ends - series.starts))
+    firsts = series.starts[: 1 - _SHORTEST_SLIDE : 1 + len(middles) // _PERIODS]
+    lengths = np.geomspace(_SHORTEST_SLIDE * width, series.ends[-1] - series.starts[0], _RAMP_ENDS)
     ramps = ((middles - firsts[:, None, None]) / lengths[:, None]).clip(0, 1)
     ramps -= (ramps @ series.weights / series.weights.sum())[..., None]
     fits = np.nan_to_num((ramps @ (series.weights * series.values)) ** 2 / (ramps**2 @ series.weights)).max(axis=1)
-    if fits.max() > step.sharpness**2 + _BETTER_FIT:
+    if fits.max(initial=0) > step.sharpness**2 + _BETTER_FIT:
         likely = firsts[fits >= fits.max() - _BETTER_FIT]
-        return Onset(int(firsts[fits.argmax()]), int(likely[0]), int(likely[-1]), is_gradual=True)
-    width = int(np.median(series.ends - series.starts))
+        return Onset(int(firsts[fits.argmax()]), int(likely[0]), int(likely[-1]) + width, is_gradual=True)
     return Onset(step.at, step.earliest - width, min(step.latest + width, int(series.ends[-1])))

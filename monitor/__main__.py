@@ -1,3 +1,5 @@
+import gc
+import os
 import signal
 import sys
 
@@ -6,6 +8,14 @@ def main() -> None:
     # A SIGHUP would kill the daemon during its imports. It is held back until the daemon can act on it.
     if sys.argv[1:2] == ["run"]:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+    # The arrays are small enough that BLAS threads only cost time to start and spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for them reads the metadata of every installed package.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+    # Imports and pages of rows make many objects and no cycles, and the default has them searched over and over.
+    # The first search comes later still, since the imports alone make about 200,000.
+    gc.set_threshold(300_000)
+    gc.callbacks.append(lambda *_: gc.set_threshold(50_000))
     from monitor.cli.main import main as command
 
     command()

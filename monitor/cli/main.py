@@ -1,6 +1,5 @@
 """The `aucmon` command."""
 
-import gc
 import logging
 import os
 import sys
@@ -42,10 +41,6 @@ for command in (
 
 
 def main() -> None:
-    # The arrays are small enough that BLAS threads only cost time to start and spin.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Imports and pages of rows make many objects and no cycles, and the default has them searched over and over.
-    gc.set_threshold(50_000)
     try:
         try:
             aucmon.main(prog_name="aucmon")

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from monitor.aggregate.sync import AggregateSync
 from monitor.evaluate.evaluator import ROWS_KEPT_IN_HOPE
 from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.records.layout import Records
@@ -24,14 +23,20 @@ from monitor.sync.reference_set import read_reference
 from monitor.sync.rows import RowsSync
 from monitor.times import FOREVER, NO_TIME, Span, difference, union
 
-_SYNCS: dict[str, Callable[[str, Model, Store, Traffic], Sync[Any]]] = {"rows": RowsSync, "aggregate": AggregateSync}
+
+def _sync_for(model: Model) -> Callable[[str, Model, Store, Traffic], Sync[Any]]:
+    if model.source.mode == "rows":
+        return RowsSync
+    from monitor.aggregate.sync import AggregateSync
+
+    return AggregateSync
 
 
 class LoadedModel:
     """A model's state, the sync that changes it, and its members, which are told of each change."""
 
     def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
-        self.sync = _SYNCS[model.source.mode](name, model, store, traffic)
+        self.sync = _sync_for(model)(name, model, store, traffic)
         self.state: ModelState[StoredRecords] = self.sync.state
         self.model = model
         self._counted: tuple[StoredRecords, Whole, dict[str, Member]] | None = None

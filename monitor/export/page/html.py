@@ -7,8 +7,6 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
-from jinja2 import Environment
-
 from monitor.aliases import Json
 
 _STATIC = files("monitor.export.page") / "static"
@@ -26,6 +24,8 @@ def assemble(title: str, folder: str, data: Json | None = None) -> Html:
 
     A file cannot import from within itself, so the scripts are joined into one module and share their names.
     """
+    from jinja2 import Environment
+
     style, script = _joined("styles"), _joined("common", "model", folder)
     library = _read(_STATIC / "vendor" / name for name in _LIBRARIES)
     policy = (

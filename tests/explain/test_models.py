@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from playwright.sync_api import expect
 from pytest import approx
 
+from monitor.export.page.documents import Documents
 from monitor.inspection.explain import reading
 from monitor.inspection.explain.models import Choice, explain_model
 from monitor.runner.loading import LoadedModel
@@ -110,3 +111,13 @@ def test_the_report_and_the_command_show_the_sentences_in_a_browser(site):
             expect(tab.locator(".explanation")).to_contain_text("Where: device = web")
         tab.get_by_role("group", name="Rows").get_by_role("button", name="device = web").click()
         expect(tab.locator(".legend", has_text="Began")).to_contain_text("device = web")
+
+
+def test_a_broken_segment_is_drawn_for_a_model_with_amounts_and_decisions(site):
+    more = {"amount": lambda _: 1.0 + AGE % 7, "action": lambda scores: np.where(scores > 0.5, "review", "pay")}
+    fill(site, {"amount": sa.Double, "action": sa.Unicode(9)}, **more)
+    columns = {"amount": "amount", "decision": "action"}
+    explained(site, segments=["device"], columns=columns, decisions={"flagged": "review"}, costs={"fn": "amount"})
+    [version] = Documents().model(site.runner.snapshot)["versions"]
+    periods = [one for one in version["segment_timelines"]["device = web"] if one["auc"] is not None]
+    assert np.mean([one["auc"] for one in periods]) == approx(0.5, abs=0.1)

@@ -141,7 +141,7 @@ class View:
     def empty(self, grids: list[Grids]) -> None:
         spec, reader = self.spec, self._reader
         published = spec.purpose is Purpose.PUBLISHED
-        is_shown = published or (spec.purpose is Purpose.INTERNAL and spec.periods)
+        is_shown = published or spec.only or (spec.purpose is Purpose.INTERNAL and spec.periods)
         segments = spec.segmented * len(reader.segments.segments)
         groups = spec.periods.number + bool(spec.only) if spec.periods else 1 + len(spec.delays) + segments
         self.tallies = [

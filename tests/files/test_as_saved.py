@@ -9,6 +9,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 from monitor.errors import ConfigError
+from monitor.inspection.reading import tables
 from tests.files.samples import as_csv, report, scored, write
 
 LABELS, SCORES = scored()
@@ -27,6 +28,8 @@ SAVED = {
     "index.csv": as_csv(**{"": range(len(LABELS))}, label=LABELS, score=SCORES),
     "titled [1].csv": f"Scores for March,\n,\n\n{CLEAN},\n\n",
     "joined.csv": CLEAN.replace(BODY.splitlines()[9], f"{HEADER}\n{BODY.splitlines()[9]}"),
+    "appended on Windows.csv": CLEAN.replace("\n", "\r\n", 100),
+    "trailing commas.csv": CLEAN.replace("\n", ",\n"),
     "hashes.csv": as_csv(note=["#1", *["a"] * (len(LABELS) - 1)], label=LABELS, score=SCORES),
     "line breaks.csv": as_csv(note=['"a\nb, ""c"""'] * len(LABELS), label=LABELS, score=SCORES),
     "spark.csv": as_csv(note=['"a \\"b\\" c"'] * len(LABELS), label=LABELS, score=SCORES),
@@ -72,6 +75,16 @@ def test_ids_that_a_number_cannot_hold_stay_apart(tmp_path):
     assert report(tmp_path / "a.csv", id=("id",))["rows"] == 6
 
 
+@pytest.mark.parametrize(("again", "rows"), [(True, 3000), (False, 3500)])
+def test_an_id_that_comes_again_past_the_sample_counts_once_unless_it_is_another_row(
+    tmp_path, monkeypatch, again, rows
+):
+    monkeypatch.setattr(tables, "MAX_ROWS", 2000)
+    ids, (labels, scores) = np.arange(3500) % 3000, scored(3500)
+    own = ids if again else slice(None)
+    assert report(write(tmp_path / "a.parquet", id=ids, label=labels[own], score=scores[own]))["rows"] == rows
+
+
 @pytest.mark.parametrize("spelling", ["%d/%m/%Y", "%m/%d/%y 03:04 PM", "%d.%m.%Y 10:00:00", "%Y/%m/%d", "%d-%b-%Y"])
 def test_dates_that_can_be_read_in_one_way(tmp_path, spelling):
     (tmp_path / "a.csv").write_text(as_csv(date=[day.strftime(spelling) for day in DAYS], label=LABELS, score=SCORES))
@@ -92,12 +105,14 @@ def test_one_file_of_a_folder_settles_the_order_of_day_and_month_for_all(tmp_pat
         (as_csv(date=["01/02/2026"] * len(LABELS), label=LABELS, score=SCORES), "several ways .01/02/2026.*ISO 8601"),
         (f'{CLEAN}1,"0.5\n{BODY}', "Line: 302.*unterminated quote"),
         (f"{CLEAN}1,0,5\n", "Line: 302.*Found: 3.*quotes"),
+        (f"{CLEAN}1,0,,5\n", "Line: 302.*quotes"),
+        (f'{CLEAN}1,"0.5\n{BODY}'.replace("\n", "\r"), "unterminated quote"),
         (CLEAN + BODY.replace("\n", ",x\n") * 2, "Line: 302"),
         (CLEAN.replace("label", "labél"), "save it as UTF-8"),
         (f"{HEADER}\n", "no rows"),
         ("", "is empty"),
     ],
-    ids=["dates", "quote", "cells", "wider", "encoding", "header", "empty"],
+    ids=["dates", "quote", "cells", "gap", "quote with CR", "wider", "encoding", "header", "empty"],
 )
 def test_what_cannot_be_read_whole_is_refused(tmp_path, content, said):
     (tmp_path / "a.csv").write_text(content, "latin-1")

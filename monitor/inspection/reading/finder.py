@@ -19,6 +19,7 @@ from monitor.source.database import Database
 from monitor.source.relation import Relation
 
 _MAX_SAMPLED_TABLES = 8
+_MAX_IDS = 1_000_000
 
 
 def find_reading(
@@ -102,8 +103,26 @@ def _read(sample: Table, options: ColumnOptions, others: Others, *, bare: bool) 
 
 
 def _without_idle_ids(reading: Reading, options: ColumnOptions) -> Reading:
-    needed = options.id or reading.join or (reading.ids and identity.repeats(reading.ids, reading.groups))
+    needed = options.id or reading.join or (reading.ids and _ids_repeat(reading))
     return reading if needed else replace(reading, ids=[])
+
+
+def _ids_repeat(reading: Reading) -> bool:
+    """A file's rows may come again far from their first place, so past the sample it is sampled by id."""
+    table = reading.table
+    if (in_sample := identity.repeats(reading.ids, reading.groups)) or table.whole or table.backend != "duckdb":
+        return in_sample
+    own = [*reading.ids, *reading.groups]
+    marks = [next(iter(reading.classes.scores.values())), *filter(None, [reading.predicted_at])]
+    relation = table.relation([each.name for each in (*own, *marks)])
+    key, mark = (f"hash({', '.join(table.quote(each.name) for each in columns)})" for columns in (own, marks))
+    hashes = relation.select([f"{key} AS own", f"{mark} AS mark"], f"{table.quote(own[0].name)} IS NOT NULL")
+    with table.database.session() as session:
+        [[rows]] = session.rows(relation.select(["count(*)"]))
+        counts = "count(*), count(DISTINCT own), count(DISTINCT hash(own, mark))"
+        [[seen, ids, marked]] = session.rows(f"SELECT {counts} FROM ({hashes}) WHERE own % {rows // _MAX_IDS + 1} = 0")
+    # An id that comes again with another score or time, as a row's number in each of several files does, is no id.
+    return bool(ids < seen and ids >= (1 - identity.STRAY_SHARE) * marked)
 
 
 def _signs(options: ColumnOptions, relation: Relation) -> tuple[bool, ...]:

@@ -9,7 +9,7 @@ from monitor.settings.columns import MAX_ID_COLUMNS
 _FILLED_SHARE = 0.9
 _MAX_CHANGES = 10
 """On average. What repeats more often names a group, such as a rule that gives all of its rows one score."""
-_STRAY_SHARE = 0.01
+STRAY_SHARE = 0.01
 
 
 def could_be_id(values: Values) -> bool:
@@ -25,7 +25,7 @@ def possible_ids(
     marks = [score, *filter(None, [time])]
     named = [each for each in columns if could_be_id(each) and each.present.sum() >= 0.5 * len(each.present)]
     named.sort(key=lambda each: not _is_named(each.name))
-    return [each for each in named if _is_key([each], marks, groups, _STRAY_SHARE * _is_own(each.name, table))]
+    return [each for each in named if _is_key([each], marks, groups, STRAY_SHARE * _is_own(each.name, table))]
 
 
 def find_members(
@@ -64,7 +64,7 @@ def find_ids(
     def rank(key: list[Values]) -> tuple[object, ...]:
         name, rows = key[0].name, key[0].present
         # Two requests for one customer may come in the same second, which makes no change log.
-        left = count_distinct([*key, *groups], rows) + int((~rows).sum()) + _STRAY_SHARE * len(rows) * (len(key) - 1)
+        left = count_distinct([*key, *groups], rows) + int((~rows).sum()) + STRAY_SHARE * len(rows) * (len(key) - 1)
         return naming.is_loaders(name), left, not rows.all(), not _is_own(name, table), not naming.says(name, naming.ID)
 
     return min(keys, key=rank, default=[])

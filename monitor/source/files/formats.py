@@ -24,6 +24,9 @@ _PARQUET = {".parquet", ".parq", ".pq"}
 _JSON = {".json", ".jsonl", ".ndjson"}
 _UNREAD = {".xls", ".xlsx", ".ods", ".zip", ".bz2", ".xz", ".tar", ".pkl", ".pickle", ".feather", ".arrow", ".orc"}
 _HEAD_ROWS = 200
+_SPARE = "aucmon_spare"
+_LENIENT = "strict_mode = false, null_padding = true, nullstr = '\x1f'"
+"""Only a cell that its row lacks is NULL."""
 _DELIMITERS = "\t;|,"
 """The comma is last, since it may be a decimal one."""
 _WHOLE_LINES = (
@@ -93,25 +96,30 @@ def _delimited(connection: "DuckDBPyConnection", path: str, unpacking: str) -> C
     escape = "\\" if re.search(rf'\\"[^"\n{re.escape(delimiter)}]', "".join(lines)) else '"'
     titles, header = _find_header(lines, delimiter)
     names = _names(header)
-    options += f", skip = {titles}, columns = {struct((name, 'VARCHAR') for name in names)}"
-    options += f", delim = '{delimiter}', quote = '\"', escape = '{escape}'"
+    options += f", skip = {titles}, delim = '{delimiter}', quote = '\"', escape = '{escape}'"
+    options += ", hive_types_autocast = false"
     # The header is left out by what it holds, since files that were joined end to end have it more than once.
     condition = " AND ".join(f"NOT ({_holding(names, row)})" for row in (header, [""] * len(header)))
 
-    def contents(*, padded: bool) -> Contents:
-        reader = Reader("read_csv", f"{options}, null_padding = {padded}, hive_types_autocast = false", condition)
-        columns = _columns(connection, reader, path)
+    def contents(reader: Reader) -> Contents:
+        columns = tuple(each for each in _columns(connection, reader, path) if each[0] != _SPARE)
         spellings = _spellings(connection, reader.rows_of([path]), [name for name, _ in columns], delimiter)
         return Contents(reader, columns, spellings)
 
+    # The lenient parser takes short rows and any mix of line ends. It would also cut a long row short, and run an
+    # unclosed quote on over the next rows. So a spare cell or a line break leaves the file to the strict one.
+    lenient = f"{options}, columns = {_texts([*names, _SPARE])}, {_LENIENT}"
+    is_plain = f"{_SPARE} IS NULL AND NOT regexp_matches(concat({', '.join(map(quoted, names))}), '[\\r\\n]')"
     try:
-        return contents(padded=True)
-    except duckdb.Error as error:
-        # It cannot pad short rows where a cell holds a line break. Its serial reader could, but that one stops at an
-        # unclosed quote without a word.
-        if "support null_padding" not in str(error):
-            raise
-        return contents(padded=False)
+        return contents(Reader("read_csv", lenient, f"if({is_plain}, {condition}, error('a row is not one line'))"))
+    except duckdb.InterruptException:
+        raise
+    except duckdb.Error:
+        return contents(Reader("read_csv", f"{options}, columns = {_texts(names)}", condition))
+
+
+def _texts(names: Sequence[str]) -> str:
+    return struct((name, "VARCHAR") for name in names)
 
 
 def _holding(names: Sequence[str], row: Sequence[str]) -> str:

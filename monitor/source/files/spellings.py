@@ -64,7 +64,7 @@ def fitting(column: str, *, commas_are_decimal: bool) -> str:
 
 
 def converted(column: str, fits: Spelling) -> str:
-    text = f"trim({column})"
+    text = f"nullif(trim({column}), '')"
     if fits == ANY:
         return text
     if Spelling.WHOLE in fits:

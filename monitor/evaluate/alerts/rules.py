@@ -125,7 +125,8 @@ def _miscalibration(compared: Comparison, given: settings.Miscalibration) -> lis
     # The baseline's ratio is as sure as its positives are many, whatever share of its rows they were.
     reference_rows = reference.effective_labeled * reference.positive_ratio / expected
     z = _binomial_z(seen, window.effective_labeled, expected, reference_rows) / np.sqrt(compared.widening.calibration)
-    change = np.abs(np.log(seen.clip(1e-12) / expected))
+    # As odds, since a common class has too little room to grow by the factor.
+    change = np.abs(_log_odds(seen) - _log_odds(expected))
     enough = np.maximum(seen, expected) * window.effective_labeled >= _MIN_EXPECTED
     ready = compared.comparable & enough & (np.minimum(window.effective_labeled, reference.rarest) >= MIN_LABELS)
     figure = "The ratio of observed to expected positives"

@@ -8,10 +8,10 @@ from tests.support.memory import InMemory
 from tests.support.streams import sigmoid
 
 
-def watched(then=1, now=1, shift=0, cut_off=1, scale=lambda chances: chances, **settings):
+def watched(then=1, now=1, shift=0, cut_off=1, level=-2.5, scale=lambda chances: chances, **settings):
     """Eight days with the odds of a positive at `then` times what the scores say, and one with them at `now`."""
     model, random = InMemory(windows=["1d"], **settings), np.random.default_rng(1)
-    for since, until, odds, mean, highest in ((9, 1, then, -2.5, 1), (1, 0, now, shift - 2.5, cut_off)):
+    for since, until, odds, mean, highest in ((9, 1, then, level, 1), (1, 0, now, level + shift, cut_off)):
         z = random.normal(mean, 1.2, rows := 12_000 * (since - until))
         labels = (random.random(rows) < sigmoid(z + np.log(odds))).astype(int)
         ages = random.integers(until * DAY, since * DAY, rows)
@@ -38,6 +38,12 @@ def watched(then=1, now=1, shift=0, cut_off=1, scale=lambda chances: chances, **
 def test_it_fires_when_the_odds_at_a_score_change(stream, fires):
     metrics = watched(**stream)
     assert (metrics("alert_ready", alert="miscalibration"), metrics("alert", alert="miscalibration")) == (1, fires)
+
+
+@pytest.mark.parametrize("level", [-0.5, 2])
+@pytest.mark.parametrize(("odds", "fires"), [(1.4, True), (1.1, False)])
+def test_it_is_as_keen_where_positives_are_common(level, odds, fires):
+    assert watched(now=odds, level=level)("alert", alert="miscalibration") == fires
 
 
 def test_scores_that_are_no_probabilities_are_not_judged():

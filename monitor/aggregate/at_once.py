@@ -13,6 +13,7 @@ import numpy as np
 
 from monitor.aggregate.cells import cell_dtype, typical
 from monitor.arrays import Floats, allowing_nan
+from monitor.evaluate.baselines.stretches import MIN_LENGTH
 from monitor.records.fields import VERSION
 from monitor.records.layout import Flaw, Layout, Records
 from monitor.records.names import Names
@@ -46,17 +47,17 @@ _EPSILON = float(np.finfo(float).eps)
 
 class Counted(NamedTuple):
     cells: Records
-    """In order of time, which is the start of their hour, day or week."""
+    """In order of time, which is the start of their period."""
     grid: Grid
     layout: Layout
     names: Names
 
 
 def count_at_once(model: Model, by: str | None, traffic: Traffic) -> Counted | None:
-    """None where the rows are few, would fill too many cells, or hold more than cells can. Labels lose their times."""
+    """None where the rows are few, would fill too many cells, or hold more than cells can, such as labels' times."""
     roles, layout = prediction_roles(model), Layout.of(model)
     is_plain = roles.ids == (NUMBER,) and len(roles.scores) == 1 and set(roles.fields) <= {VERSION}
-    if not is_plain or not model.model_fields_set <= _SERVED or model.source.query:
+    if not is_plain or model.columns.labeled_at or not model.model_fields_set <= _SERVED or model.source.query:
         return None
     if len(roles.keys) < len((NUMBER, roles.label, *roles.scores, *roles.times, *roles.fields, *roles.segments)):
         return None  # a column has two parts to play
@@ -107,21 +108,23 @@ def _query(opened: OpenRelation, roles: Roles, by: str | None) -> str | None:
         "aucmon_square": "avg(aucmon_x * aucmon_x)",
         "aucmon_bin": _bin("aucmon_x", *quantiles),
     } | {time.sql: f"max(aucmon_time{place})" for place, time in enumerate(times)}
-    # A label whose time is a stand-in has not come, so it must not share a cell with one that has.
-    others = [place for place, time in enumerate(times) if time is not opened.columns.get(roles.times[0])]
-    stand_ins = [f"epoch_us(aucmon_time{place}) <= {DAY}" for place in others]
     selected = ", ".join(f"{figure} AS {name}" for name, figure in figures.items())
-    grouped = ", ".join([keys, "aucmon_period", "aucmon_bin", *stand_ins])
+    grouped = f"{keys}, aucmon_period, aucmon_bin"
     return f"SELECT {keys}, aucmon_period, {selected} FROM ({relation.select(by_row)}) GROUP BY {grouped}"
 
 
 def _period(instant: str, times: Span, by: str | None, groups: int) -> str | None:
-    """The start of a row's hour, day or week: the shortest that leaves few enough cells, and lies within a cohort."""
+    """The start of a row's hour, day or week: the shortest that leaves few enough cells, and lies within a cohort.
+
+    The first row's week is a steady model's baseline, so a period also starts at each end of that.
+    """
     steps = [HOUR] * (times.length < _MOST_HOURS * HOUR) + [DAY] + [WEEK] * (by in (None, "week"))
     cells = {step: groups * (1 + times.length // step) * _BINS_IN_USE for step in steps}
     step = next((step for step in steps if cells[step] <= _MOST_CELLS // 3), steps[-1])
     origin = _MONDAY if by == "week" else times.start // DAY * DAY
-    return f"({instant} - {origin}) // {step} * {step} + {origin}" if cells[step] <= _MOST_CELLS else None
+    start, week_on = f"({instant} - {origin}) // {step} * {step} + {origin}", times.start + MIN_LENGTH
+    period = f"greatest({start}, if({instant} < {week_on}, {times.start}, {week_on}))"
+    return period if cells[step] <= _MOST_CELLS else None
 
 
 @allowing_nan
@@ -151,11 +154,7 @@ def _cells(records: Records, page: Mapping[str, Cells], layout: Layout) -> Recor
     for name in records.dtype.names or ():
         cells[name] = records[name]
     rows, most, mean, square = (page[f"aucmon_{name}"].numbers() for name in ("rows", "most", "mean", "square"))
-    cells["last_predicted"], cells["last_labeled"], cells["labeled_at"] = (
-        records["time"],
-        records["labeled_at"],
-        NO_TIME,
-    )
+    cells["last_predicted"], cells["last_labeled"] = records["time"], NO_TIME
     cells["time"] = np.where(records["time"] == NO_TIME, NO_TIME, page["aucmon_period"].numbers())
     cells["amounts"][:, 0, 0], cells["upper"][:, 0] = rows, np.nextafter(most, np.inf)
     nearest, variance = typical(cells["score"][:, 0], cells["upper"][:, 0]), (square - mean**2).clip(0)

@@ -33,6 +33,8 @@ def _alerts(model: Json) -> Iterator[str]:
 
 def _low_aucs(model: Json, least: float) -> Iterator[str]:
     """Each version is held to it: over the reported period, or else the served ones over their longest window."""
+    from monitor.evaluate.comparing.matching import MIN_LABELS
+
     if model["state"] in ("rejected", "rows_missing"):
         yield f"cannot tell: {model['state_text'].lower()}"
         return
@@ -44,8 +46,8 @@ def _low_aucs(model: Json, least: float) -> Iterator[str]:
         yield "cannot tell: there are no predictions"
     for version, period in periods.items():
         of_version = f" of version {version}" if version else ""
-        if period["auc"] is None:
-            yield f"cannot tell: the AUC{of_version} needs labels of both classes"
+        if period["auc"] is None or not period["enough_labels"]:
+            yield f"cannot tell: the AUC{of_version} needs {MIN_LABELS} labels of each class"
         elif not period["auc"] >= least:
             yield f"the AUC{of_version} is {period['auc']:.4f}, below {least:g}"
 

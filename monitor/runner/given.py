@@ -30,7 +30,7 @@ class Look(NamedTuple):
 
 
 class _TooCoarseError(Exception):
-    """The cells cannot give some figure as closely as is promised."""
+    """The cells cannot give some figure as closely as is promised, or a window or baseline cuts through some."""
 
 
 def look_at(name: str, model: Model, span: Span, by: str | int | None, now: int, traffic: Traffic) -> dict[str, Look]:
@@ -63,6 +63,9 @@ class _CellStore:
         evaluator = Evaluator(self.model, self.reader(), self, self._counted.names, {})
         findings = evaluator.evaluate(self.span.end - 1 if self.model.columns.predicted_at else now)
         _refuse_if_short(evaluator.histograms)
+        edges = {edge for version in findings.versions for window in version.windows for edge in window.span}
+        if any(((self._times < edge) & (edge <= self._counted.cells["last_predicted"])).any() for edge in edges):
+            raise _TooCoarseError
         return Look(findings, [*map(self._up_to_its_last_row, Cohorts(self, findings, by))])
 
     def _up_to_its_last_row(self, cohort: Cohort) -> Cohort:

@@ -8,6 +8,7 @@ from pytest import approx
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 from monitor.aggregate import at_once
+from monitor.evaluate.baselines import stretches
 from monitor.runner import given
 from monitor.times import DAY
 from tests.files.samples import report, scored, write
@@ -22,6 +23,10 @@ SHAPES = {
     "tiny": SCORES**8,
     "margins": 1000 * SCORES - 300,
 }
+
+
+def spread_over(days):
+    return (START + np.arange(ROWS) * (days * DAY // ROWS)).astype("M8[us]")
 
 
 @pytest.fixture(autouse=True)
@@ -56,23 +61,35 @@ def test_scores_that_crowd_into_one_bin_are_read_row_by_row(tmp_path, read_by_ro
 
 
 @pytest.mark.parametrize("by", [None, "week"])
-def test_a_year_is_counted_by_week_and_labels_with_a_stand_in_time_have_not_come(tmp_path, by, read_by_rows):
-    times = (START + np.arange(ROWS) * (365 * DAY // ROWS)).astype("M8[us]")
-    labeled_at = np.where(np.arange(ROWS) % 10 + LABELS, times, np.datetime64(0, "us"))
-    path = write(tmp_path / "a.parquet", label=LABELS, score=SCORES, predicted_at=times, labeled_at=labeled_at)
-    total, *weeks = report(path, by)["cohorts"]
+def test_a_year_is_counted_by_week(tmp_path, monkeypatch, by, read_by_rows):
+    monkeypatch.setattr(stretches, "MIN_LABELS", 100)
+    times = spread_over(365)
+    total, *weeks = report(write(tmp_path / "a.parquet", label=LABELS, score=SCORES, predicted_at=times), by)["cohorts"]
     assert not read_by_rows
-    assert (total["unlabeled"], total["from"][:10], total["to"][:16]) == (
-        np.sum(LABELS[::10] == 0),
-        "2026-03-02",
-        str(times[-1])[:16],
-    )
+    assert (total["from"][:16], total["to"][:16]) == (str(times[0])[:16], str(times[-1])[:16])
     names = Counter(f"{time:%G-W%V}" for time in times.tolist()) if by else {}
     assert {week["name"]: week["predictions"] for week in weeks} == names
 
 
+@pytest.mark.parametrize(("days", "fallen", "delay"), [(20, 0, 0), (200, 1500, 0), (20, 0, DAY)])
+def test_both_ways_give_one_baseline_and_verdict(tmp_path, monkeypatch, read_by_rows, days, fallen, delay):
+    times, scores = spread_over(days), np.append(SCORES[: ROWS - fallen], SCORES[:fallen])
+    later = {"labeled_at": times + delay} if delay else {}
+    path = write(tmp_path / "a.parquet", label=LABELS, score=scores, predicted_at=times, **later)
+    models = [report(path)]
+    assert bool(read_by_rows) == bool(fallen or delay)
+    monkeypatch.setattr(at_once, "LEAST_ROWS", ROWS + 1)
+    models.append(report(path))
+    one, other = (
+        (model["state"], [(own["from"], own["to"], own["positives"]) for own in model["versions"][0]["windows"]])
+        for model in models
+    )
+    assert one == other
+    assert one[0] == ("firing" if fallen else "healthy")
+
+
 def test_cohorts_segments_and_rejected_rows(tmp_path, read_by_rows):
-    times = (START + np.arange(ROWS) * (5 * DAY // ROWS)).astype("M8[us]")
+    times = spread_over(5)
     scores, countries = SCORES.copy(), np.array(["de", "fr"] * (ROWS // 2))
     scores[:3], times[3:5] = [np.nan, np.inf, -np.inf], "NaT"
     path = write(tmp_path / "a.parquet", label=LABELS, score=scores, predicted_at=times, country=countries)

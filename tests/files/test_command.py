@@ -85,6 +85,7 @@ def test_the_gate_passes_only_what_is_known_to_be_well(tmp_path):
     labels, scores = scored(20_000)
     assert said(labels, scores, fail_on_alert=True, min_auc=0.6) is None
     assert "cannot tell: there is no baseline" in said(labels, scores, days=1, fail_on_alert=True)
-    assert "cannot tell: the AUC needs labels of both" in said(np.ones(50, int), scores[:50], min_auc=0.6)
+    assert "cannot tell: the AUC needs 20 labels of each" in said(np.ones(50, int), scores[:50], min_auc=0.6)
+    assert "cannot tell" in said(np.array([0, 0, 1, 1]), np.array([0.1, 0.2, 0.8, 0.9]), min_auc=0.6)
     scores[14_000:] = scores[:6_000]
     assert "auc_drop" in said(labels, scores, fail_on_alert=True)

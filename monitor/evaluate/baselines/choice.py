@@ -66,9 +66,11 @@ def first_choice(history: History) -> Baseline | None:
 
     standing = _standing(history, levels)
     within = standing.span
-    stretch = latest_stretch(hourly, within.within(Span(NO_TIME, before_windows(history))))
-    chosen = stretch or first_stretch(hourly, within) or within
     has_fallen = levels[-1].value < standing.value - _least(history)
+    # `all` is judged on the rows after the baseline, and an early one would dilute the fall with good rows.
+    end = within.end if has_fallen and not history.model.longest_window else before_windows(history)
+    stretch = latest_stretch(hourly, within.within(Span(NO_TIME, end)))
+    chosen = stretch or first_stretch(hourly, within) or within
     reason = Reason.BEFORE_FALL if has_fallen else Reason.LATEST if stretch else Reason.FIRST
     return Baseline.of(chosen, reason, history)
 

@@ -32,6 +32,8 @@ class Desk:
     def __init__(self, folder, url):
         self.path, self.url = folder / "aucmon.yaml", url
         self.engine = sa.create_engine(url, poolclass=sa.NullPool)
+        if self.engine.name == "sqlite":
+            sa.event.listen(self.engine, "connect", lambda connection, _: connection.execute("PRAGMA synchronous = 0"))
 
     def load(self, name, columns, types=None, indexed=()):
         """A column is text unless `types` says otherwise, as after the import of a CSV file."""

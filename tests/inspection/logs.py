@@ -251,6 +251,8 @@ BINARY = {
     "a score and an outcome of one stem, among features": one(
         KEYS | FEATURES | {"readmission_risk": SCORE, "readmitted": LABEL}
     ),
+    "a feature of the score's stem": one(KEYS | {"loan_score": SCORE, "has_loan": COIN, "defaulted": LABEL}),
+    "a score of any subject in percent": one(KEYS | {"open_rate": NOISE, "lead_score": 100 * SCORE, "y": LABEL}),
     "a feature that is named label": one(KEYS | {"label": WORDS[COIN], "churn_score": SCORE, "churned": LABEL}),
     "a plain table with many features": one(FEATURES | PLAIN | {"app_deleted": COIN}),
     "names that lost their capitals": one(

@@ -130,7 +130,10 @@ def test_ids_that_repeat_are_pointed_out_unless_versions_part_them(site, check):
 
 
 def test_ids_that_repeat_only_from_one_large_batch_to_the_next(site, check):
-    site.add([0, 1] * 60_000, 0.5, age=np.repeat([2 * DAY, DAY], 60_000), id=np.arange(120_000) % 60_000)
+    site.add([0, 1], 0.5, age=[2 * DAY, DAY], id=0)
+    counter = "WITH RECURSIVE ids(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM ids WHERE n < 59999)"
+    copies = f"SELECT n, label, score, predicted_at FROM {site.table.name}, ids ORDER BY predicted_at"
+    site.execute(sa.text(f"{counter} INSERT INTO {site.table.name} (id, label, score, predicted_at) {copies}"))
     assert "120,000 rows have 60,000 ids" in check(site).text
 
 

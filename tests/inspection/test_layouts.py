@@ -95,6 +95,7 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             "gekauft",
         ),
         (PLAIN | {"created_at": [TIME[-1]] * ROWS, "paid_at": TIME}, "time", ["created_at", "paid_at"], "paid_at"),
+        ({"ts": [TIME[-1]] * ROWS, "paid": TIME, "score": SCORE, "label": LABEL}, "time", ["ts", "paid"], "paid"),
         (PLAIN | {"event_time": logs.later(days=-3)}, "time", ["created_at", "event_time"], "created_at"),
         ({"id": ID, "score": SCORE, "label": LABEL, "_loaded_at": TIME}, "time", ["_loaded_at"], "_loaded_at"),
     ],
@@ -157,6 +158,11 @@ def test_a_plain_reading_stands_however_bad_the_model(desk, score, rows):
     assert (columns.id, columns.score, columns.label) == (("id",), "score", "label")
 
 
+def test_the_outcome_that_a_score_is_named_after_stands_however_bad_the_model(desk):
+    desk.store("t", KEYS | {"fraud_score": NOISE, "is_new": (NOISE + SCORE > 1) * 1, "is_fraud": LABEL})
+    assert desk.init().columns.label == "is_fraud"
+
+
 @pytest.mark.parametrize(
     ("columns", "rows", "predictions"),
     [
@@ -175,6 +181,12 @@ def test_a_few_rows_are_read_as_many_would_be(desk, columns, rows, predictions):
 def test_a_loads_time_is_not_the_predictions(desk, loader):
     desk.store("t", {loader: [TIME[-1]] * ROWS} | PLAIN)
     assert (desk.init().columns.predicted_at, desk.model.maturity) == ("created_at", 0)
+
+
+def test_the_points_that_give_a_score_are_no_id(desk):
+    points = (200 * SCORE).astype(int)
+    desk.store("t", PLAIN | {"points": points, "score": points / 200, "created_at": [TIME[-1]] * ROWS})
+    assert desk.init().columns.id == ("id",)
 
 
 def test_a_mark_of_deletion_counts_before_any_row_has_it(desk):

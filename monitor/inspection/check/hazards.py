@@ -112,8 +112,7 @@ def _of_class_columns(model: Model, reading: Reading) -> Iterator[str]:
         if right.scores != classes.scores and right.multiclass >= classes.multiclass:
             each_class = ", ".join(f"{of}: {each.name}" for of, each in right.scores.items())
             spelled = f"{{{each_class}}}" if right.multiclass else right.scores[""].name
-            names = listed(each.name for each in fellows.columns)
-            yield f"{names} are the scores of one class each: set columns.score to {spelled}"
+            yield f"{listed(fellows.columns)} are the scores of one class each: set columns.score to {spelled}"
 
 
 def _of_score(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
@@ -164,9 +163,8 @@ def _of_label(reading: Reading, output: Output, free: list[Values]) -> Iterator[
 
 def _of_models(reading: Reading, score: Values, free: list[Values]) -> Iterator[str]:
     free = [each for each in free if each not in reading.segments]
-    fleet = find_groups(reading.table, free)[1] or identity.find_members(
-        free, score, reading.predicted_at, reading.groups
-    )
+    fleet = find_groups(reading.table, free)[1]
+    fleet = fleet or identity.find_members(free, score, reading.predicted_at, reading.groups)
     if fleet and fleet.distinct_count > 1:
         yield (
             f"{fleet.name} seems to name {fleet.distinct_count:,} models, whose rows are pooled in one figure: set "
@@ -196,6 +194,6 @@ def _of_ids(reading: Reading, score: Values, free: list[Values]) -> Iterator[str
         counted = identity.count_predictions(reading.ids, groups) if reading.ids else table.rows
         if (fewer := identity.count_predictions(ids, groups) + int((~ids[0].present).sum())) < counted:
             yield (
-                f"rows that share {listed(each.name for each in ids)} are one prediction's, so {counted:,} are counted "
+                f"rows that share {listed(ids)} are one prediction's, so {counted:,} are counted "
                 f"for {fewer:,} predictions: make that columns.id"
             )

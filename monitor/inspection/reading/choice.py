@@ -2,11 +2,17 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from monitor.errors import ConfigError
 
-T = TypeVar("T")
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+T = TypeVar("T", bound=Named)
 
 _LISTED = 12
 
@@ -32,8 +38,8 @@ class UnsuitableError(ConfigError):
 class DoubtError(ConfigError):
     """The sample leaves open what `option`, a field of `ColumnOptions`, would settle."""
 
-    def __init__(self, cause: str, option: str, candidates: Iterable[str]) -> None:
-        self.cause, self.option, self.candidates = cause, option, list(dict.fromkeys(candidates))
+    def __init__(self, cause: str, option: str, candidates: Iterable[str | Named]) -> None:
+        self.cause, self.option, self.candidates = cause, option, _names(candidates)
         self.flag = f"--{option.replace('_', '-')}"
         super().__init__(f"{cause}. Choose with {self.flag}: {listed(self.candidates)}")
 
@@ -48,6 +54,16 @@ def unbeaten(signs: Mapping[T, Sequence[object]], same: Callable[[T, T], bool] =
     return left
 
 
-def listed(names: Iterable[str]) -> str:
-    spelled = list(names)
-    return ", ".join(spelled[:_LISTED]) + (f" and {len(spelled) - _LISTED} more" if len(spelled) > _LISTED else "")
+def the_one(left: Sequence[T], cause: str, option: str) -> T:
+    if len(_names(left)) > 1:
+        raise DoubtError(cause, option, left)
+    return left[0]
+
+
+def listed(items: Iterable[str | Named]) -> str:
+    names = _names(items)
+    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")
+
+
+def _names(items: Iterable[str | Named]) -> list[str]:
+    return list(dict.fromkeys(each if isinstance(each, str) else each.name for each in items))

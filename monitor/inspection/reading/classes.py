@@ -54,7 +54,7 @@ def find_classes(label: Values, output: Output, score: Values | None, positive: 
         scores = _columns_by_name(label, output) or _columns_by_evidence(label, output)
         if not scores:
             raise UnsuitableError(
-                f"the names {listed(each.name for each in output.columns)} do not say which of {listed(labels)} each "
+                f"the names {listed(output.columns)} do not say which of {listed(labels)} each "
                 "is for: map them under columns.score by hand, or watch one class with --score and --positive"
             )
         return Classes(scores, ignore=_others(label, [*scores]))
@@ -74,7 +74,7 @@ def _positive_column(label: Values, output: Output, positive: Sequence[str]) -> 
         by_side = output.columns[sides.index(max(sides))]
     if found := _columns_by_name(label, output).get(first) or by_side or _columns_by_evidence(label, output).get(first):
         return found
-    raise DoubtError("it is unclear which score is the positive class's", "score", (v.name for v in output.columns))
+    raise DoubtError("it is unclear which score is the positive class's", "score", output.columns)
 
 
 def _given_sides(label: Values, positive: Sequence[str]) -> tuple[list[str], list[str]]:

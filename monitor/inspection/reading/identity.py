@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from monitor.inspection.reading import naming
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings.columns import MAX_ID_COLUMNS
@@ -34,7 +36,7 @@ def find_members(
     """A column that has a value for each of the scores that an id gets at one time, as the names of models do."""
     rows, shared = len(score.present), [*groups, *filter(None, [time])]
     keys = [each for each in columns if _is_named(each.name) and (time or not _is_scored_again(each.name))]
-    others = [each for each in columns if not (each.fractional or _is_named(each.name))]
+    others = [each for each in columns if not (np.isfinite(each.numbers).any() or _is_named(each.name))]
     for key in (each for each in keys if each.present.all() and not each.categories):
         if count_distinct([key, *shared, score]) > 1.5 * (ids := count_distinct([key, *shared])):
             few = (each for each in others if 1 < len(each.categories) <= 1.5 * rows / ids)
@@ -51,9 +53,11 @@ def find_ids(
     ids = possible_ids(table, filled, score, time, groups)
     # The sample may lie within one batch, in which no customer comes twice.
     keys = [[each] for each in ids if _is_named(each.name) and not (time and _is_scored_again(each.name))]
-    # Nothing says that a value without an id's name will not come again, and rows may share coarse marks by chance.
-    repeating = [each for each in ids if not _is_named(each.name) and each.distinct_count < each.present.sum()]
-    keys += [[each, time or score] for each in repeating if 2 * count_distinct(marks) > each.distinct_count]
+    # Nothing says that a value without an id's name will not come again. A number may be the feature that gives the
+    # score, so only times that tell the rows apart show it to be an id.
+    for each in (each for each in ids if not _is_named(each.name) and repeats([each], ())):
+        borne_out = not np.isfinite(each.numbers).any() or (time and 2 * time.distinct_count > each.distinct_count)
+        keys += [[each, time or score]] if borne_out else []
     # A log may stamp each change with its own time, but a prediction's id says that it is no other prediction.
     own = [each for each in filled if _is_own(each.name, table) and naming.says(each.name, naming.OF_PREDICTING)]
     keys += [[each] for each in own if _is_key([each], [score], groups, 0)]

@@ -9,7 +9,7 @@ import numpy as np
 
 from monitor.arrays import Ints
 from monitor.inspection.reading import labels, naming, timing
-from monitor.inspection.reading.choice import DoubtError, unbeaten
+from monitor.inspection.reading.choice import the_one, unbeaten
 from monitor.inspection.reading.identity import could_be_id
 from monitor.inspection.reading.layouts import find_deletion
 from monitor.inspection.reading.scores import Output, is_named_as_score
@@ -92,13 +92,11 @@ def find_join(
             if predicted or (fits and _is_named_for(table, join, output, asked=bool(wanted))):
                 signs[join] = matches, predicted, _is_tied(table, join), named
     left = unbeaten(signs, lambda one, other: one.name == other.name and np.array_equal(one.places, other.places))
-    if len({join.name for join in left}) > 1:
-        raise DoubtError(
-            f"several tables or columns could hold the labels of {table.name}", "label", (j.name for j in left)
-        )
-    if len({join.own_id for join in left}) > 1:
-        raise DoubtError(f"the labels in {left[0].table.name} match several ids", "id", (j.own_id.name for j in left))
-    return left[0] if left else None
+    if not left:
+        return None
+    join = the_one(left, f"several tables or columns could hold the labels of {table.name}", "label")
+    the_one([each.own_id for each in left], f"the labels in {join.table.name} match several ids", "id")
+    return join
 
 
 def has_own_scores(relation: Relation) -> bool:
@@ -111,11 +109,8 @@ def _candidates(table: Table, others: Sequence[Relation], wanted: str | None) ->
     def signs(relation: Relation) -> tuple[bool, ...]:
         names = [relation.table[-1], *(column.name for column in relation.columns)]
         asked = bool(wanted) and any(naming.says(wanted or "", {*naming.words(name)}) for name in names)
-        return (
-            asked,
-            naming.says(names[0], naming.LABELS_TABLE),
-            any(naming.says(name, naming.OUTCOME) for name in names),
-        )
+        has_outcome = any(naming.says(name, naming.OUTCOME) for name in names)
+        return asked, naming.says(names[0], naming.LABELS_TABLE), has_outcome
 
     own = [each for each in others if each.table != table.base.table and (wanted or not has_own_scores(each))]
     return sorted((each for each in own if any(signs(each)) and each.columns), key=signs, reverse=True)[:_MAX_TRIED]

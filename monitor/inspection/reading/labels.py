@@ -33,19 +33,19 @@ def is_plainly_named(values: Values) -> bool:
 def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Values]:
     """A `label`, or `churned` beside `p_churn`, stands however bad the model is. Any other needs a sign."""
     candidates = [each for each in candidates if not is_own_cut(each, output)]
-    if plain := [each for each in candidates if is_plainly_named(each) or naming.akin(output.name, each.name)]:
+    predicted = [each for each in candidates if is_predicted(each, output)]
+    akin = [each for each in candidates if naming.akin(output.name, each.name)]
+    outcomes = [each for each in candidates if naming.says_only(each.name, naming.OUTCOME)]
+    if plain := [each for each in candidates if is_plainly_named(each) or (each in akin and each in outcomes)]:
         signs: dict[Values, tuple[object, ...]] = {
-            each: (naming.says(each.name, naming.TRUTH), is_predicted(each, output), not is_cut(each, output))
-            for each in plain
+            each: (naming.says(each.name, naming.TRUTH), each in predicted, not is_cut(each, output)) for each in plain
         }
         return unbeaten(signs, evidence.mirrors)
     named = [each for each in candidates if _is_named(each, output)]
-    predicted = [each for each in candidates if is_predicted(each, output)]
     # A value such as "male" is not an outcome just because the model leans on it.
     flags = [each for each in predicted if None not in map(evidence.usual_class, evidence.decided(each))]
     signs = {
-        each: (each in named, naming.says_only(each.name, naming.OUTCOME), output.is_for(each), each in predicted)
-        for each in candidates
+        each: (each in named, each in akin + outcomes, output.is_for(each), each in predicted) for each in candidates
     }
     borne_out = [each for each, own in signs.items() if any(own[1:3]) or each in flags or (own[0] and own[3])]
     left = unbeaten({each: signs[each] for each in borne_out or named}, evidence.mirrors)
@@ -61,7 +61,7 @@ def is_predicted(label: Values, output: Output) -> bool:
 def rival_scores(output: Output, label: Values, columns: Sequence[Values], table: str) -> list[Values]:
     """A score of something else, such as `credit_score`, may be a feature beside an output of any name.
 
-    Its rivals are the shares that predict the label better, and any probability if it is none itself.
+    Its rivals are the shares that predict the label better, and any probability if it has whole numbers.
     """
     score, *others = output.columns
     topic = naming.OUTPUT | naming.OUTCOME | {"positive", "pos", *naming.words(" ".join([table, *label.categories]))}
@@ -71,17 +71,10 @@ def rival_scores(output: Output, label: Values, columns: Sequence[Values], table
     def strength(values: Values) -> float:
         return max((abs(evidence.lean(*each)) for each in _contrasts(label, Output((values,)))), default=0)
 
-    return [
-        each
-        for each in columns
-        if each.fractional
-        and evidence.full_scale(each)
-        and not rank_alike(Output((each,)), output)
-        and (
-            strength(each) > max(evidence.BEYOND_CHANCE, strength(score))
-            or is_probability(each) > is_probability(score)
-        )
-    ]
+    shares = [each for each in columns if each.fractional and evidence.full_scale(each)]
+    bar = max(evidence.BEYOND_CHANCE, strength(score))
+    rivals = [each for each in shares if strength(each) > bar or (is_probability(each) and not score.fractional)]
+    return [each for each in rivals if not rank_alike(Output((each,)), output)]
 
 
 def is_own_cut(label: Values, output: Output) -> bool:

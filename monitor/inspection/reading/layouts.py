@@ -22,7 +22,6 @@ _LEAST_PREDICTIONS = 10
 """Fewer may have one row of each label by chance."""
 _DELETES = ("d", "delete", "deleted")
 _OPERATIONS = {*_DELETES, *"crui", "create", "read", "insert", "update", "update_preimage", "update_postimage"}
-_GONE = {"deleted", "del", "removed"}
 
 
 class Deletion(NamedTuple):
@@ -51,9 +50,10 @@ def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None
         name, sql, seen = values.name, table.sql(values), {normal_label(each): each for each in values.categories}
         own = naming.is_loaders(name) or naming.says(name, {"metadata"})
         # `app_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
-        of_row = own or not naming.subject(name, _GONE | naming.TIME | {"row", "record", "soft", "marked"})
+        of_row = not naming.subject(name, naming.TIME | {"deleted", "row", "record", "soft", "marked"})
+        says_gone = naming.says(name, {"deleted", "removed"}) if own else of_row and naming.says(name, {"deleted"})
         is_flag = values.distinct_count <= 2 and None not in map(evidence.usual_class, seen)
-        if naming.says(name, _GONE) and of_row and (is_flag or timing.holds_times(values)):
+        if says_gone and (is_flag or timing.holds_times(values)):
             live = [each for each in values.categories if evidence.usual_class(each) == NEGATIVE]
             if (kept := table.among_sql(values, ["", *live])) == "1 = 0":
                 return Deletion(values, values.present, f"{sql} IS NULL", None)

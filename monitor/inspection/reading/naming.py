@@ -83,7 +83,7 @@ def says_only(name: str, vocabulary: Set[str]) -> bool:
 
 def akin(score: str, label: str) -> bool:
     """Whether both speak of one thing, as `readmission_risk` and `was_readmitted` do."""
-    ours, theirs = ({word[:5] for word in subject(name, OUTPUT | LABEL)} for name in (score, label))
+    ours, theirs = ({word.removesuffix("ed")[:6] for word in subject(name, OUTPUT | LABEL)} for name in (score, label))
     return bool(ours) and ours == theirs
 
 

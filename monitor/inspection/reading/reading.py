@@ -5,8 +5,9 @@ from typing import Any
 
 from monitor.inspection.reading.classes import Classes
 from monitor.inspection.reading.joins import Join
-from monitor.inspection.reading.tables import Table, in_sql_quotes
+from monitor.inspection.reading.tables import Table
 from monitor.inspection.sample import Values
+from monitor.source.files.sql import quoted
 
 
 @dataclass(frozen=True)
@@ -61,4 +62,4 @@ def _name(values: Values | None) -> str | None:
     """Unless in SQL's quotes, a name would be trimmed."""
     if values is None:
         return None
-    return values.name if values.name == values.name.strip() else in_sql_quotes(values.name)
+    return values.name if values.name == values.name.strip() else quoted(values.name)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from monitor.inspection.reading import confidence, evidence, identity, labels, naming, timing
-from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed
+from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
 from monitor.inspection.reading.classes import find_classes
 from monitor.inspection.reading.joins import Join, find_join
 from monitor.inspection.reading.reading import Reading
@@ -55,12 +55,10 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
         cause = f"{output.name} is never under one half, as if it were the confidence in a class that no column holds"
         raise DoubtError(cause, "score", [output.name])
     if not score and (rivals := labels.rival_scores(output, label, free, table.name)):
-        names = (each.name for each in (*rivals, *output.columns))
-        raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", names)
+        raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", [*rivals, output])
     classes = find_classes(label, output, score, options.positive)
-    if not (options.for_each or for_each) and (
-        parting := identity.find_members(free, output.columns[-1], time, groups)
-    ):
+    parting = None if options.for_each or for_each else identity.find_members(free, output.columns[-1], time, groups)
+    if parting:
         cause = f"an id has several scores at one time, one for each {parting.name}, as in a table of several models"
         raise DoubtError(cause, "for_each", [parting.name, "none"])
 
@@ -110,7 +108,7 @@ def _find_time(
     if (found := timing.find_predicted_at(times, others)) or bare:
         return found
     if times:
-        raise DoubtError(f"no time in {table.name} seems to be the prediction's", "time", (each.name for each in times))
+        raise DoubtError(f"no time in {table.name} seems to be the prediction's", "time", times)
     raise UnsuitableError(f"{table.name} has no column of times: add one that says when each prediction was made")
 
 
@@ -122,21 +120,16 @@ def _find_label(
     possible = labels.possible_labels(columns, output)
     left = labels.likeliest_labels(possible, output)
     # Where the labels have a table of their own, neither is_mobile nor a pipeline's predicted `label` is the truth.
-    is_sure = any(naming.says_only(each.name, naming.OUTCOME) for each in left) and not confidence.could_be_confidence(
-        output
-    )
-    if not is_sure and (join := join_for(None)):
+    named = any(naming.says_only(each.name, naming.OUTCOME) for each in left)
+    if (not named or confidence.could_be_confidence(output)) and (join := join_for(None)):
         return join.truth, join
-    if len(left) == 1:
-        return left[0], None
     if left:
-        raise DoubtError(f"several columns of {table.name} could be the label", "label", (each.name for each in left))
-    if cuts := [each.name for each in possible if labels.is_own_cut(each, output)]:
-        cause = f"{listed(cuts)} follows from {output.name} in every row, as a decision would and no outcome does"
-        raise DoubtError(cause, "label", (each.name for each in possible))
+        return the_one(left, f"several columns of {table.name} could be the label", "label"), None
     if possible:
         cause = f"no column of {table.name} is named like a label, or is a yes or no that {output.name} predicts"
-        raise DoubtError(cause, "label", (each.name for each in possible))
+        if cuts := listed(each for each in possible if labels.is_own_cut(each, output)):
+            cause = f"{cuts} follows from {output.name} in every row, as a decision would and no outcome does"
+        raise DoubtError(cause, "label", possible)
     raise UnsuitableError(
         f"{table.name} has no column that looks like a label, and no other table holds labels for its ids: name it "
         "with --label, as COLUMN or TABLE.COLUMN, or write the config by hand"

@@ -7,7 +7,7 @@ from itertools import accumulate, takewhile
 import numpy as np
 
 from monitor.inspection.reading import evidence, naming
-from monitor.inspection.reading.choice import DoubtError, UnsuitableError, unbeaten
+from monitor.inspection.reading.choice import DoubtError, UnsuitableError, the_one, unbeaten
 from monitor.inspection.sample import Values
 from monitor.settings.columns import MAX_CLASSES
 
@@ -59,7 +59,7 @@ def is_named_as_score(name: str) -> bool:
 def output_with(chosen: Values, columns: Sequence[Values]) -> Output:
     """The column, with those of the other classes if it has such fellows."""
     if not is_numeric(chosen):
-        raise DoubtError(f"{chosen.name} does not hold numbers", "score", (each.name for each in _numbers(columns)))
+        raise DoubtError(f"{chosen.name} does not hold numbers", "score", _numbers(columns))
     return next((each for each in _class_sets(columns) if chosen in each.columns), Output((chosen,)))
 
 
@@ -91,11 +91,8 @@ def find_output(table: str, columns: Sequence[Values]) -> Output:
                 f"{table} has no column of numbers that could be a score: if a row holds a batch of predictions or an "
                 "encoded response, unpack it in a view"
             )
-        raise DoubtError(f"no column of {table} is named like a score", "score", (each.name for each in numbers))
-    left = unbeaten(signs, rank_alike)
-    if len(left) > 1:
-        raise DoubtError(f"several columns of {table} could be the score", "score", (each.name for each in left))
-    return left[0]
+        raise DoubtError(f"no column of {table} is named like a score", "score", numbers)
+    return the_one(unbeaten(signs, rank_alike), f"several columns of {table} could be the score", "score")
 
 
 def rank_alike(one: Output, other: Output) -> bool:
@@ -115,11 +112,8 @@ def _shared_start(names: Sequence[Sequence[str]]) -> int:
 
 
 def _numbers(columns: Sequence[Values]) -> list[Values]:
-    return [
-        each
-        for each in columns
-        if is_numeric(each) and (each.fractional or each.distinct_count > 2) and not _spells_a_class(each, columns)
-    ]
+    graded = (each for each in columns if is_numeric(each) and (each.fractional or each.distinct_count > 2))
+    return [each for each in graded if not _spells_a_class(each, columns)]
 
 
 def _spells_a_class(values: Values, columns: Sequence[Values]) -> bool:

@@ -13,13 +13,13 @@ from monitor.inspection.reading import naming
 from monitor.inspection.reading.choice import DoubtError, UnsuitableError
 from monitor.inspection.reading.nested import json_fields
 from monitor.inspection.reading.sql import as_number, text_literal
-from monitor.inspection.reading.timing import in_milliseconds
 from monitor.inspection.sample import Values, read_sample
 from monitor.settings import sources
 from monitor.settings.values import MAX_TEXT, normal_label
 from monitor.source.catalog import describe, table_names
 from monitor.source.database import Database
 from monitor.source.failures import SourceTimeoutError
+from monitor.source.files.sql import quoted
 from monitor.source.relation import NUMBER_KINDS, Kind, Relation
 from monitor.source.session import Session
 
@@ -87,8 +87,8 @@ class Table:
         return {key: value for key, value in source.items() if value}
 
     def find(self, name: str) -> Values | None:
-        """By its name, or by the same words, as in `response.predictions[0]`. A time may have gained its unit."""
-        spellings = [naming.words(name), naming.words(f"{name}_ms"), naming.words(name.lower())]
+        """By its name, or by the same words, as in `response.predictions[0]`."""
+        spellings = [naming.words(name), naming.words(name.lower())]
         name = name[1:-1].replace('""', '"') if name.startswith('"') else name
         alike = (each for own in spellings for each in self.columns if own and naming.words(each.name) == own)
         return next((each for each in self.columns if each.name.casefold() == name.casefold()), next(alike, None))
@@ -125,7 +125,7 @@ class Table:
 
 
 def sample_table(database: Database, relation: Relation, name: tuple[str, ...] = (), query: str | None = None) -> Table:
-    """Values inside JSON, and times in units that aucmon does not read, become columns of their own."""
+    """Values inside JSON become columns of their own."""
     name = name or relation.table or ("the source",)
     if not relation.columns:
         raise UnsuitableError(f"{name[-1]} has no columns")
@@ -141,15 +141,10 @@ def sample_table(database: Database, relation: Relation, name: tuple[str, ...] =
         fields |= own
     plain = Table(database, backend, name, relation, query, left_out=left_out)
     taken = {column.name.casefold() for column in relation.columns}
-    table = None
     if fields := {name: sql for name, sql in fields.items() if name.casefold() not in taken}:
         with suppress(SourceError):  # JSON that the database cannot parse must not keep the other columns from use
-            table = plain.sampled(fields)
-    table = table or plain.sampled()
-    if finer := {values: divisor for values in table.columns if (divisor := in_milliseconds(values))}:
-        added = {f"{values.name}_ms": f"{table.number_sql(values)} / {divisor}" for values, divisor in finer.items()}
-        table = replace(table, left_out=left_out | {values.name for values in finer}).sampled(added)
-    return table
+            return plain.sampled(fields)
+    return plain.sampled()
 
 
 def list_tables(database: Database) -> list[Relation]:
@@ -170,11 +165,7 @@ def list_tables(database: Database) -> list[Relation]:
 
 def table_name(*parts: str) -> str:
     """As the `table` key takes it."""
-    return ".".join(part if re.fullmatch(r"\w+(?:[ -]\w+)*", part) else in_sql_quotes(part) for part in parts)
-
-
-def in_sql_quotes(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+    return ".".join(part if re.fullmatch(r"\w+(?:[ -]\w+)*", part) else quoted(part) for part in parts)
 
 
 def _names(session: Session) -> list[tuple[str, ...]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Ints
 from monitor.inspection.reading import naming
-from monitor.inspection.reading.choice import DoubtError, UnsuitableError, listed, unbeaten
+from monitor.inspection.reading.choice import UnsuitableError, listed, the_one, unbeaten
 from monitor.inspection.sample import Values
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import TIME_KINDS
@@ -17,8 +17,6 @@ from monitor.times import DAY, HOUR
 UTC = ZoneInfo("UTC")
 _UNREADABLE_SHARE = 0.2
 _PLAIN = naming.TIME | naming.OF_AN_EVENT | naming.OF_PREDICTING
-_THIS_AGE = (10**12, 10**13)
-"""The years 2001 to 2286, in milliseconds."""
 
 
 def instants(values: Values) -> Ints:
@@ -28,21 +26,15 @@ def instants(values: Values) -> Ints:
 def holds_times(values: Values) -> bool:
     if values.column.kind in TIME_KINDS:
         return True
+    name = values.name
     if not values.present.any():
-        return naming.says(values.name, naming.TIME)
+        return naming.says(name, naming.TIME)
     # Any number of ten digits could be epoch seconds, so a number needs a name that says so.
-    if (values.numbers > 0).any() and not _is_named_as_time(values.name):
+    named = naming.says(name, naming.TIME) or naming.says_only(name, naming.OF_AN_EVENT | naming.OF_CHANGING)
+    if (values.numbers > 0).any() and not named:
         return False
     times = instants(values)
     return bool((times > UNREADABLE).any() and (times == UNREADABLE).sum() <= _UNREADABLE_SHARE * values.present.sum())
-
-
-def in_milliseconds(values: Values) -> int | None:
-    """What to divide epoch microseconds or nanoseconds by."""
-    if not _is_named_as_time(values.name) or not len(numbers := values.numbers[values.numbers > 0]):
-        return None
-    fitting = (by for by in (10**3, 10**6) if _THIS_AGE[0] <= np.median(numbers) / by < _THIS_AGE[1])
-    return None if holds_times(values) else next(fitting, None)
 
 
 def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Values | None:
@@ -56,31 +48,25 @@ def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Valu
     ]
     # `predicted_delivery` is something that was predicted.
     plain = [values for values in own if naming.says_only(values.name, _PLAIN)]
-    telling = [
-        each
-        for each in own
-        if naming.says(each.name, naming.OF_PREDICTING - ({"predicted"} if each not in plain else set()))
-    ]
+    said = [each for each in own if naming.says(each.name, naming.OF_PREDICTING)]
+    telling = [each for each in said if each in plain or not naming.says(each.name, {"predicted"})]
     named = telling or plain or own
     left = unbeaten(
         {each: (each.present.all(), not any(_is_coarser(each, other) for other in named)) for each in named}, agree
     )
-    if not telling and len(left) == 1 and naming.says(left[0].name, {"created"}):
-        # Rows that were created in bulk may have been loaded then, or scored then.
+    if not telling and len(left) == 1:
+        # Rows that were stamped in bulk may have been loaded then, or scored then.
         longer = [each for each in own if each.present.all() and _reach(each) > max(DAY, 20 * _reach(left[0]))]
         left += [each for each in longer if _reach(left[0]) < HOUR or _is_coarser(left[0], each)]
-    if len(left) > 1:
-        raise DoubtError("several columns could say when a prediction was made", "time", (each.name for each in left))
     if not left:
         dates = (each for each in others if naming.says(each.name, naming.TIME))
         refuse_ambiguous_dates([each for each in dates if not naming.says(each.name, naming.NO_EVENT)])
-    return left[0] if left else None
+    return the_one(left, "several columns could say when a prediction was made", "time") if left else None
 
 
 def agree(one: Values, other: Values) -> bool:
     """Whether nearly every row would fall in the same windows by either."""
-    gaps = np.abs(instants(one).astype(float) - instants(other))
-    return not len(gaps) or bool(np.quantile(gaps, 0.9) < HOUR / 4)
+    return _gap(one, other, 0.9) < HOUR / 4
 
 
 def is_loaders(time: Values, times: Sequence[Values]) -> bool:
@@ -96,22 +82,21 @@ def _reach(values: Values) -> int:
 
 def _is_coarser(one: Values, other: Values) -> bool:
     """As a date is beside its timestamp, or the time at which a load created many rows at once."""
+    alike = naming.says(one.name, {"created"}) or _gap(one, other, 0.5) < DAY
+    return alike and 2 * one.distinct_count < other.distinct_count
+
+
+def _gap(one: Values, other: Values, quantile: float) -> float:
     gaps = np.abs(instants(one).astype(float) - instants(other))
-    return 2 * one.distinct_count < other.distinct_count and (
-        naming.says(one.name, {"created"}) or bool(np.median(gaps) < DAY)
-    )
+    return float(np.quantile(gaps, quantile)) if len(gaps) else 0
 
 
 def find_labeled_at(times: Sequence[Values], label: Values) -> Values | None:
     """By its name, or by being filled in just the rows that have a label."""
-    signs = {
-        values: (
-            naming.says(values.name, naming.OF_LABELING | naming.subject(label.name, naming.TIME)),
-            not label.present.all() and (values.present == label.present).all(),
-        )
-        for values in times
-    }
-    return next(iter(unbeaten({values: own for values, own in signs.items() if any(own)})), None)
+    topic = naming.OF_LABELING | naming.subject(label.name, naming.TIME)
+    alike = [each for each in times if not label.present.all() and (each.present == label.present).all()]
+    named = [each for each in times if naming.says(each.name, topic)]
+    return max(named + alike, key=lambda each: each in named and each in alike, default=None)
 
 
 def find_updated_at(times: Sequence[Values]) -> Values | None:
@@ -121,16 +106,11 @@ def find_updated_at(times: Sequence[Values]) -> Values | None:
     return next(iter(changed + [values for values in lasting if is_loaders(values, times)]), None)
 
 
-def _is_named_as_time(name: str) -> bool:
-    return naming.says(name, naming.TIME) or naming.says_only(name, naming.OF_AN_EVENT | naming.OF_CHANGING)
-
-
 def refuse_ambiguous_dates(columns: Sequence[Values]) -> None:
-    for values in columns:
-        if values.pages:
-            seen = values.pages[0].examples(values.present[: values.pages[0].size])
-            if any(re.match(r"\d+([/.-])\w+\1\d", text) for text in seen):
-                raise UnsuitableError(
-                    f"the times in {values.name} could be read in several ways ({listed(seen)}): store them as "
-                    "timestamps, ISO 8601 text such as 2026-02-01, or epoch seconds, or convert them in a view"
-                )
+    for values in (each for each in columns if each.pages):
+        seen = values.pages[0].examples(values.present[: values.pages[0].size])
+        if any(re.match(r"\d+([/.-])\w+\1\d", text) for text in seen):
+            raise UnsuitableError(
+                f"the times in {values.name} could be read in several ways ({listed(seen)}): store them as "
+                "timestamps, ISO 8601 text such as 2026-02-01, or epoch seconds, or convert them in a view"
+            )

@@ -129,9 +129,8 @@ def read_sample(
     last_by: str = "",
 ) -> list[Values]:
     query = limited(session, relation, [column.sql for column in columns], rows, condition, last_by)
-    pages = list(
-        session.dialect.pages(session, Relation(f"({query}) some_rows"), columns, Selection.everything(columns[0]))
-    )
+    some = Relation(f"({query}) some_rows")
+    pages = [list(page) for page in session.dialect.pages(session, some, columns, Selection.everything(columns[0]))]
     return [Values(column, [page[index] for page in pages]) for index, column in enumerate(columns)]
 
 

@@ -57,13 +57,20 @@ class OpenRelation:
         whole = replace(self, relation=replace(self.relation, where=None), columns={name: column})
         # Under the column's own name, ClickHouse would take the minimum for the column in the condition too.
         oldest, least = FOREVER, replace(column, sql="aucmon_least")
+        is_text = column.kind in (Kind.TEXT, Kind.ANY)
         for condition in whole.select(name, [Span(EARLIEST, FOREVER)]).ranges:
-            lowest = Relation(f"({whole.relation.select([f'min({column.sql}) AS {least.sql}'], condition)}) lowest")
+            query = whole.relation.select([f"min({column.sql}) AS {least.sql}"], condition)
+            # Without a limit, SQLite moves the outer condition inside, and then walks the whole index for the minimum.
+            lowest = Relation(
+                f"({self.session.dialect.first_rows(query, 1) if column.kind is Kind.ANY else query}) lowest"
+            )
             oldest = min(
                 oldest, replace(whole, relation=lowest, columns={name: least})._least(name, Selection.everything(least))
             )
+            if is_text and oldest < FOREVER:
+                break
         # The lowest text need not be the earliest time, nor readable.
-        if oldest == FOREVER or column.kind in (Kind.TEXT, Kind.ANY):
+        if oldest == FOREVER or is_text:
             oldest = min(oldest, whole._least(name, whole.select(name, [Span(EARLIEST, oldest)])))
         return None if oldest == FOREVER else oldest
 

@@ -108,10 +108,8 @@ class MySQL(PackingDialect):
         return [f"group_concat({_row(columns)} SEPARATOR '')"]
 
     def unpack(self, columns: Sequence[Column], count: int, packed: Row) -> Page | None:
-        texts = str(packed[0] or b"", "utf-8", "backslashreplace").split("\0")
-        if len(texts) - 1 != count * len(columns):
-            return None
-        return [Cells.of_texts(texts[at : -1 : len(columns)], column.kind) for at, column in enumerate(columns)]
+        joined = packed[0] or b""
+        return _cells(columns, joined) if joined.count(0) == count * len(columns) else None
 
     def streamed(self, projection: Projection, condition: str) -> Generator[Page]:
         session, columns = projection.session, projection.columns
@@ -168,6 +166,13 @@ def _plan(session: Transaction, sql: str) -> list[Row]:
         if _NO_PLAN.search(str(error)):
             return []
         raise
+
+
+def _cells(columns: Sequence[Column], joined: bytes) -> Page:
+    """A generator, so that the thread that queries leaves this work to the reader and keeps the server busy."""
+    texts = str(joined, "utf-8", "backslashreplace").split("\0")
+    for at, column in enumerate(columns):
+        yield Cells.of_texts(texts[at : -1 : len(columns)], column.kind)
 
 
 def _row(columns: Sequence[Column]) -> str:

@@ -1,7 +1,7 @@
 """One column of a page of rows, whichever way it crossed the wire, and its reading as numbers or names."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
@@ -114,7 +114,8 @@ class Cells:
         return list(dict.fromkeys(found + ["NULL"] * bool(in_no_part.any())))[:count]
 
 
-Page: TypeAlias = Sequence[Cells]
+Page: TypeAlias = Iterable[Cells]
+"""The columns of some rows, to be gone through once."""
 
 
 def spell(value: object) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import click
 
-from benchmarks.speed import accuracy, alternatives, files, growth, targets
+from benchmarks.speed import accuracy, alternatives, fastest, growth, start_up, targets
 from benchmarks.speed.harness import Bench, Line, print_table
 
 PARTS = {
@@ -23,7 +23,10 @@ PARTS = {
     "large": targets.ten_times_the_history,
     "alternatives": alternatives.alternatives,
     "arrays": alternatives.arrays,
-    "files": files.files,
+    "adbc": fastest.adbc,
+    "files": fastest.files,
+    "slices": fastest.slices,
+    "start": start_up.start_up,
     "growth": growth.growth,
     "upkeep": growth.upkeep,
     "accuracy": accuracy.accuracy,
@@ -43,7 +46,8 @@ def _measure(part: str, bench: Bench) -> Iterator[Line]:
 @click.option("--keep", is_flag=True, help="Leave the tables for the next run, within the day.")
 def main(parts: tuple[str, ...], rows: int, repeats: int, keep: bool) -> None:
     """Print the speed tables: all of them, or the named parts."""
-    compileall.compile_dir(Path(__file__).parent.parent / "monitor", quiet=1)  # as an install does
+    for package in ("monitor", "aucmon"):
+        compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)  # as an install does
     logging.disable(logging.WARNING)  # alerts from the parts that run in this process would break up the table
     folder = Path(tempfile.gettempdir(), "aucmon-bench")
     folder.mkdir(exist_ok=True)

@@ -41,15 +41,15 @@ SCENARIOS = {
 }
 
 
-def stream(name: str, random: np.random.Generator, began: int) -> pd.DataFrame:
+def stream(name: str, random: np.random.Generator, began: int, count: int = ROWS) -> pd.DataFrame:
     """A calibrated model with 20 other columns, three of which go with its score, as its features would."""
-    times = np.sort(random.integers(START, NOW, ROWS))
-    risk = random.normal(size=ROWS)
+    times = np.sort(random.integers(START, NOW, count))
+    risk = random.normal(size=count)
     scores = 1 / (1 + np.exp(2.5 - risk * np.where((times >= began) & (name == "harder traffic"), 1.5, 1.8)))
-    rows = pd.DataFrame({"label": 1.0 * (random.random(ROWS) < scores), "score": scores})
+    rows = pd.DataFrame({"label": 1.0 * (random.random(count) < scores), "score": scores})
     for index in range(10):
         values = [f"v{value}" for value in range(3 + index)]
-        rows[f"text_{index}"] = pd.Categorical.from_codes(random.integers(len(values), size=ROWS), values)
+        rows[f"text_{index}"] = pd.Categorical.from_codes(random.integers(len(values), size=count), values)
         rows[f"number_{index}"] = random.lognormal(3 + 0.7 * risk * (index >= 7)).round(2)
     changed = (times >= began) & SCENARIOS[name].scrambled(rows)
     rows.loc[changed, "score"] = random.permutation(scores[changed])

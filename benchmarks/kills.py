@@ -5,6 +5,7 @@ function that is the phase, and another inside a write transaction. The flags ou
 landed. A kill that came too late is checked like any other, but not counted.
 """
 
+import gzip
 import logging
 import multiprocessing
 import shutil
@@ -34,6 +35,7 @@ ROWS = 50_000
 PURGED = 10_000
 MOST_STRETCHES = 256
 WINDOWS = {"1h": HOUR, "30d": 30 * DAY}
+FIRST_FORMAT = Path(__file__).parents[1] / "tests/state/formats/state-0001.sql.gz"
 FORK = multiprocessing.get_context("fork")
 
 
@@ -93,8 +95,16 @@ class Scene:
 
 
 class Migration(Scene):
+    """The state has the first format, and holds another model."""
+
     phase = store.Store, "_take_over"
     rows = 2000
+
+    def prepare(self):
+        with closing(sqlite3.connect(self.site.folder / "aucmon.db")) as state, state:
+            state.executescript(gzip.decompress(FIRST_FORMAT.read_bytes()).decode())
+            for table in ("documents", "blobs", "events"):
+                state.execute(f"UPDATE aucmon_{table} SET model = 'earlier'")
 
 
 class FirstLoad(Scene):

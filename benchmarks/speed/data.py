@@ -63,6 +63,8 @@ class Table:
     database: Database
     rows: int
     uuids: bool = False
+    texts: bool = False
+    """With text for ids, and weights."""
     sliced: bool = False
     """With two segment columns of 20 values, and three versions."""
     shuffled: bool = False
@@ -72,7 +74,7 @@ class Table:
 
     @cached_property
     def name(self) -> str:
-        flags = [flag for flag in ("uuids", "sliced", "shuffled", "indexed") if getattr(self, flag)]
+        flags = [flag for flag in ("uuids", "texts", "sliced", "shuffled", "indexed") if getattr(self, flag)]
         name = "_".join([self.purpose, str(self.rows), f"{self.days}d", *flags])
         if not sa.inspect(self.database.engine).has_table(name):
             self._create(name)
@@ -95,6 +97,8 @@ class Table:
         )
 
     def _id(self, number: str) -> str:
+        if self.texts:
+            return f"'order-' || left(md5(({number})::text), 20)"
         return f"md5(({number})::text)::uuid" if self.uuids else number
 
     def _create(self, name: str) -> None:
@@ -104,9 +108,9 @@ class Table:
             "mariadb": ("datetime(6)", f"utc_timestamp(6) - INTERVAL {seconds} * 1000000 MICROSECOND"),
             "sqlite": ("text", f"strftime('%Y-%m-%d %H:%M:%f', julianday('now') - {seconds} / 86400)"),
         }[kind]
-        id_type = "uuid" if self.uuids else "integer" if kind == "sqlite" else "bigint"
+        id_type = "uuid" if self.uuids else "text" if self.texts else "integer" if kind == "sqlite" else "bigint"
         columns = f"score double precision, label integer, predicted_at {time_type}, labeled_at {time_type}"
-        columns += ", country text, channel text, release text" * self.sliced
+        columns += ", country text, channel text, release text" * self.sliced + ", amount double precision" * self.texts
         key = " PRIMARY KEY" * (kind != "postgres")
         self.database.run(
             f"CREATE TABLE {name} (id {id_type}{key}, {columns})",
@@ -129,6 +133,7 @@ class Table:
         label = "CASE WHEN (n * 7919) % 10007 < 500 THEN 1 ELSE 0 END"
         logit = f"2 * ({uniform} + {uniform} + {uniform}) - 6 + 1.47 * {label}"
         slices = ", 'c' || (n * 31) % 1009 % 20, 'h' || (n * 17) % 1013 % 20, 'v' || n % 3" * self.sliced
+        weight = f", 1 + 99 * {uniform}" * self.texts
         score = score.replace("score", f"1 / (1 + exp(-({logit})))")
         numbers = numbers.replace("generate_series(1,", "generate_series(1::bigint,")
-        return f"SELECT {self._id(number)}, {score}, {label}, {time}, {time}{slices} FROM {numbers}"
+        return f"SELECT {self._id(number)}, {score}, {label}, {time}, {time}{slices}{weight} FROM {numbers}"

@@ -54,7 +54,7 @@ def timed(command: list[str], **options: Any) -> Run:
         process = subprocess.Popen(command, stdout=output, stderr=errors, **options)
         while process.poll() is None:
             peak = max(peak, peak_mebibytes(process.pid))
-            time.sleep(0.01)
+            time.sleep(0.003)
         seconds = time.perf_counter() - started
         for stream in (output, errors):
             stream.seek(0)
@@ -200,9 +200,11 @@ class Bench:
 
 def script(table: Table) -> Callable[[], Run]:
     """The yardstick. It prints its seconds without imports."""
-    return partial(timed, [sys.executable, "-m", "benchmarks.speed.script", table.database.url, table.name])
+    columns = "label, score" + ", amount" * table.texts
+    return partial(timed, [sys.executable, "-m", "benchmarks.speed.script", table.database.url, table.name, columns])
 
 
 def model(table: Table, source: dict[str, Any] | None = None, **settings: Any) -> dict[str, Any]:
     slices = {"segments": ["country", "channel"], "columns": {"version": "release"}} if table.sliced else {}
-    return {"source": {"url": table.database.url, "table": table.name, **(source or {})}, **slices, **settings}
+    weights = {"columns": {"weight": "amount"}} if table.texts else {}
+    return {"source": {"url": table.database.url, "table": table.name, **(source or {})}} | slices | weights | settings

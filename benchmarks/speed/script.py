@@ -1,4 +1,4 @@
-"""The yardstick: fetch label and score, and call scikit-learn. Prints the seconds that took, imports aside."""
+"""The yardstick: fetch the columns, and call scikit-learn. Prints the seconds that took, imports aside."""
 
 import sys
 import time
@@ -7,10 +7,10 @@ import numpy as np
 import sqlalchemy as sa
 from sklearn.metrics import roc_auc_score
 
-url, table = sys.argv[1:]
+url, table, columns = sys.argv[1:]
 cursor = sa.create_engine(url).raw_connection().cursor()
 started = time.perf_counter()
-cursor.execute(f"SELECT label, score FROM {table}")
-labels, scores = np.array(cursor.fetchall()).T
-roc_auc_score(labels, scores)
+cursor.execute(f"SELECT {columns} FROM {table}")
+labels, scores, *weights = np.array(cursor.fetchall()).T
+roc_auc_score(labels, scores, sample_weight=weights[0] if weights else None)
 print(time.perf_counter() - started)

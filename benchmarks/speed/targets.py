@@ -47,10 +47,15 @@ def first_load(bench: Bench) -> Iterator[Line]:
 
 
 def other_databases(bench: Bench) -> Iterator[Line]:
-    for name, least in (("MariaDB", 1), ("SQLite", 0.5)):
-        table = bench.table(name.lower())
+    tables = {
+        "MariaDB": bench.table("mariadb"),
+        "SQLite": bench.table("sqlite"),
+        "PostgreSQL, text ids with weights": bench.table(texts=True),
+    }
+    for name, table in tables.items():
         plain, load = in_turns([script(table), bench.setup(table).first_load], bench.repeats)
-        yield against(f"First load, {name}", load.seconds, plain.seconds, least)
+        yield against(f"First load, {name}", load.seconds, plain.seconds, 2)
+        yield at_most("Its peak memory", load.mebibytes, 200, " MiB")
 
 
 def poll_seconds(bench: Bench, table: Table) -> tuple[float, float]:

@@ -67,6 +67,8 @@ def explain(
     from monitor.export.page.values import moment
     from monitor.inspection.given import explain_data
 
+    if reference is None:
+        raise ValueError("reference is None: pass the set to compare with, such as the test set")
     with _columns(score, label, positive) as columns:
         model = explain_data(_checked(data), _checked(reference), columns, _many(by))
     written = {"generated_at": moment(system_clock()), "models": [model]}
@@ -80,6 +82,9 @@ def _columns(
     """Within the block, a command's error becomes a `ValueError` that has keywords in place of options."""
     from monitor.inspection.reading.choice import ColumnOptions
 
+    if not all(isinstance(name, str | int | None) for name in (score, label, time)):
+        raise ValueError("score=, label= and time= take a column's name: for arrays, use evaluate")
+    score, label, time = (None if name is None else str(name) for name in (score, label, time))
     try:
         yield ColumnOptions(score=score, label=label, positive=_many(positive), time=time, segment=_many(segments))
     except AucmonError as error:
@@ -91,7 +96,15 @@ def _checked(data: Data | None) -> Data | None:
     """A stream would not do, since the rows are read more than once."""
     if not (data is None or isinstance(data, str | os.PathLike) or hasattr(type(data), "columns")):
         raise ValueError(f"a {type(data).__name__} cannot be read: pass a path, or a pandas, Polars or Arrow frame")
-    return data
+    return _with_plain_columns(data) if hasattr(type(data), "reset_index") else data
+
+
+def _with_plain_columns(frame: Any) -> Any:
+    """DuckDB sees no index of pandas, and refuses a frame that has a column of periods."""
+    if named := [name for name in frame.index.names if name is not None and name not in frame.columns]:
+        frame = frame.reset_index(named)
+    periods = [name for name, kind in frame.dtypes.items() if str(kind).startswith("period")]
+    return frame.assign(**{str(name): frame[name].dt.start_time for name in periods}) if periods else frame
 
 
 def _many(given: object) -> tuple[str, ...]:

@@ -14,7 +14,7 @@ from monitor.inspection.explain.explaining import explain_sets
 from monitor.inspection.reading.choice import ColumnOptions
 from monitor.inspection.reading.finder import find_reading
 from monitor.records.labels import explain_rejections
-from monitor.runner.given import look_at
+from monitor.runner.one_look import look_at
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.settings.urls import FILE_TABLE

@@ -93,6 +93,14 @@ def test_dates_that_can_be_read_in_one_way(tmp_path, spelling):
     assert rows == {"total": len(DAYS), "2026-01": january, "2026-02": len(DAYS) - january}
 
 
+def test_files_that_spell_numbers_differently_are_each_read_in_their_own_way(tmp_path):
+    for name, text in enumerate((CLEAN, EUROPEAN, f"{EUROPEAN}1;#DIV/0!\n", f"{CLEAN}1,oops\n")):
+        (tmp_path / f"{name}.csv").write_text(text)
+    model = report(tmp_path)
+    assert [(of["reason"], of["rows"]) for of in model["rejected"]] == [("score", 2)]
+    assert (model["rows"], model["cohorts"][0]["auc"]) == (4 * len(LABELS), approx(roc_auc_score(LABELS, SCORES)))
+
+
 def test_one_file_of_a_folder_settles_the_order_of_day_and_month_for_all(tmp_path):
     for name, day in (("a.csv", "01/02/2026"), ("b.csv", "13/02/2026")):
         (tmp_path / name).write_text(as_csv(date=[day] * len(LABELS), label=LABELS, score=SCORES))

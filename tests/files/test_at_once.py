@@ -9,7 +9,7 @@ from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
 from monitor.aggregate import at_once
 from monitor.evaluate.baselines import stretches
-from monitor.runner import given
+from monitor.runner import one_look
 from monitor.times import DAY
 from tests.files.samples import report, scored, write
 from tests.support.site import START
@@ -32,9 +32,9 @@ def spread_over(days):
 @pytest.fixture(autouse=True)
 def read_by_rows(monkeypatch):
     """Each time that the cells would not do."""
-    calls, load_once = [], given.load_once
+    calls, load_once = [], one_look.load_once
     monkeypatch.setattr(at_once, "LEAST_ROWS", 1000)
-    monkeypatch.setattr(given, "load_once", lambda *arguments: calls.append(1) or load_once(*arguments))
+    monkeypatch.setattr(one_look, "load_once", lambda *arguments: calls.append(1) or load_once(*arguments))
     return calls
 
 

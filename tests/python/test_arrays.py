@@ -115,3 +115,8 @@ def test_arrays_need_no_database_and_no_frames():
     program = "import aucmon, sys; aucmon.evaluate([0, 1], [0.1, 0.2]); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sqlalchemy", "duckdb", "pandas", "polars", "pyarrow"} & set(loaded)
+
+
+def test_a_masked_label_has_not_come():
+    figures = aucmon.evaluate(np.ma.array(LABELS, mask=[0, 1, 0, 0, 0]), SCORES)
+    assert (figures.unlabeled, figures.roc_auc) == (1, 1)

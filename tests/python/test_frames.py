@@ -73,3 +73,18 @@ def test_a_notebook_shows_the_charts():
         assert "The baseline is the reference set" in frame.locator("body").inner_text()
         tab.set_content(aucmon.explain(scored(auc=0.7), reference=scored(seed=1))._repr_html_())
         frame.get_by_text("AUC").first.wait_for()
+
+
+def test_pandas_columns_may_be_numbered_and_times_an_index_of_periods():
+    frame = (
+        scored()
+        .set_axis([0, 1], axis=1)
+        .set_index(pd.PeriodIndex(["2026-01", "2026-02"] * 1000, freq="M", name="date"))
+    )
+    cohorts = aucmon.report(frame, label=0, score=1, by="month").to_dict()["cohorts"]
+    assert [cohort["name"] for cohort in cohorts] == ["total", "2026-01", "2026-02"]
+
+
+def test_an_empty_path_is_not_the_working_folder():
+    with pytest.raises(ValueError, match="path is empty"):
+        aucmon.report("")

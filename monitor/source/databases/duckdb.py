@@ -51,6 +51,8 @@ def given(data: object) -> Iterator[DatabaseUrl]:
     """A database whose table `file` has the rows of a path, a glob, or a pandas, Polars or Arrow frame, in order."""
     key = uuid.uuid4().hex
     if isinstance(data, str | os.PathLike):
+        if not os.fspath(data):
+            raise SourceError("the path is empty: name a file, a folder or a glob")
         folder = Folder(os.path.abspath(os.path.expanduser(data)))  # noqa: PTH100, PTH111
         _given[key] = partial(_show_files, folder, whole=True)
     else:

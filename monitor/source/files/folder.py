@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
 from monitor.errors import SourceError
-from monitor.source.files.formats import Contents, inspect_file
+from monitor.source.files.formats import Contents, Reader, inspect_file
 from monitor.source.files.listing import Stamp, list_files
 from monitor.source.files.spellings import ANY, Spelling, converted
 from monitor.source.files.sql import quoted
@@ -76,23 +76,28 @@ class Folder:
             for name, fits in contents.spellings.items():
                 spellings[name.casefold()] = spellings.get(name.casefold(), ANY) & fits
         parts = []
-        for (reader, columns), alike in groupby(files, lambda path: files[path][:2]):
-            paths = list(alike)
-            untyped = files[paths[0]].spellings
+        for (reader, columns), alike in groupby(files, lambda path: _reading(files[path], spellings)):
             selected = [
-                f"{converted(quoted(name), spellings[name.casefold()])} AS {quoted(name)}"
-                if name in untyped
-                else quoted(name)
-                for name, _ in columns
+                quoted(name) if fits is None else f"{converted(quoted(name), fits)} AS {quoted(name)}"
+                for name, _, fits in columns
             ]
             if self._code_column:
                 reader = reader._replace(options=f"{reader.options}, filename = 'aucmon_path'")
                 selected.append(f"(md5_number_lower(aucmon_path) >> 11)::BIGINT AS {self._code_column}")
-            parts.append(f"({reader.rows_of(paths, ', '.join(selected))})")
+            parts.append(f"({reader.rows_of([*alike], ', '.join(selected))})")
         # In pairs, since the depth of a query is limited.
         while len(parts) > 1:
             parts = [f"({' UNION ALL BY NAME '.join(parts[first : first + 2])})" for first in range(0, len(parts), 2)]
         return parts[0]
+
+
+def _reading(file: Contents, shared: Mapping[str, Spelling]) -> tuple[Reader, list[tuple[str, str, Spelling | None]]]:
+    """Where no spelling fits all files, each has its own. Plain numbers can be read as text, and may be names."""
+    spellings = {
+        name: shared[name.casefold()] or (Spelling(0) if own & (Spelling.WHOLE | Spelling.PLAIN) else own)
+        for name, own in file.spellings.items()
+    }
+    return file.reader, [(name, kind, spellings.get(name)) for name, kind in file.columns]
 
 
 def _cause(error: Exception) -> str:

@@ -57,6 +57,7 @@ def fitting(column: str, *, commas_are_decimal: bool) -> str:
         like(rf"{_UNITS},\d+{_EXPONENT}|-?[1-9]\d{{0,2}}(\.\d{{3}})+(,\d+)?"): Spelling.COMMA,
         like(r"-?[1-9]\d{0,2}(,\d{3})+(\.\d+)?"): Spelling.GROUPED,
         like(r"-?\d+([.,]\d+)? ?%"): Spelling.PERCENT,
+        like(r"#[A-Z/]+0?[!?]"): ANY,  # a spreadsheet's error, such as #DIV/0!
         like(r"\d{4}[/.].*"): of_dates(Spelling.YEAR_FIRST),
         like(r"(\d\d?[-/. ]\w+[-/. ]|\pL+ \d\d?,? )\d.*"): of_dates(Spelling.DAY_FIRST, Spelling.MONTH_FIRST),
     }

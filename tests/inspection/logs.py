@@ -303,6 +303,7 @@ DELETED = {
     "a flag as text": one(_SPOILED | {"__deleted": np.take(["false", "true"], GONE)}),
     "a soft delete": one(_SPOILED | {"is_deleted": GONE * 1}),
     "a flag that lost its capitals": one(_SPOILED | {"ISDELETED": GONE}),
+    "a short flag": one(_SPOILED | {"DEL_FLAG": GONE * 1}),
     "a stream of changes": one(with_deletes(_SPOILED, **{"METADATA$ACTION": ("INSERT", "DELETE")})),
     "a log of operations": one(with_deletes(_SPOILED, __op=("c", "d"))),
     "a log with a flag": one(with_deletes(_SPOILED, __deleted=("false", "true"))),

@@ -86,6 +86,12 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             ["label", "is_spam"],
             "is_spam",
         ),
+        (
+            KEYS | {"label": logs.SAID ^ (logs.ID % 70 == 0), "score": SCORE, "is_fraud": LABEL},
+            "label",
+            ["label", "is_fraud"],
+            "is_fraud",
+        ),
         (KEYS | {"label": LABEL, "ip_score": NOISE, "pct": 100 * SCORE}, "score", ["pct", "ip_score"], "pct"),
         (KEYS | {"label": LABEL, "proba_0": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
         (

@@ -12,6 +12,8 @@ from monitor.inspection.sample import Values
 
 _ENOUGH_OF_A_CLASS = 20
 """With fewer, a good model may part the classes perfectly."""
+_NEARLY_CUT = 0.95
+"""As an AUC."""
 
 
 def possible_labels(columns: Sequence[Values], output: Output) -> list[Values]:
@@ -40,7 +42,11 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
         signs: dict[Values, tuple[object, ...]] = {
             each: (naming.says(each.name, naming.TRUTH), each in predicted, not is_cut(each, output)) for each in plain
         }
-        return unbeaten(signs, evidence.mirrors)
+        left = unbeaten(signs, evidence.mirrors)
+        # One that the score all but decides may be the model's decision, with a few overrides.
+        doubted = any(_is_nearly_cut(each, output) and not naming.says(each.name, naming.TRUTH) for each in left)
+        rivals = [each for each in outcomes if doubted and each in predicted and not _is_nearly_cut(each, output)]
+        return left + rivals
     named = [each for each in candidates if _is_named(each, output)]
     # A value such as "male" is not an outcome just because the model leans on it.
     flags = [each for each in predicted if None not in map(evidence.usual_class, evidence.decided(each))]
@@ -95,6 +101,10 @@ def is_cut(label: Values, output: Output) -> bool:
     shares = np.array([values.numbers for values in output.columns])
     tops = shares == shares.max(axis=0)
     return all(tops[:, label.among([each])].all(axis=1).any() for each in evidence.decided(label))
+
+
+def _is_nearly_cut(label: Values, output: Output) -> bool:
+    return any(abs((evidence.auc(*each) or 0.5) - 0.5) > _NEARLY_CUT - 0.5 for each in _contrasts(label, output))
 
 
 def _contrasts(label: Values, output: Output) -> list[tuple[Floats, Mask, Mask]]:

@@ -20,6 +20,7 @@ from monitor.source.catalog import describe
 
 _LEAST_PREDICTIONS = 10
 """Fewer may have one row of each label by chance."""
+_GONE = frozenset(["deleted", "del"])
 _DELETES = ("d", "delete", "deleted")
 _OPERATIONS = {*_DELETES, *"crui", "create", "read", "insert", "update", "update_preimage", "update_postimage"}
 
@@ -50,8 +51,8 @@ def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None
         name, sql, seen = values.name, table.sql(values), {normal_label(each): each for each in values.categories}
         own = naming.is_loaders(name) or naming.says(name, {"metadata"})
         # `app_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
-        of_row = not naming.subject(name, naming.TIME | {"deleted", "row", "record", "soft", "marked"})
-        says_gone = naming.says(name, {"deleted", "removed"}) if own else of_row and naming.says(name, {"deleted"})
+        of_row = not naming.subject(name, naming.TIME | _GONE | {"row", "record", "soft", "marked"})
+        says_gone = naming.says(name, _GONE | {"removed"}) if own else of_row and naming.says(name, _GONE)
         is_flag = values.distinct_count <= 2 and None not in map(evidence.usual_class, seen)
         if says_gone and (is_flag or timing.holds_times(values)):
             live = [each for each in values.categories if evidence.usual_class(each) == NEGATIVE]

@@ -109,7 +109,9 @@ def test_a_bug_in_one_model_costs_a_single_run_no_other(site, monkeypatch, caplo
     configure(site, others={"buggy": site.config["models"]["m"]})
     evaluate = LoadedModel.evaluate
     monkeypatch.setattr(
-        LoadedModel, "evaluate", lambda self, now: 1 / 0 if self.state.name == "buggy" else evaluate(self, now)
+        LoadedModel,
+        "evaluate",
+        lambda self, now, **how: 1 / 0 if self.state.name == "buggy" else evaluate(self, now, **how),
     )
     with Store.scratch() as store:
         snapshots = catch_up(load_config(site.path), store)

@@ -177,6 +177,8 @@ def test_the_oldest_text_time_is_not_the_lowest_text(source):
     source.create(predicted_at="varchar(40)")
     source.add(predicted_at=["2020-99-99", "2026-02-16T12:00:00Z", "2026-02-16T20:00:00+09:00", f"{NOW // SECOND}"])
     assert source.feed().oldest() == NOW - HOUR
+    source.add(id=9, predicted_at=f"{(NOW - DAY) // SECOND}")
+    assert source.feed().oldest() == NOW - DAY
 
 
 def test_an_index_is_noticed(source):

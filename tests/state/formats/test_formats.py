@@ -9,8 +9,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
 
 from monitor.errors import SourceError
+from monitor.state import tables
 from monitor.times import DAY, SECOND
 from tests.support.site import Site
 
@@ -46,6 +49,14 @@ def assert_whole(site, expected):
     assert firing.items() >= expected["firing_since"].items()
     events = [[event.at, str(event.id), event.firing, event.evidence] for event in snapshot.events]
     assert events[: len(expected["events"])] == expected["events"]
+
+
+def test_it_gets_the_tables_that_a_new_state_is_made_with(site, expected):
+    create_empty_source(site, expected)
+    site.poll()
+    with site.store.reading() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": "aucmon_version"})
+        assert compare_metadata(context, tables.metadata) == []
 
 
 def test_it_is_served_while_the_source_is_down(site, expected):

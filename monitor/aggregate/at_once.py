@@ -56,8 +56,8 @@ class Counted(NamedTuple):
 def count_at_once(model: Model, by: str | None, traffic: Traffic) -> Counted | None:
     """None where the rows are few, would fill too many cells, or hold more than cells can, such as labels' times."""
     roles, layout = prediction_roles(model), Layout.of(model)
-    is_plain = roles.ids == (NUMBER,) and len(roles.scores) == 1 and set(roles.fields) <= {VERSION}
-    if not is_plain or model.columns.labeled_at or not model.model_fields_set <= _SERVED or model.source.query:
+    is_plain = roles.ids == (NUMBER,) and len(roles.scores) == len(roles.times) == 1 and set(roles.fields) <= {VERSION}
+    if not is_plain or not model.model_fields_set <= _SERVED or model.source.query:
         return None
     if len(roles.keys) < len((NUMBER, roles.label, *roles.scores, *roles.times, *roles.fields, *roles.segments)):
         return None  # a column has two parts to play
@@ -83,13 +83,13 @@ def count_at_once(model: Model, by: str | None, traffic: Traffic) -> Counted | N
 
 
 def _query(opened: OpenRelation, roles: Roles, by: str | None) -> str | None:
-    """A row for each cell, with the source's columns under their own names: its least score, and its last times."""
+    """A row for each cell, with the source's columns under their own names: its least score, and its last time."""
     columns, relation = dict(opened.columns), opened.relation
-    score, times = columns.pop(roles.scores[0]), [columns.pop(name) for name in roles.times if name != TIME]
-    if score.kind not in (Kind.REAL, Kind.DOUBLE) or any(time.kind not in TIME_KINDS for time in times):
+    score, time = columns.pop(roles.scores[0]), columns.pop(roles.times[0], None)
+    if score.kind not in (Kind.REAL, Kind.DOUBLE) or (time and time.kind not in TIME_KINDS):
         return None
     keys = ", ".join(column.sql for column in columns.values())
-    instant = str(UNTIMED.start) if roles.predicted_at == TIME else f"epoch_us({times[0].sql})"
+    instant = f"epoch_us({time.sql})" if time else str(UNTIMED.start)
     [[rows, first, last]] = opened.session.rows(relation.select(["count(*)", f"min({instant})", f"max({instant})"]))
     if rows < LEAST_ROWS or first is None or first <= DAY:
         return None
@@ -99,7 +99,6 @@ def _query(opened: OpenRelation, roles: Roles, by: str | None) -> str | None:
     if not quantiles or (period := _period(instant, Span(first, last), by, groups)) is None:
         return None
     by_row = [keys, f"{score.sql} AS aucmon_score", f"{score.sql}::DOUBLE AS aucmon_x", f"{period} AS aucmon_period"]
-    by_row += [f"{time.sql} AS aucmon_time{place}" for place, time in enumerate(times)]
     figures = {
         score.sql: "min(aucmon_score)",
         "aucmon_most": "max(aucmon_score)",
@@ -107,10 +106,12 @@ def _query(opened: OpenRelation, roles: Roles, by: str | None) -> str | None:
         "aucmon_mean": "avg(aucmon_x)",
         "aucmon_square": "avg(aucmon_x * aucmon_x)",
         "aucmon_bin": _bin("aucmon_x", *quantiles),
-    } | {time.sql: f"max(aucmon_time{place})" for place, time in enumerate(times)}
+    }
+    if time:
+        by_row.append(f"{time.sql} AS aucmon_at")
+        figures[time.sql] = "max(aucmon_at)"
     selected = ", ".join(f"{figure} AS {name}" for name, figure in figures.items())
-    grouped = f"{keys}, aucmon_period, aucmon_bin"
-    return f"SELECT {keys}, aucmon_period, {selected} FROM ({relation.select(by_row)}) GROUP BY {grouped}"
+    return f"SELECT {keys}, aucmon_period, {selected} FROM ({relation.select(by_row)}) GROUP BY ALL"
 
 
 def _period(instant: str, times: Span, by: str | None, groups: int) -> str | None:

@@ -34,8 +34,19 @@ class Comparison(ExitStack):
     So rows that are numbered anew, or whose times move to another zone, are neither lost nor gained.
     """
 
-    def __init__(self, spills: Spills, dtype: np.dtype[np.void], label_classes: LabelClasses, *, edited: bool) -> None:
-        """Where scores tie, a row's time says more than its id, unless the config's columns or zone were `edited`."""
+    def __init__(
+        self,
+        spills: Spills,
+        dtype: np.dtype[np.void],
+        label_classes: LabelClasses,
+        *,
+        edited: bool,
+        by_file: bool = False,
+    ) -> None:
+        """Where scores tie, a row's time says more than its id, unless the config's columns or zone were `edited`.
+
+        Rows that are numbered `by_file` get new ids whenever some files are renamed or compacted.
+        """
         super().__init__()
         self._spills, self._dtype, self._label_classes = spills, dtype, label_classes
         pairings = [(_time_and_score, Order("time")), (_id_and_score, BY_ID)]
@@ -44,7 +55,7 @@ class Comparison(ExitStack):
         self._lost, self._gained = self._unpaired(self._unpaired([held, incoming], second, third_order), third, BY_ID)
         self.repeated = 0
         """How many are held twice: under the old id, and under the new one that a poll has seen since a rebuild."""
-        if not edited and (lost := self._lost_in_a_rebuild(held)):
+        if not edited and (lost := self._lost_in_a_rebuild(held, 0 if by_file else _NEARLY_ALL)):
             self.repeated, self._lost = self._lost.rows - lost.rows, lost
         self.moved = held.rows - self._lost.rows
         """How many have another id or time."""
@@ -112,16 +123,16 @@ class Comparison(ExitStack):
                 gained.add(pick(new := latest(rows), ~among(places(new), np.sort(places(old)))))
         return [lost, gained]
 
-    def _lost_in_a_rebuild(self, out_of_place: Spill) -> Spill | None:
-        """None unless nearly every row of the source is held under another id, whether or not also under its own."""
+    def _lost_in_a_rebuild(self, out_of_place: Spill, share: float) -> Spill | None:
+        """None unless this share of the source's rows is held under another id, whether or not also under its own."""
         rows = self._spills.predictions.rows
-        if not self._lost.rows or sum(int((~records["kept"]).sum()) for records in out_of_place) < _NEARLY_ALL * rows:
+        if not self._lost.rows or sum(int((~records["kept"]).sum()) for records in out_of_place) < share * rows:
             return None
         by_time = self._spill(Order("time"))
         for records in self._spills.predictions:
             by_time.add(latest(records))
         lost, others = self._unpaired([out_of_place, by_time], _time_and_score, BY_ID)
-        return lost if others.rows <= (1 - _NEARLY_ALL) * rows else None
+        return lost if others.rows <= (1 - share) * rows else None
 
     def _spill(self, order: Order) -> Spill:
         return self.enter_context(Spill(self._dtype, order))

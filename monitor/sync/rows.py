@@ -138,7 +138,10 @@ class RowsSync(SyncById):
                 for records in state.ledger.scan(span):
                     spills.held.add(records)
                     held_labels += int(np.count_nonzero(records["label"]))
-            with Comparison(spills, state.layout.dtype, self.label_classes, edited=False) as comparison:
+            by_file = bool(self.model.source.file and self.model.columns.predicted_at and not self.model.columns.id)
+            with Comparison(
+                spills, state.layout.dtype, self.label_classes, edited=False, by_file=by_file
+            ) as comparison:
                 if comparison.moved and not scope.whole:
                     return Audited(repairs, left_losses=True)
                 kept = self._certainly_purged(state.kept, oldest, now)

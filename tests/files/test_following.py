@@ -1,5 +1,6 @@
 """The daemon follows a folder, and reads what has changed."""
 
+import duckdb
 import numpy as np
 import pytest
 
@@ -32,6 +33,22 @@ def test_new_late_replaced_and_removed_files(site, ending, columns):
     del counts[5]
     assert_counted()
     assert site.audit().total == 0
+
+
+@pytest.mark.parametrize("columns", WITHOUT)
+def test_old_files_that_are_compacted_count_once(site, columns):
+    follow(site, columns=columns)
+    counts = tuple(sum(drop(site, f"{day}.parquet", day) for day in (9, 8, 5, 4, 3)))
+    site.poll()
+    old = [site.folder / f"in/{day}.parquet" for day in (9, 8)]
+    duckdb.read_parquet([*map(str, old)]).write_parquet(str(merged := site.folder / "in/old.parquet"))
+    touch(site, merged)
+    for path in old:
+        path.unlink()
+    assert site.poll(after=MINUTE).counts() == counts
+    if "predicted_at" not in columns:
+        merged.unlink()
+        assert site.poll(after=MINUTE).counts() == counts
 
 
 def test_only_what_has_changed_is_read_also_after_a_restart(site):

@@ -33,8 +33,8 @@ def as_in_a_config(value: object) -> Any:
 
 def column(name: str, values: ArrayLike, rows: int | None = None) -> NDArray[Any]:
     array = np.asarray(values)
-    if np.ma.is_masked(values):
-        array = np.where(np.ma.getmaskarray(values), np.array(None), array)
+    if isinstance(values, np.ma.MaskedArray) and values.mask.any():
+        array = np.where(values.mask, np.array(None), array)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:

@@ -62,6 +62,21 @@ def test_it_says_how_it_began(broken, volume, words):
     assert words in watched(broken, volume=volume).evaluate().every("message_info", line="1")[0].labels["text"]
 
 
+def test_a_sharp_step_inside_an_hour_is_no_slide():
+    model = InMemory(
+        windows=["1d"], baseline={"from": to_datetime(START - 6 * DAY), "to": to_datetime(START - 3 * DAY)}
+    )
+    labels, scores = calibrated(np.random.default_rng(3), len(age := ages(6, 300)))
+    model.add(labels, np.where(age < 2 * DAY, 1 - scores, scores), age)
+    assert "It fell on" in model.evaluate().every("message_info", line="1")[0].labels["text"]
+
+
+def test_it_does_not_call_a_change_everywhere_when_it_knows_only_the_segments():
+    metrics = watched(lambda age, country: 0.4 * (age < 2 * DAY)).evaluate()
+    [where] = metrics.every("message_info", line="3")
+    assert where.labels["text"] == "Where: no slice of country stands out. Other columns were not searched."
+
+
 def test_the_onset_outlasts_a_restart_and_the_rows_around_it():
     model = watched(lambda age, country: 0.4 * (age < 4 * DAY))
     before, saved = hours_ago(model.evaluate()), model.evaluator.documents()

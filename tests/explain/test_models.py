@@ -1,5 +1,6 @@
 """`aucmon explain` on a configured model."""
 
+import io
 import json
 from contextlib import closing
 
@@ -9,7 +10,11 @@ import sqlalchemy as sa
 from playwright.sync_api import expect
 from pytest import approx
 
+from monitor.cli.logs import as_text
+from monitor.export.page import documents
 from monitor.export.page.documents import Documents
+from monitor.export.report.document import model_report
+from monitor.export.report.terminal import Terminal
 from monitor.inspection.explain import reading
 from monitor.inspection.explain.models import Choice, explain_model
 from monitor.runner.loading import LoadedModel
@@ -103,14 +108,36 @@ def test_the_command_says_what_is_missing(site):
 def test_the_report_and_the_command_show_the_sentences_in_a_browser(site):
     fill(site.use_real_time())
     explained(site, segments=["device"])
-    assert "Where: device = web" in site.command("report").stdout
     with chromium() as browser, new_tab(browser) as tab:
         for command in ("explain", "report"):
             (path := site.folder / f"{command}.html").write_text(site.command(command, "--format", "html").stdout)
             tab.goto(path.as_uri())
             expect(tab.locator(".explanation")).to_contain_text("Where: device = web")
+        expect(tab.locator(".summary")).to_contain_text("Where: device = web")
         tab.get_by_role("group", name="Rows").get_by_role("button", name="device = web").click()
         expect(tab.locator(".legend", has_text="Began")).to_contain_text("device = web")
+
+
+def test_the_terminal_keeps_to_its_width_and_loses_no_figure(site):
+    fill(site)
+    explained(site, segments=["device"], top_shares=[0.01, 0.1])
+    text, report = io.StringIO(), model_report(site.runner.snapshot, with_charts=False)
+    report["versions"][0]["explanations"][0]["sentences"][0] += " And more." * 20
+    Terminal(as_text, text).show({"models": [report], "is_past": False}, None)
+    assert max(map(len, text.getvalue().splitlines())) <= 120
+    assert "\\n" not in text.getvalue()
+    assert all(words in text.getvalue() for words in ("Where: device = web", "Recall in top 0.1", "Top lift"))
+
+
+def test_the_broken_class_is_named_and_shown_first(site):
+    random, names = np.random.default_rng(6), ["cat", "dog", "fox"]
+    truth = random.integers(3, size=len(AGE))
+    odds = np.exp(random.normal(size=(len(AGE), 3)) + 2 * np.eye(3)[np.where(BROKEN & (truth == 2), 1, truth)])
+    site.create(score=None, label=sa.Text, **dict.fromkeys(names, sa.Double))
+    site.add(np.array(names)[truth], None, AGE, **dict(zip(names, odds.T / odds.sum(axis=1), strict=True)))
+    found, _ = explained(site, columns={"score": {name: name for name in names}})
+    assert "The class that moved most is fox" in found["sentences"][2]
+    assert Documents().detail(site.runner.snapshot, documents.Choice())["class"] == "fox"
 
 
 def test_a_broken_segment_is_drawn_for_a_model_with_amounts_and_decisions(site):

@@ -70,6 +70,17 @@ def test_more_of_a_hard_slice_is_the_population():
     assert (found["cause"], named) == ("population", [{"shop": "new"}])
 
 
+def test_a_slice_has_moved_only_if_it_does_more_than_go_with_the_score():
+    random = np.random.default_rng(1)
+    risk, is_new = random.normal(size=40_000), np.arange(40_000) >= 20_000
+    goes_with_it, is_flat = risk + random.normal(size=len(risk)) < 0, random.random(len(risk)) < 0.3
+    for harder, which, has_moved in ((is_new, goes_with_it, False), (is_new & is_flat, is_flat, True)):
+        scores = 1 / (1 + np.exp(1.5 - risk * np.where(harder, 1.2, 1.8)))
+        labels, ones = (random.random(len(risk)) < scores).astype(int), np.ones(20_000)
+        placed = Placed(*(Rows(scores[side], labels[side], ones, ones, ones) for side in (~is_new, is_new)))
+        assert (placed.movement(which) >= 3) == has_moved
+
+
 def test_a_cut_off_is_the_labels():
     rows = frame(1)
     found, named = explained(rows.assign(label=rows.label.where(rows.score < 0.5)), frame(2))

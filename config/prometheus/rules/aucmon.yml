@@ -124,7 +124,12 @@ groups:
           severity: critical
         annotations:
           summary: aucmon is down.
-          description: Job {{ $labels.job }} has lost its active daemon and no standby took over. Its models are unwatched.
+          # No daemon may be left to serve the runbook, so its first steps are here.
+          description: >-
+            Job {{ $labels.job }} has lost its active daemon and no standby took over. Its models are unwatched.
+            Prometheus's Targets page has the scrape's error. If the process has exited, its last log line says why;
+            start it again, and it catches up. If it is up with aucmon_active 0, another process holds the state's lock.
+            The runbook link needs a running daemon.
           runbook: '{{ range query "url:aucmon_runbook:max" }}{{ .Labels.url }}/{{ end }}docs/runbook.md#aucmondown'
 
       - alert: AucmonStateDown

@@ -69,8 +69,10 @@ class Explainer(NamedTuple):
         # A version that has no baseline of its own has no calibration to go by.
         own = subject.own_baseline
         population = np.mean([one.population() for one in self._placed(own, [0])[0]]) if own else 0
+        each = zip(subject.history.model.score_columns, sides.reference.by_class, sides.window.by_class, strict=True)
         explanation = replace(
             explanation,
+            classes={name: (float(before.auc[0]), float(now.auc[0])) for name, before, now in each},
             labels=explanation.change - alike,
             population=float(population),
             error=error,
@@ -85,7 +87,9 @@ class Explainer(NamedTuple):
                 one.within_and_mix(code, len(members)).sum(axis=0) for one, code in zip(placed, codes, strict=True)
             ]
             segments |= dict(zip(members.values(), np.mean(effects, axis=0).tolist(), strict=True))
-            found.append(search(placed, [_column(list(members.values()), codes)], explanation.search_for))
+            found.append(
+                search(placed, [_column(list(members.values()), codes)], explanation.search_for, explanation.cause)
+            )
         # There are no counts by two columns, so the one that has the largest slice speaks for all.
         best = max(found, key=lambda one: sum(abs(part.within + part.mix) for part in one.slices[:1]))
         return replace(explanation, segments=segments).located(best, columns)

@@ -34,6 +34,10 @@ class Explanation:
     found: Found = field(default_factory=lambda: Found([], 0))
     searched: Sequence[str] = ()
     """The columns in which slices were looked for."""
+    has_searched_all: bool = False
+    """Whether those are all that the source offers."""
+    classes: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """Each score's AUC in the baseline and now, for rows made alike."""
     segments: Mapping[Segment, float] = field(default_factory=dict)
     """What each adds to the change."""
     missing: str = ""
@@ -74,8 +78,15 @@ class Explanation:
         figures = f"AUC is {self._spelled(self.auc)}{over}, against {self._spelled(self.baseline_auc)}."
         if (cause := self.cause) is None:
             return [f"{figures} That is within chance."]
-        parts = ", ".join(f"{name} {self._spelled(part, '+')}" for name, part in self.causes.items())
-        return [figures + self._when(zone), f"Cause: the {cause}. {CAUSES[cause]} ({parts}).", self._where()]
+        parts = [
+            f"{name} {self._spelled(part, '+')}" for name, part in self.causes.items() if float(self._spelled(part))
+        ]
+        split = f" ({', '.join(parts)})" if len(parts) > 1 else ""
+        return [
+            figures + self._when(zone),
+            f"Cause: the {cause}. {CAUSES[cause]}{split}.",
+            self._where() + self._class(),
+        ]
 
     def _spelled(self, auc: float, sign: str = "") -> str:
         """No finer than the change needs, since each new wording is a new series in Prometheus."""
@@ -97,17 +108,26 @@ class Explanation:
         if not self.searched:
             return "Where: not known, since no columns were searched."
         columns = ", ".join(self.searched) if len(self.searched) <= 3 else f"{len(self.searched)} columns"
-        return f"Where: everywhere. No slice of {columns} stands out."
+        if self.cause == "labels":
+            return f"Where: the ranking has not worsened in any slice of {columns}."
+        if self.has_searched_all:
+            return f"Where: everywhere. No slice of {columns} stands out."
+        return f"Where: no slice of {columns} stands out. Other columns were not searched."
+
+    def _class(self) -> str:
+        if len(self.classes) < 3 or self.search_for is None:
+            return ""
+        name, (before, now) = max(self.classes.items(), key=lambda one: (one[1][1] - one[1][0]) * self.change)
+        return f" The class that moved most is {name}, from {before:.2f} to {now:.2f}."
 
     def _slice(self, one: Slice) -> str:
         where = " and ".join(_condition(*each) for each in one.where.items())
         effect = one.within + one.mix
-        is_a_part = 0 < effect / (self.change or 1) < 1.5
+        # Young labels can hide a part of the change.
+        whole = max(self.change, self.search_for or 0, key=abs)
         amount = f"adds {effect:+.3f}"
-        if is_a_part:
-            amount = (
-                f"explains {self._spelled(min(abs(effect), abs(self.change)))} of the {self._spelled(abs(self.change))}"
-            )
+        if 0 < effect / (whole or 1) < 1.5:
+            amount = f"explains {self._spelled(min(abs(effect), abs(whole)))} of the {self._spelled(abs(whole))}"
         how = f"It was {one.baseline_share_of_rows:.0%} of the baseline's rows."
         if abs(one.within) >= abs(one.mix) and isfinite(one.auc + one.baseline_auc):
             how = f"Its AUC went from {one.baseline_auc:.2f} to {one.auc:.2f}."

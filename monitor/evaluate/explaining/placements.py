@@ -17,7 +17,7 @@ from monitor.stats.summary import Ranking, ranking
 from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 
 BASELINE, WINDOW = 0, 1
-_BINS = 64
+_BINS, _BANDS = 64, 10
 _MOST_LEVELS = 2**15
 """Of the score. Where there are more, neighbours tie, which moves the AUC by next to nothing."""
 
@@ -107,6 +107,25 @@ class Placed:
         rates = np.where(rows[BASELINE] > 0, positives / rows[BASELINE], np.interp(range(_BINS), known, overall[known]))
         expected, _ = expected_auc(rows.sum(axis=1), np.nan_to_num((rows * rates).sum(axis=1) / rows.sum(axis=1)))
         return float(np.nan_to_num(expected[WINDOW] - expected[BASELINE]))
+
+    @allowing_nan
+    def movement(self, which: Mask) -> float:
+        """In standard errors, how far some rows' share has moved within each label and each side's deciles."""
+        every = self._counted(self._bands, _BANDS, self.weights)
+        squares, own = (self._counted(self._bands, _BANDS, amounts) for amounts in (self.squares, self.weights * which))
+        share = own.sum(axis=0) / every.sum(axis=0)
+        terms = np.diff(own / every, axis=0)[0] ** 2 / (share * (1 - share) * (squares / every**2).sum(axis=0))
+        freedom = max(1, np.isfinite(terms).sum())
+        # Wilson and Hilferty's cube root makes a chi-square normal.
+        variance = 2 / (9 * freedom)
+        return float((np.cbrt(terms[np.isfinite(terms)].sum() / freedom) - 1 + variance) / np.sqrt(variance))
+
+    @cached_property
+    def _bands(self) -> Indices:
+        weights = self._counted(self._levels, self._size, self.given.weights).sum(axis=1)
+        percentiles = (weights.cumsum(axis=1) - weights / 2) / weights.sum(axis=1, keepdims=True)
+        bands: Indices = (percentiles * _BANDS).astype(np.intp).clip(max=_BANDS - 1)[self.sides, self._levels]
+        return bands
 
     def _counted(self, codes: Indices, size: int, amounts: Floats) -> Floats:
         """[side, kind, code]"""

@@ -105,14 +105,17 @@ class _Remaining:
         return np.array([np.tensordot([-1, -1, 1, 1], excess / rest, 1), np.sqrt(variances.sum(axis=0))])
 
 
-def search(placed: Sequence[Placed], columns: Sequence[Column], change: float | None, *, pairs: bool = True) -> Found:
+def search(placed: Sequence[Placed], columns: Sequence[Column], change: float | None, cause: str | None) -> Found:
     """`placed` has an entry for each score. Where no `change` of the whole is real, it looks for slices that fell."""
     named: list[_Candidate] = []
     groups = [np.zeros(len(one.sides), np.intp) for one in placed]
     least = max(_LEAST_EFFECT, _LEAST_PART * abs(change or 0))
     while len(named) < _MOST_SLICES and columns:
         remaining = [_Remaining(one, group == 0) for one, group in zip(placed, groups, strict=True)]
-        candidates = _standing_out(remaining, columns, np.sign(change or -1), least, pairs=pairs)
+        candidates = _standing_out(remaining, columns, np.sign(change or -1), least)
+        if cause == "population":
+            # A column that goes with the score seems to hold any change in the scores, without having moved itself.
+            candidates = [one for one in candidates if _has_moved(placed, one)]
         if (best := max(candidates, key=lambda one: one.merit, default=None)) is None:
             break
         named.append(best)
@@ -134,7 +137,7 @@ def search(placed: Sequence[Placed], columns: Sequence[Column], change: float | 
 
 @allowing_nan
 def _standing_out(
-    remaining: Sequence[_Remaining], columns: Sequence[Column], direction: float, least: float, *, pairs: bool
+    remaining: Sequence[_Remaining], columns: Sequence[Column], direction: float, least: float
 ) -> list[_Candidate]:
     codes = {one.name: [own[rest.rows] for own, rest in zip(one.codes, remaining, strict=True)] for one in columns}
 
@@ -152,9 +155,14 @@ def _standing_out(
         return [one for one in candidates if one.z >= raised_bar(_BAR, tried) and one.effect >= least]
 
     singles, values = sorted(map(best_of, columns), key=lambda one: -one.z), sum(len(one.values) for one in columns)
-    ranked = enumerate(single.columns[0] for single in singles if pairs)
+    ranked = enumerate(single.columns[0] for single in singles)
     paired = (best_of(one, other) for (rank, one), (_, other) in combinations(ranked, 2) if rank < _COLUMNS_PAIRED)
     return real(iter(singles), values) + real(paired, values**2 // 2)
+
+
+def _has_moved(placed: Sequence[Placed], candidate: _Candidate) -> bool:
+    moved = max(one.movement(candidate.rows(score)) for score, one in enumerate(placed))
+    return moved >= raised_bar(_BAR, len(placed))
 
 
 @allowing_nan

@@ -14,6 +14,8 @@ _BARS = 40
 _TAIL = 0.002
 _TICK_SPACING = 0.14
 _LARGEST = 1e150
+_TO_REPLACE = 1.25
+"""A scale must fill this many times more bars than the one that is shown, or a near tie would flip between them."""
 
 
 class Scale(NamedTuple):
@@ -69,7 +71,8 @@ class Axis(NamedTuple):
 
 
 @allowing_nan
-def choose_axis(histograms: Sequence[Histogram], direction: int, *, probabilities: bool) -> Axis:
+def choose_axis(histograms: Sequence[Histogram], direction: int, shown: str | None, *, probabilities: bool) -> Axis:
+    """`shown` names the scale that the reader last saw."""
     scores = direction * np.concatenate([histogram.scores for histogram in histograms]).clip(-_LARGEST, _LARGEST)
     # Each class counts alike, or a rare one would be taken for outliers.
     masses = np.concatenate(
@@ -80,7 +83,8 @@ def choose_axis(histograms: Sequence[Histogram], direction: int, *, probabilitie
     if not masses.any():
         return Axis(LINEAR, 0, 1)
     fitting = [axis for scale in _SCALES if (axis := _fitted(scale, scores, masses))]
-    best = max(fitting, key=lambda axis: _bars_filled(axis, scores, masses) / axis.scale.handicap)
+    handicaps = {scale: scale.handicap * (1 if scale.name == shown else _TO_REPLACE) for scale in _SCALES}
+    best = max(fitting, key=lambda axis: _bars_filled(axis, scores, masses) / handicaps[axis.scale])
     if best.scale is not LINEAR:
         return best
     if probabilities and best.high - best.low > 0.5:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from monitor.aliases import Json
 from monitor.evaluate.alerts.wording import describe_figures
 from monitor.evaluate.figure import Basis
-from monitor.evaluate.snapshot import Findings, Snapshot, VersionFigures, WindowFigures
+from monitor.evaluate.snapshot import Findings, Part, Snapshot, VersionFigures, WindowFigures
 from monitor.export.metrics import Process
 from monitor.export.page.explanations import changes_json
 from monitor.export.page.figures import FIGURES_JSON, parts_json, timeline_json, window_json
@@ -34,6 +34,8 @@ class Documents:
 
     def __init__(self) -> None:
         self._computed: dict[str, tuple[Findings, dict[Hashable, Json]]] = {}
+        self._scales: dict[tuple[str, int], str] = {}
+        """That of the score's axis when it was last drawn, by model and score."""
 
     def overview(self, process: Process, snapshots: Sequence[Snapshot]) -> Json:
         names = {snapshot.name for snapshot in snapshots}
@@ -69,17 +71,20 @@ class Documents:
         model, classes = snapshot.model, list(snapshot.model.score_columns)
         version = _chosen_version(model, findings, choice.version)
         window = _chosen_window(findings, version, choice.window)
-        score = classes.index(choice.score) if choice.score in classes else 0
+        score = classes.index(choice.score) if choice.score in classes else _worst_class(model, findings, version)
 
         def compute() -> Json:
             basis = Basis.of(model, window, probabilities=version.probabilities)
             baseline = None if window is version.baseline else version.own_baseline
+            key = snapshot.name, score
+            charts = scores_json(basis, baseline, score, findings.direction, most_points, self._scales.get(key))
+            self._scales[key] = charts["axis"]["scale"]
             return {
                 "version": version.name,
                 "window": window.name,
                 "class": classes[score],
                 "parts": window_parts(findings, version, basis),
-                **scores_json(basis, baseline, score, findings.direction, most_points),
+                **charts,
             }
 
         return self._once(snapshot.name, findings, (version.name, window.name, score, most_points), compute)
@@ -178,6 +183,14 @@ def _chosen_version(model: ModelSpec, findings: Findings, name: str | None) -> V
             version.name == model.champion,
         ),
     )
+
+
+def _worst_class(model: ModelSpec, findings: Findings, version: VersionFigures) -> int:
+    """Of those that have an alert, the one that ranks worst; else the first."""
+    firing = {status.id.part for status in findings.alerts if status.firing and status.id.version == version.name}
+    troubled = [score for score, name in enumerate(model.score_columns) if Part(None, name) in firing]
+    by_class = _chosen_window(findings, version, None).labeled.by_class
+    return min(troubled, key=lambda score: by_class[score].auc[0], default=0)
 
 
 def _chosen_window(findings: Findings, version: VersionFigures, name: str | None) -> WindowFigures:

@@ -18,10 +18,17 @@ _CALIBRATION_GROUPS = 12
 _TRICKLE = 0.1
 
 
-def scores_json(basis: Basis, baseline: Figures | None, score: int, direction: int, most_points: int | None) -> Json:
+def scores_json(
+    basis: Basis,
+    baseline: Figures | None,
+    score: int,
+    direction: int,
+    most_points: int | None,
+    scale: str | None = None,
+) -> Json:
     window = basis.window
     histograms = [shown.histograms[score] for shown in (window.labeled, baseline) if shown]
-    axis = choose_axis(histograms, direction, probabilities=basis.probabilities)
+    axis = choose_axis(histograms, direction, scale, probabilities=basis.probabilities)
     thresholds = Thresholds(basis, window.labeled, score, direction)
     advice = thresholds.advice(basis.thresholds)
     curve = thresholds.curve(most_points, [row["threshold"] for row in advice if row["threshold"] is not None])

@@ -3,12 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import groupby
+from itertools import groupby, takewhile
 from textwrap import fill
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeAlias
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
@@ -24,7 +24,10 @@ from monitor.runner.cohorts import WHOLE
 _STATE_STYLES = {"healthy": "green", "firing": "red"}
 _PIPED_WIDTH = 120
 _FEW_COHORTS = 26
+_FEWEST_COLUMNS = 4
 
+_Cell: TypeAlias = tuple[str, Callable[[Any], str]]
+"""A column's heading and its format."""
 
 _FORMATS: dict[Format, Callable[[Any], str]] = {
     "count": amount,
@@ -37,13 +40,13 @@ _FORMATS: dict[Format, Callable[[Any], str]] = {
 }
 
 
-def _cell(key: str, figure: Figure) -> tuple[str, Callable[[Any], str]]:
+def _cell(key: str, figure: Figure) -> _Cell:
     return (figure.short or figure.title) + key.removeprefix(figure.key).replace("@", " "), _FORMATS[figure.format]
 
 
 _WORDS = {"version", "period", "class", "rule", "window", "part", "alert", "state", "threshold", "segment", "value"}
 _WORDS |= {"model"}
-_CELLS: dict[str, tuple[str, Callable[[Any], str]]] = {
+_CELLS: dict[str, _Cell] = {
     **{figure.key: _cell(figure.key, figure) for figure in FIGURES},
     **{key: (key.capitalize(), str) for key in _WORDS},
     "version": ("Version", version_name),
@@ -119,10 +122,15 @@ class Terminal:
             yield self._table(model, table, list(TABLES[table].rows(model)))
         elif model["rows"] or model["cohorts"] is not None:
             if not is_past:
-                for leading in (one for version in model["versions"] for one in version["explanations"][:1]):
-                    yield Text("\n").join(self._text(fill(line, _PIPED_WIDTH)) for line in leading["sentences"])
+                yield from self._explanations(model)
                 yield from self._alerts(model)
             yield from self._summary(model)
+
+    def _explanations(self, model: Json) -> Iterator[RenderableType]:
+        for version in model["versions"]:
+            for first, *others in (one["sentences"] for one in version["explanations"][:1]):
+                whose = f"Version {version_name(version['name'])}: " if version["name"] else ""
+                yield Text("\n").join(self._wrapped(line) for line in (whose + first, *others))
 
     def _alerts(self, model: Json) -> Iterator[RenderableType]:
         firing = [alert for alert in model["alerts"] if alert["state"] == "firing"]
@@ -136,18 +144,18 @@ class Terminal:
                     alert["part"],
                 ]
                 lines.append(
-                    self._indented(": ".join(filter(None, [", ".join(filter(None, scope)), alert["evidence"]])))
+                    self._wrapped(": ".join(filter(None, [", ".join(filter(None, scope)), alert["evidence"]])), "  ")
                 )
             if following := dict.fromkeys(alert["alert"] for alert in firing if alert["follows"] == name):
-                lines.append(self._indented(f"Following from it: {', '.join(following)}."))
+                lines.append(self._wrapped(f"Following from it: {', '.join(following)}.", "  "))
             yield Text("\n").join(lines)
         if any(alert["window"] for alert in firing):
             yield Text(
                 "An alert's figures are like for like and from its last bad look, so those below can differ.", "dim"
             )
 
-    def _indented(self, words: str) -> Text:
-        return Text(fill(self._as_text(words), self._console.width, initial_indent="  ", subsequent_indent="    "))
+    def _wrapped(self, words: str, indent: str = "") -> Text:
+        return Text(fill(self._as_text(indent + words), self._console.width, subsequent_indent=f"{indent}  "))
 
     def _summary(self, model: Json) -> Iterator[RenderableType]:
         """Every period's figures. The rest is for each served version's fullest window, or for a few cohorts."""
@@ -162,7 +170,7 @@ class Terminal:
             [row for row in figures if row["predictions"] or row["mature"] or row["version"] not in retired],
         )
         if remarks := list(_remarks(model, retired)):
-            yield self._text(" ".join(remarks))
+            yield Text("\n").join(self._wrapped(remark) for remark in remarks)
         fullest = set()
         for version, own in groupby(periods(model), lambda period: period["version"]):
             best = max(own, key=lambda row: (row["name"] != BASELINE, row["name"] == WHOLE, row["predictions"]))
@@ -189,18 +197,39 @@ class Terminal:
             return Text("There are no such rows.")
         rows = [_worded(model, row) for row in rows]
         cells = dict(_cells(name, rows))
+        # The figures that do not fit go on in another table, under the same leading words.
+        leading = list(takewhile(lambda key: key in _WORDS or key == "decile", cells))
+        blocks: list[list[str]] = [[]]
+        for key in list(cells)[len(leading) :]:
+            wider = {each: cells[each] for each in (*leading, *blocks[-1], key)}
+            if len(blocks[-1]) >= _FEWEST_COLUMNS and _width(wider, rows) > self._console.width:
+                blocks.append([])
+            blocks[-1].append(key)
+        tables = (self._block(name, {key: cells[key] for key in (*leading, *block)}, rows) for block in blocks)
+        return Group(*[part for table in tables for part in ("", table)][1:])
+
+    def _block(self, name: str, cells: dict[str, _Cell], rows: list[Json]) -> Table:
         columns = (Column(cells[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in cells)
         table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
         for row in rows:
             if name == "deciles" and table.rows and row["cumulative_share"] == row["share"]:
                 table.add_row()
-            table.add_row(*(self._text("-" if row.get(key) is None else cells[key][1](row[key])) for key in cells))
+            table.add_row(*(self._text(_spelled(row, key, cells[key])) for key in cells))
         # Too wide a table is better wrapped by the terminal than shown with figures cut short.
         table.width = self._console.measure(table, options=self._console.options.update_width(10_000)).maximum
         return table
 
     def _text(self, words: str, style: str = "") -> Text:
         return Text(self._as_text(words), style)
+
+
+def _spelled(row: Json, key: str, cell: _Cell) -> str:
+    return "-" if row.get(key) is None else cell[1](row[key])
+
+
+def _width(cells: dict[str, _Cell], rows: list[Json]) -> int:
+    widths = (max(len(cell[0]), *(len(_spelled(row, key, cell)) for row in rows)) for key, cell in cells.items())
+    return sum(widths) + 2 * (len(cells) - 1)
 
 
 def _line(model: Json) -> Json:
@@ -236,8 +265,7 @@ def _time(moment: str) -> str:
     return moment[:16].replace("T", " ")
 
 
-def _cells(table: str, rows: list[Json]) -> Iterator[tuple[str, tuple[str, Callable[[Any], str]]]]:
-    """Each column's key, with its heading and its format."""
+def _cells(table: str, rows: list[Json]) -> Iterator[tuple[str, _Cell]]:
     for column in _COLUMNS[table]:
         if isinstance(column, On):
             for key, figure in figure_columns(figures_on(column), rows).items():

@@ -39,6 +39,7 @@ def explain_sets(
         error = np.mean([np.sqrt(one.auc_variance.sum()) for one in rankings])
         explanation = replace(
             explanation,
+            classes={name: one.auc.tolist() for name, one in zip(model.score_columns, rankings, strict=True)},
             labels=now - before - alike,
             population=float(np.mean([one.population() for one in placed])),
             is_real=bool(max(abs(alike), abs(now - before)) >= BAR_FOR_ONE_LOOK * error),
@@ -84,8 +85,8 @@ def _searched(
     columns = [one for one in offered.values() if isinstance(one, Column)]
     left_out = "; ".join(f"{name}, which is {why}" for name, why in offered.items() if isinstance(why, str))
     notes = [f"Not searched: {left_out}. Name a column with --by to search it."] if left_out else []
-    found = search(placed, columns, explanation.search_for)
-    return explanation.located(found, [one.name for one in columns]), notes
+    found = search(placed, columns, explanation.search_for, explanation.cause)
+    return replace(explanation.located(found, [one.name for one in columns]), has_searched_all=not by), notes
 
 
 def _placed(baseline: Sequence[Rows], window: Sequence[Rows]) -> list[Placed]:

@@ -41,6 +41,8 @@ def explain_model(loaded: LoadedModel, snapshot: Snapshot, choice: Choice) -> Js
         model = model.member(snapshot.name.removeprefix(f"{state.name}/"))
     evaluator = loaded.member(snapshot.name).evaluator
     now, notes = snapshot.findings.at, list[str]()
+    if (blindness := snapshot.findings.blindness) and not choice.span:
+        notes.append(f"The AUC cannot be judged now: {blindness}.")
     with ExitStack() as stack:
         if span := choice.span:
             # As much again before it, where the change may have begun.

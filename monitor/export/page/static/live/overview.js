@@ -52,7 +52,7 @@ function modelCard(model, choice) {
       "aria-current": isCurrent,
     },
     h("div", { class: "heading" }, h("strong", null, model.name), badge(model.state, model.state_text)),
-    model.state === "loading" ? h("div", { class: "loading" }, progressBar(model)) : auc,
+    model.state === "loading" ? h("div", { class: "loading" }, progressBar(model)) : auc || h("div"),
     summary && h("p", { class: trouble.length ? "trouble" : "muted" }, summary),
   );
 }

@@ -1,7 +1,7 @@
 // What is wrong now.
 
 const NEXT_STEPS = {
-  auc_drop: "Look at the segments and the timeline for where and when it began.",
+  auc_drop: "Run aucmon explain to search every column for where it lies.",
   ks_drop: "Compare the histograms with the baseline's.",
   precision_drop: "See whether another threshold restores it.",
   version_regression: "Compare the versions below, and consider rolling back.",

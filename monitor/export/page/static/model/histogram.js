@@ -25,9 +25,9 @@ function histogramCard(scores) {
             borderWidth: 1.5,
           }),
         ),
-        ...usual.map(([kind, , name]) =>
+        ...usual.map(([kind, label, name]) =>
           dashed(
-            "",
+            scores.bars[kind] ? "" : `Baseline's ${label.toLowerCase()}`,
             name,
             scores.baseline.bars[kind].map((y, bar, all) => ({ x: (bar + 0.5) / all.length, y })),
             { borderWidth: 1.25 },

@@ -102,7 +102,7 @@ function timelineCard(model, version, detail, part, choose) {
     subtitle,
     segments.length > 0 && picker("Rows", [ALL_ROWS, ...segments], segment ? part : ALL_ROWS, (drawn) => choose({ drawn })),
     segment
-      ? aucChart(segment, [named(version)], detail.parts.find(({ name }) => name === part)?.baseline_auc, began)
+      ? aucChart(segment, [{ label: "All rows", periods: version.timeline }], detail.parts.find(({ name }) => name === part)?.baseline_auc, began)
       : aucChart(named(version), others, version.baseline?.auc, began),
   );
 }

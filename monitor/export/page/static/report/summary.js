@@ -36,6 +36,14 @@ function summaryLines(model) {
   ];
 }
 
+/** Of the version that is shown first, which is one in trouble if any is. */
+function summaryExplanation(model) {
+  const version = model.versions.find(({ name }) => name === model.shown_first?.version);
+  const sentences = !report.is_past && version?.explanations[0]?.sentences;
+  const whose = model.versioned && version ? `Version ${versionName(version.name)} now` : "Now";
+  return sentences && h("p", null, h("b", null, `${whose}: `), sentences.join(" "));
+}
+
 function summaryCard() {
   const entry = (model) =>
     h(
@@ -51,6 +59,7 @@ function summaryCard() {
         model.cannot_judge && h("span", { class: "muted" }, `The AUC cannot be judged: ${model.cannot_judge}.`),
       ),
       model.notes.map((note) => notice("warn", note)),
+      summaryExplanation(model),
       summaryLines(model).map((words) => words && h("p", null, words)),
     );
   return card("Summary", null, h("ul", { class: "summary" }, report.models.map(entry)));

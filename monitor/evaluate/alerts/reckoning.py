@@ -1,6 +1,7 @@
 """What one rule makes of one window: of its rows, or of those since they changed for the better."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -144,17 +145,24 @@ class _Reckoner(NamedTuple):
             *(reach._replace(length=step) for step in steps_within(length)),
             *self._with_the_version_alone(reach)[1:],
         ]
-        latest, alike = [self._observe(step) for step in steps], [self._observe(reach, step) for step in steps]
+        latest = [self._observe(step) for step in steps]
+        observe_like = cache(self._observe)
         cases = []
         for index, one in enumerate(whole):
-            parts, wholes = ([each[index] for each in side] for side in (latest, alike))
-            z = [
-                recovery(
-                    then.found, now.found, now.compared.window.effective_rarest / one.compared.window.effective_rarest
-                )
-                for then, now in zip(wholes, parts, strict=True)
-            ]
-            cases.append(Case([one, *parts], np.argmax([bars_for_recovery(*self.past), *z], axis=0)))
+            parts = [each[index] for each in latest]
+            z = np.zeros((1 + len(parts), len(self.past.firing)))
+            z[0] = bars_for_recovery(*self.past)
+            # Good rows before the trouble dilute it in the window, so the rows that show it most are looked at too.
+            stretches = [one, *parts]
+            plainest = np.nan_to_num([each.found.change / each.found.error for each in stretches]).argmax(axis=0)
+            in_trouble = self.past.firing | (one.found.change >= one.found.least)
+            for before in (stretches[place] for place in {0, *plainest[in_trouble].tolist()}):
+                for place, part in enumerate(parts, 1):
+                    share = part.compared.window.effective_rarest / before.compared.window.effective_rarest
+                    if (share < 1).any():
+                        alike = observe_like(before.reach, part.reach)[index]
+                        z[place] = np.maximum(z[place], recovery(alike.found, part.found, share))
+            cases.append(Case(stretches, z.argmax(axis=0)))
         return cases
 
     @allowing_nan

@@ -148,3 +148,11 @@ def test_a_window_that_fired_in_a_rush_is_judged_on_the_rows_since(traffic, site
     assert "auc_drop" in site.poll().firing()
     got = traffic.run(3 * DAY, DAY // 2, rate=30, auc=auc, labeled=labeled)[-1]
     assert (got("alert_ready", alert="auc_drop"), "auc_drop" in got.firing()) == (0, fires)
+
+
+def test_a_recovery_is_held_against_the_trouble_and_not_the_good_rows_before_it(traffic, site):
+    site.configure(windows=["30d"])
+    traffic.past(38 * DAY, 8 * DAY, rate=40)
+    traffic.past(8 * DAY, rate=40, auc=0.6)
+    assert "auc_drop" in site.poll().firing()
+    assert "auc_drop" not in traffic.run(DAY, rate=40, auc=0.87)[-1].firing()

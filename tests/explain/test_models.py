@@ -83,6 +83,18 @@ def test_a_label_table_and_a_bounded_sample(site, monkeypatch):
     assert found["slices"][0]["share_of_rows"] == approx(1 / 3, abs=0.05)
 
 
+def test_a_column_that_only_marks_the_time_since_the_change_is_not_named(site):
+    random = np.random.default_rng(7)
+    labels, scores = calibrated(random, len(AGE))
+    scramble(random, scores, AGE < 12 * HOUR)
+    site.create(batch=sa.Unicode(9), added=sa.Double)
+    added = np.where(AGE < 13 * HOUR, random.random(len(AGE)), None)
+    site.add(labels, scores, AGE, batch=np.where(AGE // (12 * HOUR) % 2, "a", "b"), added=added)
+    found, named = explained(site)
+    assert (found["cause"], named) == ("model", [])
+    assert all(f"{name}, which is tied to the time" in found["notes"][0] for name in ("batch", "added"))
+
+
 def test_a_past_span(site):
     fill(site)
     assert explained(site, Choice(span=Span(site.now - 2 * DAY, site.now - 30 * HOUR)))[0]["cause"] is None

@@ -102,6 +102,7 @@ def test_ids_text_and_what_follows_from_the_outcome_or_the_score_are_never_searc
             mail=[f"{number % 30}@example.com" for number in numbers],
             user_id=numbers % 997,
             refund=rows.label * (numbers % 3 > 0) * rows.amount,
+            code=np.where((rows.label == 1) & (numbers % 10 == 0), "10.4", None),
             band=np.where(rows.score > 0.4, "high", "low"),
         )
 
@@ -109,4 +110,4 @@ def test_ids_text_and_what_follows_from_the_outcome_or_the_score_are_never_searc
     found, named = explained(with_more(broken(rows, rows.country == "a"), ROWS), with_more(frame(2), 0))
     assert named == [{"country": "a"}]
     assert "everywhere" not in found["sentences"][2]
-    assert all(f"{name}, which is" in found["notes"][0] for name in ("mail", "user_id", "refund", "band"))
+    assert all(f"{name}, which is" in found["notes"][0] for name in ("mail", "user_id", "refund", "code", "band"))

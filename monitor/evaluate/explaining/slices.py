@@ -3,7 +3,7 @@
 A slice is named if it stands out after allowing for all that were tried. Several classes are searched as their mean.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import combinations
 from math import prod
 from typing import NamedTuple, TypeAlias
@@ -67,6 +67,7 @@ class Found(NamedTuple):
 class _Candidate(NamedTuple):
     merit: float
     z: float
+    bar: float
     effect: float
     columns: tuple[Column, ...]
     values: tuple[int, ...]
@@ -115,7 +116,7 @@ def search(placed: Sequence[Placed], columns: Sequence[Column], change: float | 
         candidates = _standing_out(remaining, columns, np.sign(change or -1), least)
         if cause == "population":
             # A column that goes with the score seems to hold any change in the scores, without having moved itself.
-            candidates = [one for one in candidates if _has_moved(placed, one)]
+            candidates = [one for one in candidates if _movement(placed, one) >= one.bar]
         if (best := max(candidates, key=lambda one: one.merit, default=None)) is None:
             break
         named.append(best)
@@ -141,7 +142,7 @@ def _standing_out(
 ) -> list[_Candidate]:
     codes = {one.name: [own[rest.rows] for own, rest in zip(one.codes, remaining, strict=True)] for one in columns}
 
-    def best_of(*chosen: Column) -> _Candidate:
+    def best_of(tried: int, *chosen: Column) -> _Candidate:
         each = (
             rest.effects(chosen, [codes[one.name][score] for one in chosen]) for score, rest in enumerate(remaining)
         )
@@ -149,20 +150,18 @@ def _standing_out(
         z = np.nan_to_num(direction * effects / errors, posinf=0).clip(0)
         values = np.unravel_index(z.argmax(), z.shape)
         merit = z[values] ** 2 - _COST_OF_A_CONDITION * len(chosen)
-        return _Candidate(merit, z[values], abs(effects[values]), chosen, tuple(map(int, values[: len(chosen)])))
+        places = tuple(map(int, values[: len(chosen)]))
+        return _Candidate(merit, z[values], raised_bar(_BAR, tried), abs(effects[values]), chosen, places)
 
-    def real(candidates: Iterator[_Candidate], tried: int) -> list[_Candidate]:
-        return [one for one in candidates if one.z >= raised_bar(_BAR, tried) and one.effect >= least]
-
-    singles, values = sorted(map(best_of, columns), key=lambda one: -one.z), sum(len(one.values) for one in columns)
-    ranked = enumerate(single.columns[0] for single in singles)
-    paired = (best_of(one, other) for (rank, one), (_, other) in combinations(ranked, 2) if rank < _COLUMNS_PAIRED)
-    return real(iter(singles), values) + real(paired, values**2 // 2)
+    tried = sum(len(one.values) for one in columns)
+    singles = sorted((best_of(tried, one) for one in columns), key=lambda one: -one.z)
+    pairs = combinations(enumerate(single.columns[0] for single in singles), 2)
+    paired = [best_of(tried**2 // 2, one, other) for (rank, one), (_, other) in pairs if rank < _COLUMNS_PAIRED]
+    return [one for one in singles + paired if one.z >= one.bar and one.effect >= least]
 
 
-def _has_moved(placed: Sequence[Placed], candidate: _Candidate) -> bool:
-    moved = max(one.movement(candidate.rows(score)) for score, one in enumerate(placed))
-    return moved >= raised_bar(_BAR, len(placed))
+def _movement(placed: Sequence[Placed], candidate: _Candidate) -> float:
+    return max(one.movement(candidate.rows(score)) for score, one in enumerate(placed))
 
 
 @allowing_nan

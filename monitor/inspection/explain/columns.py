@@ -6,8 +6,9 @@ from itertools import combinations
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices, Mask, allowing_nan
-from monitor.evaluate.explaining.placements import BASELINE, Placed
+from monitor.arrays import Floats, Indices, Ints, Mask, allowing_nan
+from monitor.evaluate.comparing.matching import MIN_LABELS
+from monitor.evaluate.explaining.placements import BASELINE, WINDOW, Placed
 from monitor.evaluate.explaining.slices import Column, Range, Value
 from monitor.inspection.reading import naming
 from monitor.source.decoding.cells import Cells
@@ -20,11 +21,18 @@ _QUANTILES = np.concatenate([[0.005, 0.02], np.arange(1, 20) / 20, [0.98, 0.995]
 _UNIQUE_SHARE = 0.2
 _NO_CATEGORY = re.compile(r"@|^\d{4}-\d\d-\d\d|.{65}|(\S+\s+){6}", re.DOTALL)
 """An address, a date or free text."""
-_TELLS_THE_LABEL, _TOLD_BY_THE_SCORE = 0.25, 0.5
+_TELLS_THE_LABEL, _TOLD_BY_THE_SCORE, _TOLD_BY_THE_TIME = 0.25, 0.5, 0.6
+_PERIODS = 16
+_NEXT_TO_NONE = 0.05
 
 
-def column(name: str, pages: Sequence[Cells], placed: Sequence[Placed], *, is_asked_for: bool) -> Column | str:
-    """Or what it is instead of something to slice by. One that the user asked for is taken on trust."""
+def column(
+    name: str, pages: Sequence[Cells], placed: Sequence[Placed], times: Ints | None, *, is_asked_for: bool
+) -> Column | str:
+    """Or what it is instead of something to slice by. One that the user asked for is taken on trust.
+
+    `times` are those of the window's rows, if they have any.
+    """
     filled = np.concatenate([cells.filled() for cells in pages])
     is_numeric = all(
         isinstance(part.values, np.ndarray) or _are_numbers(part.values[:50]) for one in pages for part in one.parts
@@ -52,6 +60,8 @@ def column(name: str, pages: Sequence[Cells], placed: Sequence[Placed], *, is_as
         members = np.eye(len(common), len(common) + 1)
     if not is_asked_for and (doubt := doubt or _derivation(name, codes, placed)):
         return doubt
+    if not is_asked_for and times is not None and _marks_the_time(codes[placed[0].sides == WINDOW], times):
+        return "tied to the time"
     return Column(name, [codes] * len(placed), values, members) if values else "empty"
 
 
@@ -89,9 +99,32 @@ def _derivation(name: str, codes: Indices, placed: Sequence[Placed]) -> str:
         kinds, normal = one.given.kinds, one.sides == BASELINE
         if _told(kinds, codes * 16 + one.bins // 4, one.bins // 4, normal & (kinds < UNLABELED)) > _TELLS_THE_LABEL:
             return "derived from the outcome"
+        if _marks_the_rare_class(codes, one):
+            return "derived from the outcome"
         if _told(codes, one.percentiles, np.zeros_like(codes), normal) > _TOLD_BY_THE_SCORE:
             return "derived from the score"
     return ""
+
+
+@allowing_nan
+def _marks_the_rare_class(codes: Indices, placed: Placed) -> bool:
+    """Like a chargeback's reason: some value has next to none of the other class, where the scores promise many."""
+    rows = (placed.sides == BASELINE) & (placed.given.kinds < UNLABELED)
+    kinds, bins, codes = placed.given.kinds[rows], placed.bins[rows], codes[rows]
+    is_common = kinds == np.bincount(kinds, minlength=2).argmax()
+    expected = np.bincount(codes, (np.bincount(bins, is_common) / np.bincount(bins))[bins])
+    return bool(((expected >= MIN_LABELS) & (np.bincount(codes, is_common) <= _NEXT_TO_NONE * expected)).any())
+
+
+@allowing_nan
+def _marks_the_time(codes: Indices, times: Ints) -> bool:
+    """Like a batch's number: the time tells which rows have some value, so that would seem to hold any new change."""
+    periods = np.searchsorted(np.quantile(times, np.arange(1, _PERIODS) / _PERIODS), times)
+    size = codes.max() + 1
+    counts = np.bincount(periods * size + codes, minlength=_PERIODS * size).reshape(_PERIODS, size)
+    rows, totals = counts.sum(axis=1, keepdims=True), counts.sum(axis=0)
+    left = np.nansum(counts * (rows - counts) / (rows - 1), axis=0) / (totals * (1 - totals / len(codes)))
+    return bool((1 - left > _TOLD_BY_THE_TIME).any())
 
 
 @allowing_nan

@@ -29,23 +29,31 @@ def explain_sets(
     """All the rows of one source against all those of another. They may name their score and label differently."""
     traffic = traffic or Traffic()
     samples = [read(one, traffic, by) for one in (reference, model)]
-    normal, own = (rows_of(one, sample.all_read) for one, sample in zip((reference, model), samples, strict=True))
-    placed, labels = _placed(normal, own), map(_rarest, (own, normal))
-    before, now = np.mean([one.ranking(alike=False).auc for one in placed], axis=0).tolist()
-    explanation, notes = Explanation("", now, before, missing=lack(*labels)), list[str]()
+    explanation, notes = _compared((reference, model), samples), list[str]()
     if not explanation.missing:
-        rankings = [one.ranking() for one in placed]
-        alike = float(np.mean([one.auc[WINDOW] - one.auc[BASELINE] for one in rankings]))
-        error = np.mean([np.sqrt(one.auc_variance.sum()) for one in rankings])
-        explanation = replace(
-            explanation,
-            classes={name: one.auc.tolist() for name, one in zip(model.score_columns, rankings, strict=True)},
-            labels=now - before - alike,
-            population=float(np.mean([one.population() for one in placed])),
-            is_real=bool(max(abs(alike), abs(now - before)) >= BAR_FOR_ONE_LOOK * error),
-        )
         explanation, notes = _searched(explanation, (reference, model), samples, by)
     return {"name": name, "version": "", **explanation_json(explanation, model), "notes": notes}
+
+
+def _compared(models: Sequence[Model], samples: Sequence[Sample]) -> Explanation:
+    """From all the rows, whose placements are let go before the search begins."""
+    normal, own = (rows_of(model, sample.all_read) for model, sample in zip(models, samples, strict=True))
+    missing, placed = lack(_rarest(own), _rarest(normal)), _placed(normal, own)
+    before, now = np.mean([one.ranking(alike=False).auc for one in placed], axis=0).tolist()
+    if missing:
+        return Explanation("", now, before, missing=missing)
+    rankings = [one.ranking() for one in placed]
+    alike = float(np.mean([one.auc[WINDOW] - one.auc[BASELINE] for one in rankings]))
+    error = np.mean([np.sqrt(one.auc_variance.sum()) for one in rankings])
+    return Explanation(
+        "",
+        now,
+        before,
+        labels=now - before - alike,
+        population=float(np.mean([one.population() for one in placed])),
+        is_real=bool(max(abs(alike), abs(now - before)) >= BAR_FOR_ONE_LOOK * error),
+        classes={name: one.auc.tolist() for name, one in zip(models[1].score_columns, rankings, strict=True)},
+    )
 
 
 def with_every_column(
@@ -77,8 +85,11 @@ def _searched(
     before, now = samples
     placed = _placed(*(rows_of(model, one.records, one.stands_for) for model, one in zip(models, samples, strict=True)))
     segments = {name.casefold() for name in models[1].segments}
+    times = now.records["time"] if models[1].columns.predicted_at else None
     offered = {
-        name: column(name, before.columns[name] + pages, placed, is_asked_for=bool(by) or name.casefold() in segments)
+        name: column(
+            name, before.columns[name] + pages, placed, times, is_asked_for=bool(by) or name.casefold() in segments
+        )
         for name, pages in now.columns.items()
         if name in before.columns
     }

@@ -39,6 +39,9 @@ def test_with_the_daemon_down_nothing_reads_healthy(tab, daemon, made):
     expect(tab).to_have_title("No answer · m · aucmon")
     expect(tab.locator(".models .badge")).to_have_text("Unknown")
     expect(tab.locator(".badge.good")).to_have_count(0)
+    tab.route("**/api/**", lambda route: route.fulfill(status=500))
+    refresh(tab)
+    expect(tab).to_have_title("Error · m · aucmon")
 
 
 def test_a_rotated_token_is_no_outage_and_prompts_only_on_request(tab, made, tmp_path):

@@ -6,6 +6,7 @@ const PATIENCE_SECONDS = 15;
 
 const OUTAGES = {
   silent: { tab: "No answer", title: "aucmon does not answer.", remedy: "Trying again." },
+  failed: { tab: "Error", title: "aucmon could not make this page.", remedy: "Its log has the cause." },
   refused: { tab: "Signed out", title: "The token is no longer accepted.", remedy: "aucmon itself is running." },
 };
 
@@ -26,7 +27,7 @@ async function askForEverything({ model: wanted, version, window, class: score }
     const query = addressOf({ name, version, window, class: score }).slice(1);
     return { overview, model: name && (await ask(`model?${query}`)), outage: null };
   } catch (error) {
-    return { outage: error.cause === 401 ? OUTAGES.refused : OUTAGES.silent };
+    return { outage: { 401: OUTAGES.refused, 500: OUTAGES.failed }[error.cause] ?? OUTAGES.silent };
   }
 }
 

@@ -47,7 +47,7 @@ test-clickhouse: $(INSTALLED) | $(CLICKHOUSES)
 # Needs Java 17 for Spark, and AUCMON_TEST_POSTGRES. fakesnow runs only with an older connector than the dialect asks for.
 WAREHOUSES := .venv/warehouses
 test-warehouses: $(WAREHOUSES)/.installed
-	SPARK_LOCAL_IP=127.0.0.1 $(WAREHOUSES)/bin/python -m pytest tests/warehouses/on_stand_ins.py
+	SPARK_LOCAL_IP=127.0.0.1 $(WAREHOUSES)/bin/python -m pytest tests/source/warehouses/on_stand_ins.py
 
 $(WAREHOUSES)/.installed: pyproject.toml | $(BIN)/pip
 	$(PYTHON) -m venv $(WAREHOUSES)

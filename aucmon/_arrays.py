@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from aucmon._counting import Rows
 from aucmon._inputs import column, model_of, numbers, rows_by_label, weights_of
 from aucmon._results import Comparison, Evaluation
-from monitor.evaluate.figure import Basis
+from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.figures import FIGURES
 from monitor.evaluate.snapshot import WindowFigures
 from monitor.settings.spec import NEGATIVE, POSITIVE

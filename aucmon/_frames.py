@@ -42,7 +42,7 @@ def report(
     from monitor.export.page.values import moment
     from monitor.export.report.files import as_html
     from monitor.export.report.terminal import Terminal
-    from monitor.inspection.given import report_on_data
+    from monitor.inspection.without_config import report_on_data
 
     by = None if by is None else cohort_size(by)
     with _columns(score, label, positive, time, segments) as columns:
@@ -65,7 +65,7 @@ def explain(
     from monitor.cli.explain import in_words
     from monitor.export.page.html import assemble
     from monitor.export.page.values import moment
-    from monitor.inspection.given import explain_data
+    from monitor.inspection.without_config import explain_data
 
     if reference is None:
         raise ValueError("reference is None: pass the set to compare with, such as the test set")

@@ -4,7 +4,7 @@ from html import escape
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from monitor.evaluate.figure import On
+from monitor.evaluate.figure_spec import On
 from monitor.evaluate.figures import figures_on
 
 

@@ -10,8 +10,8 @@ import pandas as pd
 
 from monitor.evaluate.snapshot import Health, Snapshot
 from monitor.inspection.explain.models import Choice, explain_model
-from monitor.inspection.given import model_of
 from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.without_config import model_of
 from monitor.runner.loading import load_once
 from monitor.settings.values import Window
 from monitor.sync.base import Traffic

@@ -10,7 +10,7 @@ import numpy as np
 from sklearn.metrics import roc_auc_score
 
 from monitor.times import DAY
-from tests.files.samples import scored, write
+from tests.support.files import scored, write
 from tests.support.site import ENVIRONMENT
 from tests.support.streams import probabilities
 

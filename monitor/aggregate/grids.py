@@ -14,10 +14,10 @@ from monitor.aggregate.period import Period
 from monitor.aggregate.sql.sampling import Quantiles, Sample, distinct_scores
 from monitor.aggregate.sql.scores import Score
 from monitor.aggregate.sql.tables import Tables
-from monitor.aliases import Json
 from monitor.arrays import Floats, Indices
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.view import View
+from monitor.json_types import Json
 from monitor.records.layout import Flaw
 from monitor.state.documents import shaped
 from monitor.stats.grid import Grid

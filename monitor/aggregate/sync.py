@@ -28,10 +28,10 @@ from monitor.aggregate.shortfalls import (
 from monitor.aggregate.sql.changes import Changes
 from monitor.aggregate.sql.source import Source
 from monitor.aggregate.sql.tables import Tables
-from monitor.aliases import Json
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.evaluate.windows.view import View
+from monitor.json_types import Json
 from monitor.records.layout import Layout
 from monitor.settings.schema import Model
 from monitor.source.cursors import Cursors

@@ -20,8 +20,8 @@ from monitor.inspection.reading.choice import ColumnOptions
 from monitor.times import system_clock
 
 if TYPE_CHECKING:
-    from monitor.aliases import Json
     from monitor.inspection.explain.models import Choice
+    from monitor.json_types import Json
     from monitor.settings.schema import Config
 
 
@@ -69,7 +69,7 @@ def explain(
 
     searched = [name.strip() for name in by.split(",") if name.strip()]
     if file or reference or columns != ColumnOptions():
-        from monitor.inspection.given import explain_data
+        from monitor.inspection.without_config import explain_data
 
         has_config = click.get_current_context().get_parameter_source("path") is ParameterSource.COMMANDLINE
         if not (file and reference) or has_config or names or version or window or start or end:

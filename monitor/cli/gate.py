@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from monitor.aliases import Json
 from monitor.errors import AucmonError
+from monitor.json_types import Json
 
 
 class GateError(AucmonError):

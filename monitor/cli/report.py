@@ -19,8 +19,8 @@ from monitor.settings.values import cohort_size
 from monitor.times import FOREVER, NO_TIME, Span, spell_duration, system_clock
 
 if TYPE_CHECKING:
-    from monitor.aliases import Json
     from monitor.evaluate.snapshot import Snapshot
+    from monitor.json_types import Json
     from monitor.settings.schema import Config, Model
     from monitor.sync.base import Sync
 
@@ -124,7 +124,7 @@ def report(
 def _report_on_file(
     file: str, reference: str | None, columns: ColumnOptions, start: str | None, end: str | None, request: _Request
 ) -> "list[Json]":
-    from monitor.inspection.given import report_on_data
+    from monitor.inspection.without_config import report_on_data
     from monitor.sync.base import Traffic
 
     def span(model: "Model") -> Span:

@@ -7,9 +7,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.evaluate.alerts.evidence import TOTAL, Evidence, Memo
-from monitor.evaluate.alerts.reckoning import Reckoning, reckon
+from monitor.evaluate.alerts.judging import Judgement, judge
 from monitor.evaluate.alerts.rules import AUC_DROP
 from monitor.evaluate.alerts.staleness import Silence
 from monitor.evaluate.alerts.states import AlertStates
@@ -31,6 +30,7 @@ from monitor.evaluate.windows.segment_choice import SegmentChoice
 from monitor.evaluate.windows.spans import labeled_span, longest
 from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.evaluate.windows.versions import Version, Versions
+from monitor.json_types import Json
 from monitor.records.labels import REASONS
 from monitor.records.layout import Records
 from monitor.records.names import Names
@@ -243,7 +243,7 @@ class Evaluator:
             earlier = cache(partial(self._earlier, subject, publication.mostly_probabilities, window))
             self.alerts.judge_window(window, parts, evidence, earlier)
             past = self.alerts.past([AlertId(AUC_DROP.name, subject.version.name, window.name)], window)
-            of_auc[window.name] = reckon(evidence, AUC_DROP, TOTAL, window, AUC_DROP.bar, past)
+            of_auc[window.name] = judge(evidence, AUC_DROP, TOTAL, window, AUC_DROP.bar, past)
         figures = publication.figures({name: one.detectable for name, one in of_auc.items()}, self._memo)
         if subject.version is self.versions.main and self.baselines.is_due(subject.now):
             self._review(subject, figures, of_auc[longest(self._model).name])
@@ -261,7 +261,7 @@ class Evaluator:
         )
         return Evidence(replace(subject, history=then, now=subject.now - shift), probabilities, Memo())
 
-    def _review(self, subject: Subject, figures: VersionFigures, of_auc: Reckoning) -> None:
+    def _review(self, subject: Subject, figures: VersionFigures, of_auc: Judgement) -> None:
         assert subject.baseline is not None
         segments = subject.segments
         labels = next(one for one in figures.windows if one.name == longest(self._model).name).labeled.summary.rarest

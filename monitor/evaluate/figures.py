@@ -8,7 +8,7 @@ from statistics import NormalDist
 import numpy as np
 
 from monitor.arrays import Floats, allowing_nan
-from monitor.evaluate.figure import Basis, Figure, Label, On
+from monitor.evaluate.figure_spec import Basis, Figure, Label, On
 from monitor.settings.decisions import AMOUNT, Costs
 from monitor.stats.curves import FPR_GRID
 from monitor.stats.histogram import in_top

@@ -4,9 +4,9 @@ from collections import Counter
 
 import numpy as np
 
-from monitor.aliases import Json, validated
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.totals import LedgerTotals
+from monitor.json_types import Json, validated
 from monitor.records.layout import Records
 from monitor.times import DAY, HOUR, NO_TIME, Span
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from monitor.aliases import Json
 from monitor.evaluate.baselines import stretches
 from monitor.evaluate.snapshot import AlertEvent
 from monitor.export.page.values import moment
+from monitor.json_types import Json
 from monitor.runner.backtest import Replay
 from monitor.times import spell_duration, spell_instant
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.evaluate.figure import Basis, Label, On
+from monitor.evaluate.figure_spec import Basis, Label, On
 from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.evaluate.snapshot import BASELINE, AlertStatus, Findings, Part, Snapshot, WindowFigures
 from monitor.evaluate.windows.segments import OTHER

@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.aliases import Json
+from monitor.json_types import Json
 from monitor.records.fields import FIELDS, VERSION, WEIGHT, Field, configured
 from monitor.settings.spec import ModelSpec
 

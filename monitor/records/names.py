@@ -4,8 +4,8 @@ from collections import Counter
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.arrays import Ints
+from monitor.json_types import Json
 from monitor.records import fields
 from monitor.records.batch import Batch
 from monitor.records.layout import BLANK, Layout

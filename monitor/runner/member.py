@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from monitor.aliases import Json
 from monitor.evaluate.evaluator import DOCUMENTS, Evaluator
 from monitor.evaluate.snapshot import AlertEvent, Findings
 from monitor.evaluate.windows.chunks import RecordStore
+from monitor.json_types import Json
 from monitor.records.layout import Records
 from monitor.state.documents import KEPT_EVENTS, Documents, reporting_wrong_shapes, shaped
 from monitor.sync.base import Sync

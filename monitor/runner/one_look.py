@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.aggregate.at_once import Counted, count_at_once
 from monitor.aggregate.cells import CellReader
+from monitor.aggregate.one_pass import Counted, count_in_one_pass
 from monitor.evaluate.evaluator import Evaluator
 from monitor.evaluate.snapshot import Findings
 from monitor.evaluate.windows.histograms import WindowHistograms
@@ -37,7 +37,7 @@ def look_at(name: str, model: Model, span: Span, by: str | int | None, now: int,
     """By member. Cells are many times faster than rows, but cannot be parted within their period."""
     with suppress(_TooCoarseError):
         may_count = span == ALWAYS and not model.baseline.model_fields_set and not model.for_each
-        if may_count and not isinstance(by, int) and (counted := count_at_once(model, by, traffic)):
+        if may_count and not isinstance(by, int) and (counted := count_in_one_pass(model, by, traffic)):
             return {name: _CellStore(model, counted).look(by, now)}
     traffic.rows_read = 0
     with load_once(name, model, FOREVER, traffic, [ALWAYS]) as loaded:

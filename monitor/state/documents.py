@@ -8,8 +8,8 @@ from typing import TypeVar
 import sqlalchemy as sa
 from pydantic import ValidationError
 
-from monitor.aliases import Json, validated
 from monitor.errors import StateUnfitError
+from monitor.json_types import Json, validated
 from monitor.state.backend import IF_CORRUPT
 from monitor.state.blobs import discard_generations
 from monitor.state.store import Store

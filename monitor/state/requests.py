@@ -5,7 +5,7 @@ import uuid
 
 import sqlalchemy as sa
 
-from monitor.aliases import Json
+from monitor.json_types import Json
 from monitor.state.store import Store
 from monitor.state.tables import TAKEN, requests
 from monitor.times import MINUTE

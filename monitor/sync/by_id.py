@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.arrays import Ints, distinct
+from monitor.json_types import Json
 from monitor.records.labels import LabelClasses
 from monitor.records.layout import Records
 from monitor.records.operations import pick

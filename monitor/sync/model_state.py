@@ -10,9 +10,9 @@ from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.evaluate.evaluator import DOCUMENTS
 from monitor.evaluate.windows.chunks import RecordStore
+from monitor.json_types import Json
 from monitor.records.fields import configured
 from monitor.records.layout import Layout
 from monitor.records.names import Names

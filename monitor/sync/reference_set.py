@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.errors import SourceError
 from monitor.evaluate.baselines.reference_set import ReferenceRows
+from monitor.json_types import Json
 from monitor.records.fields import MEMBER, configured
 from monitor.records.labels import LabelClasses, explain_rejections
 from monitor.records.layout import Layout, Records, converted

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.arrays import Ints, among, distinct
+from monitor.json_types import Json
 from monitor.records.batch import Batch
 from monitor.records.fields import configured
 from monitor.records.labels import LabelClasses

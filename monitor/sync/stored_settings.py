@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import PlainValidator
 
-from monitor.aliases import Json
+from monitor.json_types import Json
 from monitor.records.layout import Layout
 from monitor.settings.schema import Model
 from monitor.settings.sources import Relation

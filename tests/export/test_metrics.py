@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.evaluate.figure import On
+from monitor.evaluate.figure_spec import On
 from monitor.evaluate.figures import figures_on
 from monitor.export import metrics
 from monitor.times import DAY

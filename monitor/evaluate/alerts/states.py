@@ -5,15 +5,15 @@ from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
-from monitor.aliases import Json, validated
 from monitor.arrays import Floats, Mask
 from monitor.evaluate.alerts.evidence import PARTS, TOTAL, Evidence, Scope
-from monitor.evaluate.alerts.reckoning import Past, reckon
+from monitor.evaluate.alerts.judging import Past, judge
 from monitor.evaluate.alerts.rules import RULES, Against, Rule
 from monitor.evaluate.alerts.staleness import Arrivals, Silence, Waits, describe_silence
 from monitor.evaluate.alerts.verdict import bar_for_parts, enough_to_resolve, next_state, raised_bar, steps_within
 from monitor.evaluate.alerts.wording import describe
 from monitor.evaluate.snapshot import AlertEvent, AlertId, AlertStatus, Part
+from monitor.json_types import Json, validated
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Window
 from monitor.stats.summary import Summary
@@ -150,7 +150,7 @@ class AlertStates:
     ) -> None:
         states = [self._firing.get(alert) or self._inherited.get(alert) for alert in alerts]
         past = self.past(alerts, window)
-        cases, now, *_ = reckon(evidence, rule, scope, window, bar, past)
+        cases, now, *_ = judge(evidence, rule, scope, window, bar, past)
         if not cases:
             for alert in filter(self._firing.__contains__, alerts):
                 self._resolve(alert, "There is no longer anything to hold it against.")
@@ -160,7 +160,7 @@ class AlertStates:
             firing = next_state(
                 past.firing,
                 now,
-                lambda: reckon(earlier(), rule, scope, window, bar, past).look,
+                lambda: judge(earlier(), rule, scope, window, bar, past).look,
                 enough_to_resolve(rows, marks[:, 0], marks[:, 1] / (window.length or DAY)),
             )
             for index, (alert, state) in enumerate(zip(alerts, states, strict=True)):
@@ -193,7 +193,7 @@ class AlertStates:
             length = max(steps_within(evidence.subject.history.now - state.last_bad), default=0)
             if window.length and length > window.length:
                 since = Window(spell_duration(length), length)
-                cases, seen, *_ = reckon(evidence, rule, scope, since, bar, self.past(alerts, window))
+                cases, seen, *_ = judge(evidence, rule, scope, since, bar, self.past(alerts, window))
                 if seen.recovered[index]:
                     rows = _sample_size(cases[0].observations[0].compared.window, labeled=rule.needs_labels)
                     if enough_to_resolve(rows, np.array(state.rows), np.array(length / window.length))[index]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.arrays import allowing_nan
-from monitor.evaluate.alerts.reckoning import Case, Observation
+from monitor.evaluate.alerts.judging import Case, Observation
 from monitor.evaluate.alerts.rules import RULES
 from monitor.evaluate.alerts.verdict import breached, judged
 from monitor.settings.spec import ModelSpec

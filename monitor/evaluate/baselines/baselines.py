@@ -7,7 +7,6 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from monitor.aliases import Json, validated
 from monitor.evaluate.baselines import choice
 from monitor.evaluate.baselines.choice import Baseline, Reason
 from monitor.evaluate.baselines.reference_set import ReferenceRows, ReferenceSet
@@ -16,6 +15,7 @@ from monitor.evaluate.comparing.history import History
 from monitor.evaluate.comparing.matching import MIN_LABELS as MIN_JUDGED
 from monitor.evaluate.windows.segments import Segment
 from monitor.evaluate.windows.versions import Version
+from monitor.json_types import Json, validated
 from monitor.settings.spec import ModelSpec
 from monitor.times import DAY, NO_TIME, UNDATED, Span
 

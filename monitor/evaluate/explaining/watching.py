@@ -4,10 +4,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from monitor.aliases import Json, validated
 from monitor.evaluate.alerts.comparison import Finding
 from monitor.evaluate.alerts.evidence import Evidence
-from monitor.evaluate.alerts.reckoning import Reckoning
+from monitor.evaluate.alerts.judging import Judgement
 from monitor.evaluate.alerts.rules import AUC_DROP
 from monitor.evaluate.alerts.subject import Subject
 from monitor.evaluate.explaining.explainer import Explainer
@@ -17,6 +16,7 @@ from monitor.evaluate.snapshot import AlertId, AlertStatus, Part, VersionFigures
 from monitor.evaluate.windows.plan import timeline_view
 from monitor.evaluate.windows.segments import NONE, Segment
 from monitor.evaluate.windows.view import Purpose
+from monitor.json_types import Json, validated
 from monitor.settings.values import Window
 from monitor.stats.tally import Tally
 from monitor.times import DAY, MINUTE, Span
@@ -52,7 +52,7 @@ class Explanations:
         self,
         figures: VersionFigures,
         evidence: Evidence,
-        of_auc: Mapping[str, Reckoning],
+        of_auc: Mapping[str, Judgement],
         alerts: Sequence[AlertStatus],
     ) -> VersionFigures:
         if figures.baseline is None:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from monitor.aliases import Json, validated
 from monitor.evaluate.windows.spans import label_free_span, labeled_span, longest
 from monitor.evaluate.windows.totals import LedgerTotals
+from monitor.json_types import Json, validated
 from monitor.records.layout import BLANK, text_code
 from monitor.records.names import VERSION, Names
 from monitor.settings.spec import ModelSpec

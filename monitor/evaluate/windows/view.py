@@ -12,11 +12,11 @@ import numpy as np
 
 from monitor.arrays import Floats, Indices, Ints
 from monitor.evaluate.windows.chunks import Chunk, RecordReader
+from monitor.stats.accuracy import INTERNAL, PUBLISHED
 from monitor.stats.curves import CurveFigures, curve_figures
 from monitor.stats.drift import NO_DRIFT, Drift, ScoreBaseline
 from monitor.stats.histogram import Histogram
 from monitor.stats.learning import Grids, Learner
-from monitor.stats.promise import INTERNAL, PUBLISHED
 from monitor.stats.summary import Summary, across_classes, class_confusion, summarize
 from monitor.stats.tally import KINDS, Extras, Sum, Tally
 from monitor.times import Span

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.arrays import Floats, allowing_nan
+from monitor.json_types import Json
 from monitor.stats.histogram import Histogram
 
 _BARS = 40

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.arrays import allowing_nan
-from monitor.evaluate.figure import Basis
+from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.windows.view import Figures
+from monitor.json_types import Json
 
 
 @allowing_nan

@@ -4,9 +4,8 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
-from monitor.aliases import Json
 from monitor.evaluate.alerts.wording import describe_figures
-from monitor.evaluate.figure import Basis
+from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.snapshot import Findings, Part, Snapshot, VersionFigures, WindowFigures
 from monitor.export.metrics import Process
 from monitor.export.page.explanations import changes_json
@@ -14,6 +13,7 @@ from monitor.export.page.figures import FIGURES_JSON, parts_json, timeline_json,
 from monitor.export.page.scores import scores_json
 from monitor.export.page.status import alerts_json, history_json, status_json, worst_first
 from monitor.export.page.values import moment
+from monitor.json_types import Json
 from monitor.settings.spec import ModelSpec
 from monitor.times import spell_duration
 

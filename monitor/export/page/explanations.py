@@ -1,11 +1,11 @@
 """An explanation as JSON, for the page, reports and `aucmon explain`."""
 
-from monitor.aliases import Json
 from monitor.evaluate.explaining.explanation import Explanation
 from monitor.evaluate.explaining.slices import Range, Slice
 from monitor.evaluate.snapshot import VersionFigures
 from monitor.export.page.figures import timeline_json
 from monitor.export.page.values import moment, number
+from monitor.json_types import Json
 from monitor.settings.spec import ModelSpec
 
 

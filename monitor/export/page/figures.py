@@ -4,12 +4,12 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.evaluate.comparing.matching import MIN_LABELS
-from monitor.evaluate.figure import Basis, On
+from monitor.evaluate.figure_spec import Basis, On
 from monitor.evaluate.figures import figures_on
 from monitor.evaluate.snapshot import Part, VersionFigures
 from monitor.export.page.values import moment, number
+from monitor.json_types import Json
 from monitor.settings.spec import ModelSpec
 from monitor.stats.summary import Summary, across_classes, summarize
 

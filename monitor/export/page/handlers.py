@@ -9,10 +9,10 @@ from typing import Any
 
 from tornado.web import HTTPError, url
 
-from monitor.aliases import Json
 from monitor.export.handlers import Guarded
 from monitor.export.page.documents import Choice, Documents
 from monitor.export.page.html import Html, assemble
+from monitor.json_types import Json
 
 
 def page_routes() -> list[url]:

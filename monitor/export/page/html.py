@@ -7,7 +7,7 @@ from importlib.resources import files
 from importlib.resources.abc import Traversable
 from typing import NamedTuple
 
-from monitor.aliases import Json
+from monitor.json_types import Json
 
 _STATIC = files("monitor.export.page") / "static"
 _LIBRARIES = ("chart.min.js", "preact.min.js", "preact-hooks.min.js")

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.arrays import allowing_nan
-from monitor.evaluate.figure import Basis
+from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.windows.view import Figures
 from monitor.export.page.axis import Axis, choose_axis
 from monitor.export.page.confusion import grown_confusion
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import for_drawing, numbers
+from monitor.json_types import Json
 from monitor.stats.histogram import Histogram
 from monitor.stats.tally import NEGATIVE, POSITIVE, UNLABELED
 

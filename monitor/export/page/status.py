@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from math import inf
 
-from monitor.aliases import Json
 from monitor.evaluate.snapshot import AlertEvent, AlertId, Snapshot
 from monitor.export.page.precedence import leaders
 from monitor.export.page.values import moment
+from monitor.json_types import Json
 from monitor.records.labels import REASONS
 from monitor.times import SECOND
 

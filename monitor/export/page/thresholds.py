@@ -5,12 +5,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.arrays import Floats, Indices, allowing_nan
-from monitor.evaluate.figure import Basis
+from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.figures import DECISION, Z_95, amount_recall, cost_per_prediction, outcome_money, outcome_weights
 from monitor.evaluate.windows.view import Figures
 from monitor.export.page.values import number, numbers
+from monitor.json_types import Json
 from monitor.settings.values import Spelled
 from monitor.stats.curves import Curve
 from monitor.stats.summary import coverage, low_coverage, outcomes

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from monitor.aliases import Json
-from monitor.evaluate.figure import Basis
+from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.snapshot import Snapshot
 from monitor.export.page.confusion import grown_confusion
 from monitor.export.page.documents import Choice, Documents, every_choice, window_parts
@@ -12,6 +11,7 @@ from monitor.export.page.scores import DRAWN_POINTS, scores_json
 from monitor.export.page.status import worst_first
 from monitor.export.page.thresholds import Thresholds
 from monitor.export.page.values import moment, number
+from monitor.json_types import Json
 from monitor.runner.cohorts import WHOLE, Cohort
 from monitor.settings.spec import ModelSpec
 from monitor.times import SECOND

@@ -4,10 +4,10 @@ import csv
 import io
 import json
 
-from monitor.aliases import Json
 from monitor.export.page.html import assemble
 from monitor.export.report.document import in_order
 from monitor.export.report.rows import TABLES, figure_columns
+from monitor.json_types import Json
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from monitor.aliases import Json
-from monitor.evaluate.figure import Figure, On
+from monitor.evaluate.figure_spec import Figure, On
 from monitor.evaluate.figures import figures_on
+from monitor.json_types import Json
 
 _PLACE = ("model", "version", "period")
 _RANKING = ("positives", "negatives", "unlabeled", "positive_ratio", "auc", "auc_low", "auc_high", "gini", "ks")

@@ -12,13 +12,13 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from monitor.aliases import Json
-from monitor.evaluate.figure import Figure, Format, On
+from monitor.evaluate.figure_spec import Figure, Format, On
 from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.evaluate.snapshot import BASELINE
 from monitor.export.report.document import in_order
 from monitor.export.report.rounding import amount, fixed, interval, percent, score, significant, version_name
 from monitor.export.report.rows import TABLES, figure_columns, periods
+from monitor.json_types import Json
 from monitor.runner.cohorts import WHOLE
 
 _STATE_STYLES = {"healthy": "green", "firing": "red"}

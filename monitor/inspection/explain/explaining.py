@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.aliases import Json
 from monitor.evaluate.explaining.explainer import Explainer, lack
 from monitor.evaluate.explaining.explanation import BAR_FOR_ONE_LOOK, Explanation
 from monitor.evaluate.explaining.placements import BASELINE, WINDOW, Placed, Rows
@@ -14,6 +13,7 @@ from monitor.evaluate.windows.totals import HourlyCounts
 from monitor.export.page.explanations import explanation_json
 from monitor.inspection.explain.columns import column
 from monitor.inspection.explain.reading import Sample, read, rows_of, stretches
+from monitor.json_types import Json
 from monitor.settings.schema import Model
 from monitor.stats.tally import NEGATIVE, POSITIVE
 from monitor.sync.base import Traffic

@@ -5,7 +5,6 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import NamedTuple
 
-from monitor.aliases import Json
 from monitor.errors import AucmonError, ConfigError, SourceError
 from monitor.evaluate.alerts.subject import Subject
 from monitor.evaluate.explaining.explainer import Explainer
@@ -13,6 +12,7 @@ from monitor.evaluate.explaining.explanation import BAR_FOR_ONE_LOOK, Explanatio
 from monitor.evaluate.snapshot import Snapshot
 from monitor.export.page.explanations import explanation_json
 from monitor.inspection.explain.explaining import with_every_column
+from monitor.json_types import Json
 from monitor.runner.cohorts import History
 from monitor.runner.loading import LoadedModel
 from monitor.runner.parts import parts_of

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from monitor.evaluate.alerts import reckoning
+from monitor.evaluate.alerts import judging
 from monitor.times import DAY, HOUR, MINUTE, SECOND, spell_instant
 from tests.evaluate.alerts.traffic import PAGES
 
@@ -107,8 +107,8 @@ def test_each_change_is_logged_once_and_kept_with_its_evidence(traffic, site, ca
 def test_figures_are_judged_again_once_they_have_changed_noticeably(traffic, site, monkeypatch):
     traffic.healthy_then()
     site.poll(SECOND)
-    looks, look = [], reckoning.look
-    monkeypatch.setattr(reckoning, "look", lambda *arguments: looks.append(1) or look(*arguments))
+    looks, look = [], judging.look
+    monkeypatch.setattr(judging, "look", lambda *arguments: looks.append(1) or look(*arguments))
     site.poll(SECOND)
     site.add([1], [0.9])
     site.poll()

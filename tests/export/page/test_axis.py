@@ -4,7 +4,7 @@ import numpy as np
 
 from monitor.evaluate.snapshot import Health, Snapshot
 from monitor.export.page.documents import Choice, Documents
-from tests.explain.streams import calibrated
+from tests.support.drifting import calibrated
 from tests.support.memory import InMemory
 
 

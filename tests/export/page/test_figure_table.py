@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from monitor.evaluate.figure import On
+from monitor.evaluate.figure_spec import On
 from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.export.exposition import Exposition
 from monitor.export.metrics import Process

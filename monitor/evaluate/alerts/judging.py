@@ -62,7 +62,7 @@ class Case(NamedTuple):
         return first._replace(**{name: values[self.chosen, groups] for name, values in each.items()})
 
 
-class Reckoning(NamedTuple):
+class Judgement(NamedTuple):
     cases: list[Case]
     """The window's, then those of its runs."""
     look: Look
@@ -71,18 +71,18 @@ class Reckoning(NamedTuple):
     """For a rule that has runs, the least change of the total that could fire it."""
 
 
-def reckon(evidence: Evidence, rule: Rule, scope: Scope, window: Window, bar: float, past: Past) -> Reckoning:
+def judge(evidence: Evidence, rule: Rule, scope: Scope, window: Window, bar: float, past: Past) -> Judgement:
     """Rules and verdicts run again only if a comparison that they went by is a new one."""
 
-    def still_holds(before: Reckoning) -> bool:
+    def still_holds(before: Judgement) -> bool:
         return all(evidence.comparison(*which) is compared for which, compared in before.consulted.items())
 
     key = evidence.subject.version.code, rule.name, scope, window.name
-    reckoner = _Reckoner(evidence, rule, scope, {}, window, bar, past)
-    return evidence.memo.get(key, np.array(past).tobytes(), reckoner.reckon, still_holds)
+    judging = _Judge(evidence, rule, scope, {}, window, bar, past)
+    return evidence.memo.get(key, np.array(past).tobytes(), judging.judge, still_holds)
 
 
-class _Reckoner(NamedTuple):
+class _Judge(NamedTuple):
     evidence: Evidence
     rule: Rule
     scope: Scope
@@ -91,27 +91,27 @@ class _Reckoner(NamedTuple):
     bar: float
     past: Past
 
-    def reckon(self) -> Reckoning:
+    def judge(self) -> Judgement:
         length = self.window.length
         own = [self._observe(reach) for reach in self._with_the_version_alone(Reach(length))]
         as_they_are = np.zeros(len(self.past.firing), np.intp)
         cases = [Case([one], as_they_are) for each in own for one in each]
-        reckoning, runs = self._look(cases, []), []
-        has_runs = self.rule.by_run and self.scope == TOTAL and reckoning.look.ready[0]
+        judgement, runs = self._look(cases, []), []
+        has_runs = self.rule.by_run and self.scope == TOTAL and judgement.look.ready[0]
         windows = [other.length for other in self.evidence.subject.history.model.windows]
         lengths = run_lengths(length, windows) if has_runs else ()
         # Runs can only confirm what the window itself shows.
-        if lengths and (self.past.firing[0] or not reckoning.look.recovered[0]):
+        if lengths and (self.past.firing[0] or not judgement.look.recovered[0]):
             runs = [self._observe(Reach(run)) for run in lengths]
-            reckoning = self._look(cases, [Case([one], as_they_are) for each in runs for one in each])
-        if self.rule.needs_labels and (reckoning.look.bad | (self.past.firing & ~reckoning.look.recovered)).any():
-            reckoning = self._look(
+            judgement = self._look(cases, [Case([one], as_they_are) for each in runs for one in each])
+        if self.rule.needs_labels and (judgement.look.bad | (self.past.firing & ~judgement.look.recovered)).any():
+            judgement = self._look(
                 *([case for each in part for case in self._since_recovery(each)] for part in (own, runs))
             )
         return (
-            reckoning._replace(detectable=self._detectable(own[0][0], max(lengths, default=length)))
+            judgement._replace(detectable=self._detectable(own[0][0], max(lengths, default=length)))
             if has_runs
-            else reckoning
+            else judgement
         )
 
     @allowing_nan
@@ -123,9 +123,9 @@ class _Reckoner(NamedTuple):
         variance = theirs + (found.error[0] ** 2 - theirs) * np.fmin(1, np.divide(own, run))
         return max(found.least, self.bar * float(np.sqrt(variance)))
 
-    def _look(self, own: list[Case], runs: list[Case]) -> Reckoning:
+    def _look(self, own: list[Case], runs: list[Case]) -> Judgement:
         bars = np.full(len(self.past.firing), self.bar)
-        return Reckoning(
+        return Judgement(
             own + runs, look([case.found for case in own], bars, [case.found for case in runs]), self.consulted
         )
 

@@ -6,13 +6,13 @@ from contextlib import closing, contextmanager, nullcontext
 
 from pydantic import ValidationError
 
-from monitor.aliases import Json
 from monitor.errors import ConfigError, SourceError
 from monitor.evaluate.snapshot import Blindness, Health, Snapshot
 from monitor.export.report.document import cohorts_json, model_report
 from monitor.inspection.explain.explaining import explain_sets
 from monitor.inspection.reading.choice import ColumnOptions
 from monitor.inspection.reading.finder import find_reading
+from monitor.json_types import Json
 from monitor.records.labels import explain_rejections
 from monitor.runner.one_look import look_at
 from monitor.settings import sources

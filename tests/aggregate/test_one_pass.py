@@ -7,11 +7,11 @@ import pytest
 from pytest import approx
 from sklearn.metrics import average_precision_score, log_loss, roc_auc_score
 
-from monitor.aggregate import at_once
+from monitor.aggregate import one_pass
 from monitor.evaluate.baselines import stretches
 from monitor.runner import one_look
 from monitor.times import DAY
-from tests.files.samples import report, scored, write
+from tests.support.files import report, scored, write
 from tests.support.site import START
 
 ROWS = 30_000
@@ -33,7 +33,7 @@ def spread_over(days):
 def read_by_rows(monkeypatch):
     """Each time that the cells would not do."""
     calls, load_once = [], one_look.load_once
-    monkeypatch.setattr(at_once, "LEAST_ROWS", 1000)
+    monkeypatch.setattr(one_pass, "LEAST_ROWS", 1000)
     monkeypatch.setattr(one_look, "load_once", lambda *arguments: calls.append(1) or load_once(*arguments))
     return calls
 
@@ -78,7 +78,7 @@ def test_both_ways_give_one_baseline_and_verdict(tmp_path, monkeypatch, read_by_
     path = write(tmp_path / "a.parquet", label=LABELS, score=scores, predicted_at=times, **later)
     models = [report(path)]
     assert bool(read_by_rows) == bool(fallen or delay)
-    monkeypatch.setattr(at_once, "LEAST_ROWS", ROWS + 1)
+    monkeypatch.setattr(one_pass, "LEAST_ROWS", ROWS + 1)
     models.append(report(path))
     one, other = (
         (model["state"], [(own["from"], own["to"], own["positives"]) for own in model["versions"][0]["windows"]])

@@ -1,4 +1,4 @@
-"""What can be told of warehouses without their packages. tests/warehouses runs them on stand-ins."""
+"""What can be told of warehouses without their packages. on_stand_ins.py runs them on stand-ins."""
 
 from contextlib import closing
 from datetime import timedelta

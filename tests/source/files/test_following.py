@@ -6,7 +6,7 @@ import pytest
 
 from monitor.errors import SourceError
 from monitor.times import HOUR, MINUTE
-from tests.files.samples import as_csv, drop, follow, touch, write
+from tests.support.files import as_csv, drop, follow, touch, write
 
 WITHOUT = [{}, {"id": None}, {"id": None, "predicted_at": None}]
 

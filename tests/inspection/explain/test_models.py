@@ -20,8 +20,8 @@ from monitor.inspection.explain.models import Choice, explain_model
 from monitor.runner.loading import LoadedModel
 from monitor.sync.base import Traffic
 from monitor.times import DAY, HOUR, Span
-from tests.explain.streams import ages, calibrated, scramble
 from tests.export.page.browser import chromium, new_tab
+from tests.support.drifting import ages, calibrated, scramble
 from tests.support.site import TIME, Site
 
 AGE = ages(4, 100)

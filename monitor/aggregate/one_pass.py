@@ -53,7 +53,7 @@ class Counted(NamedTuple):
     names: Names
 
 
-def count_at_once(model: Model, by: str | None, traffic: Traffic) -> Counted | None:
+def count_in_one_pass(model: Model, by: str | None, traffic: Traffic) -> Counted | None:
     """None where the rows are few, would fill too many cells, or hold more than cells can, such as labels' times."""
     roles, layout = prediction_roles(model), Layout.of(model)
     is_plain = roles.ids == (NUMBER,) and len(roles.scores) == len(roles.times) == 1 and set(roles.fields) <= {VERSION}

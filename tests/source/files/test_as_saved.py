@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from monitor.errors import ConfigError
 from monitor.inspection.reading import tables
-from tests.files.samples import as_csv, report, scored, write
+from tests.support.files import as_csv, report, scored, write
 
 LABELS, SCORES = scored()
 CLEAN = as_csv(label=LABELS, score=SCORES)

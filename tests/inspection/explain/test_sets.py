@@ -8,9 +8,9 @@ from sklearn.metrics import roc_auc_score
 
 from monitor.evaluate.explaining.placements import Placed, Rows
 from monitor.inspection.explain.explaining import explain_sets
-from monitor.inspection.given import model_of
 from monitor.inspection.reading.choice import ColumnOptions
-from tests.explain.streams import calibrated, scramble
+from monitor.inspection.without_config import model_of
+from tests.support.drifting import calibrated, scramble
 
 ROWS = 12_000
 

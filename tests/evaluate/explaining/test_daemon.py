@@ -7,7 +7,7 @@ from pytest import approx
 from monitor.evaluate.evaluator import Evaluator
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.times import DAY, HOUR, SECOND, to_datetime
-from tests.explain.streams import ages, calibrated, scramble
+from tests.support.drifting import ages, calibrated, scramble
 from tests.support.memory import InMemory
 from tests.support.site import START
 

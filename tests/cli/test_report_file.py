@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from monitor.cli.gate import GateError, hold_to_gate
 from monitor.errors import ConfigError
 from monitor.times import DAY
-from tests.files.samples import as_csv, report, scored, write
+from tests.support.files import as_csv, report, scored, write
 from tests.support.site import COMMAND, ENVIRONMENT
 
 LABELS, SCORES = scored(1000)

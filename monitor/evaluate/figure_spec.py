@@ -10,8 +10,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.aliases import Json
 from monitor.evaluate.snapshot import WindowFigures
+from monitor.json_types import Json
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Spelled
 from monitor.stats.summary import Summary

@@ -20,8 +20,8 @@ from monitor.settings.urls import DatabaseUrl
 from monitor.source import database
 from monitor.sync.base import Traffic
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_datetime
+from tests.source.warehouses import stand_ins
 from tests.support.streams import probabilities
-from tests.warehouses import stand_ins
 
 ROWS = 400
 TOKYO = 9 * HOUR

@@ -6,8 +6,8 @@ import duckdb
 import numpy as np
 import yaml
 
-from monitor.inspection.given import report_on_data
 from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.without_config import report_on_data
 from monitor.times import DAY
 from tests.support.streams import probabilities
 

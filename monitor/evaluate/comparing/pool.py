@@ -192,10 +192,12 @@ def _remembered(
 ) -> Ranks:
     """A reference seldom changes, and neither do the ages and the traffic that it is asked for."""
     asked = np.append(() if mix is None else mix / mix.max(), () if old_enough is None else old_enough)
-    key = score, len(groups) == 1, mix is None, len(asked)
+    # Nothing that changes over time may be in the key, since a baseline's keys last as long as it does.
+    key = score, len(groups) == 1, mix is None, None if old_enough is None else old_enough.ndim
     known: deque[tuple[Indices, Floats, Ranks]] = view.derived(key, lambda: deque(maxlen=_REMEMBERED))
     for held, was_asked, ranks in known:
-        if np.abs(asked - was_asked).max(initial=0) <= _CLOSE and among(groups, held).all():
+        is_close = len(asked) == len(was_asked) and np.abs(asked - was_asked).max(initial=0) <= _CLOSE
+        if is_close and among(groups, held).all():
             return ranks if len(held) == len(groups) else ranks.part(held.searchsorted(groups))
     known.appendleft((groups, asked, ranks := rank(view, score, groups, mix)))
     return ranks

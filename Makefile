@@ -25,7 +25,7 @@ $(NEWEST)/bin/pip: | $(BIN)/pip
 	micromamba create --yes --quiet --prefix $(abspath $(NEWEST)) --override-channels --channel conda-forge python=$(NEWEST_PYTHON) pip
 
 $(NEWEST)/.installed: pyproject.toml | $(NEWEST)/bin/pip
-	$(NEWEST)/bin/pip install --quiet --no-compile --prefer-binary --editable '.[postgres,mysql]' pytest pytest-xdist scikit-learn
+	$(NEWEST)/bin/pip install --quiet --no-compile --prefer-binary --editable '.[postgres,mysql]' prometheus-client pytest pytest-xdist scikit-learn
 	touch $@
 
 # Starts a coordinator and a worker on loopback. The first run needs micromamba, and downloads 750 MB.

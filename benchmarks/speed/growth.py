@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from typing import NamedTuple
 
 from benchmarks.speed.data import Table
 from benchmarks.speed.harness import AUCMON, Bench, Line, Setup, timed
@@ -57,15 +58,26 @@ def _upkeep(bench: Bench, rows: int) -> Iterator[Timing]:
     setup = bench.setup(table)
     setup.once()
     table.add(rows // 20, score="0.3 + score / 1e6")
-    yield "A restart into 5% more rows, whose scores force a regrid", _turn(setup)[0]
-    setup.config["models"]["m"]["windows"] = ["1d"]
-    setup.save()
-    yield "Pruning two thirds of the ledger, UUID ids", _turn(setup)[1]
+    yield "A restart into 5% more rows, whose scores force a regrid", _turn(setup).poll_seconds
     table.database.run(f"DROP TABLE {table.name}")
 
+    setup = bench.setup(bench.table(rows=rows, uuids=True, days=90), windows=["90d"])
+    setup.once()
+    setup.config["models"]["m"]["windows"] = ["1d"]
+    setup.save()
+    turn = _turn(setup)
+    assert turn.rows < rows / 2
+    yield "Pruning over half of the ledger, UUID ids", turn.upkeep_seconds
 
-def _turn(setup: Setup) -> tuple[float, float]:
-    """The seconds of the first poll after a start, and of the upkeep after it."""
+
+class Turn(NamedTuple):
+    poll_seconds: float
+    upkeep_seconds: float
+    rows: int
+
+
+def _turn(setup: Setup) -> Turn:
+    """The first poll after a start, the upkeep after it, and the rows that the ledger then holds."""
     config = load_config(setup.path)
     with closing(Store(config.state)) as store:
         store.become_writer()
@@ -74,7 +86,10 @@ def _turn(setup: Setup) -> tuple[float, float]:
             runner.poll()
             polled = time.perf_counter()
             runner.maintain()
-            return polled - started, time.perf_counter() - polled
+            maintained = time.perf_counter()
+            runner.poll()
+            assert runner.snapshot.findings is not None
+            return Turn(polled - started, maintained - polled, runner.snapshot.findings.rows)
 
 
 def _label_table(bench: Bench, rows: int) -> Iterator[Timing]:

@@ -36,8 +36,7 @@ def measure(site, metrics):
     gc.collect()
     return Use(
         metrics("ledger_rows"),
-        # The -wal file is left out: SQLite caps it, and its size depends on when a checkpoint happens to end.
-        (site.folder / "aucmon.db").stat().st_size / 2**20,
+        sum(path.stat().st_size for path in site.folder.glob("aucmon.db*")) / 2**20,
         int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 2**20,
         len(gc.get_objects()),
         len(list(Path("/proc/self/fd").iterdir())),
@@ -97,8 +96,7 @@ def main(days, seed):
                 print(f"| {day} | {' | '.join(cells)} |", flush=True)
         check_figures(site)
         print(f"\nThe figures equal scikit-learn's. Alerts changed {len(site.runner.snapshot.events)} times.")
-    # Memory comes and goes with the bad days, so peaks would show growth where there is none.
-    growth = np.median(daily[-STRETCH_DAYS:], axis=0) / np.median(daily[SETTLED_DAY:][:STRETCH_DAYS], axis=0)
+    growth = np.max(daily[-STRETCH_DAYS:], axis=0) / np.max(daily[SETTLED_DAY:][:STRETCH_DAYS], axis=0)
     if growing := [name for name, ratio in zip(Use._fields, growth, strict=True) if ratio > MOST_GROWTH]:
         raise click.ClickException(f"still growing: {', '.join(growing)}")
 

@@ -6,7 +6,7 @@ from math import isfinite
 from urllib.parse import urlencode
 
 from monitor.evaluate.snapshot import Findings, Snapshot
-from monitor.export.page.precedence import leaders
+from monitor.export.alert_kinds import leaders
 
 
 def message(snapshot: Snapshot) -> Iterator[tuple[str, str]]:

@@ -5,11 +5,13 @@ import re
 import pytest
 import yaml
 
+from monitor.export.alert_kinds import ALERT_KINDS
 from monitor.settings.alerts import Alerts
 from tests.config.programs import CONFIG, ROOT, program, run
 
 RULES = CONFIG / "prometheus/rules/aucmon.yml"
-ALERT_RULES = [rule for rule in yaml.safe_load(RULES.read_text())["groups"][0]["rules"] if "alert" in rule]
+ALL_RULES = yaml.safe_load(RULES.read_text())["groups"][0]["rules"]
+ALERT_RULES = [rule for rule in ALL_RULES if "alert" in rule]
 PAGES = {
     "AucmonQualityLoss",
     "AucmonDown",
@@ -48,5 +50,12 @@ def test_the_runbook_explains_each_kind_of_alert():
     assert [kind for kind in Alerts.model_fields if f"| `{kind}` |" not in runbook] == []
 
 
-def test_each_kind_of_alert_either_pages_or_gets_its_models_labels_as_a_warning():
-    assert [kind for kind in Alerts.model_fields if not re.search(f'["|]{kind}["|]', RULES.read_text())] == []
+@pytest.mark.parametrize(
+    ("record", "pages"), [("model_alert:aucmon_quality_loss:max", True), ("model_alert:aucmon_labels:group", False)]
+)
+def test_the_rules_page_and_warn_as_the_table_of_alerts_says(record, pages):
+    [expression] = [rule["expr"] for rule in ALL_RULES if rule.get("record") == record]
+    listed = (
+        re.search(r'alert=~"(.+)"', expression)[1].split("|") if pages else re.findall(r'"alert", "(\w+)"', expression)
+    )
+    assert sorted(listed) == sorted(name for name, kind in ALERT_KINDS.items() if kind.pages == pages)

@@ -4,30 +4,13 @@ from collections.abc import Iterable
 from math import inf
 
 from monitor.evaluate.snapshot import AlertEvent, AlertId, Snapshot
-from monitor.export.page.precedence import leaders
+from monitor.export.alert_kinds import ALERT_KINDS, leaders
 from monitor.export.page.values import moment
 from monitor.json_types import Json
 from monitor.records.labels import REASONS
 from monitor.times import SECOND
 
 HISTORY_EVENTS = 200
-
-TITLES = {
-    "auc_drop": "AUC has dropped",
-    "ks_drop": "The classes are harder to tell apart",
-    "precision_drop": "More of what is flagged is wrong",
-    "auc_floor": "AUC is below your limit",
-    "version_regression": "A version ranks worse than its rival",
-    "class_imbalance": "The share of positives has changed",
-    "single_class": "A class has gone missing",
-    "inverted": "The ranking is upside down",
-    "score_collapse": "The scores have collapsed",
-    "miscalibration": "The probabilities no longer hold",
-    "score_drift": "The scores have moved",
-    "estimated_auc_drop": "The scores suggest a lower AUC",
-    "predictions_stale": "Predictions have stopped",
-    "labels_stale": "Labels have stopped",
-}
 
 STATES = {
     "firing": "Alerting",
@@ -109,6 +92,7 @@ def alerts_json(snapshot: Snapshot) -> list[Json]:
             "state": "firing" if status.firing else "quiet" if status.ready and snapshot.can_tell else "not_ready",
             "since": moment(status.since),
             "evidence": status.evidence,
+            "first_step": ALERT_KINDS[status.id.name].first_step if status.firing else None,
             "follows": follows.get(status.id),
         }
         for status in (by_id[alert] for alert in dict.fromkeys([*follows, *by_id]))
@@ -140,7 +124,8 @@ def _identity(alert: AlertId) -> Json:
 
 
 def _title(alert: AlertId) -> str:
-    return TITLES.get(alert.name, alert.name)
+    """The history may hold a kind that another release had."""
+    return ALERT_KINDS[alert.name].title if alert.name in ALERT_KINDS else alert.name
 
 
 def _leaders(snapshot: Snapshot) -> dict[AlertId, str | None]:

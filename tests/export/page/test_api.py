@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 
 from monitor.errors import SourceError
+from monitor.evaluate.alerts.rules import RULES
+from monitor.export.alert_kinds import ALERT_KINDS
 from monitor.export.page.documents import Choice, Documents
-from monitor.export.page.status import TITLES, state_of
+from monitor.export.page.status import state_of
 from monitor.settings.alerts import Alerts
 from monitor.settings.schema import Http
 from monitor.times import DAY
@@ -84,4 +86,4 @@ def test_the_policy_allows_only_the_pages_own_code(daemon):
 
 
 def test_every_alert_has_plain_words():
-    assert TITLES.keys() == Alerts.model_fields.keys()
+    assert ALERT_KINDS.keys() == Alerts.model_fields.keys() >= {rule.name for rule in RULES}

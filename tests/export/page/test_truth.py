@@ -8,8 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from monitor.evaluate.snapshot import AlertId, AlertStatus, Blindness, Part
+from monitor.export.alert_kinds import ALERT_KINDS, leaders
 from monitor.export.page.documents import Choice, Documents
-from monitor.export.page.precedence import EXPLAINS, leaders
 from monitor.export.report import rounding
 from monitor.settings.alerts import Alerts
 from monitor.times import DAY, HOUR, spell_instant
@@ -52,9 +52,9 @@ def test_an_alert_explains_nothing_in_another_version_or_beyond_its_segment():
 
 
 def test_alerts_explain_only_real_ones_that_come_after_them():
-    order = list(EXPLAINS)
+    order = list(ALERT_KINDS)
     for place, name in enumerate(order):
-        assert {name, *EXPLAINS[name]} <= Alerts.model_fields.keys() - order[:place]
+        assert {name, *ALERT_KINDS[name].explains} <= Alerts.model_fields.keys() - order[:place]
 
 
 def test_a_plain_fall_leads_with_the_auc_and_times_are_in_one_zone(browser, daemon, made):

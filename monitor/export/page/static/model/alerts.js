@@ -1,21 +1,5 @@
 // What is wrong now.
 
-const NEXT_STEPS = {
-  auc_drop: "Run aucmon explain to search every column for where it lies.",
-  ks_drop: "Compare the histograms with the baseline's.",
-  precision_drop: "See whether another threshold restores it.",
-  version_regression: "Compare the versions below, and consider rolling back.",
-  class_imbalance: "Check the label feed before blaming the model.",
-  single_class: "Check the label feed and the spelling of its labels.",
-  inverted: "Check for swapped labels, or set higher_score_means.",
-  score_collapse: "AUC cannot see this, but fixed thresholds no longer flag what they did.",
-  miscalibration: "Compare the deciles' expected and observed rates, and recalibrate if the change is real.",
-  score_drift: "The inputs or the population have changed; labels will tell whether it matters.",
-  estimated_auc_drop: "This assumes that scores mean what they did: once labels are in, trust the AUC.",
-  predictions_stale: "Check the service that writes them.",
-  labels_stale: "Check the job that writes them; until then AUC describes the past.",
-};
-
 const WHY_FIGURES_DIFFER =
   "An alert holds like against like, on rows after the baseline, and keeps the figures of its last bad look. " +
   "So they can differ from those below, which are of the whole window as it is now.";
@@ -51,7 +35,7 @@ function firingAlerts(model, choose) {
         h("code", null, name),
         h("span", { class: "muted when" }, `fired ${dayAndTime(fired)}`),
       ),
-      h("p", null, chip(first), inZone(first.evidence), " ", h("span", { class: "muted" }, NEXT_STEPS[name])),
+      h("p", null, chip(first), inZone(first.evidence), " ", h("span", { class: "muted" }, first.first_step)),
       others.length > 0 && disclosure(`Also in ${counted(others.length, "other place")}`, others.map(place)),
       following.length > 0 &&
         disclosure(

@@ -42,6 +42,8 @@ class Backend(ABC):
     def begin_snapshot(self, connection: sa.Connection) -> None:
         """Start a transaction in which every read sees the same state."""
 
-    @abstractmethod
-    def prepare(self, connection: sa.Connection) -> None:
+    def prepare(self, connection: sa.Connection) -> None:  # noqa: B027 - a server needs none
         """Settings that the writer makes once, outside a transaction."""
+
+    def trim_log(self) -> None:  # noqa: B027 - a server looks after its own
+        """Bring the write-ahead log back within its limit. This waits for the disk."""

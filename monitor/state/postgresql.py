@@ -96,9 +96,6 @@ class PostgresqlBackend(Backend):
     def begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
-    def prepare(self, connection: sa.Connection) -> None:
-        pass
-
     def _limit_lock_waits(self, connection: sa.Connection) -> None:
         """Reads too: a poll that waited for ever would leave its last figures looking healthy."""
         connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{self.lock_seconds}s'")

@@ -1,7 +1,7 @@
 """The state in a SQLite file."""
 
 import sqlite3
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import ClassVar
@@ -30,11 +30,10 @@ class SqliteBackend(Backend):
 
     def __init__(self, path: Path, *, durable: bool = True) -> None:
         self._path = path.resolve()
+        self._log = Path(f"{self._path}-wal")
         self._durable = durable
         self._lock = FileLock(f"{self._path}.lock", mode=_PRIVATE, thread_local=False, blocking=False)
-        self._checkpointer = ThreadPoolExecutor(1, "checkpoint")
-        self._checkpoint: Future[None] = Future()
-        self._checkpoint.set_result(None)
+        self._checkpointing = threading.Lock()
         self.engine = sa.create_engine(
             "sqlite://",
             creator=self._connect,
@@ -66,15 +65,14 @@ class SqliteBackend(Backend):
         return self._lock.is_locked and self.exists()
 
     def unlock(self) -> None:
-        self._checkpointer.shutdown()
-        self._lock.release(force=True)
+        with self._checkpointing:
+            self._lock.release(force=True)
 
     def begin_write(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         # A checkpoint waits for the disk, which a load or a poll need not.
-        with suppress(OSError, RuntimeError):
-            if self._checkpoint.done() and Path(f"{self._path}-wal").stat().st_size > _LOG_BYTES:
-                self._checkpoint = self._checkpointer.submit(self._write_log_back)
+        if not self._checkpointing.locked() and self._log_is_long():
+            threading.Thread(target=self._checkpoint, name="checkpoint").start()
 
     def begin_snapshot(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("BEGIN")
@@ -83,10 +81,22 @@ class SqliteBackend(Backend):
         connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")
         connection.exec_driver_sql(f"PRAGMA journal_mode = {'WAL' if self._durable else 'MEMORY'}")
 
-    def _write_log_back(self) -> None:
+    def trim_log(self) -> None:
+        # Only a log that is written back to its end starts again, and only the write after that cuts the file.
+        if self._log_is_long():
+            self._checkpoint("PRAGMA wal_checkpoint(RESTART)", "PRAGMA user_version = 0")
+
+    def _log_is_long(self) -> bool:
+        with suppress(OSError):
+            return self._log.stat().st_size > _LOG_BYTES
+        return False
+
+    def _checkpoint(self, *then: str) -> None:
         """A failure leaves the log as it is, and shows at the next commit if it matters."""
-        with closing(self._connect()) as connection:
-            connection.execute("PRAGMA wal_checkpoint(PASSIVE)")
+        with self._checkpointing, suppress(sqlite3.Error), closing(self._connect()) as connection:
+            # Writers are kept out while this waits for readers, and one of those may be a backup.
+            for statement in ("PRAGMA busy_timeout = 20", "PRAGMA wal_checkpoint(PASSIVE)", *then):
+                connection.execute(statement)
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(
@@ -98,7 +108,7 @@ class SqliteBackend(Backend):
         )
         # NORMAL can lose the last commits to a power cut, but never half of one, and the next poll reads them again.
         connection.execute(f"PRAGMA synchronous = {'NORMAL' if self._durable else 'OFF'}")
-        # In case the checkpoints in the background fall behind.
+        # The limit within one large load, whose writes leave the checkpoints in the background no time to catch up.
         connection.execute(f"PRAGMA wal_autocheckpoint = {16 * _LOG_BYTES // _PAGE_BYTES}")
         connection.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
         # Some builds zero every freed page, which doubles the cost of rewriting a blob.

@@ -21,6 +21,9 @@ from monitor.state.migration import REVISIONS, migrate, revision_of
 from monitor.state.postgresql import PostgresqlBackend
 from monitor.state.sqlite import SqliteBackend
 
+# The shared row lock makes a takeover wait until the transaction has ended.
+_TOKEN = sa.select(tables.writer.c.token).with_for_update(read=True)
+
 
 class Store:
     def __init__(self, url: DatabaseUrl, *, durable: bool = True) -> None:
@@ -81,6 +84,9 @@ class Store:
         with self.reading() as connection:
             return revision_of(connection)
 
+    def trim_log(self) -> None:
+        self._backend.trim_log()
+
     def new_blob_id(self) -> int:
         return next(self._blob_ids)
 
@@ -133,8 +139,7 @@ class Store:
         self._token = token
 
     def _confirm(self, connection: sa.Connection) -> None:
-        # The shared row lock makes a takeover wait until this transaction has ended.
-        token = connection.scalar(sa.select(tables.writer.c.token).with_for_update(read=True))
+        token = connection.scalar(_TOKEN)
         if token is None or token != self._token or not self._backend.holds_lock(connection):
             raise LockLostError("this process has lost the state's lock, and commits nothing until it has it again")
 

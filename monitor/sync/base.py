@@ -117,7 +117,7 @@ class Sync(ABC, Generic[LedgerT]):
         """
 
     def tidy(self, needed: list[Span], on_change: OnChange) -> None:
-        """Prune to what is needed."""
+        """Prune to what is needed, and do the rest of the state's upkeep."""
         state, stored = self.state, self.state.stored
         if state.has_new_reach:
             start = max(state.kept.before, self.oldest() or (state.polled_at or 0) + 1)
@@ -132,3 +132,4 @@ class Sync(ABC, Generic[LedgerT]):
             state.discard_leftovers()
             self._sweep(on_change)
             self._swept = True
+        state.store.trim_log()

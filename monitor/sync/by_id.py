@@ -33,10 +33,10 @@ class SyncById(Sync[Ledger]):
 
     def tidy(self, needed: list[Span], on_change: OnChange) -> None:
         """Also merge the journal, once it is large."""
-        super().tidy(needed, on_change)
         ledger = self.state.ledger
         if ledger.unmerged_rows > _MERGE_ROWS or ledger.unmerged_entries > _MERGE_ENTRIES:
             ledger.merge()
+        super().tidy(needed, on_change)
 
     def lookup(self, ids: Ints, guesses: Records) -> Records:
         """An id recurs across versions and members, and once it has passed from a kept row to another."""

@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from aucmon._counting import Rows
 from aucmon._inputs import column, model_of, numbers, rows_by_label, weights_of
 from aucmon._results import Comparison, Evaluation
-from monitor.evaluate.figure_spec import Basis
-from monitor.evaluate.figures import FIGURES
+from monitor.evaluate.figure_spec import Basis, On
+from monitor.evaluate.figures import figures_on
 from monitor.evaluate.snapshot import WindowFigures
 from monitor.settings.spec import NEGATIVE, POSITIVE
 from monitor.stats.paired import influences
@@ -52,7 +52,7 @@ def evaluate(
     figures = Rows(model, rows_by_label(model, labels), columns, mass).figures()
     window = WindowFigures("all", ALWAYS, figures, figures)
     basis = Basis.of(model, window, probabilities=not figures.total.improbable[0])
-    return Evaluation(**{figure.name: figure.values(basis)[0] for figure in FIGURES})
+    return Evaluation(**{figure.name: figure.values(basis)[0] for figure in figures_on(On.METRICS | On.REPORTS)})
 
 
 def compare(

@@ -1,20 +1,23 @@
 """What a row of the table of figures says, and how its values are read."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Flag, auto
-from itertools import product
+from functools import cached_property, lru_cache
+from itertools import compress, product
 from math import isfinite
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monitor.arrays import Floats, allowing_nan
 from monitor.evaluate.snapshot import WindowFigures
 from monitor.json_types import Json
+from monitor.settings.decisions import Costs
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Spelled
-from monitor.stats.summary import Summary
+from monitor.stats.summary import Summary, across_classes
 
 Format: TypeAlias = Literal["count", "amount", "fixed", "significant", "percent", "times", "score"]
 """A count is whole, an amount may be a sum of weights, and a score is never rounded."""
@@ -37,9 +40,31 @@ class On(Flag):
     COHORTS = auto()
     TERMINAL = auto()
     """These three are each a column in one table."""
+    SLIDER = auto()
+    ADVICE = auto()
+    """These two are for a `Rate`: beside the page's slider, and as a column of the advice on thresholds."""
 
 
-class Basis(NamedTuple):
+class Outcomes(NamedTuple):
+    """What some thresholds do to the rows of one score."""
+
+    weights: Floats
+    money: Floats
+    """The last axis of these two is tp, fp, fn and tn."""
+    flagged_coverage: Floats
+    passed_coverage: Floats
+    costs: Costs
+
+    @classmethod
+    def of(cls, summary: Summary, model: ModelSpec) -> "Outcomes":
+        """By [group, threshold]."""
+        weights = np.array([summary.tp, summary.fp, summary.fn, summary.tn]).transpose(1, 2, 0)
+        money = summary.money if model.columns.amount else weights * np.nan
+        return cls(weights, money, summary.flagged_coverage, summary.passed_coverage, model.costs)
+
+
+@dataclass
+class Basis:
     """What figures are computed from."""
 
     model: ModelSpec
@@ -48,15 +73,43 @@ class Basis(NamedTuple):
     """Whether the scores all lie in [0, 1]."""
     summary: Summary
     """The groups that figures are wanted for."""
+    by_class: Sequence[Summary]
+    """What that is made from, for each score."""
 
     @classmethod
     def of(cls, model: ModelSpec, window: WindowFigures, *, probabilities: bool) -> "Basis":
         """For a window's total, then its segments and classes."""
-        return cls(model, window, probabilities, window.labeled.summary)
+        return cls(model, window, probabilities, window.labeled.summary, window.labeled.by_class)
+
+    def over(self, by_class: Sequence[Summary]) -> "Basis":
+        """For other groups."""
+        return Basis(self.model, self.window, self.probabilities, across_classes(by_class), by_class)
 
     @property
     def thresholds(self) -> tuple[Spelled, ...]:
         return self.model.thresholds_for(probabilities=self.probabilities)
+
+    @cached_property
+    def outcomes(self) -> list[Outcomes]:
+        return [Outcomes.of(summary, self.model) for summary in self.by_class]
+
+
+@dataclass(frozen=True)
+class Rate:
+    """Computes a figure that follows from a threshold's outcomes, and so is known at every threshold."""
+
+    at: Callable[[Outcomes], Floats]
+    terms: list[list[float]] | None = None
+    """Of a ratio: how often each outcome counts above and below the line. From these the page works it out itself."""
+
+    @classmethod
+    def ratio(cls, above: Floats, below: Floats) -> "Rate":
+        return cls(lambda at: (at.weights @ above) / (at.weights @ below), [above.tolist(), below.tolist()])
+
+    def __call__(self, basis: Basis) -> Floats:
+        """Of many classes: the mean over them for each group, then each class's total."""
+        each = [self.at(outcomes) for outcomes in basis.outcomes]
+        return each[0] if len(each) == 1 else np.vstack([np.mean(each, axis=0), *(own[0] for own in each)])
 
 
 class Label(NamedTuple):
@@ -65,7 +118,7 @@ class Label(NamedTuple):
     """None stands for a place in the figure's array that is left out, and "" for a label that it does without."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Figure:
     name: str
     """Of its metric, without the prefix."""
@@ -89,30 +142,35 @@ class Figure:
     def key(self) -> str:
         return self.json or self.name
 
-    def table(self, basis: Basis) -> tuple[list[tuple[str, ...]], list[list[float]]]:
-        """Each combination of its labels' values, and the figure by [group, combination]."""
-        places: list[tuple[Any, ...]] = list(product(*[label.values(basis) for label in self.by]))
-        combinations = [each for each in places if None not in each]
-        if not combinations or (self.applies and not self.applies(basis)):
-            return [], [[]] * len(basis.summary.predictions)
-        # Adding zero rids a turned score of its -0.0.
-        values = np.asarray(self.compute(basis), float).reshape(-1, len(places)) + 0.0
-        return combinations, values[:, [None not in each for each in places]].tolist()
+    def applies_to(self, basis: Basis) -> bool:
+        return not self.applies or self.applies(basis)
 
-    def values(self, basis: Basis) -> list[Any]:
+    @allowing_nan
+    def values(self, basis: Basis, groups: int | None = None) -> list[Any]:
         """By group: a number, or None where undefined. With labels, dictionaries by each label's value in turn."""
-        combinations, rows = self.table(basis)
-        plain = round if self.format == "count" else float
-        if combinations in ([()], [("",)]):
+        places, kept = places_of(*[tuple(label.values(basis)) for label in self.by])
+        if not any(kept) or not self.applies_to(basis):
+            return [None] * len(basis.summary.predictions)
+        rows = np.asarray(self.compute(basis)).reshape(-1, len(places))[:groups].tolist()
+        # Adding zero rids a turned score of its -0.0.
+        plain: Callable[[float], float] = round if self.format == "count" else (0.0).__add__
+        if places in ([()], [("",)]):
             return [plain(value) if isfinite(value) else None for (value,) in rows]
-        return [_nested(combinations, [plain(each) if isfinite(each) else None for each in row]) for row in rows]
+        return [_nested(compress(zip(places, row, strict=True), kept), plain) for row in rows]
 
 
-def _nested(combinations: list[tuple[str, ...]], values: list[float | None]) -> Json | None:
+@lru_cache(maxsize=1024)
+def places_of(*values: tuple[str | None, ...]) -> tuple[list[tuple[Any, ...]], list[bool]]:
+    """Each combination of some labels' values, and whether it is given."""
+    places = list(product(*values))
+    return places, [None not in place for place in places]
+
+
+def _nested(values: Iterable[tuple[tuple[str, ...], float]], plain: Callable[[float], float]) -> Json:
     top: Json = {}
-    for combination, value in zip(combinations, values, strict=True):
+    for (*steps, last), value in values:
         place = top
-        for step in combination[:-1]:
+        for step in steps:
             place = place.setdefault(step, {})
-        place[combination[-1]] = value
-    return top or None
+        place[last] = plain(value) if isfinite(value) else None
+    return top

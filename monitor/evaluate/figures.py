@@ -7,9 +7,9 @@ from statistics import NormalDist
 
 import numpy as np
 
-from monitor.arrays import Floats, allowing_nan
-from monitor.evaluate.figure_spec import Basis, Figure, Label, On
-from monitor.settings.decisions import AMOUNT, Costs
+from monitor.arrays import Floats
+from monitor.evaluate.figure_spec import Basis, Figure, Label, On, Outcomes, Rate
+from monitor.settings.decisions import AMOUNT
 from monitor.stats.curves import FPR_GRID
 from monitor.stats.histogram import in_top
 from monitor.stats.summary import coverage, low_coverage
@@ -40,6 +40,9 @@ TOTAL = On.METRICS | On.REPORTS
 EVERY_PART = TOTAL | On.PART_METRICS | On.PART_REPORTS
 REPORTED = On.REPORTS | On.PART_REPORTS
 PERIOD_COLUMNS = On.WINDOWS | On.COHORTS | On.TERMINAL
+TUNING = On.SLIDER | On.ADVICE
+
+TP, FP, FN, TN = np.eye(4)
 
 
 def _curves(of: Basis, name: str) -> Floats:
@@ -54,7 +57,7 @@ def _as_source_score(of: Basis, scores: Floats) -> Floats:
 
 def _gap(of: Basis) -> Floats:
     """Equal means differ by the rounding of their sums, which is no gap."""
-    rounding = 1e-12 * np.nan_to_num(np.abs(of.summary.mean_score), nan=1)
+    rounding = 1e-12 * np.where(np.isnan(of.summary.mean_score), 1, np.abs(of.summary.mean_score))
     return np.where(np.abs(of.summary.gap) < rounding, 0, of.summary.gap)
 
 
@@ -65,18 +68,11 @@ def _interval_end(of: Basis, side: int) -> Floats:
     return end
 
 
-def outcome_weights(of: Basis) -> Floats:
-    """[outcome, group, threshold]"""
-    return np.array([of.summary.tp, of.summary.fp, of.summary.fn, of.summary.tn])
+def _confusion(of: Basis) -> Floats:
+    return np.dstack([of.summary.tp, of.summary.fp, of.summary.fn, of.summary.tn])
 
 
-@allowing_nan
-def _accuracy(of: Basis) -> Floats:
-    if of.model.multiclass:
-        return of.summary.accuracy
-    tp, fp, fn, tn = outcome_weights(of)
-    accuracy: Floats = (tp + tn) / (tp + fp + fn + tn)
-    return accuracy
+_BINARY_ACCURACY = Rate.ratio(TP + TN, TP + FP + FN + TN)
 
 
 def _class_confusion(of: Basis) -> Floats:
@@ -86,10 +82,9 @@ def _class_confusion(of: Basis) -> Floats:
 
 def _calibration_error(of: Basis) -> float:
     errors = [histogram.calibration_error() for histogram in of.window.labeled.histograms]
-    return float(np.mean(errors)) if np.isfinite(of.summary.expected_ratio[0]) else np.nan
+    return sum(errors) / len(errors) if np.isfinite(of.summary.expected_ratio[0]) else np.nan
 
 
-@allowing_nan
 def _low_coverage_at_top(of: Basis) -> Floats:
     """Of a multiclass model, the lowest."""
     shares, each = np.array([share.value for share in of.model.top_shares]), []
@@ -100,25 +95,12 @@ def _low_coverage_at_top(of: Basis) -> Floats:
     return lowest
 
 
-@allowing_nan
-def amount_recall(money: Floats) -> Floats:
-    """This and the next take their arrays by outcome."""
-    tp, _, fn, _ = money
-    share: Floats = tp / (tp + fn)
-    return share
-
-
-@allowing_nan
-def cost_per_prediction(costs: Costs, weights: Floats, money: Floats) -> Floats:
+def _cost_per_prediction(at: Outcomes) -> Floats:
     """Rows that have no amounts at all, as a reference set may, are not free."""
-    each = zip(costs, weights, np.where(money.any(axis=0), money, np.nan), strict=True)
+    each = zip(at.costs, at.weights.T, np.where(at.money.T.any(axis=0), at.money.T, np.nan), strict=True)
     totals = [at_stake if cost == AMOUNT else cost * rows for (_, cost), rows, at_stake in each]
-    mean: Floats = np.sum(totals, axis=0) / weights.sum(axis=0)
+    mean: Floats = np.sum(totals, axis=0).T / at.weights.sum(axis=-1)
     return mean
-
-
-def outcome_money(of: Basis) -> Floats:
-    return np.moveaxis(of.summary.money, -1, 0) if of.model.columns.amount else outcome_weights(of) * np.nan
 
 
 def _has_versions(of: Basis) -> bool:
@@ -160,28 +142,34 @@ FIGURES = (
     Figure("mean_score_gap", "Mean score gap", "Mean score of positives less that of negatives; higher is better.",
            _gap, "significant", "higher", on=TOTAL | On.TILE),
 
-    Figure("precision", "Precision", "Share of flagged rows that are positive.",
-           lambda of: of.summary.precision, "percent", "higher", by=(THRESHOLD,), on=EVERY_PART),
     Figure("recall", "Recall", "Share of positives that are flagged.",
-           lambda of: of.summary.recall, "percent", "higher", by=(THRESHOLD,), on=EVERY_PART),
+           Rate.ratio(TP, TP + FN), "percent", "higher", by=(THRESHOLD,), on=EVERY_PART | TUNING),
     Figure("false_positive_rate", "False positive rate", "Share of negatives that are flagged.",
-           lambda of: of.summary.false_positive_rate, "percent", "lower", by=(THRESHOLD,), short="FPR"),
+           Rate.ratio(FP, FP + TN), "percent", "lower", by=(THRESHOLD,), on=TOTAL | TUNING, short="FPR"),
+    Figure("precision", "Precision", "Share of flagged rows that are positive.",
+           Rate.ratio(TP, TP + FP), "percent", "higher", by=(THRESHOLD,), on=EVERY_PART | TUNING),
     Figure("f1", "F1", "Harmonic mean of precision and recall.",
-           lambda of: of.summary.f1, better="higher", by=(THRESHOLD,)),
+           Rate.ratio(2 * TP, 2 * TP + FP + FN), better="higher", by=(THRESHOLD,), on=TOTAL | On.SLIDER),
+    Figure("labeled_flagged_ratio", "Flagged", "Weighted share of labeled rows that are flagged.",
+           Rate.ratio(TP + FP, TP + FP + FN + TN), "percent", by=(THRESHOLD,), on=On.SLIDER, json="flagged_ratio"),
+    Figure("low_coverage", "Labeled", "Share of flagged rows that have a label, if far below the rest's.",
+           Rate(lambda at: low_coverage(at.flagged_coverage, at.passed_coverage)), "percent", by=(THRESHOLD,),
+           on=On(0)),
     Figure("confusion", "Confusion matrix", "The weighted cells of the confusion matrix.",
-           lambda of: np.dstack(list(outcome_weights(of))), "amount", by=(THRESHOLD, OUTCOME)),
+           _confusion, "amount", by=(THRESHOLD, OUTCOME)),
     Figure("flagged_label_coverage", "Flagged with a label", "Weighted share of flagged rows that have a label.",
            lambda of: of.summary.flagged_coverage, "percent", by=(THRESHOLD,), on=On.METRICS | REPORTED),
     Figure("accuracy", "Accuracy", "Share of labeled rows that are classed rightly; of many classes, by the likeliest.",
-           _accuracy, "percent", "higher", by=(THRESHOLD_IF_BINARY,), on=EVERY_PART),
+           lambda of: of.summary.accuracy if of.model.multiclass else _BINARY_ACCURACY(of),
+           "percent", "higher", by=(THRESHOLD_IF_BINARY,), on=EVERY_PART),
     Figure("class_confusion", "Confusion of classes", "Weighted rows by true and likeliest class, where there are any.",
            _class_confusion, "amount", by=(CLASS, PREDICTED)),
     Figure("amount_recall", "Amount caught", "Share of the positives' amount that is flagged.",
-           lambda of: amount_recall(outcome_money(of)), "percent", "higher", by=(THRESHOLD,), on=EVERY_PART,
-           applies=lambda of: bool(of.model.columns.amount)),
+           Rate(lambda at: at.money @ TP / (at.money @ (TP + FN))), "percent", "higher", by=(THRESHOLD,),
+           on=EVERY_PART | TUNING, applies=lambda of: bool(of.model.columns.amount)),
     Figure("cost_per_prediction", "Cost per prediction", "Mean cost of a labeled row, from the config's costs.",
-           lambda of: cost_per_prediction(of.model.costs, outcome_weights(of), outcome_money(of)), "significant",
-           "lower", by=(THRESHOLD,), on=EVERY_PART, applies=lambda of: bool(of.model.costs), short="Cost"),
+           Rate(_cost_per_prediction), "significant", "lower", by=(THRESHOLD,),
+           on=EVERY_PART | TUNING, applies=lambda of: bool(of.model.costs), short="Cost per row"),
     Figure("precision_at_top", "Precision in top", "Share of positives among the highest-scored rows.",
            lambda of: of.summary.precision_at_top, "percent", "higher", by=(TOP_SHARE,),
            on=EVERY_PART | On.TILE | PERIOD_COLUMNS, applies=lambda of: bool(of.model.top_shares)),
@@ -234,6 +222,9 @@ FIGURES = (
            lambda of: of.window.rivalry.error, "significant", applies=_has_versions),
 )
 # fmt: on
+
+RATES = {figure: figure.compute for figure in FIGURES if isinstance(figure.compute, Rate)}
+"""The advice on thresholds has each of these, in JSON and CSV."""
 
 
 def figures_on(places: On) -> list[Figure]:

@@ -1,19 +1,25 @@
 """Prometheus text. Each model's figures are rendered once per poll, so that a scrape only joins bytes."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import chain
-from math import isfinite
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
+from monitor.evaluate.figure_spec import Figure, On
+from monitor.evaluate.figures import figures_on
 from monitor.evaluate.snapshot import Findings, Snapshot
-from monitor.export.metrics import PREFIX, PROCESS_METRICS, Process
-from monitor.export.samples import Block, Samples, figure_blocks, health_samples, read
+from monitor.export.metrics import ALERT_METRICS, METRICS, PREFIX, Metric, Process
+from monitor.export.samples import Block, Lines, figure_blocks, health_lines, process_lines
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-_Text: TypeAlias = dict[str, bytes]
-"""Each family's samples, by its HELP and TYPE lines."""
+_REPEATED: list[Metric[Any] | Figure] = [*ALERT_METRICS, *figures_on(On.PART_METRICS)]
+_HELP = {metric.name: metric.help for metric in METRICS} | {one.name: one.help for one in figures_on(On.METRICS)}
+_HELP |= {prefix + one.name: one.help for prefix in ("segment_", "class_") for one in _REPEATED}
+_TYPES = {name: "counter" if name.endswith("_total") else "gauge" for name in _HELP}
+_HEADERS = [f"# HELP {PREFIX}{name} {_HELP[name]}\n# TYPE {PREFIX}{name} {_TYPES[name]}".encode() for name in _HELP]
+
+_Text: TypeAlias = tuple[bytes | None, ...]
+"""The lines that go under each header."""
 
 
 class _Rendered(NamedTuple):
@@ -35,8 +41,8 @@ class Exposition:
         if last.findings is not snapshot.findings or last.can_tell != snapshot.can_tell:
             blocks = {}
             for key, block in figure_blocks(snapshot).items():
-                before, text = last.blocks.get(key, (None, {}))
-                blocks[key] = block, text if block == before else _render(block.samples())
+                before, text = last.blocks.get(key, (None, ()))
+                blocks[key] = block, text if block == before else _in_order(block.write(*block.arguments))
             self._rendered[snapshot.name] = last = _Rendered(snapshot.findings, snapshot.can_tell, blocks)
         return [text for _, text in last.blocks.values()]
 
@@ -44,19 +50,13 @@ class Exposition:
         for name in self._rendered.keys() - {snapshot.name for snapshot in snapshots}:
             self._rendered.pop(name, None)
         # Health changes between polls, as a load goes on.
-        health = _render(chain(read(PROCESS_METRICS, process, {}), *map(health_samples, snapshots)))
-        families: dict[str, list[bytes]] = defaultdict(list)
-        for part in chain([health], *map(self.prepare, snapshots)):
-            for header, samples in part.items():
-                families[header].append(samples)
-        return b"".join(piece for header, pieces in families.items() for piece in (header.encode(), *pieces))
+        health = map(_in_order, [process_lines(process), *map(health_lines, snapshots)])
+        pieces: list[bytes] = []
+        for header, *texts in zip(_HEADERS, *health, *chain(*map(self.prepare, snapshots)), strict=True):
+            if any(texts):
+                pieces += header, *filter(None, texts), b"\n"
+        return b"".join(pieces)
 
 
-def _render(samples: Iterable[Samples]) -> _Text:
-    """A value that is NaN or infinite is left out."""
-    families: dict[str, list[str]] = defaultdict(list)
-    for own_name, meaning, values in samples:
-        name, kind = PREFIX + own_name, "counter" if own_name.endswith("_total") else "gauge"
-        if lines := [f"{name}{labels} {value}\n" for labels, value in values if isfinite(value)]:
-            families[f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n"] += lines
-    return {header: "".join(lines).encode() for header, lines in families.items()}
+def _in_order(lines: Lines) -> _Text:
+    return tuple(map(lines.get, _HELP))

@@ -6,7 +6,7 @@ An entry here is all that a new metric needs. A value that is NaN or infinite is
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import nan
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
 
 from monitor.evaluate.explaining.explanation import Explanation
 from monitor.evaluate.snapshot import AlertStatus, Blindness, Findings, Health, Snapshot, VersionFigures
@@ -166,3 +166,6 @@ PROCESS_METRICS: tuple[Metric[Process], ...] = (
         ("url",),
     ),
 )
+
+METRICS: list[Metric[Any]] = [*PROCESS_METRICS, *HEALTH_METRICS, MODEL_INFO, *MESSAGE_METRICS, *LEDGER_METRICS]
+METRICS += [*VERSION_METRICS, *CHANGE_METRICS, *ALERT_METRICS]

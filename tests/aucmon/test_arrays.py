@@ -33,7 +33,7 @@ def test_figures_are_those_of_scikit_learn(rows, weighted):
     assert got.partial_auc["0.1"] == approx(oracle(metrics.roc_auc_score, max_fpr=0.1), abs=0.003)
     assert got.precision["0.3"] == approx(oracle(metrics.precision_score, scores >= 0.3))
     assert (got.brier_score, got.log_loss) == approx((oracle(metrics.brier_score_loss), oracle(metrics.log_loss)))
-    assert got.to_dict().keys() == {figure.name for figure in FIGURES}
+    assert got.to_dict().keys() == {figure.name for figure in FIGURES} - {"labeled_flagged_ratio", "low_coverage"}
 
 
 def test_the_bound_holds_where_the_sample_misleads():

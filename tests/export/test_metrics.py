@@ -13,14 +13,12 @@ from monitor.times import DAY
 from tests.support.streams import probabilities
 
 REFERENCE = Path(__file__).parents[2] / "docs" / "metrics.md"
-GROUPS = ("VERSION", "CHANGE", "MESSAGE", "ALERT", "LEDGER", "HEALTH", "PROCESS")
 
 
 def catalogued():
     """Each metric's own labels and help text."""
-    others = [metrics.MODEL_INFO] + [metric for group in GROUPS for metric in getattr(metrics, f"{group}_METRICS")]
     figures = {each.name: (tuple(label.name for label in each.by), each.help) for each in figures_on(On.METRICS)}
-    return figures | {metric.name: (metric.labels, metric.help) for metric in others}
+    return figures | {metric.name: (metric.labels, metric.help) for metric in metrics.METRICS}
 
 
 def test_the_reference_has_every_metric_with_its_labels_and_help():

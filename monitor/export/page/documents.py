@@ -59,7 +59,7 @@ class Documents:
             "max_fpr": [rate.value for rate in model.max_fpr],
             "timezone": str(model.timezone),
             "baseline": _baseline_json(model, findings),
-            "figures": FIGURES_JSON,
+            **FIGURES_JSON,
             "alerts": alerts_json(snapshot),
             "history": history_json(snapshot.events),
             "versions": [self._version(snapshot, findings, each) for each in findings.versions] if findings else [],

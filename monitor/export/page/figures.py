@@ -5,19 +5,20 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from monitor.evaluate.comparing.matching import MIN_LABELS
-from monitor.evaluate.figure_spec import Basis, On
-from monitor.evaluate.figures import figures_on
+from monitor.evaluate.figure_spec import Basis, Figure, On
+from monitor.evaluate.figures import RATES, figures_on
 from monitor.evaluate.snapshot import Part, VersionFigures
 from monitor.export.page.values import moment, number
 from monitor.json_types import Json
 from monitor.settings.spec import ModelSpec
-from monitor.stats.summary import Summary, across_classes, summarize
+from monitor.stats.summary import summarize
 
 _OF_WINDOWS, _OF_PARTS = figures_on(On.REPORTS), figures_on(On.PART_REPORTS)
-_SHOWN = On.TILE | On.RANKING | On.WINDOWS | On.COHORTS
+_SHOWN = On.TILE | On.RANKING | On.WINDOWS | On.COHORTS | On.SLIDER | On.ADVICE
 
-FIGURES_JSON = [
-    {
+
+def _described(figure: Figure) -> Json:
+    return {
         "key": figure.key,
         "title": figure.title,
         "short": figure.short or figure.title,
@@ -28,32 +29,34 @@ FIGURES_JSON = [
         "optional": figure.applies is not None,
         "shown": [str(place.name).lower() for place in figure.on & _SHOWN],
     }
-    for figure in _OF_WINDOWS
-]
-"""What the keys of a window mean, and where the page shows each."""
 
 
-def groups_json(basis: Basis, summary: Summary) -> list[Json]:
-    """For each group of a summary."""
-    basis = basis._replace(summary=summary)
+FIGURES_JSON = {
+    "figures": [*map(_described, _OF_WINDOWS)],
+    "rates": [_described(figure) | {"labels": [], "terms": rate.terms} for figure, rate in RATES.items()],
+}
+"""What the keys of a window and of a row of advice mean, and where the page shows each."""
+
+
+def groups_json(basis: Basis) -> list[Json]:
     columns = [figure.values(basis) for figure in _OF_PARTS]
     keys = [figure.key for figure in _OF_PARTS]
     return [
         dict(zip(keys, row, strict=True)) | {"enough_labels": rarest >= MIN_LABELS}
-        for rarest, *row in zip(summary.rarest.tolist(), *columns, strict=True)
+        for rarest, *row in zip(basis.summary.rarest.tolist(), *columns, strict=True)
     ]
 
 
 def window_json(basis: Basis) -> Json:
-    window, total = basis.window, basis._replace(summary=basis.window.labeled.total)
+    window = basis.window
     return {
         "name": window.name,
         "from": moment(window.span.start),
         "to": moment(window.span.end),
-        **{figure.key: figure.values(total)[0] for figure in _OF_WINDOWS},
+        **{figure.key: figure.values(basis, 1)[0] for figure in _OF_WINDOWS},
         "verdict": window.rivalry.verdict,
-        "mature": round(total.summary.predictions[0]),
-        "enough_labels": bool(total.summary.rarest[0] >= MIN_LABELS),
+        "mature": round(basis.summary.predictions[0]),
+        "enough_labels": bool(basis.summary.rarest[0] >= MIN_LABELS),
     }
 
 
@@ -61,7 +64,7 @@ def parts_json(
     basis: Basis, usual_aucs: Mapping[Part | None, float], parts: list[Part], firing: Collection[Part] = ()
 ) -> list[Json]:
     """Worst first: those with an alert, then by AUC. Those with too few labels to rank come last."""
-    summary, figures = basis.summary, groups_json(basis, basis.summary)
+    summary, figures = basis.summary, groups_json(basis) if parts else []
     rows: list[Json] = [
         {
             "name": str(part),
@@ -82,10 +85,10 @@ def timeline_json(model: ModelSpec, version: VersionFigures, segment: Part | Non
     if model.columns.predicted_at is None:
         return []
     tallies = version.segment_timelines[segment] if segment else version.timeline
-    summary = across_classes([summarize(tally) for tally in tallies])
-    figures = groups_json(Basis.of(model, version.windows[0], probabilities=version.probabilities), summary)
+    basis = Basis.of(model, version.windows[0], probabilities=version.probabilities).over([*map(summarize, tallies)])
+    figures = groups_json(basis)
     origin, width, count = version.periods
-    used = np.flatnonzero(summary.predictions[:count]).tolist()
+    used = np.flatnonzero(basis.summary.predictions[:count]).tolist()
     return [
         {
             "from": moment(origin + period * width),

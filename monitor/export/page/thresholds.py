@@ -6,25 +6,24 @@ from itertools import pairwise
 import numpy as np
 
 from monitor.arrays import Floats, Indices, allowing_nan
-from monitor.evaluate.figure_spec import Basis
-from monitor.evaluate.figures import DECISION, Z_95, amount_recall, cost_per_prediction, outcome_money, outcome_weights
+from monitor.evaluate.figure_spec import Basis, Outcomes
+from monitor.evaluate.figures import DECISION, RATES, Z_95
 from monitor.evaluate.windows.view import Figures
 from monitor.export.page.values import number, numbers
 from monitor.json_types import Json
 from monitor.settings.values import Spelled
 from monitor.stats.curves import Curve
-from monitor.stats.summary import coverage, low_coverage, outcomes
+from monitor.stats.summary import coverage, outcomes
 from monitor.stats.tally import POSITIVE
 
 _DECILES = 10
-_ON_THE_SLIDER = ("low_coverage", "amount_recall", "cost_per_prediction")
 
 
 class Thresholds:
     """Of one score. Arguments are turned so that higher means positive; the JSON has the source's own scores."""
 
     def __init__(self, basis: Basis, figures: Figures, score: int, direction: int) -> None:
-        self._basis = basis._replace(summary=figures.by_class[score])
+        self._basis = basis.over([figures.by_class[score]])
         self._histogram = histogram = figures.histograms[score]
         self._curve = Curve.of(histogram)
         self._wide = histogram.wide[::-1]
@@ -41,7 +40,8 @@ class Thresholds:
         if not (self._positives and self._negatives):
             return []
         (thresholds, tp, fp), model = self._curve, self._basis.model
-        cheapest = [thresholds[self._at(slice(None))["cost_per_prediction"].argmin()]] if model.costs else []
+        costs = self._rates(self._at(slice(None)), ratios=False)["cost_per_prediction"] if model.costs else None
+        cheapest = [] if costs is None else [thresholds[costs.argmin()]]
         corner = np.hypot(1 - tp / self._positives, fp / self._negatives).argmin()
         best = {"KS point": self._ks_threshold, "nearest top-left": thresholds[corner]}
         named = [
@@ -50,7 +50,7 @@ class Thresholds:
             *((rule, at) for rule, at in best.items() if self._beats_chance(at)),
             *((f"FPR <= {rate.text}", at) for rate, at in zip(model.max_fpr, self._thresholds_at_fpr, strict=True)),
         ]
-        rates = self._at(self._steps(np.array([at for _, at in named], float)))
+        rates = self._rates(self._at(self._steps(np.array([at for _, at in named], float))))
         rows = [
             {"rule": rule, "threshold": number(self._direction * at)} | {key: number(rates[key][row]) for key in rates}
             for row, (rule, at) in enumerate(named)
@@ -69,9 +69,9 @@ class Thresholds:
         steps = self._steps(thresholds)
         # Where a step adds rows of only one score, every threshold up to the step before has known counts.
         tied = (np.diff(steps, prepend=0) <= 1) & ~np.append(False, self._wide)[steps]
-        rates = self._at(steps)
+        rates = self._rates(self._at(steps), ratios=False)
         return {
-            **{key: numbers(rates[key]) for key in _ON_THE_SLIDER if np.isfinite(rates[key]).any()},
+            **{key: numbers(rate) for key, rate in rates.items() if np.isfinite(rate).any()},
             "threshold": numbers(self._direction * thresholds),
             "tp": numbers(tp),
             "fp": numbers(fp),
@@ -129,30 +129,21 @@ class Thresholds:
             "positive_ratio_high": number(high),
         }
 
-    def _at(self, steps: Indices | slice) -> dict[str, Floats]:
-        above, below = self._running[..., steps], self._running[..., -1:] - self._running[..., steps]
-        weights, money = (np.array(outcomes(*sides)) for sides in zip(above, below, strict=True))
-        return self._rates(weights, money, coverage(above[0]), coverage(below[0]))
+    def _at(self, steps: Indices | slice) -> Outcomes:
+        above = self._running[..., steps]
+        below = self._running[..., -1:] - above
+        weights, money = (np.array(outcomes(*sides)).T for sides in zip(above, below, strict=True))
+        return Outcomes(weights, money, coverage(above[0]), coverage(below[0]), self._basis.model.costs)
 
     def _decision(self) -> Json:
-        basis, summary = self._basis, self._basis.summary
-        rates = self._rates(
-            outcome_weights(basis), outcome_money(basis), summary.flagged_coverage, summary.passed_coverage
-        )
+        rates = self._rates(self._basis.outcomes[0])
         return {"rule": DECISION, "threshold": None} | {name: number(rate[0, -1]) for name, rate in rates.items()}
 
-    def _rates(self, weights: Floats, money: Floats, of_flagged: Floats, of_rest: Floats) -> dict[str, Floats]:
-        """From weights and money by outcome, and the label coverage on each side of the threshold."""
-        (tp, fp, fn, tn), costs = weights, self._basis.model.costs
+    def _rates(self, at: Outcomes, *, ratios: bool = True) -> dict[str, Floats]:
         return {
-            "recall": tp / (tp + fn),
-            "false_positive_rate": fp / (fp + tn),
-            "precision": tp / (tp + fp),
-            "f1": 2 * tp / (2 * tp + fp + fn),
-            "flagged_ratio": (tp + fp) / (tp + fp + fn + tn),
-            "low_coverage": low_coverage(of_flagged, of_rest),
-            "amount_recall": amount_recall(money),
-            "cost_per_prediction": cost_per_prediction(costs, weights, money) if costs else tp * np.nan,
+            figure.key: rate.at(at) if figure.applies_to(self._basis) else at.flagged_coverage * np.nan
+            for figure, rate in RATES.items()
+            if ratios or not rate.terms
         }
 
     def _flagged(self, thresholds: Floats) -> tuple[Floats, Floats]:

@@ -87,7 +87,7 @@ def _scores(basis: Basis, direction: int) -> list[Json]:
     return [
         {
             "class": name,
-            **groups_json(basis, figures.by_class[score].part(slice(1)))[0],
+            **groups_json(basis.over([figures.by_class[score].part(slice(1))]))[0],
             "deciles": (thresholds := Thresholds(basis, figures, score, direction)).deciles(),
             "advice": thresholds.advice(configured),
         }

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
-from math import floor, log10
+from math import floor, inf, log10, nextafter
 
 import numpy as np
 
@@ -45,6 +45,12 @@ def interval(low: float, high: float) -> tuple[str, str]:
 def score(value: float) -> str:
     """In full, since a rounded threshold would flag other rows."""
     return repr(value).removesuffix(".0")
+
+
+def threshold(value: float, *, flags_higher: bool) -> str:
+    """Next to a tied score, `> 0.3` is shorter than 0.30000000000000004, and flags the same rows."""
+    sign, outward = (">", -inf) if flags_higher else ("<", inf)
+    return min(score(value), f"{sign} {score(nextafter(value, outward) + 0.0)}", key=len)
 
 
 def version_name(name: str) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from monitor.evaluate.figure_spec import Figure, On
-from monitor.evaluate.figures import figures_on
+from monitor.evaluate.figures import RATES, figures_on
 from monitor.json_types import Json
 
 _PLACE = ("model", "version", "period")
@@ -102,11 +102,7 @@ TABLES = {
         _of_each_class("deciles"),
     ),
     "thresholds": Table(
-        (
-            *(*_PLACE, "class", "rule", "threshold", "recall", "false_positive_rate", "precision", "f1"),
-            *("flagged_ratio", "low_coverage", "amount_recall", "cost_per_prediction"),
-        ),
-        _of_each_class("advice"),
+        (*_PLACE, "class", "rule", "threshold", *(figure.key for figure in RATES)), _of_each_class("advice")
     ),
     "confusion": Table((*_PLACE, "class", "predicted", "rows"), _confusion),
     "alerts": Table(("model", "version", "window", "part", "alert", "state", "since", "evidence", "follows"), _alerts),

@@ -16,7 +16,7 @@ from monitor.evaluate.figure_spec import Figure, Format, On
 from monitor.evaluate.figures import FIGURES, figures_on
 from monitor.evaluate.snapshot import BASELINE
 from monitor.export.report.document import in_order
-from monitor.export.report.rounding import amount, fixed, interval, percent, score, significant, version_name
+from monitor.export.report.rounding import amount, fixed, interval, percent, score, significant, threshold, version_name
 from monitor.export.report.rows import TABLES, figure_columns, periods
 from monitor.json_types import Json
 from monitor.runner.cohorts import WHOLE
@@ -67,7 +67,7 @@ _CELLS: dict[str, _Cell] = {
 }
 _RANKING = ("positives", "auc", "interval")
 _IF_USED = {"version", "class", "immature", "labels", "positives", "baseline_auc"}
-_IF_USED |= {"accuracy", "amount_recall", "cost_per_prediction", "expected_ratio"}
+_IF_USED |= {"accuracy", "expected_ratio", *(figure.key for figure in FIGURES if figure.applies)}
 _COLUMNS: dict[str, tuple[str | On, ...]] = {
     "models": ("model", "period", "predictions", "auc", "interval", "baseline_auc", "state"),
     "figures": (
@@ -77,10 +77,7 @@ _COLUMNS: dict[str, tuple[str | On, ...]] = {
     "segments": ("version", "period", "segment", "value", *_RANKING, "baseline_auc", On.RANKING),
     "classes": ("version", "period", "class", *_RANKING, On.RANKING),
     "confusion": ("version", "period", "class", "predicted", "rows"),
-    "thresholds": (
-        *("version", "period", "class", "rule", "threshold", "recall", "false_positive_rate", "precision"),
-        *("amount_recall", "cost_per_prediction"),
-    ),
+    "thresholds": ("version", "period", "class", "rule", "threshold", *(one.key for one in figures_on(On.ADVICE))),
     "deciles": (
         *("version", "period", "class", "decile", "threshold", "positives", "negatives", "positive_ratio"),
         *("interval", "expected_ratio", "lift", "cumulative_recall"),
@@ -280,7 +277,7 @@ def _worded(model: Json, row: Json) -> Json:
         # In a multiclass model's totals, each labeled row is the positive of one class.
         row = row | {"labels": row["positives"], "positives": None}
     if row.get("threshold") is not None:
-        row = row | {"threshold": score(row["threshold"])}
+        row = row | {"threshold": threshold(row["threshold"], flags_higher=model["higher_score_means"] == "positive")}
     elif "decile" in row:
         row = row | {"threshold": "any"}
     if row.get("auc_low") is not None:

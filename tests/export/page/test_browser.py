@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
-from sklearn.metrics import brier_score_loss
+from sklearn.metrics import brier_score_loss, f1_score, precision_score, recall_score
 
 from monitor.evaluate.snapshot import Health
 from monitor.times import SECOND
@@ -90,6 +90,22 @@ def test_the_matrix_is_that_of_the_threshold_shown(tab, daemon, made, shape):
             shown = float(tab.locator(f"[data-outcome={outcome}] b").text_content().replace(",", ""))
             assert shown == (rows.sum() if model.weights is None else pytest.approx(rows @ model.weights, abs=0.5))
     assert len(seen) == 5
+
+
+def test_the_sliders_rates_are_those_of_scikit_learn(tab, daemon, made):
+    daemon.show((model := made("spread")).snapshot)
+    tab.goto(daemon.url)
+    tab.get_by_role("slider", name="Threshold").press("PageDown")
+    flagged = model.scores >= float(threshold_field(tab).input_value())
+    expect(tab.locator(".rates > div")).to_have_text(
+        [
+            f"Recall{recall_score(model.labels, flagged):.1%}",
+            f"FPR{flagged[model.labels == 0].mean():.1%}",
+            f"Precision{precision_score(model.labels, flagged):.1%}",
+            f"F1{f1_score(model.labels, flagged):.3f}",
+            f"Flagged{flagged.mean():.1%}",
+        ]
+    )
 
 
 def test_models_and_classes_are_chosen_by_keyboard(tab, daemon, made):

@@ -8,7 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from monitor.evaluate.figure_spec import On
-from monitor.evaluate.figures import FIGURES, figures_on
+from monitor.evaluate.figures import FIGURES, RATES, figures_on
 from monitor.export.exposition import Exposition
 from monitor.export.metrics import Process
 from monitor.export.page.documents import Choice, Documents
@@ -38,7 +38,10 @@ def test_the_metrics_and_json_agree_for_totals_segments_and_classes(made, kind):
 
 
 def test_a_figure_that_is_shown_is_sent_and_keys_are_distinct():
-    assert len({figure.key for figure in FIGURES}) == len({figure.name for figure in FIGURES}) == len(FIGURES)
+    assert len({figure.name for figure in FIGURES}) == len(FIGURES)
+    for together in (figures_on(On.METRICS | On.REPORTS | On.PART_REPORTS), RATES):
+        assert len({figure.key for figure in together}) == len(together)
+    assert all(each in RATES for each in figures_on(On.SLIDER | On.ADVICE))
     assert all(On.REPORTS in each.on for each in figures_on(On.TILE | On.WINDOWS | On.COHORTS | On.TERMINAL))
     assert all(On.PART_REPORTS in each.on for each in figures_on(On.RANKING))
     assert all(On.METRICS in each.on for each in figures_on(On.PART_METRICS))

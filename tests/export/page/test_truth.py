@@ -168,3 +168,14 @@ def test_the_page_rounds_as_the_terminal_does(tab):
     in_page = tab.evaluate("(all) => all.map((one) => percent(one, [0.01]))", shares)
     assert in_page == [rounding.percent(share, [0.01]) for share in shares]
     assert tab.evaluate("interval({ auc_low: 0.99962, auc_high: 0.99998 })") == "0.9996 to 1.0000"
+
+
+def test_a_threshold_next_to_a_tied_score_is_spelled_by_that_score():
+    above, below = np.nextafter(0.32017, [1, 0]).tolist()
+    assert [rounding.threshold(one, flags_higher=True) for one in (above, 0.32017, below, 5e-324)] == [
+        "> 0.32017",
+        "0.32017",
+        repr(below),
+        "> 0",
+    ]
+    assert [rounding.threshold(one, flags_higher=False) for one in (above, below)] == [repr(above), "< 0.32017"]

@@ -19,7 +19,8 @@ function groupedBy(items, keyOf) {
 }
 
 /** The figures that the model lists for a place. One that has labels comes once for each value that the rows have. */
-function figuresOn(place, model, rows) {
+function figuresOn(place, model, rows, figures = model.figures) {
+  const limits = { false_positive_rate: model.max_fpr };
   const at = (row, path) => path.reduce((value, step) => value?.[step], row);
   const paths = (path, depth) =>
     depth
@@ -27,7 +28,7 @@ function figuresOn(place, model, rows) {
           paths([...path, step], depth - 1),
         )
       : [path];
-  return model.figures
+  return figures
     .filter(({ shown }) => shown.includes(place))
     .flatMap((figure) =>
       paths([figure.key], figure.labels.length).map((path) => ({
@@ -35,11 +36,11 @@ function figuresOn(place, model, rows) {
         title: [figure.title, ...path.slice(1)].join(" "),
         short: [figure.short, ...path.slice(1)].join(" "),
         isIn: (row) => at(row, path) != null,
-        text: (row) => FORMATS[figure.format](at(row, path)),
+        text: (row) => FORMATS[figure.format](at(row, path), limits[figure.key]),
       })),
     )
     .filter((figure) => !figure.optional || rows.some(figure.isIn));
 }
 
-const figureColumns = (place, model, rows) =>
-  Object.fromEntries(figuresOn(place, model, rows).map(({ short, text }) => [short, text]));
+const figureColumns = (...chosen) =>
+  Object.fromEntries(figuresOn(...chosen).map(({ short, text }) => [short, text]));

@@ -3,26 +3,26 @@
 const DRAWN_POINTS = 300;
 
 /** A curve's thresholds, each with its confusion matrix and rates. */
-function operatingPoints(curve) {
+function operatingPoints(model, curve) {
   const [positives, negatives] = [curve.tp.at(-1), curve.fp.at(-1)];
+  const ratios = model.rates.filter(({ terms }) => terms);
   return curve.tp.map((tp, index) => {
     const fp = curve.fp[index];
-    const rates = { recall: tp / positives, fpr: fp / negatives, precision: tp / (tp + fp) };
-    return {
-      threshold: curve.threshold[index],
-      at: curve.at?.[index],
-      tp,
-      fp,
-      fn: positives - tp,
-      tn: negatives - fp,
-      ...rates,
-    };
+    const point = { fn: positives - tp, tn: negatives - fp };
+    const sum = (times) => times[0] * tp + times[1] * fp + times[2] * point.fn + times[3] * point.tn;
+    for (const key in curve) point[key] = curve[key][index];
+    for (const { key, terms } of ratios) point[key] = sum(terms[0]) / sum(terms[1]);
+    return point;
   });
 }
 
+const ratesText = (model, point) =>
+  figuresOn("advice", model, [point], model.rates)
+    .map(({ short, text }) => `${short} ${text(point)}`)
+    .join(", ");
 const explainPoint = (model, { point }) => [
   point.threshold == null ? "At the end of the scale" : `Threshold ${point.threshold}`,
-  `Recall ${percent(point.recall)}, FPR ${percent(point.fpr, model.max_fpr)}, precision ${percent(point.precision)}`,
+  ratesText(model, point),
 ];
 const traced = (list, x, y) =>
   list
@@ -33,9 +33,8 @@ const traced = (list, x, y) =>
 function curveCards(model, scores) {
   const explain = (place) => explainPoint(model, place);
   const { points: all, baselinePoints, chosen } = scores;
-  const widest = all.reduce((best, point) =>
-    Math.abs(point.recall - point.fpr) > Math.abs(best.recall - best.fpr) ? point : best,
-  );
+  const gap = (point) => Math.abs(point.recall - point.false_positive_rate);
+  const widest = all.reduce((best, point) => (gap(point) > gap(best) ? point : best));
   const stride = Math.ceil(all.length / DRAWN_POINTS);
   const own = all.filter((point, place) => place % stride === 0 || point === widest || point === all.at(-1));
   const against = (x, y) => [
@@ -44,14 +43,15 @@ function curveCards(model, scores) {
     marker(traced([chosen], x, y)),
   ];
   const chance = own.at(-1).precision;
-  const ks = fixed(Math.abs(widest.recall - widest.fpr));
+  const ks = fixed(gap(widest));
+  const ends = ["recall", "false_positive_rate"].flatMap((rate) => traced([widest], "at", rate));
   return {
     roc: card(
       scores.titled("ROC curve"),
       "The nearer the top left, the better.",
       chart({
         description: scores.titled("ROC curve"),
-        series: [...against("fpr", "recall"), guide("Chance", points([0, 1], [0, 1]))],
+        series: [...against("false_positive_rate", "recall"), guide("Chance", points([0, 1], [0, 1]))],
         x: shareAxis("False positive rate"),
         y: shareAxis("Recall"),
         explain,
@@ -75,8 +75,8 @@ function curveCards(model, scores) {
         description: `${scores.titled("KS plot")}; the widest gap is ${ks}`,
         series: [
           line("Positives", "positive", traced(own, "at", "recall"), { clip: 2, stepped: true }),
-          line("Negatives", "accent", traced(own, "at", "fpr"), { clip: 2, stepped: true }),
-          dashed(`KS ${ks}`, "text", [...traced([widest], "at", "recall"), ...traced([widest], "at", "fpr")]),
+          line("Negatives", "accent", traced(own, "at", "false_positive_rate"), { clip: 2, stepped: true }),
+          dashed(`KS ${ks}`, "text", ends),
         ],
         x: scoreAxis(scores.axis),
         y: shareAxis("Flagged"),

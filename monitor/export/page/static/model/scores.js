@@ -6,11 +6,11 @@ const thresholdKey = (model, detail) => (model.classes.length ? `threshold.${det
 function scoresView(model, version, detail, choice, choose) {
   const key = thresholdKey(model, detail);
   const chooseThreshold = (threshold) => choose({ [key]: String(threshold) });
-  const points = operatingPoints(detail.curve);
+  const points = operatingPoints(model, detail.curve);
   const scores = {
     ...detail,
     points,
-    baselinePoints: detail.baseline && operatingPoints(detail.baseline.curve),
+    baselinePoints: detail.baseline && operatingPoints(model, detail.baseline.curve),
     chosen: chosenPoint(model, detail, points, parsedScore(choice[key])),
     titled: (title) => (model.classes.length ? `${title}: ${detail.class}` : title),
   };

@@ -10,7 +10,7 @@ const sliderStops = (list) =>
  * What `wanted` flags, or else the first advice. Counts are known at bin edges, so between two of them the rows of one
  * bin are `inDoubt`, unless they all have one score.
  */
-function chosenPoint(model, { advice, curve }, list, wanted) {
+function chosenPoint(model, { advice }, list, wanted) {
   const stops = sliderStops(list);
   if (!stops.length || !list.at(-1).tp || !list.at(-1).fp) return null;
   const threshold =
@@ -19,25 +19,12 @@ function chosenPoint(model, { advice, curve }, list, wanted) {
   const isFlagged = (point) => point.threshold != null && sign * point.threshold >= sign * threshold;
   const place = Math.max(0, list.findLastIndex(isFlagged));
   const [sure, next] = [list[place], list[place + 1]];
-  const isExact = sure.threshold === threshold || !next || curve.tied[place + 1];
-  const sent = Object.fromEntries(Object.entries(curve).map(([key, values]) => [key, values[place]]));
-  return {
-    ...sent,
-    ...sure,
-    threshold,
-    edge: sure.threshold,
-    inDoubt: isExact ? 0 : next.tp + next.fp - sure.tp - sure.fp,
-  };
+  const isExact = sure.threshold === threshold || !next || next.tied;
+  const inDoubt = isExact ? 0 : next.tp + next.fp - sure.tp - sure.fp;
+  return { ...sure, threshold, edge: sure.threshold, inDoubt };
 }
 
 const coverageText = (row) => `${percent(row.low_coverage)} of flagged rows have a label`;
-
-/** What is known of money, for one of some rows. */
-const moneyColumns = (rows) => ({
-  "Amount caught": rows.some((row) => row.amount_recall != null) && ((row) => percent(row.amount_recall)),
-  "Cost per row":
-    rows.some((row) => row.cost_per_prediction != null) && ((row) => significant(row.cost_per_prediction)),
-});
 
 /** While it has the focus, the field keeps what was typed, which may be half a number. */
 function ThresholdField({ threshold, choose }) {
@@ -88,7 +75,7 @@ function confusionMatrix({ tp, fp, fn, tn }) {
   );
 }
 
-function thresholdSlider({ points: list, chosen }, choose) {
+function thresholdSlider(model, { points: list, chosen }, choose) {
   const stops = sliderStops(list);
   const distance = (stop) => Math.abs(stop.threshold - chosen.threshold);
   return h("input", {
@@ -97,24 +84,16 @@ function thresholdSlider({ points: list, chosen }, choose) {
     max: stops.length - 1,
     value: stops.indexOf(stops.reduce((best, stop) => (distance(stop) < distance(best) ? stop : best))),
     "aria-label": "Threshold",
-    "aria-valuetext": `${chosen.threshold}: recall ${percent(chosen.recall)}, precision ${percent(chosen.precision)}`,
+    "aria-valuetext": `${chosen.threshold}: ${ratesText(model, chosen)}`,
     oninput: ({ target }) => choose(stops[target.value].threshold),
   });
 }
 
 function thresholdCard(model, scores, choose) {
   const { chosen } = scores;
-  const { tp, fp, fn, tn } = chosen;
-  const rates = {
-    Recall: percent(chosen.recall),
-    Precision: percent(chosen.precision),
-    FPR: percent(chosen.fpr, model.max_fpr),
-    F1: fixed((2 * tp) / (2 * tp + fp + fn)),
-    Flagged: percent((tp + fp) / (tp + fp + fn + tn)),
-    ...Object.fromEntries(Object.entries(moneyColumns([chosen])).map(([name, text]) => [name, text && text(chosen)])),
-  };
+  const rates = figuresOn("slider", model, [chosen], model.rates);
   const advice = adviceTable(model, scores.advice, choose, chosen.threshold);
-  const isWide = Object.values(moneyColumns(scores.advice)).some(Boolean);
+  const isWide = figuresOn("advice", model, scores.advice, model.rates).some(({ optional }) => optional);
   const doubt = chosen.inDoubt > 0 && [
     `It may flag up to ${amount(chosen.inDoubt)} more, which share a bin with it.`,
     chosen.edge != null && [" The counts are exact at ", exactScore(chosen.edge), "."],
@@ -134,7 +113,7 @@ function thresholdCard(model, scores, choose) {
           `Flag when score ${flagSign(model)} `,
           h(ThresholdField, { threshold: chosen.threshold, choose }),
         ),
-        thresholdSlider(scores, choose),
+        thresholdSlider(model, scores, choose),
         confusionMatrix(chosen),
         h("p", { class: "subtitle doubt" }, doubt),
       ),
@@ -144,7 +123,7 @@ function thresholdCard(model, scores, choose) {
         h(
           "dl",
           { class: "rates" },
-          Object.entries(rates).map(([name, text]) => text && h("div", null, h("dt", null, name), h("dd", null, text))),
+          rates.map(({ short, text }) => h("div", null, h("dt", null, short), h("dd", null, text(chosen)))),
         ),
         chosen.low_coverage != null &&
           h("p", { class: "subtitle" }, `Only ${coverageText(chosen)}, and precision is of those alone.`),
@@ -163,14 +142,12 @@ function adviceTable(model, advice, choose, current) {
   const rule = (row) => sentence(row.rule.replace("<=", "≤"));
   const columns = {
     Rule: (row) => choosing(row, rule(row), choose),
-    Recall: (row) => percent(row.recall),
-    FPR: (row) => percent(row.false_positive_rate, model.max_fpr),
+    ...figureColumns("advice", model, advice, model.rates),
     Precision: (row) => [
       percent(row.precision),
       row.low_coverage != null &&
         h("span", { class: "muted", title: coverageText(row) }, ` (${percent(row.low_coverage)} labeled)`),
     ],
-    ...moneyColumns(advice),
     [`Score ${flagSign(model)}`]: (row) => exactScore(row.threshold),
   };
   return (

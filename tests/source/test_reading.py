@@ -9,7 +9,7 @@ from monitor.errors import SourceError
 from monitor.source import database
 from monitor.source.catalog import describe
 from monitor.source.cursors import Cursors
-from monitor.source.databases import packing, postgresql
+from monitor.source.databases import packing, postgresql, sqlite_scan
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, SECOND, UNDATED, Span
 from tests.source.tables import NOW, Source, at, gathered, ids
 
@@ -50,6 +50,7 @@ def expected(tmp_path_factory):
 def small_pages(monkeypatch):
     monkeypatch.setattr(packing, "PAGE_ROWS", 64)
     monkeypatch.setattr(postgresql, "PAGE_ROWS", 64)
+    monkeypatch.setattr(sqlite_scan, "PAGE_ROWS", 64)
     monkeypatch.setattr(postgresql, "_BLOCKS_IN_PAGE", 2)
 
 
@@ -102,7 +103,7 @@ def test_one_read_is_one_snapshot(source, expected):
 
 def test_a_long_read_of_sqlite_without_wal_lets_its_writers_in(sqlite, expected, monkeypatch):
     monkeypatch.setattr("monitor.source.databases.sqlite._ROWS_READ_UNDER_LOCK", 100)
-    monkeypatch.setattr("monitor.source.databases.dialect._PAGE_ROWS", 64)
+    monkeypatch.setattr(sqlite_scan, "PAGE_ROWS", 64)
     fill(sqlite)
     batches = sqlite.feed(**SETTINGS).read(SPANS)
     first = next(batches)

@@ -158,6 +158,22 @@ def test_scores_read_as_they_were_written(source, kind):
     assert records["flaw"].tolist() == [0, 0, 0, Flaw.SCORE]
 
 
+def test_floats_of_any_size_are_read_exactly(source):
+    rng = np.random.default_rng(0)
+    scores = [*(rng.normal(size=200) * 10.0 ** rng.integers(-300, 300, 200)).tolist(), 5e-324, 1.7976931348623157e308]
+    source.create()
+    source.add(score=scores)
+    assert source.read()["score"].ravel().tolist() == scores
+
+
+def test_mariadb_fixed_scales_and_unsigned_ids(mariadb):
+    mariadb.create(id="bigint unsigned", score="double(5, 2)")
+    mariadb.add(id=[7, 2**64 - 1], score=1.14)
+    records = mariadb.read()
+    assert records["score"].ravel().tolist() == [1.14, 1.14]
+    assert set(records["id"].tolist()) == {7, id_of(str(2**64 - 1))}
+
+
 def test_a_row_has_its_first_flaw_and_the_batch_has_examples(source):
     source.create(score="varchar(9)", predicted_at="varchar(30)", labeled_at="varchar(30)", w="double precision")
     source.add(id=1, score="high", w=-1, label=7)

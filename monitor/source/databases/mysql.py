@@ -1,6 +1,7 @@
 """MariaDB and MySQL. Values cross the wire as text, with a zero byte after each."""
 
 import re
+from binascii import unhexlify
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -10,6 +11,7 @@ from importlib import import_module
 from math import ceil
 from typing import Any
 
+import numpy as np
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
@@ -17,6 +19,7 @@ from monitor.source.databases.buckets import Buckets
 from monitor.source.databases.dialect import epoch_seconds
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.decoding.cells import Cells, Page
+from monitor.source.decoding.texts import Texts
 from monitor.source.driver import shut_down_socket, unless_in_url
 from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
@@ -27,10 +30,11 @@ _KINDS_BY_TYPE_CODE = {
     **dict.fromkeys((0, 246), Kind.DECIMAL),
     **dict.fromkeys((10, 14), Kind.DATE),
     4: Kind.REAL,
-    5: Kind.DOUBLE,
     7: Kind.INSTANT,
     12: Kind.LOCAL_TIME,
 }
+_DOUBLE, _FIXED_SCALES = 5, range(31)
+_BITS = "hex(substr(st_aswkb(point({}, 0)), 6, 8))"
 _NO_PLAN = re.compile("lacking privileges|command denied")
 _ALL_ROWS = 2**64 - 1
 """A server's own `sql_select_limit` would cut a stream short without a word."""
@@ -89,10 +93,7 @@ class MySQL(PackingDialect):
         # An outer join makes a row of NULLs. So would max(), but MySQL refuses it a geometry or a vector.
         no_rows = relation.select(names, "1 = 0")
         [charsets] = session.rows(f"SELECT {asked} FROM (SELECT 1) one_row LEFT JOIN ({no_rows}) no_rows ON true")
-        return [
-            _KINDS_BY_TYPE_CODE.get(field[1], Kind.BYTES if charset == "binary" else Kind.TEXT)
-            for field, charset in zip(description, charsets, strict=True)
-        ]
+        return [_kind(field, charset) for field, charset in zip(description, charsets, strict=True)]
 
     def time_literal(self, moment: date) -> str:
         return f"'{moment.replace(tzinfo=None) if isinstance(moment, datetime) else moment}'"
@@ -105,17 +106,17 @@ class MySQL(PackingDialect):
         return f"concat('_utf8mb4 0x', hex(convert({text} USING utf8mb4)))"
 
     def packed(self, columns: Sequence[Column]) -> list[str]:
-        return [f"group_concat({_row(columns)} SEPARATOR '')"]
+        return [f"group_concat({self._row(columns)} SEPARATOR '')"]
 
     def unpack(self, columns: Sequence[Column], count: int, packed: Row) -> Page | None:
         joined = packed[0] or b""
-        return _cells(columns, joined) if joined.count(0) == count * len(columns) else None
+        return self._cells(columns, joined) if joined.count(0) == count * len(columns) else None
 
     def streamed(self, projection: Projection, condition: str) -> Generator[Page]:
         session, columns = projection.session, projection.columns
         # The server's limit would count the whole stream, so the session's own deadline has to do.
         session.rows(f"SET SESSION {self._time_limit(0)}")
-        with closing(session.stream(projection.relation.select([_row(columns)], condition), PAGE_ROWS)) as fetches:
+        with closing(session.stream(projection.relation.select([self._row(columns)], condition), PAGE_ROWS)) as fetches:
             for [rows] in fetches:
                 # A row that does not fit into a packet comes as NULL.
                 if (page := self.unpack(columns, len(rows), [b"".join(filter(None, rows))])) is None:
@@ -152,8 +153,29 @@ class MySQL(PackingDialect):
         key = f"floor({epoch_seconds(name)})" if column.kind in NUMBER_KINDS else f"left({name}, 19)"
         return Buckets(key, f"crc32({name})", literal_of)
 
+    @property
+    def _is_mariadb(self) -> bool:
+        return getattr(self.sqlalchemy, "is_mariadb", False)
+
+    def _is_sent_as_bits(self, column: Column) -> bool:
+        """Spelling a float takes the server longer than the rest of its row. A point's coordinates are plain bytes."""
+        return self._is_mariadb and column.kind in (Kind.REAL, Kind.DOUBLE)
+
+    def _row(self, columns: Sequence[Column]) -> str:
+        """An expression for one row's bytes."""
+        texts = (_BITS.format(each.sql) if self._is_sent_as_bits(each) else _text(each) for each in columns)
+        filled = ", ".join(f"ifnull({text}, '')" for text in texts)
+        return f"cast(concat_ws(0x00, {filled}, '') AS binary)"
+
+    def _cells(self, columns: Sequence[Column], joined: bytes) -> Page:
+        """A generator, so that the thread that queries leaves this work to the reader and keeps the server busy."""
+        texts = Texts.split(joined)
+        for at, column in enumerate(columns):
+            read = _from_bits if self._is_sent_as_bits(column) else Cells.of_texts
+            yield read(texts[at : -1 : len(columns)], column.kind)
+
     def _time_limit(self, timeout: int) -> str:
-        if getattr(self.sqlalchemy, "is_mariadb", False):
+        if self._is_mariadb:
             return f"max_statement_time = {min(timeout / SECOND, _MAX_SECONDS)}"
         return f"max_execution_time = {min(ceil(timeout / 1000), 2**32 - 1)}"
 
@@ -168,17 +190,18 @@ def _plan(session: Transaction, sql: str) -> list[Row]:
         raise
 
 
-def _cells(columns: Sequence[Column], joined: bytes) -> Page:
-    """A generator, so that the thread that queries leaves this work to the reader and keeps the server busy."""
-    texts = str(joined, "utf-8", "backslashreplace").split("\0")
-    for at, column in enumerate(columns):
-        yield Cells.of_texts(texts[at : -1 : len(columns)], column.kind)
+def _kind(field: Row, charset: str) -> Kind:
+    if field[1] == _DOUBLE:
+        # A DOUBLE(5, 2) stores 1.14 as 1.1400000000000001, and only its text is as it was written.
+        return Kind.DECIMAL if field[5] in _FIXED_SCALES else Kind.DOUBLE
+    return _KINDS_BY_TYPE_CODE.get(field[1], Kind.BYTES if charset == "binary" else Kind.TEXT)
 
 
-def _row(columns: Sequence[Column]) -> str:
-    """An expression for one row's bytes."""
-    texts = ", ".join(f"ifnull({_text(column)}, '')" for column in columns)
-    return f"cast(concat_ws(0x00, {texts}, '') AS binary)"
+def _from_bits(texts: Texts, kind: Kind) -> Cells:
+    numbers = np.full(len(texts), np.nan)
+    for rows, letters in texts.by_length():
+        numbers[rows] = np.frombuffer(unhexlify(letters.tobytes()), "<f8")
+    return Cells.of_array(numbers, kind)
 
 
 def _text(column: Column) -> str:

@@ -6,6 +6,7 @@ from uuid import UUID
 import numpy as np
 
 from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.texts import Texts
 from monitor.source.relation import TIME_KINDS, Column, Kind
 from monitor.times import DAY, FOREVER, NO_TIME
 
@@ -71,7 +72,7 @@ def packed(column: Column, encoding: str | None) -> str:
 def unpack(column: Column, joined: bytes) -> Cells:
     kind = column.kind
     if kind not in _FIXED:
-        return Cells.of_texts(str(joined, "utf-8", "backslashreplace").split("\0"), kind)
+        return Cells.of_texts(Texts.split(bytes(joined)), kind)
     values = np.frombuffer(joined, _FIXED[kind].dtype)
     if kind is Kind.UUID:
         halves, null = values.view(np.uint64), np.frombuffer(_NULL_UUID.bytes, np.uint64)

@@ -4,7 +4,6 @@ import sqlite3
 import threading
 import uuid
 from collections.abc import Generator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
+from monitor.source.databases import sqlite_scan as scan
 from monitor.source.databases.buckets import Buckets
 from monitor.source.databases.dialect import Dialect, epoch_seconds
 from monitor.source.decoding.cells import Page
@@ -33,8 +33,9 @@ _ROUNDING = 1000
 class _Connection(sqlite3.Connection):
     """SQLite forgets an interrupt that comes just before a statement starts. This flag stays set."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
+    def __init__(self, path: Path, **options: Any) -> None:
+        super().__init__(f"{path.absolute().as_uri()}?mode=ro", uri=True, **options)
+        self.file = path.stat().st_ino
         self.text_factory = lambda stored: stored.decode("utf-8", "backslashreplace")
         self.stopped = threading.Event()
         self.set_progress_handler(self.stopped.is_set, _STEPS_BETWEEN_CHECKS)
@@ -51,8 +52,7 @@ class SQLite(Dialect):
             if not path.is_file():
                 raise SourceError(f"there is no SQLite file {path}: correct the url")
             seconds = min(timeout / SECOND, 2**31 // 1000)
-            uri = f"{path.absolute().as_uri()}?mode=ro"
-            return _Connection(uri, timeout=seconds, isolation_level=None, check_same_thread=False, uri=True)
+            return _Connection(path, timeout=seconds, isolation_level=None, check_same_thread=False)
 
         # A pooled connection would go on reading a file that has been replaced.
         return {"creator": connect, "poolclass": sa.NullPool}
@@ -107,6 +107,9 @@ class SQLite(Dialect):
     ) -> Generator[Page]:
         """Without WAL a reader keeps every writer out, so the rows are copied aside, which is quick, and read there."""
         if session.rows("PRAGMA journal_mode")[0][0] == "wal":
+            # Only a load or an audit asks for the rows without a time.
+            if selection.nulls and not selection.only and scan.is_large_scan(session, relation, columns, selection.sql):
+                return scan.on_two_connections(session, relation, columns, selection.sql)
             return super().pages(session, relation, columns, selection)
         copy = Relation(f"temp.aucmon_{uuid.uuid4().hex}")
         copied = [replace(column, sql=f"c{place}") for place, column in enumerate(columns)]
@@ -117,6 +120,7 @@ class SQLite(Dialect):
             session.rows("COMMIT")
             session.rows("BEGIN")
             session.is_one_snapshot = False
+            return scan.pages([session], copy, copied, "true")
         return super().pages(session, copy, copied, Selection.everything(copied[0]))
 
     def has_index(self, session: Transaction, relation: Relation, column: Column) -> bool:
@@ -124,10 +128,8 @@ class SQLite(Dialect):
         return not any("TEMP B-TREE" in step[-1] for step in plan)
 
     def stored_last(self, session: Transaction, relation: Relation, rows: int) -> str | None:
-        with suppress(SourceError):  # a view may have no rowid
-            if self.has_index(session, relation, Column("rowid", "rowid", Kind.INTEGER)):
-                return f"rowid > (SELECT max(rowid) FROM {relation.from_sql}) - {rows}"
-        return None
+        last = f"_rowid_ > (SELECT max(_rowid_) FROM {relation.from_sql}) - {rows}"
+        return last if scan.has_rowid(session, relation) else None
 
     def buckets(self, column: Column) -> Buckets:
         name = column.sql

@@ -12,13 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Indices, Ints, Mask, distinct
+from monitor.source.decoding.texts import ALL, Rows, Texts
 from monitor.source.relation import NUMBER_KINDS, Kind
 
-Rows: TypeAlias = slice | Indices
 Values: TypeAlias = NDArray[Any] | Sequence[str]
 """An array of booleans, integers, doubles, datetimes or 16-byte UUIDs; or texts."""
 
-ALL = slice(None)
 _MAX_EXACT_POWER = 22
 _MAX_PLAIN_DIGITS = 40
 
@@ -50,6 +49,8 @@ class Cells:
             return cls.of_objects([bytes.fromhex(text) for text in texts], kind)
         if kind in (Kind.REAL, Kind.DOUBLE):
             return cls.of_array(_parse_floats(texts), kind)
+        if kind is Kind.INTEGER and (numbers := (packed := Texts.of(texts)).integers()) is not None:
+            return cls.of_array(numbers, kind, packed.lengths > 0)
         return cls(len(texts), kind, [Part(ALL, texts)])
 
     @classmethod
@@ -96,13 +97,13 @@ class Cells:
                 codes[rows] = np.fromiter(map(known.__getitem__, values), np.int64, len(values))
         return codes
 
-    def texts(self, values: Values) -> list[str]:
+    def texts(self, values: Values) -> Sequence[str]:
         """Values of one part, each in its one spelling."""
         if isinstance(values, np.ndarray):
             return [spell(value) for value in values.tolist()]
         if self.kind in NUMBER_KINDS and self.kind is not Kind.INTEGER:
             return [text and spell(Decimal(text)) for text in values]
-        return list(map(str.strip, values))
+        return values if isinstance(values, Texts) and values.is_trimmed() else list(map(str.strip, values))
 
     def examples(self, wanted: Mask, count: int = 3) -> list[str]:
         """A few of the wanted values, short enough for a message."""
@@ -206,7 +207,7 @@ def _factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
     if values.dtype.kind == "i" and len(values):
         lowest = int(values.min())
         if int(values.max()) - lowest < 2:
-            return np.unique([lowest, values.max()]), values - lowest
+            return np.array(sorted({lowest, int(values.max())})), values - lowest
         choices = distinct(values)
         return choices, choices.searchsorted(values)
     return np.unique(values, return_inverse=True)

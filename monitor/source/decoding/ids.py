@@ -9,13 +9,12 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Ints, Mask, distinct
+from monitor.arrays import Ints, Mask
 from monitor.records.layout import Records
 from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.texts import Letters, Texts, as_integers
 
 Words: TypeAlias = NDArray[np.uint64]
-Letters: TypeAlias = NDArray[np.uint8]
-"""One row of bytes for each value."""
 
 _UUID_SEED, _COMPOSITE_SEED, _RECORD_SEED = -1, -2, -3
 """A text's seed is its length."""
@@ -23,7 +22,6 @@ _DASHES = [8, 13, 18, 23]
 _NOT_DASHES = np.delete(np.arange(36), _DASHES)
 _NOT_HEX = 16
 _NIBBLES = bytes(int(chr(byte), 16) if chr(byte) in "0123456789abcdefABCDEF" else _NOT_HEX for byte in range(256))
-_MAX_DIGITS = 19
 
 
 def read_ids(columns: Sequence[Cells]) -> tuple[Ints, Mask]:
@@ -48,37 +46,17 @@ def _read_column(cells: Cells) -> tuple[Ints, Mask]:
         elif isinstance(values, np.ndarray) and values.dtype.kind == "V":
             ids[rows], missing[rows] = _hash_words(values.view("<u8").reshape(-1, 2), _UUID_SEED), False
         elif len(values):
-            ids[rows], missing[rows] = _read_texts(cells.texts(values))
+            ids[rows], missing[rows] = _read_texts(Texts.of(cells.texts(values)))
     return ids, missing
 
 
-def _read_texts(texts: list[str]) -> tuple[Ints, Mask]:
-    joined = "".join(texts)
-    sizes = map(len, texts if joined.isascii() else map(_encode, texts))
-    lengths = np.fromiter(sizes, np.int64, len(texts))
-    letters = np.frombuffer(_encode(joined), np.uint8)
-    starts = lengths.cumsum() - lengths
+def _read_texts(texts: Texts) -> tuple[Ints, Mask]:
     ids = np.zeros(len(texts), np.int64)
-    for length in distinct(lengths[lengths > 0]).tolist():
-        rows = np.flatnonzero(lengths == length)
-        ids[rows] = _read_equally_long(np.lib.stride_tricks.sliding_window_view(letters, length)[starts[rows]])
-    return ids, lengths == 0
-
-
-def _encode(text: str) -> bytes:
-    return text.encode(errors="backslashreplace")
-
-
-def _read_equally_long(letters: Letters) -> Ints:
-    length = letters.shape[1]
-    if length in (32, 36):
-        ids, understood = _as_uuids(letters)
-    elif length <= _MAX_DIGITS + 1:
-        ids, understood = _as_integers(letters)
-    else:
-        return _hash_letters(letters, length)
-    ids[~understood] = _hash_letters(letters[~understood], length)
-    return ids
+    for rows, letters in texts.by_length():
+        length = letters.shape[1]
+        read, understood = _as_uuids(letters) if length in (32, 36) else as_integers(letters)
+        ids[rows] = read if understood.all() else np.where(understood, read, _hash_letters(letters, length))
+    return ids, texts.lengths == 0
 
 
 def _as_uuids(letters: Letters) -> tuple[Ints, Mask]:
@@ -90,22 +68,6 @@ def _as_uuids(letters: Letters) -> tuple[Ints, Mask]:
     if nibbles.max() == _NOT_HEX:
         valid &= (nibbles != _NOT_HEX).all(axis=1)
     return _hash_words((nibbles[:, ::2] << 4 | nibbles[:, 1::2]).view("<u8"), _UUID_SEED), valid
-
-
-def _as_integers(letters: Letters) -> tuple[Ints, Mask]:
-    """Only the spelling that a database gives an integer is one: '007' and '+7' are texts."""
-    length = letters.shape[1]
-    digits = np.ascontiguousarray(letters.T) - np.uint8(ord("0"))
-    negative = (letters[:, 0] == ord("-")) & (length > 1)
-    digits[0, negative] = 0
-    valid = (digits <= 9).all(axis=0) & (negative | (length <= _MAX_DIGITS))
-    if length > 1:
-        valid &= np.where(negative, digits[1], digits[0]) != 0
-    sizes = np.zeros(len(letters), np.uint64)
-    for place in digits:
-        sizes = sizes * np.uint64(10) + place
-    valid &= sizes < np.uint64(2**63) + negative
-    return np.where(negative, -sizes, sizes).view(np.int64), valid
 
 
 def _hash_letters(letters: Letters, seed: int) -> Ints:

@@ -1,15 +1,14 @@
 """Reads times: native ones, ISO 8601 text, and epoch numbers from seconds to nanoseconds."""
 
 import re
-from collections.abc import Sequence
 from fractions import Fraction
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Ints
-from monitor.source.decoding.cells import ALL, Cells, Rows
+from monitor.source.decoding.cells import Cells
+from monitor.source.decoding.texts import ALL, Letters, Rows, Texts
 from monitor.source.decoding.zones import from_wall_clock
 from monitor.source.relation import NUMBER_KINDS, Kind
 from monitor.times import DAY, HOUR, MINUTE, NO_TIME, SECOND, Span
@@ -33,7 +32,6 @@ _MAX_LENGTH = 48
 _UTC = ZoneInfo("UTC")
 
 # These match a text's shape, in which every digit is a zero.
-_SHAPE = bytes.maketrans(b"123456789", b"0" * 9)
 _EPOCH = re.compile(rb"(0{10}|0{13}|0{16}|0{19})(\.0*)?\s*")
 _BLANK = re.compile(rb"\s*")
 _ISO = re.compile(
@@ -52,7 +50,7 @@ def read_instants(cells: Cells, zone: ZoneInfo) -> Ints:
     instants = np.full(cells.size, NO_TIME)
     for rows, values in cells.parts:
         if not isinstance(values, np.ndarray):
-            instants[rows] = _from_texts(values, zone)
+            instants[rows] = _from_texts(Texts.of(values), zone)
         elif values.dtype.kind == "M":
             instants[rows] = _from_calendar(values.view(np.int64), zone)
         else:
@@ -76,50 +74,42 @@ def _from_calendar(readings: Ints, zone: ZoneInfo) -> Ints:
     return np.select([stand_ins, readings >= _CALENDAR_END], [NO_TIME, UNREADABLE], instants)
 
 
-def _from_texts(texts: Sequence[str], zone: ZoneInfo) -> Ints:
+def _from_texts(texts: Texts, zone: ZoneInfo) -> Ints:
     """A column has few shapes of text, and within one shape every field is in a fixed place."""
-    padded = _padded(texts)
-    instants = np.full(len(texts), UNREADABLE)
-    for shape, rows in _by_shape(padded):
-        if _BLANK.fullmatch(shape) or shape == b"-infinity":
-            instants[rows] = NO_TIME
-        elif len(shape) > _MAX_LENGTH:
-            continue
-        elif fields := _ISO.fullmatch(shape):
-            instants[rows] = _from_iso(padded[rows].view(np.uint8).reshape(-1, padded.itemsize), fields, zone)
-        elif _EPOCH.fullmatch(shape):
-            unpadded = ~np.strings.startswith(padded[rows], b"0")
-            instants[rows] = np.where(unpadded, _from_epoch(padded[rows].astype(np.float64)), UNREADABLE)
-        elif shape == b"0":
-            instants[rows] = np.where(padded[rows] == b"0", NO_TIME, UNREADABLE)
+    instants = np.full(len(texts), NO_TIME)
+    for equally_long, letters in texts.by_length():
+        read = np.empty(len(letters), np.int64)
+        for shape, rows in _by_shape(letters):
+            read[rows] = _from_one_shape(letters[rows], shape, zone)
+        instants[equally_long] = read
     return instants
 
 
-def _padded(texts: Sequence[str]) -> NDArray[np.bytes_]:
-    """The texts at one width, which is enough to tell that one is too long."""
-    joined = ("\0".join(texts) + "\0").encode("ascii", "replace")
-    width = len(texts[0]) + 1
-    if len(joined) == width * len(texts) and joined[width - 1 :: width] == bytes(joined.count(0)):
-        return np.frombuffer(joined, f"S{width}")
-    width = min(max(map(len, texts)), _MAX_LENGTH) + 1
-    try:
-        return np.array(texts, f"S{width}")
-    except UnicodeEncodeError:
-        return np.array([text.encode("ascii", "replace") for text in texts], f"S{width}")
-
-
-def _by_shape(padded: NDArray[np.bytes_]) -> list[tuple[bytes, Rows]]:
-    joined = padded.tobytes().translate(_SHAPE)
-    shapes = np.frombuffer(joined, padded.dtype)
-    if joined == joined[: padded.itemsize] * len(padded):
-        return [(shape, ALL) for shape in shapes[:1].tolist()]
-    listed = shapes.tolist()
+def _by_shape(letters: Letters) -> list[tuple[bytes, Rows]]:
+    digits = letters - np.uint8(ord("0"))
+    shapes = letters - digits * (digits <= 9)
+    if (shapes[1:] == shapes[:-1]).all():
+        return [(shapes[0].tobytes(), ALL)]
+    listed = shapes.view(f"V{letters.shape[1]}").ravel().tolist()
     numbers = {shape: number for number, shape in enumerate(set(listed))}
     which = np.fromiter(map(numbers.__getitem__, listed), np.intp, len(listed))
     return list(zip(numbers, np.split(which.argsort(kind="stable"), np.bincount(which).cumsum()[:-1]), strict=True))
 
 
-def _from_iso(letters: NDArray[np.uint8], fields: re.Match[bytes], zone: ZoneInfo) -> Ints:
+def _from_one_shape(letters: Letters, shape: bytes, zone: ZoneInfo) -> Ints | int:
+    is_first_zero = letters[:, 0] == ord("0")
+    if _BLANK.fullmatch(shape) or shape == b"-infinity":
+        return NO_TIME
+    if len(shape) > _MAX_LENGTH:
+        return UNREADABLE
+    if fields := _ISO.fullmatch(shape):
+        return _from_iso(letters, fields, zone)
+    if _EPOCH.fullmatch(shape):
+        return np.where(is_first_zero, UNREADABLE, _from_epoch(letters.view(f"S{len(shape)}")[:, 0].astype(np.float64)))
+    return np.where(is_first_zero & (shape == b"0"), NO_TIME, UNREADABLE)
+
+
+def _from_iso(letters: Letters, fields: re.Match[bytes], zone: ZoneInfo) -> Ints:
     def field(name: str) -> Ints:
         number = np.zeros(len(letters), np.int32)
         for place in range(*fields.span(name)):

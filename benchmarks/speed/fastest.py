@@ -19,6 +19,10 @@ with adbc.connect(sys.argv[1]) as database, database.cursor() as cursor:
     cursor.execute(f"SELECT label, score FROM {sys.argv[2]}")
     rows = cursor.fetch_arrow_table()
 print(scors.roc_auc(rows["label"].to_numpy().astype("uint8"), rows["score"].to_numpy()))"""
+_ADBC_FETCH = """import sys, adbc_driver_postgresql.dbapi as adbc
+with adbc.connect(sys.argv[1]) as database, database.cursor() as cursor:
+    cursor.execute(f"SELECT id, score, label, predicted_at, labeled_at FROM {sys.argv[2]}")
+    print(sum(batch.num_rows for batch in cursor.fetch_record_batch()))"""
 _POLARS = """import sys, polars, scors
 rows = polars.read_parquet(sys.argv[1], columns=["label", "score"])
 print(scors.roc_auc(rows["label"].cast(polars.UInt8).to_numpy(), rows["score"].to_numpy()))"""
@@ -38,10 +42,13 @@ _ROWS = """SELECT label, 1 / (1 + exp(3 - 1.5 * label - sqrt(-2 * ln(random())) 
 def adbc(bench: Bench) -> Iterator[Line]:
     table = bench.table()
     python = own_python("adbc", *_SCORS, "pyarrow", "adbc-driver-postgresql==1.13.0")
-    peer = partial(timed, [python, "-c", _ADBC, table.database.url.replace("+psycopg", ""), table.name])
-    own, other = in_turns([bench.setup(table).first_load, peer], bench.repeats)
+    url = table.database.url.replace("+psycopg", "")
+    peers = [partial(timed, [python, "-c", code, url, table.name]) for code in (_ADBC, _ADBC_FETCH)]
+    own, other, fetch = in_turns([bench.setup(table).first_load, *peers], bench.repeats)
     yield against("First load, against ADBC with scors for one AUC", own.seconds, other.seconds, 1)
     yield at_most(f"Its peak memory, against {other.mebibytes:.0f} MiB", own.mebibytes, 200, " MiB")
+    assert int(fetch.output) >= table.rows
+    yield Line("ADBC alone, fetching the five columns that the ledger needs", f"{fetch.seconds:.1f} s")
 
 
 def files(bench: Bench) -> Iterator[Line]:

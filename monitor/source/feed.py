@@ -21,7 +21,7 @@ from monitor.settings.urls import FILES
 from monitor.source.conditions import grain
 from monitor.source.cursors import Cursors, Mark, SeenFile
 from monitor.source.database import Database
-from monitor.source.databases.buckets import CROWDED, NOTHING_SEEN
+from monitor.source.databases.crowded_lookback import CROWDED, NOTHING_SEEN
 from monitor.source.decoding.decoder import Decoder, Roles
 from monitor.source.decoding.instants import EARLIEST
 from monitor.source.files.folder import Listing, file_code

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from monitor.source import feed as feeds
 from monitor.source.cursors import Cursors
-from monitor.source.databases import buckets
+from monitor.source.databases import crowded_lookback
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, SECOND, Span, to_datetime
 from tests.source.tables import NOW, at, gathered, ids
 
@@ -31,7 +31,7 @@ class Follower:
 
 @pytest.fixture
 def easily_crowded(monkeypatch):
-    for module in (feeds, buckets):
+    for module in (feeds, crowded_lookback):
         monkeypatch.setattr(module, "CROWDED", 50)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, date, datetime
 from itertools import chain, islice
@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.source.databases.dialect import Dialect, cells_of, kind_of_type
-from monitor.source.decoding.cells import Cells, Page
+from monitor.source.databases.dialect import Dialect, kind_of_type
+from monitor.source.decoding.cells import Cells
 from monitor.source.driver import unless_in_url
-from monitor.source.relation import Column, Kind, Relation, Selection
+from monitor.source.relation import Column, Kind, Relation
 from monitor.source.transaction import Row, Transaction
 from monitor.times import NO_TIME, SECOND, Span, to_instant
 
@@ -30,7 +30,6 @@ _KINDS = {
     r"DateTime.*": Kind.INSTANT,
 }
 _WRAPPERS = re.compile(r"(Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, |\)+$")
-_PAGE_ROWS = 16_384
 
 
 @contextmanager
@@ -128,22 +127,13 @@ class ClickHouse(Dialect):
     def as_text(self, column: Column) -> str:
         return f"toString({column.sql})"
 
-    def pages(
-        self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
-    ) -> Generator[Page]:
-        sql = relation.select(map(self._sent, columns), selection.sql)
-        with closing(session.stream(sql, _PAGE_ROWS)) as fetches:
-            for fetched in fetches:
-                yield [_cells(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
-
-    def _sent(self, column: Column) -> str:
+    def sent(self, column: Column) -> str:
         if column.kind is Kind.INSTANT:
             return f"ifNull(toUnixTimestamp64Micro(toDateTime64({column.sql}, 6)), {NO_TIME})"
         return self.as_text(column) if column.kind is Kind.TEXT else column.sql
 
-
-def _cells(values: Sequence[Any], kind: Kind) -> Cells:
-    if kind is Kind.INSTANT:
-        instants = np.array(values, np.int64)
-        return Cells.of_array(instants.view("M8[us]"), kind, instants != NO_TIME)
-    return cells_of(values, kind)
+    def cells(self, values: Sequence[Any], kind: Kind) -> Cells:
+        if kind is Kind.INSTANT:
+            instants = np.array(values, np.int64)
+            return Cells.of_array(instants.view("M8[us]"), kind, instants != NO_TIME)
+        return super().cells(values, kind)

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.source.databases.buckets import Buckets, changed_buckets
+from monitor.source.databases.crowded_lookback import Buckets, changed_buckets
 from monitor.source.decoding.cells import Cells, Page
 from monitor.source.decoding.instants import EARLIEST, EPOCH_END, EPOCH_NUMBERS, EPOCH_UNITS
 from monitor.source.driver import Driver
@@ -97,10 +97,18 @@ class Dialect(Driver):
         self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
         """The selected rows, each at least once, in pages of at most 131,072."""
-        sql = relation.select([column.sql for column in columns], selection.sql)
+        sql = relation.select(map(self.sent, columns), selection.sql)
         with closing(session.stream(sql, _PAGE_ROWS)) as fetches:
             for fetched in fetches:
-                yield [cells_of(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
+                yield [self.cells(values, column.kind) for values, column in zip(fetched, columns, strict=True)]
+
+    def sent(self, column: Column) -> str:
+        """What a stream selects for the column."""
+        return column.sql
+
+    def cells(self, values: Sequence[Any], kind: Kind) -> Cells:
+        """Of what was `sent`. Drivers widen a four-byte float to a double, which must be undone."""
+        return Cells.of_array(np.array(values, float), kind) if kind is Kind.REAL else Cells.of_objects(values, kind)
 
     def has_index(self, session: Transaction, relation: Relation, column: Column) -> bool | None:
         """Whether an index gives the rows in the column's order. None where that cannot be told."""
@@ -141,11 +149,6 @@ class Dialect(Driver):
             return [older | newer], None
         changed, memo = changed_buckets(session, relation, older | newer, buckets, memo)
         return [changed], memo
-
-
-def cells_of(values: Sequence[Any], kind: Kind) -> Cells:
-    """Drivers widen a four-byte float to a double, which must be undone."""
-    return Cells.of_array(np.array(values, float), kind) if kind is Kind.REAL else Cells.of_objects(values, kind)
 
 
 def epoch_seconds(number: str) -> str:

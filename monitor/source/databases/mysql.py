@@ -15,7 +15,7 @@ import numpy as np
 import sqlalchemy as sa
 
 from monitor.errors import SourceError
-from monitor.source.databases.buckets import Buckets
+from monitor.source.databases.crowded_lookback import Buckets
 from monitor.source.databases.dialect import epoch_seconds
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.decoding.cells import Cells, Page

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from monitor.errors import SourceError
 from monitor.source.databases import postgresql_locks as locks
 from monitor.source.databases import postgresql_wire as wire
-from monitor.source.databases.buckets import Buckets
+from monitor.source.databases.crowded_lookback import Buckets
 from monitor.source.databases.dialect import epoch_seconds
 from monitor.source.databases.packing import PAGE_ROWS, PackingDialect, Projection
 from monitor.source.databases.prefetch import prefetched

@@ -13,7 +13,7 @@ import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.source.databases import sqlite_scan as scan
-from monitor.source.databases.buckets import Buckets
+from monitor.source.databases.crowded_lookback import Buckets
 from monitor.source.databases.dialect import Dialect, epoch_seconds
 from monitor.source.decoding.cells import Page
 from monitor.source.decoding.instants import EPOCH_END, EPOCH_NUMBERS

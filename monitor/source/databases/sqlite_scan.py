@@ -68,10 +68,7 @@ def on_two_connections(
         session.rows("BEGIN")
         session.is_one_snapshot &= session.rows("PRAGMA data_version") == before
         is_shared = session.is_one_snapshot and session.driver_connection.file == sessions[-1].driver_connection.file
-        if is_shared:
-            yield from pages(sessions, relation, columns, condition)
-            return
-    yield from pages([session], relation, columns, condition)
+        yield from pages(sessions if is_shared else [session], relation, columns, condition)
 
 
 def pages(

@@ -4,8 +4,10 @@ import logging
 import os
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +15,9 @@ import click
 
 from monitor.cli import progress
 from monitor.cli.options import config_option, read_config, with_logging
+from monitor.daemon.pacing import start_in_turn
 from monitor.errors import AucmonError
+from monitor.times import system_clock
 
 if TYPE_CHECKING:
     from monitor.evaluate.snapshot import Snapshot
@@ -50,7 +54,6 @@ def serve(config: Callable[[], "Config"], on_start: Callable[[str], None] = lamb
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     from monitor.daemon.daemon import Daemon
-    from monitor.times import system_clock
 
     daemon = Daemon(config, _version(), system_clock)
     on_start(daemon.url)
@@ -60,14 +63,13 @@ def serve(config: Callable[[], "Config"], on_start: Callable[[str], None] = lamb
 
 def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
     """Poll every model once, as the state's writer. A failure is logged, and shows in that model's snapshot."""
-    from concurrent.futures import ThreadPoolExecutor
-
     from monitor.runner.runner import Runner
-    from monitor.times import system_clock
+
+    places = threading.Semaphore(_MODELS_AT_ONCE)
 
     def poll(runner: Runner) -> None:
         try:
-            with closing(runner):
+            with places, closing(runner):
                 runner.poll()
                 runner.maintain()
                 # A first load reads more than is kept, and the next run must find the same counts.
@@ -76,13 +78,14 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
             if not isinstance(error, AucmonError):
                 log.exception("%s: this is a fault in aucmon; please report it", runner.name)
 
-    trackers = [
+    runners = [
         Runner(name, model, store, system_clock, model.interval or config.interval)
         for name, model in config.models.items()
     ]
-    with progress.showing(lambda: progress.loading(runner.snapshot for runner in trackers)):
-        list(ThreadPoolExecutor(_MODELS_AT_ONCE).map(poll, trackers))
-    return [snapshot for runner in trackers for snapshot in runner.snapshots]
+    with progress.showing(lambda: progress.loading(runner.snapshot for runner in runners)):
+        for thread in start_in_turn(partial(poll, runner) for runner in runners):
+            thread.join()
+    return [snapshot for runner in runners for snapshot in runner.snapshots]
 
 
 def _run_once(config: "Config") -> None:

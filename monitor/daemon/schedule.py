@@ -1,14 +1,17 @@
 """Runs jobs in threads, now or at intervals, through any step of the wall clock."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import takewhile
 
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
+
+from monitor.daemon.pacing import start_in_turn
 
 
 @dataclass
@@ -38,6 +41,9 @@ class Schedule:
 
     def soon(self, job: Callable[[], object]) -> None:
         self._scheduler.add_job(job)
+
+    def in_turn(self, jobs: Iterable[Callable[[], object]]) -> None:
+        self.soon(lambda: start_in_turn(takewhile(lambda _: self._scheduler.running, jobs)))
 
     def later(self, job: Callable[[], object], pause: timedelta) -> None:
         self._scheduler.add_job(job, next_run_time=datetime.now(UTC) + pause)

@@ -31,17 +31,29 @@ class Worker:
         self.runner = runner
         self.settings: tuple[Model, int] | None = None
         """The model and its interval, taken up at the next turn. None once it has left the config."""
+        self._in_line = False
         self._on_publish = on_publish
         self._later = later
         self._busy = threading.Lock()
         self._failures = 0
         self._turns_to_sit_out = 0
 
-    def take_turn(self, *, at_once: bool = False) -> None:
-        """A scheduled turn is skipped while the model is busy or backing off; one `at_once` waits for its place."""
-        if not at_once and self._turns_to_sit_out:
+    def line_up(self, settings: tuple[Model, int] | None) -> Callable[[], None]:
+        """The turn that takes up the settings. Until it is run, no scheduled turn jumps the line."""
+        self.settings, self._in_line = settings, True
+        return self.poll_now
+
+    def poll_now(self) -> None:
+        """After whatever the model is busy with."""
+        with self._busy:
+            self._in_line = False
+            self._poll()
+
+    def take_turn(self) -> None:
+        """A scheduled turn is skipped while the model is busy or backing off."""
+        if self._turns_to_sit_out:
             self._turns_to_sit_out -= 1
-        elif self._busy.acquire(blocking=at_once):
+        elif not self._in_line and self._busy.acquire(blocking=False):
             try:
                 self._poll()
             finally:

@@ -48,6 +48,7 @@ class Writer:
         self._owner = config.owner
         for name in self._workers.keys() - config.models.keys():
             self._retire(name)
+        first_turns = []
         for place, (name, model) in enumerate(config.models.items(), 1):
             settings = model, model.interval or config.interval
             if name not in self._workers:
@@ -55,14 +56,14 @@ class Writer:
                 self._workers[name] = Worker(runner, self._exposition.prepare, self._schedule.later)
             if (worker := self._workers[name]).settings == settings:
                 continue
-            worker.settings = settings
-            self._schedule.soon(partial(worker.take_turn, at_once=True))
+            first_turns.append(worker.line_up(settings))
             # Spread over the interval, so that many models do not all hit their database at one instant.
             interval, phase = timedelta(microseconds=settings[1]), place / len(config.models)
             if model.is_metered:
                 # But by the clock on a warehouse, which then wakes once for all of them.
                 phase = 1 - self._clock() % settings[1] / settings[1]
             self._schedule.repeat(f"model {name}", worker.take_turn, interval, phase)
+        self._schedule.in_turn(first_turns)
 
     def attend(self) -> None:
         """Check that the lock still holds, answer what has been done, and start on what commands have asked for."""
@@ -82,9 +83,8 @@ class Writer:
 
     def _retire(self, name: str) -> None:
         if (worker := self._workers[name]).settings:
-            worker.settings = None
             self._schedule.cancel(f"model {name}")
-            self._schedule.soon(partial(worker.take_turn, at_once=True))
+            self._schedule.soon(worker.line_up(None))
 
     def _answer(self, request_id: str, task: Task) -> None:
         worker = self._workers.get(self._owner(task.model))
@@ -98,4 +98,4 @@ class Writer:
             except StateError:
                 self._unsent.append((request_id, outcome))
         if worker and task.action == "reset":
-            worker.take_turn(at_once=True)
+            worker.poll_now()

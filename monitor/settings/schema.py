@@ -65,6 +65,7 @@ class Model(ModelSpec, _Sources):
             raise KeyProblemError(
                 "for_each", "needs mode: rows. In aggregate mode, list each model with a source.where of its own"
             )
+        FleetColumns.model_rebuild()  # or the models' threads would, all at once
         columns: dict[str, Any] = vars(self.columns) | {"for_each": self.for_each}
         vars(self)["columns"] = FleetColumns.model_construct(self.columns.model_fields_set, **columns)
         return self
@@ -178,7 +179,7 @@ class Config(Section):
 
     def owner(self, name: str) -> str:
         """The fleet that a name would be a member of, or else the name itself."""
-        return next((own for own, model in self.models.items() if model.is_fleet and name.startswith(f"{own}/")), name)
+        return next((own for own, model in self.models.items() if name.startswith(f"{own}/") and model.is_fleet), name)
 
     @model_validator(mode="after")
     def _names_are_apart(self) -> Self:

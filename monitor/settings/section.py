@@ -20,7 +20,10 @@ class KeyProblemError(ValueError):
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, validate_default=True, allow_inf_nan=False, hide_input_in_errors=True)
+    # Deferred, a section that is only a base or a part of another is never built for itself.
+    model_config = ConfigDict(
+        frozen=True, validate_default=True, allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -22,6 +22,8 @@ COIN = _random.integers(0, 2, ROWS)
 GONE = _random.random(ROWS) < 0.2
 SAID = (SCORE > 0.5).astype(int)
 CONFIDENCE = np.maximum(SCORE, 1 - SCORE)
+LEANED_ON = (SCORE + NOISE > 1) * 1
+WEAK = 0.4 * SCORE + 0.6 * NOISE
 WORDS = np.array(["legit", "fraud"])
 
 ANIMALS = np.array(["cat", "dog", "o'fox"])
@@ -213,6 +215,12 @@ BINARY = {
     "a flag that the model leans on": one(
         KEYS | {"fraud_on_file": (SCORE + NOISE > 1) * 1, "score": SCORE, "is_fraud": LABEL}
     ),
+    "an outcome with its horizon": one(_UNLABELED | {"owns_home": LEANED_ON, "churn_30d": LABEL}),
+    "an outcome at the end of a name": one(_UNLABELED | {"default_card": LEANED_ON, "loan_default": LABEL}),
+    "an event that is as common as the score says": one(_UNLABELED | {"owns_home": COIN, "survived": LABEL}),
+    "an earlier outcome": one(_UNLABELED | {"had_chargeback": LEANED_ON, "repaid": LABEL}),
+    "a risk score beside a weaker share": one(KEYS | {"risk_score": SCORE, "usage": WEAK**0.5, "label": LABEL}),
+    "a leak beside a plain score": one(PLAIN | {"usage": (LABEL + 2 * NOISE) / 3}),
     "a feature named like a label": one(KEYS | {"target_market": COIN, "score": SCORE, "converted": LABEL}),
     "a list of two inside JSON": one(
         KEYS | {"label": LABEL, "response": as_json(lambda score: {"predictions": [[1 - score, score]]}, SCORE)}
@@ -305,6 +313,9 @@ DELETED = {
     "a flag that lost its capitals": one(_SPOILED | {"ISDELETED": GONE}),
     "a short flag": one(_SPOILED | {"DEL_FLAG": GONE * 1}),
     "a stream of changes": one(with_deletes(_SPOILED, **{"METADATA$ACTION": ("INSERT", "DELETE")})),
+    "a mark as a letter": one(_SPOILED | {"DELETE_IND": np.take(["N", "Y"], GONE)}),
+    "a log of numbered operations": one(with_deletes(_SPOILED, **{"__$operation": (2, 1)})),
+    "a log of operations in two words": one(with_deletes(_SPOILED, change_type=("UPDATE-INSERT", "DELETE"))),
     "a log of operations": one(with_deletes(_SPOILED, __op=("c", "d"))),
     "a log with a flag": one(with_deletes(_SPOILED, __deleted=("false", "true"))),
 }

@@ -17,7 +17,21 @@ from monitor.source.database import Database
 from monitor.times import DAY, MINUTE, to_datetime
 from tests.inspection import logs
 from tests.inspection.conftest import Desk
-from tests.inspection.logs import COIN, ID, KEYS, LABEL, LAYOUTS, NOISE, PLAIN, RIGHT, ROWS, SCORE, TIME
+from tests.inspection.logs import (
+    COIN,
+    ID,
+    KEYS,
+    LABEL,
+    LAYOUTS,
+    LEANED_ON,
+    NOISE,
+    PLAIN,
+    RIGHT,
+    ROWS,
+    SCORE,
+    TIME,
+    WEAK,
+)
 from tests.support.site import START
 
 
@@ -93,6 +107,27 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             "is_fraud",
         ),
         (KEYS | {"label": LABEL, "ip_score": NOISE, "pct": 100 * SCORE}, "score", ["pct", "ip_score"], "pct"),
+        *(
+            (KEYS | {"is_fraud": LABEL, name: feature, "m3": output}, "score", ["m3", name], "m3")
+            for name, feature, output in (
+                ("risk_score", WEAK, SCORE),
+                ("risk_score", (LABEL + 2 + 2 * NOISE) / 5, SCORE),
+                ("risk_score", WEAK, np.log(SCORE / (1 - SCORE))),
+                ("fraud_score", WEAK, SCORE),
+                ("score", (300 * WEAK).astype(int), SCORE),
+            )
+        ),
+        (
+            KEYS | {"label": LABEL, "risk_score": WEAK, "reply": logs.as_json(lambda score: [score], SCORE)},
+            "score",
+            ["reply_0", "risk_score"],
+            "reply_0",
+        ),
+        *(
+            (KEYS | {"loan_score": SCORE, name: LEANED_ON, "repaid": LABEL}, "label", [name, "repaid"], "repaid")
+            for name in ("has_loan", "is_default", "fraud_on_file", "married")
+        ),
+        (KEYS | {"score": SCORE, "relapse": LABEL}, "label", ["relapse"], "relapse"),
         (KEYS | {"label": LABEL, "proba_0": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
         (
             KEYS | {"score": SCORE, "has_car": (SCORE + NOISE > 1) * 1, "gekauft": np.take(["nein", "ja"], LABEL)},
@@ -127,6 +162,13 @@ def test_two_tables_of_labels_are_a_doubt(desk):
     [
         (logs.one(PLAIN | {"label": logs.SAID}), "follows from score in every row"),
         (logs.one(KEYS | {"score": SCORE, "is_mobile": COIN}), "no column of t is named like a label"),
+        (logs.one(KEYS | {"score": SCORE, "is_mobile": LEANED_ON}), "or a feature that the model leans on"),
+        (logs.one(KEYS | {"score": SCORE, "fraud_on_file": LEANED_ON}), "or a feature that the model leans on"),
+        (logs.one(KEYS | {"score": SCORE / 5, "verified": LEANED_ON}), "or a feature that the model leans on"),
+        (
+            {"t": KEYS | {"score": SCORE, "user_id": ID}, "users": {"user_id": ID, "fraud_on_file": LEANED_ON}},
+            "no other table",
+        ),
         (logs.one(KEYS | {"label": LABEL, "actual_score": LABEL * 1.0, "latency_ms": NOISE}), "named like a score"),
         (logs.one(KEYS | {"label": LABEL, "confidence": logs.CONFIDENCE}), "a class that no column holds"),
         (logs.one(KEYS | {"label": logs.KIND, "score": SCORE}), "which values of label a high score means"),
@@ -162,6 +204,17 @@ def test_a_plain_reading_stands_however_bad_the_model(desk, score, rows):
     desk.store("t", logs.rows_of(PLAIN | {"score": score, "is_mobile": (score + SCORE > 1) * 1}, slice(rows)))
     columns = desk.init().columns
     assert (columns.id, columns.score, columns.label) == (("id",), "score", "label")
+
+
+def test_a_column_that_the_newest_rows_lack_is_the_outcome(desk):
+    desk.store("t", KEYS | {"score": SCORE, "smoker": LEANED_ON, "relapse": LABEL[:340].tolist() + [None] * 60})
+    assert desk.init().columns.label == "relapse"
+
+
+@pytest.mark.parametrize("name", ["DEPLOYMENT_NAME", "model_uri", "registered_model_name", "ModelType"])
+def test_a_fleet_is_found_under_a_registrys_names(desk, name):
+    desk.store("t", PLAIN | {name: np.take(["fraud", "churn"], COIN)})
+    assert desk.init().for_each == name
 
 
 def test_the_outcome_that_a_score_is_named_after_stands_however_bad_the_model(desk):

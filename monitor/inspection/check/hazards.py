@@ -125,7 +125,7 @@ def _of_score(reading: Reading, output: Output, free: list[Values]) -> Iterator[
     plausible = is_named_as_score(score.name) or is_probability(score)
     if more or (plausible and labels.is_predicted(label, output)):
         return
-    rivals = (Output((each,)) for each in labels.rival_scores(output, label, free, table.name))
+    rivals = (Output((each,)) for each in labels.rival_scores(output, label, free))
     for other in (find_output(table.name, [score, *free, label]), *rivals):
         if not rank_alike(output, other) and (not plausible or labels.is_predicted(label, other)):
             inside = f", inside JSON: {_ASK_INIT}" if other.name in table.added else ""

@@ -129,7 +129,7 @@ def _joins(
             free = [each.at(bare.places) for each in columns if each not in (key, bare.member)]
             found = labels.likeliest_labels(possible := labels.possible_labels(free, output), output)
             if not naming.says(other.name, naming.LABELS_TABLE):
-                found = [each for each in found if naming.says(each.name, naming.OUTCOME)]
+                found = [each for each in found if naming.names_outcome(each.name)]
             elif not found and not naming.says(other.name, naming.LABEL | {"outcomes", "feedback"}):
                 yield bare
             elif not found:

@@ -4,16 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.arrays import Floats, Mask
+from monitor.arrays import Floats, Ints, Mask
 from monitor.inspection.reading import evidence, naming
 from monitor.inspection.reading.choice import unbeaten
-from monitor.inspection.reading.scores import Output, is_probability, rank_alike
+from monitor.inspection.reading.scores import Output, is_named_as_score, is_probability, rank_alike
 from monitor.inspection.sample import Values
 
 _ENOUGH_OF_A_CLASS = 20
 """With fewer, a good model may part the classes perfectly."""
 _NEARLY_CUT = 0.95
 """As an AUC."""
+_MISCALIBRATION = 0.5
+"""A mean probability may miss its class's share by this part of the rarer class's."""
 
 
 def possible_labels(columns: Sequence[Values], output: Output) -> list[Values]:
@@ -47,40 +49,58 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
         doubted = any(_is_nearly_cut(each, output) and not naming.says(each.name, naming.TRUTH) for each in left)
         rivals = [each for each in outcomes if doubted and each in predicted and not _is_nearly_cut(each, output)]
         return left + rivals
-    named = [each for each in candidates if _is_named(each, output)]
-    # A value such as "male" is not an outcome just because the model leans on it.
-    flags = [each for each in predicted if None not in map(evidence.usual_class, evidence.decided(each))]
+    sure = [each for each in candidates if _is_outcome(each, output)]
+    flags = [each for each in predicted if _is_flag(each) or _is_named(each, output)]
     signs = {
-        each: (each in named, each in akin + outcomes, output.is_for(each), each in predicted) for each in candidates
+        each: (each in sure, each in outcomes or output.is_for(each), each in predicted, _is_hinted(each, output))
+        for each in candidates
+        if each in sure + flags
     }
-    borne_out = [each for each, own in signs.items() if any(own[1:3]) or each in flags or (own[0] and own[3])]
-    left = unbeaten({each: signs[each] for each in borne_out or named}, evidence.mirrors)
-    if left and not any(any(signs[each][:3]) for each in left):  # no better than any other that is predicted
+    left = unbeaten(signs, evidence.mirrors)
+    if left and not set(left) & set(sure):  # no better than any other that is predicted
         return unbeaten(dict.fromkeys(flags + predicted, ()), evidence.mirrors)
     return left
+
+
+def is_no_feature(label: Values, output: Output) -> bool:
+    """A score predicts the features that its model leans on as it does the outcome, so that alone shows nothing."""
+    return _is_outcome(label, output) or _is_hinted(label, output)
+
+
+def comes_late(label: Values, times: Ints) -> bool:
+    """Only an outcome is still to come for the newest rows."""
+    return evidence.lean(times.astype(float), ~label.present, label.present) > evidence.BEYOND_CHANCE
 
 
 def is_predicted(label: Values, output: Output) -> bool:
     return any(abs(evidence.lean(*each)) > evidence.BEYOND_CHANCE for each in _contrasts(label, output))
 
 
-def rival_scores(output: Output, label: Values, columns: Sequence[Values], table: str) -> list[Values]:
-    """A score of something else, such as `credit_score`, may be a feature beside an output of any name.
+def rival_scores(output: Output, label: Values, columns: Sequence[Values]) -> list[Values]:
+    """`credit_score` or `risk_score` may be a feature, beside an output whose name says nothing.
 
-    Its rivals are the shares that predict the label better, and any probability if it has whole numbers.
+    A rival has an output's range, and predicts the label better or could be its probability. `score` or `prediction`
+    has one only if it is no probability itself, and the other column is both.
     """
     score, *others = output.columns
-    topic = naming.OUTPUT | naming.OUTCOME | {"positive", "pos", *naming.words(" ".join([table, *label.categories]))}
-    if others or not naming.subject(score.name, topic) or naming.akin(score.name, label.name):
+    is_plain = naming.says(score.name, naming.PREDICTED) or naming.says_only(score.name, naming.PLAIN_OUTPUT)
+    if others or (is_plain and is_probability(score)):
         return []
 
     def strength(values: Values) -> float:
         return max((abs(evidence.lean(*each)) for each in _contrasts(label, Output((values,)))), default=0)
 
-    shares = [each for each in columns if each.fractional and evidence.full_scale(each)]
-    bar = max(evidence.BEYOND_CHANCE, strength(score))
-    rivals = [each for each in shares if strength(each) > bar or (is_probability(each) and not score.fractional)]
-    return [each for each in rivals if not rank_alike(Output((each,)), output)]
+    def is_rival(values: Values) -> bool:
+        own = Output((values,))
+        if rank_alike(own, output) or is_own_cut(label, own):
+            return False
+        better, fits = strength(values) > max(evidence.BEYOND_CHANCE, strength(score)), _fits(label, own)
+        # A model that has stopped working shows no sign but its form.
+        by_form = is_probability(values) and (is_named_as_score(values.name) or not score.fractional)
+        return better and fits if is_plain else better or fits or (by_form and not naming.akin(score.name, label.name))
+
+    ranged = [each for each in columns if each.fractional and (evidence.full_scale(each) or (each.numbers < 0).any())]
+    return [each for each in ranged if not naming.says(each.name, naming.NO_SCORE) and is_rival(each)]
 
 
 def is_own_cut(label: Values, output: Output) -> bool:
@@ -89,10 +109,45 @@ def is_own_cut(label: Values, output: Output) -> bool:
 
 
 def _is_named(values: Values, output: Output) -> bool:
-    """As an outcome, by the column's name or by values such as paid and defaulted."""
-    sides = {naming.polarity(each) for each in evidence.decided(values) if evidence.usual_class(each) is None}
+    """With some word of an outcome or of the score, in its name or in its values."""
     topic = naming.OUTCOME | naming.subject(output.name, naming.OUTPUT)
-    return naming.says(values.name, topic) or naming.akin(output.name, values.name) or sides == {1, -1}
+    return naming.says(values.name, topic) or naming.akin(output.name, values.name) or _has_sides(values)
+
+
+def _is_outcome(values: Values, output: Output) -> bool:
+    spelled = " ".join([values.name, *values.categories])
+    is_status = _has_sides(values) and naming.says(spelled, naming.OUTCOME | {"status", "state"})
+    return (
+        naming.names_outcome(values.name) or naming.akin(output.name, values.name) or output.is_for(values) or is_status
+    )
+
+
+def _is_hinted(values: Values, output: Output) -> bool:
+    """Whether it is named as something that happened, as `repaid` is, and happens as often as the score says."""
+    return naming.tells_of_an_event(values.name) and _fits(values, output)
+
+
+def _fits(label: Values, output: Output) -> bool:
+    """Whether a score could be the probability of the class that it goes with."""
+    for values, (scores, common, rest) in zip(output.columns, _contrasts(label, output), strict=False):
+        if (scale := evidence.full_scale(values)) and abs(
+            lean := evidence.lean(scores, common, rest)
+        ) > evidence.BEYOND_CHANCE:
+            rows = (common | rest) & np.isfinite(scores)
+            share, mean = (common if lean > 0 else rest)[rows].mean(), scores[rows].mean() / scale
+            if abs(share - mean) <= _MISCALIBRATION * min(share, 1 - share):
+                return True
+    return False
+
+
+def _is_flag(values: Values) -> bool:
+    """A value such as "male" is not an outcome just because the model leans on it."""
+    return None not in map(evidence.usual_class, evidence.decided(values))
+
+
+def _has_sides(values: Values) -> bool:
+    """As paid and defaulted are."""
+    return {naming.polarity(each) for each in evidence.decided(values) if evidence.usual_class(each) is None} == {1, -1}
 
 
 def is_cut(label: Values, output: Output) -> bool:

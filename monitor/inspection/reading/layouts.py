@@ -20,9 +20,9 @@ from monitor.source.catalog import describe
 
 _LEAST_PREDICTIONS = 10
 """Fewer may have one row of each label by chance."""
-_GONE = frozenset(["deleted", "del"])
+_GONE = frozenset(["deleted", "delete", "del"])
 _DELETES = ("d", "delete", "deleted")
-_OPERATIONS = {*_DELETES, *"crui", "create", "read", "insert", "update", "update_preimage", "update_postimage"}
+_OPERATIONS = {*_DELETES, *"crui", "create", "read", "insert", "update", "upsert", "preimage", "postimage"}
 
 
 class Deletion(NamedTuple):
@@ -51,7 +51,7 @@ def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None
         name, sql, seen = values.name, table.sql(values), {normal_label(each): each for each in values.categories}
         own = naming.is_loaders(name) or naming.says(name, {"metadata"})
         # `app_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
-        of_row = not naming.subject(name, naming.TIME | _GONE | {"row", "record", "soft", "marked"})
+        of_row = not naming.subject(name, naming.TIME | _GONE | {"row", "record", "soft", "marked", "ind"})
         says_gone = naming.says(name, _GONE | {"removed"}) if own else of_row and naming.says(name, _GONE)
         is_flag = values.distinct_count <= 2 and None not in map(evidence.usual_class, seen)
         if says_gone and (is_flag or timing.holds_times(values)):
@@ -59,7 +59,10 @@ def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None
             if (kept := table.among_sql(values, ["", *live])) == "1 = 0":
                 return Deletion(values, values.present, f"{sql} IS NULL", None)
             return Deletion(values, values.present & ~values.among(live), f"{sql} IS NULL OR {kept}", None)
-        if naming.says(name, {"op", "operation", "change", "action"}) and seen and seen.keys() <= _OPERATIONS:
+        if name == "__$operation":  # SQL Server numbers its changes
+            return Deletion(values, values.among(["1"]), f"{sql} <> 1", True)
+        operations = {word for each in seen for word in naming.words(each)}
+        if naming.says(name, {"op", "operation", "change", "action"}) and set() < operations <= _OPERATIONS:
             if not own and naming.subject(name, {"op", "operation", "change", "type"}):
                 continue
             case = str.upper if next(iter(seen.values())).isupper() else str

@@ -12,6 +12,7 @@ def _set(listed: str) -> frozenset[str]:
 PREDICTED = _set("pred preds predicted predict prediction predictions hat yhat")
 SCORE = _set("score scores prob probs probability probabilities proba probas")
 OUTPUT = SCORE | PREDICTED | _set("p confidence conf logit logits propensity likelihood risk pd pctr output outputs")
+PLAIN_OUTPUT = SCORE | _set("p y output outputs logit logits positive pos")
 NO_SCORE = _set("id threshold cutoff weight amount price latency version year time ms count rank")
 
 TRUTH = _set("truth actual actuals true gt groundtruth observed obs")
@@ -21,7 +22,7 @@ OUTCOME = LABEL | _set(
 )
 NO_LABEL = PREDICTED | _set(
     "scored prob probability decision flagged version id at time date source model prev previous prior earlier past "
-    "before"
+    "before had history"
 )
 
 OF_PREDICTING = PREDICTED | _set("scored scoring inference inferred served")
@@ -55,6 +56,9 @@ _FILLERS = _set(
     "is was has did ground model ml class value flag data response body payload endpoint capture metadata after airbyte"
 )
 """Words that say nothing of a column's part, such as those of the envelopes around JSON."""
+_AFTERWORDS = OF_LABELING - OUTCOME | _set("status ind bool col name within next in d days w weeks m months")
+"""What may follow an outcome in its name, as in `churn_30d`."""
+_IRREGULAR_PAST = _set("paid repaid bought sold left lost won went fell quit did was")
 _KNOWN = OUTPUT | OUTCOME | OF_AN_EVENT | OF_LABELING | OF_CHANGING | ID | _set("is at time model name version deleted")
 
 
@@ -83,8 +87,20 @@ def says_only(name: str, vocabulary: Set[str]) -> bool:
 
 def akin(score: str, label: str) -> bool:
     """Whether both speak of one thing, as `readmission_risk` and `was_readmitted` do."""
-    ours, theirs = ({word.removesuffix("ed")[:6] for word in subject(name, OUTPUT | LABEL)} for name in (score, label))
+    subjects = (subject(name, OUTPUT | LABEL | _AFTERWORDS) for name in (score, label))
+    ours, theirs = ({word.removesuffix("ed")[:6] for word in each} for each in subjects)
     return bool(ours) and ours == theirs
+
+
+def names_outcome(name: str) -> bool:
+    """A name speaks of its last word: `loan_default` is an outcome, and `default_card` or `travel_class` is not."""
+    said = [word for word in words(name) if word in subject(name, _AFTERWORDS)]
+    ends_so = bool(said) and said[-1] in OUTCOME and (len(said) == 1 or said[-1] not in ("class", "result"))
+    return ends_so or says(name, LABEL - {"target", "y"}) or says_only(name, OUTCOME)
+
+
+def tells_of_an_event(name: str) -> bool:
+    return any(word.endswith("ed") or word in _IRREGULAR_PAST for word in words(name))
 
 
 def polarity(name: str) -> int:
@@ -110,5 +126,5 @@ def names_version(name: str) -> bool:
 
 
 def names_model(name: str) -> bool:
-    models = _set("model endpoint classifier")
-    return says(name, models) and set(words(name)) <= models | _set("name id key ml served serving")
+    models = _set("model endpoint classifier deployment")
+    return says(name, models) and {*words(name)} <= models | _set("name id key uri type ml served serving registered")

@@ -20,6 +20,7 @@ _Leaves: TypeAlias = dict[_Place, dict[int, Any]]
 
 _MAX_STEPS = 8
 _MAX_FIELDS = 2 * MAX_CLASSES
+_MAX_BARE = 3
 _MAX_NAME = 60
 """PostgreSQL cuts a name at 63 bytes."""
 _TELLING = naming.OUTPUT | naming.OUTCOME | naming.ID | naming.TIME | {"response", "model", "version", "deleted"}
@@ -59,7 +60,9 @@ def json_fields(backend: str, column: Column, texts: Sequence[str]) -> dict[str,
         batches += map(_steps, (*names, *numbers))
     fields |= {_steps(place): sql(place) for place in leaves if _steps(place) not in batches}
     named = {_name(column.name, steps): each for steps, each in fields.items()}
-    return dict([field for field in named.items() if naming.says(field[0], _TELLING)][:_MAX_FIELDS])
+    # A bare answer such as [0.83] has no name to go by.
+    is_bare = len(leaves) <= _MAX_BARE and any(isinstance(each, float) for at in leaves for each in leaves[at].values())
+    return dict([field for field in named.items() if is_bare or naming.says(field[0], _TELLING)][:_MAX_FIELDS])
 
 
 def _parsed(text: str) -> Any:

@@ -42,7 +42,7 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
         return find_join(table, keys, output, others(), wanted, for_each) if keys and len(ids) < 2 else None
 
     if not options.label:
-        label, join = _find_label(table, _without(free, *segments, *ids), output, join_for)
+        label, join = _find_label(table, _without(free, *segments, *ids), output, time, join_for)
     else:
         join = None if label else join_for(options.label)
         label = join.truth if join else table.named(options.label, "label")
@@ -54,7 +54,7 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     if not score and confidence.seems_confidence(output):
         cause = f"{output.name} is never under one half, as if it were the confidence in a class that no column holds"
         raise DoubtError(cause, "score", [output.name])
-    if not score and (rivals := labels.rival_scores(output, label, free, table.name)):
+    if not score and (rivals := labels.rival_scores(output, label, free)):
         raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", [*rivals, output])
     classes = find_classes(label, output, score, options.positive)
     parting = None if options.for_each or for_each else identity.find_members(free, output.columns[-1], time, groups)
@@ -113,7 +113,11 @@ def _find_time(
 
 
 def _find_label(
-    table: Table, columns: Sequence[Values], output: Output, join_for: Callable[[None], Join | None]
+    table: Table,
+    columns: Sequence[Values],
+    output: Output,
+    time: Values | None,
+    join_for: Callable[[None], Join | None],
 ) -> tuple[Values, Join | None]:
     if paired := confidence.find_paired_truth(columns, output):
         return paired, None
@@ -124,7 +128,12 @@ def _find_label(
     if (not named or confidence.could_be_confidence(output)) and (join := join_for(None)):
         return join.truth, join
     if left:
-        return the_one(left, f"several columns of {table.name} could be the label", "label"), None
+        late = [each for each in left if time and labels.comes_late(each, timing.instants(time))]
+        label = the_one(late or left, f"several columns of {table.name} could be the label", "label")
+        if late or labels.is_no_feature(label, output):
+            return label, None
+        cause = f"{output.name} predicts {label.name}, which may be the outcome or a feature that the model leans on"
+        raise DoubtError(cause, "label", [label, *possible])
     if possible:
         cause = f"no column of {table.name} is named like a label, or is a yes or no that {output.name} predicts"
         if cuts := listed(each for each in possible if labels.is_own_cut(each, output)):

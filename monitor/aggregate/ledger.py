@@ -56,6 +56,6 @@ class PeriodLedger:
 
     def replace(self, connection: sa.Connection, removed: Sequence[int], added: Sequence[Period]) -> None:
         """Within the caller's transaction. `removed` has the starts of any that `added` replace."""
-        blobs = [Blob(self._table.store.new_blob_id(), period.start, 0, period.encode()) for period in added]
-        self._table.write(connection, blobs, [self._blob_ids.pop(start) for start in removed])
-        self._blob_ids |= {blob.major: blob.id for blob in blobs}
+        blobs = [Blob(period.start, 0, period.encode()) for period in added]
+        ids = self._table.write(connection, blobs, [self._blob_ids.pop(start) for start in removed])
+        self._blob_ids |= zip((period.start for period in added), ids, strict=True)

@@ -38,7 +38,7 @@ def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
     keys = np.ascontiguousarray(records[major])
     if descents := np.count_nonzero(keys[1:] < keys[:-1]):
         # The stable sort merges ordered runs, which is quicker while there are few.
-        order = keys.argsort(kind="stable" if descents < _FEW_RUNS else None)
+        order = keys.argsort(kind="stable") if descents < _FEW_RUNS else _argsort(keys)
         records, keys = pick(records, order), keys[order]
     if minor is None or not (tied := keys[1:] == keys[:-1]).any():
         return records
@@ -49,6 +49,19 @@ def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
     order = np.arange(len(records))
     order[among_ties] = among_ties[np.lexsort((minors[among_ties], keys[among_ties]))]
     return pick(records, order)
+
+
+def _argsort(keys: Ints) -> Indices:
+    """NumPy sorts values several times as fast as indices, so each index rides in its key's lowest bits."""
+    bits, packed = len(keys).bit_length(), (keys - keys.min()).view(np.uint64)
+    lost_bits = max(0, int(packed.max()).bit_length() + bits - 64)
+    packed >>= lost_bits
+    packed <<= bits
+    packed |= np.arange(len(keys), dtype=np.uint64)
+    packed.sort()
+    packed &= (1 << bits) - 1
+    order: Indices = packed.view(np.intp)
+    return order[keys[order].argsort(kind="stable")] if lost_bits else order
 
 
 def ranked(rivals: Records) -> tuple[Indices, list[Ints]]:

@@ -3,7 +3,7 @@
 They move by the thousand, so their statements are plain SQL: binding through SQLAlchemy would take as long as the I/O.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,10 +17,18 @@ from monitor.state.store import Store
 from monitor.state.tables import blobs
 
 _PER_STATEMENT = 1024
+# Building a statement takes longer than running it.
+_DIRECTORY = (
+    sa.select(blobs.c.id, blobs.c.major, blobs.c.minor)
+    .filter_by(**{name: sa.bindparam(name) for name in ("model", "generation", "shelf")})
+    .order_by(blobs.c.major, blobs.c.minor)
+)
+_OF_OTHER_GENERATIONS = sa.select(blobs.c.id).where(
+    blobs.c.model == sa.bindparam("model"), blobs.c.generation.not_in(sa.bindparam("keep"))
+)
 
 
 class Blob(NamedTuple):
-    id: int
     major: int
     minor: int
     data: bytes | memoryview
@@ -35,35 +43,41 @@ class BlobTable:
 
     def directory(self) -> Ints:
         """Rows of id, major and minor, in order of the last two."""
-        listing = sa.select(blobs.c.id, blobs.c.major, blobs.c.minor).filter_by(**self._place)
         with self.store.reading() as connection:
-            rows = connection.execute(listing.order_by(blobs.c.major, blobs.c.minor)).all()
+            rows = connection.execute(_DIRECTORY, self._place).all()
         return np.array([tuple(row) for row in rows], np.int64).reshape(-1, 3)
 
     def read(self, ids: Sequence[int]) -> list[bytes]:
-        if not ids:
-            return []
-        with self.store.reading() as connection:
-            rows = connection.exec_driver_sql(f"SELECT id, checksum, data FROM {blobs.name} {_with_ids(ids)}").all()
-        found = {blob_id: data for blob_id, checksum, data in rows if crc32(data) == checksum}
-        if len(found) < len(ids):
-            raise StateUnfitError(f"the state is corrupt: part of the ledger is missing or altered, and {IF_CORRUPT}")
+        found = dict(self.each(ids))
         return [found[blob_id] for blob_id in ids]
 
-    def write(self, connection: sa.Connection, added: Sequence[Blob] = (), removed: Sequence[int] = ()) -> None:
+    def each(self, ids: Sequence[int]) -> Iterator[tuple[int, bytes]]:
+        """In any order, and one at a time, so that each is still in the processor's cache when it is used."""
+        if missing := len(ids):
+            with self.store.reading() as connection:
+                query = f"SELECT id, checksum, data FROM {blobs.name} {_with_ids(ids)}"
+                for blob_id, checksum, data in connection.exec_driver_sql(query):
+                    if crc32(data) == checksum:
+                        missing -= 1
+                        yield blob_id, data
+        if missing:
+            raise StateUnfitError(f"the state is corrupt: part of the ledger is missing or altered, and {IF_CORRUPT}")
+
+    def write(self, connection: sa.Connection, added: Sequence[Blob] = (), removed: Sequence[int] = ()) -> list[int]:
+        """Returns the ids of the added."""
         _delete(connection, removed)
+        ids, place = [self.store.new_blob_id() for _ in added], tuple(self._place.values())
         if added:
+            rows = [(i, *place, *blob[:2], crc32(blob.data), blob.data) for i, blob in zip(ids, added, strict=True)]
             marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * len(blobs.c))
-            place = tuple(self._place.values())
-            rows = [(blob_id, *place, major, minor, crc32(data), data) for blob_id, major, minor, data in added]
             connection.exec_driver_sql(f"INSERT INTO {blobs.name} ({', '.join(blobs.c.keys())}) VALUES ({marks})", rows)
+        return ids
 
 
 def discard_generations(store: Store, model: str, keep: Sequence[int]) -> None:
     """Delete the model's other generations, in short transactions so that other models can write in between."""
-    others = sa.select(blobs.c.id).where(blobs.c.model == model, blobs.c.generation.not_in(keep))
     with store.reading() as connection:
-        ids = connection.scalars(others).all()
+        ids = connection.scalars(_OF_OTHER_GENERATIONS, {"model": model, "keep": keep}).all()
     for start in range(0, len(ids), _PER_STATEMENT):
         with store.writing() as connection:
             _delete(connection, ids[start : start + _PER_STATEMENT])

@@ -19,8 +19,12 @@ KEPT_EVENTS = 1000
 
 T = TypeVar("T")
 
-_THE_DOCUMENT = (documents.c.model == sa.bindparam("of")) & (documents.c.name == sa.bindparam("named"))
-_UPDATE = documents.update().where(_THE_DOCUMENT)
+# Building a statement takes longer than running it.
+_MODEL = sa.bindparam("of", type_=sa.Text)
+_BODIES = sa.select(documents.c.name, documents.c.body).filter_by(model=_MODEL)
+_INSERT = documents.insert()
+_UPDATE = documents.update().filter_by(model=_MODEL, name=sa.bindparam("named"))
+_EVENTS = sa.select(events.c.body).filter_by(model=_MODEL).order_by(events.c.id)
 
 
 class Documents:
@@ -30,11 +34,11 @@ class Documents:
         self._store = store
         self._model = model
         with store.reading() as connection:
-            rows = connection.execute(sa.select(documents.c.name, documents.c.body).filter_by(model=model)).all()
+            rows = connection.execute(_BODIES, {"of": model}).all()
         self._bodies: dict[str, str] = {name: body for name, body in rows}  # noqa: C416 - rows are not typed as pairs
 
     def get(self, name: str) -> Json:
-        return _decoded(self._bodies.get(name, "{}"))
+        return _decoded(self._bodies[name]) if name in self._bodies else {}
 
     def read(self, name: str, shape: type[T]) -> T:
         """A document as a dataclass or any other type that pydantic validates. A missing one reads as `{}`."""
@@ -47,7 +51,7 @@ class Documents:
         for name, document in named.items():
             body = json.dumps(document)
             if name not in self._bodies:
-                connection.execute(documents.insert(), {"model": self._model, "name": name, "body": body})
+                connection.execute(_INSERT, {"model": self._model, "name": name, "body": body})
             elif body != self._bodies[name]:
                 connection.execute(_UPDATE, {"of": self._model, "named": name, "body": body})
             self._bodies[name] = body
@@ -55,8 +59,7 @@ class Documents:
     def events(self) -> list[Json]:
         """Oldest first."""
         with self._store.reading() as connection:
-            bodies = connection.scalars(sa.select(events.c.body).filter_by(model=self._model).order_by(events.c.id))
-            return [_decoded(body) for body in bodies]
+            return [_decoded(body) for body in connection.scalars(_EVENTS, {"of": self._model})]
 
     def add_events(self, connection: sa.Connection, added: Sequence[Json]) -> None:
         if not added:
@@ -104,4 +107,4 @@ def _decoded(body: str) -> Json:
         document = json.loads(body)
     except ValueError:
         raise StateUnfitError(f"the state is corrupt: one of its documents is not JSON, and {IF_CORRUPT}") from None
-    return shaped(document, dict)
+    return document if isinstance(document, dict) else shaped(document, dict)

@@ -6,9 +6,9 @@ import numpy as np
 
 from monitor.arrays import Ints, among, distinct
 from monitor.records.layout import Records
-from monitor.records.operations import join, pick
+from monitor.records.operations import join, pick, sort_by
 from monitor.state.ordering import BY_ID, BY_TIME
-from monitor.state.pages import Keys
+from monitor.state.pages import Keys, positions_of
 
 PLACE = np.dtype([("id", "<i8"), ("time", "<i8")])
 """Where a record is."""
@@ -34,9 +34,11 @@ class Journal:
 
     def __init__(self, records: Records, visited: Records | None = None, moved: Ints | None = None) -> None:
         self.records = records
-        """In order of id."""
+        """In order of time."""
+        self.times = np.ascontiguousarray(records["time"])
         self.visited = np.empty(0, PLACE) if visited is None else visited
         """Every place that a touched id has had, in order of id: a merge that was cut short may have written any."""
+        self.touched = np.ascontiguousarray(self.visited["id"])
         self.moved = np.empty(0, np.int64) if moved is None else moved
         """The ids whose places have changed."""
 
@@ -45,29 +47,22 @@ class Journal:
         before, after = places(old), places(new)
         stayed = _same_places(before, after)
         changed = distinct(np.concatenate([before["id"], after["id"]]))
-        untouched = pick(self.records, ~among(self.records["id"], changed))
+        untouched = pick(self.records, Keys(before, BY_TIME).absent_from(self.records))
         moved = changed[~among(changed, stayed)]
         return Journal(
-            BY_ID.sort(join([untouched, new])),
+            sort_by(join([untouched, sort_by(new, "time")]), "time"),
             BY_ID.sort(join([self.visited, before, pick(after, among(after["id"], moved))])),
             distinct(np.concatenate([self.moved, moved])),
         )
 
-    @cached_property
-    def touched(self) -> Ints:
-        return np.ascontiguousarray(self.visited["id"])
+    def find(self, ids: Ints) -> Records:
+        """The records of some distinct, ordered ids."""
+        keys = Keys(pick(self.visited, positions_of(ids, self.touched)), BY_TIME)
+        return pick(self.records, keys.positions_in(self.records))
 
     @cached_property
     def void(self) -> Keys:
         return Keys(self.visited, BY_TIME)
-
-    @cached_property
-    def by_time(self) -> Records:
-        return BY_TIME.sort(self.records)
-
-    @cached_property
-    def times(self) -> Ints:
-        return np.ascontiguousarray(self.by_time["time"])
 
 
 def _same_places(before: Records, after: Records) -> Ints:

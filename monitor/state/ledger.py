@@ -1,6 +1,6 @@
 """What has been counted for each prediction, so that a row can be read twice, or corrected, and still count once."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, pairwise
 
 import numpy as np
@@ -16,7 +16,7 @@ from monitor.state.pages import Pages
 from monitor.state.read_ahead import read_ahead
 from monitor.state.spill import Spill
 from monitor.state.store import Store
-from monitor.times import FOREVER, NO_TIME, Span
+from monitor.times import ALWAYS, FOREVER, NO_TIME, Span
 
 _SAMPLE_PAGES = 192
 
@@ -54,7 +54,7 @@ class Ledger:
             for located, in_order in read_ahead(_in_order_of_time(chunks, stragglers)):
                 self._locator.append(located)
                 self._by_time.append(in_order)
-            for chunk in read_ahead(stragglers):
+            for chunk in read_ahead(stragglers) if stragglers.rows else ():
                 self._by_time.edit(chunk[:0], chunk)
 
     def lookup(self, ids: Ints, guesses: Records | None = None) -> Records:
@@ -63,7 +63,7 @@ class Ledger:
         Where no id has several records, `guesses` may say where some probably are, which saves asking the locator.
         """
         journal = self._journal
-        found = [pick(journal.records, among(journal.records["id"], ids))]
+        found = [journal.find(ids)]
         ids = ids[~among(ids, journal.touched)]
         if guesses is not None:
             found.append(self._by_time.find(pick(guesses, among(guesses["id"], ids))))
@@ -81,13 +81,13 @@ class Ledger:
                 yield live
         start, end = journal.times.searchsorted(span)
         if start < end:
-            yield np.ascontiguousarray(journal.by_time[start:end:stride])
+            yield np.ascontiguousarray(journal.records[start:end:stride])
 
     def replace(self, connection: sa.Connection, old: Records, new: Records) -> None:
         """Within the caller's transaction, swap what `lookup` gave for some ids for their new records."""
-        blob_id = self._store.new_blob_id()
-        self._journal_table.write(connection, [Blob(blob_id, blob_id, 0, encode_entry(old, new))])
-        self._entries.append(blob_id)
+        # Filed after the last, whose id is no lower than its own number.
+        number = self._entries[-1] + 1 if self._entries else 0
+        self._entries += self._journal_table.write(connection, [Blob(number, 0, encode_entry(old, new))])
         self._journal = self._journal.with_entry(old, new)
 
     def merge(self) -> None:
@@ -103,6 +103,15 @@ class Ledger:
         with self._store.writing() as connection:
             self._journal_table.write(connection, removed=self._entries)
         self._entries, self._journal = [], Journal(np.empty(0, self.dtype))
+
+    def prune(self, span: Span, along: Callable[[sa.Connection, Records], None]) -> Iterator[Records]:
+        """Drop the records in a span, and give what each transaction dropped. `along` runs within each."""
+        if any(map(len, self.scan(span))):
+            self.merge()
+            yield from self._by_time.drop(span, self._by_time.pages_in(*span), along)
+            # Last, since a place without its record is harmless, and goes with the next pruning.
+            for _ in self._locator.drop(span, self._locator.pages_in(*ALWAYS), lambda *_: None):
+                pass
 
 
 def _in_order_of_time(chunks: Iterable[Records], stragglers: Spill) -> Iterator[tuple[Records, Records]]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.arrays import Ints
 from monitor.records.layout import Records
-from monitor.records.operations import sort_by
+from monitor.records.operations import pick, sort_by
 
 _SIGN = np.uint64(1 << 63)
 
@@ -34,23 +34,12 @@ class Order(NamedTuple):
             return first
         return bisect_left(ordered[self.minor], minor, first, bisect_right(majors, major, first))
 
-    def positions(self, ordered: Records, majors: Ints, minors: Ints) -> list[int]:
-        """`position` for many keys."""
-        held = np.ascontiguousarray(ordered[self.major])
-        found = held.searchsorted(majors)
-        if self.minor:
-            for index in np.flatnonzero(held.searchsorted(majors, "right") > found):
-                if ordered[self.minor][found[index]] < minors[index]:
-                    found[index] = self.position(ordered, majors[index], minors[index])
-        return list(found.tolist())
-
     def cut_points(self, ordered: Records, size: int) -> list[int]:
         """Where pieces of about `size` records start, such that equal keys stay together."""
         starts = np.arange(0, len(ordered), size)
-        majors, minors = self.keys(ordered)
-        splits_a_key = (starts > 0) & (majors[starts] == majors[starts - 1]) & (minors[starts] == minors[starts - 1])
-        for index in np.flatnonzero(splits_a_key):
-            starts[index] = self.position(ordered, majors[starts[index]], minors[starts[index]])
+        (majors, minors), before = self.keys(pick(ordered, starts)), self.keys(pick(ordered, starts - 1))
+        for index in np.flatnonzero((majors == before[0]) & (minors == before[1])):
+            starts[index] = self.position(ordered, majors[index], minors[index])
         return list(dict.fromkeys(starts.tolist()))
 
 

@@ -4,7 +4,9 @@ import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, NamedTuple, Self
+from io import BufferedRandom
+from itertools import pairwise
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -16,7 +18,7 @@ from monitor.state.ordering import Order, sortable
 
 RUN_BYTES = 8 << 20
 CHUNK_BYTES = 4 << 20
-_STRIDE = 256
+_STRIDE = 128
 
 
 class _Run(NamedTuple):
@@ -36,7 +38,7 @@ class Spill:
         self._order = order
         self._pending = [np.empty(0, dtype)]
         self._runs: list[_Run] = []
-        self._file: IO[bytes] | None = None
+        self._file: BufferedRandom | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -93,24 +95,29 @@ class Spill:
 
     def _chunks(self, majors: Ints, minors: Ints) -> Iterator[Records]:
         """The records before the first of some keys, between each two, and after the last."""
-        cuts, keys = sortable(majors, minors), list(zip(majors.tolist(), minors.tolist(), strict=True))
-        blocks = np.array([sortable(run.majors, run.minors).searchsorted(cuts) for run in self._runs], np.intp)
-        taken = np.zeros(len(self._runs), np.intp)
-        lengths = np.array([run.length for run in self._runs], np.intp)
-        for index in range(len(keys) + 1):
-            ends = np.minimum(blocks[:, index] * _STRIDE, lengths) if self._runs and index < len(keys) else lengths
-            parts = [np.empty(0, self._dtype)]
-            for number in np.flatnonzero(ends > taken):
-                part = self._read(self._runs[number], int(taken[number]), int(ends[number]))
-                parts.append(part[: self._order.position(part, *keys[index])] if index < len(keys) else part)
-                taken[number] += len(parts[-1])
-            yield self._order.sort(join(parts))
+        cuts, size = sortable(majors, minors), self._dtype.itemsize
+        # Each run is read in whole strides. What that brings from past a key waits for the next chunk.
+        offsets = np.empty((len(cuts) + 2, len(self._runs)), np.intp)
+        for number, run in enumerate(self._runs):
+            ends = np.minimum(sortable(run.majors, run.minors).searchsorted(cuts) * _STRIDE, run.length)
+            offsets[:, number] = run.offset + size * np.r_[0, ends, run.length]
+        waiting = np.empty(0, self._dtype)
+        for index, (starts, stops) in enumerate(pairwise(offsets)):
+            records = self._order.sort(self._read(waiting, starts, stops - starts))
+            end = self._order.position(records, majors[index], minors[index]) if index < len(cuts) else len(records)
+            waiting = records[end:]
+            yield records[:end]
 
-    def _read(self, run: _Run, start: int, end: int) -> Records:
-        assert self._file is not None
+    def _read(self, first: Records, offsets: Indices, sizes: Indices) -> Records:
+        """Some records, followed by those in some stretches of the file."""
+        data, at = np.empty(first.nbytes + sizes.sum(), np.uint8), first.nbytes
+        data[:at] = first.view(np.uint8)
         with using_a_temporary_file():
-            self._file.seek(run.offset + start * self._dtype.itemsize)
-            return np.frombuffer(self._file.read((end - start) * self._dtype.itemsize), self._dtype)
+            for offset, size in zip(offsets[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True):
+                assert self._file is not None
+                self._file.seek(offset)
+                at += self._file.readinto(data.data[at : at + size])
+        return data.view(self._dtype)
 
 
 @contextmanager

@@ -4,15 +4,14 @@ from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 
 import numpy as np
+import sqlalchemy as sa
 
-from monitor.arrays import Ints, distinct
+from monitor.arrays import Ints
 from monitor.json_types import Json
 from monitor.records.labels import LabelClasses
 from monitor.records.layout import Records
 from monitor.records.operations import pick
 from monitor.state.ledger import Ledger
-from monitor.state.ordering import BY_ID
-from monitor.state.spill import Spill
 from monitor.sync.base import OnChange, Sync, Traffic
 from monitor.sync.merging import changed_ids, in_spans, with_ids
 from monitor.sync.model_state import ModelState
@@ -23,7 +22,6 @@ from monitor.times import ALWAYS, NO_TIME, Span, difference
 _MERGE_ROWS = 32_768
 _MERGE_ENTRIES = 256
 _MERGE_ROWS_IN_A_HURRY = 400_000
-_LARGE_SWEEP = 100_000
 
 
 class SyncById(Sync[Ledger]):
@@ -50,10 +48,10 @@ class SyncById(Sync[Ledger]):
         ids = changed_ids(old, new)
         old, new = with_ids(old, ids), with_ids(new, ids)
         if len(ids):
-            kept = self._counting(replace(state.kept, rows=state.kept.rows - self._counting(Kept(), old).rows), new)
             with state.store.writing() as connection:
                 state.ledger.replace(connection, old, new)
-                state.documents.save(connection, {"names": state.names.to_json(), "kept": asdict(kept)})
+                state.documents.save(connection, {"names": state.names.to_json()})
+                self._save_kept(connection, old, new)
             on_change(old, new)
             if state.ledger.unmerged_rows > _MERGE_ROWS_IN_A_HURRY:
                 state.ledger.merge()
@@ -91,19 +89,12 @@ class SyncById(Sync[Ledger]):
         rows, newest = int(self.label_classes.usable(records).sum()), int(records["time"].max())
         return replace(kept, rows=kept.rows + rows, before=max(kept.before, newest + 1))
 
+    def _save_kept(self, connection: sa.Connection, old: Records, new: Records | None = None) -> None:
+        kept = self.state.kept
+        kept = replace(kept, rows=kept.rows - self._counting(Kept(), old).rows)
+        self.state.documents.save(connection, {"kept": asdict(kept if new is None else self._counting(kept, new))})
+
     def _sweep(self, on_change: OnChange) -> None:
-        ledger, covered = self.state.ledger, self.state.stored.covered
-        unneeded = difference([ALWAYS], covered)
-        rows = sum(len(chunk) for span in unneeded for chunk in ledger.scan(span))
-        if rows > max(_LARGE_SWEEP, ledger.rough_size // 5):
-            # Dropping much of a ledger through the journal would rewrite the locator over and over.
-            with Spill(ledger.dtype, BY_ID) as needed:
-                for span in covered:
-                    for records in ledger.scan(span):
-                        needed.add(records)
-                self.rewrite(needed, self.state.documents.get("cursors"))
-            return
-        for span in unneeded:
-            while (chunk := next(ledger.scan(span), None)) is not None:
-                held = self.lookup(distinct(chunk["id"]), chunk)
-                self.commit(held, held, on_change)
+        for span in difference([ALWAYS], self.state.stored.covered):
+            for dropped in self.state.ledger.prune(span, self._save_kept):
+                on_change(dropped, dropped[:0])

@@ -94,7 +94,7 @@ def _store(state: ModelState[Any], stored: _Stored, now: int) -> None:
             records["time"] = NO_TIME
             usable, checksum = usable + len(records), (checksum + int(records["score"].view(np.int64).sum())) % 2**32
             with store.writing() as connection:
-                table.write(connection, [Blob(store.new_blob_id(), usable, 0, records.tobytes())])
+                table.write(connection, [Blob(usable, 0, records.tobytes())])
     problem = explain_rejections(rejected, usable, examples)
     if usable <= rejected.total():
         raise SourceError(problem or "it has no rows")

@@ -113,6 +113,28 @@ def test_a_fill_keeps_every_record_in_order_and_findable(jitter, strays):
         assert contents(scanned) == contents(ledger.lookup(np.arange(1000))) == contents(records)
 
 
+@pytest.mark.parametrize("jitter", [1, 10**6], ids=["ids follow time", "not at all"])
+def test_pruning_drops_just_the_unneeded_records_and_their_places(jitter):
+    random = np.random.default_rng(jitter)
+    records = random_records(random, np.arange(1000), times=jitter)
+    records["time"] += records["id"]
+    edges = np.quantile(records["time"], [0.2, 0.7]).astype(int).tolist()
+    is_needed = np.searchsorted(edges, records["time"], "right") != 1
+    with Store.scratch() as store:
+        ledger, told = Ledger(store, "m", 1, LAYOUT.dtype), []
+        ledger.fill([records[records["id"] < 900]])
+        with store.writing() as connection:
+            ledger.replace(connection, records[:0], records[records["id"] >= 900])
+        dropped = list(ledger.prune(Span(*edges), lambda _, some: told.append(some)))
+        assert contents(join(dropped)) == contents(join(told)) == contents(records[~is_needed])
+        for one in (ledger, Ledger(store, "m", 1, LAYOUT.dtype)):
+            scanned = join(list(one.scan(ALWAYS)))
+            assert contents(scanned) == contents(one.lookup(np.arange(1000))) == contents(records[is_needed])
+        with store.reading() as connection:
+            stored = connection.exec_driver_sql("SELECT sum(length(data)) FROM aucmon_blobs").scalar()
+        assert stored == is_needed.sum() * (LAYOUT.dtype.itemsize + 16)
+
+
 def test_a_sample_takes_no_more_of_the_journal_than_of_the_pages(monkeypatch):
     monkeypatch.setattr("monitor.state.ledger._SAMPLE_PAGES", 100)
     records = LAYOUT.zeros(10_000)

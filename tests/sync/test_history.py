@@ -5,7 +5,6 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AuditRefusedError
-from monitor.sync import by_id
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.support.site import TIME
 from tests.support.streams import probabilities
@@ -186,9 +185,9 @@ def test_segment_values_come_from_the_mature_window(site):
     assert site.poll()("segment_positives", segment_value="a") == 50
 
 
-@pytest.mark.parametrize("large_sweep", [10, 10**9], ids=["rewritten", "through the journal"])
-def test_a_shorter_window_prunes_what_the_source_still_has(site, monkeypatch, large_sweep):
-    monkeypatch.setattr(by_id, "_LARGE_SWEEP", large_sweep)
+@pytest.mark.parametrize("pages_at_once", [2, 256], ids=["in several transactions", "in one"])
+def test_a_shorter_window_prunes_what_the_source_still_has(site, monkeypatch, pages_at_once):
+    monkeypatch.setattr("monitor.state.pages._PAGES_AT_ONCE", pages_at_once)
     site.add_history([1, 0] * 3000, 0.5, since=60 * DAY)
     site.configure(windows=["50d"], baseline={"roc_auc": 0.8})
     assert site.poll()("ledger_rows") > 5000

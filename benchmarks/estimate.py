@@ -27,14 +27,14 @@ _NO_THRESHOLDS = np.empty(0)
 @click.option("--chunk", default=5000, show_default=True, help="Rows in each chunk.")
 def main(baseline: Path, later: Path, chunk: int) -> None:
     normal = _tally(*_read(baseline)[1:])
-    calibration, usual = ScoreBaseline(Histogram.of(normal)), summarize(normal).auc[0]
+    calibration, usual = ScoreBaseline(Histogram(normal)), summarize(normal).auc[0]
     ids, scores, kinds = _read(later)
     click.echo(f"The baseline's AUC is {usual:.3f}.\n\n| ids | AUC | estimate | error |\n|---|---|---|---|")
     errors, changes = [], []
     for start in range(0, len(ids) - chunk + 1, chunk):
         part = slice(start, start + chunk)
         auc = summarize(_tally(scores[part], kinds[part])).auc[0]
-        estimate = calibration.compare(Histogram.of(_tally(scores[part], np.full(chunk, UNLABELED)))).estimated_auc[0]
+        estimate = calibration.compare(Histogram(_tally(scores[part], np.full(chunk, UNLABELED)))).estimated_auc[0]
         errors.append(abs(estimate - auc))
         changes.append(abs(usual - auc))
         click.echo(f"| {ids[start]:,} to {ids[part][-1]:,} | {auc:.3f} | {estimate:.3f} | {estimate - auc:+.3f} |")

@@ -36,6 +36,9 @@ _OUTCOMES = tuple(DAY * days for days in (3, 9, 15, 21, 27))
 class _Cells(Dense):
     """Only the 16 bins that are in use, and all groups at once."""
 
+    def __init__(self, counts: Floats) -> None:
+        self.shape, self.dtype, self._cells = Shape(1, len(counts), len(SCORES)), float, counts[None]
+
     def of(self, groups: slice) -> tuple[Indices, Floats]:
         return _BINS, self._cells[:, groups]
 
@@ -50,7 +53,7 @@ class Counts(Tally):
 
     def __init__(self, counts: Floats) -> None:
         self.grid, self.thresholds = _GRID, _THRESHOLDS
-        self.counts = _Cells(Shape(1, len(counts), len(SCORES)), counts[None])
+        self.counts = _Cells(counts)
         moments = counts.reshape(-1, len(SCORES)) @ SCORES[:, None] ** np.array([1, 2])
         self.sums = moments.T.reshape(2, -1, KINDS)
 

@@ -75,7 +75,7 @@ class Watcher:
         starts = np.arange(normal.start, normal.stop, self._periods.width // total.step)
         by_period = total.between(starts, np.append(starts[1:], normal.stop), np.array(total.watch.start))
         self._dispersion = Dispersion(Counts(by_period))
-        self._scores = ScoreBaseline(Histogram.of(Counts(by_period.sum(axis=0, keepdims=True))))
+        self._scores = ScoreBaseline(Histogram(Counts(by_period.sum(axis=0, keepdims=True))))
 
     def watch(self, rules: Sequence[Rule] = DEFAULT_RULES, during: Span = ALWAYS) -> dict[AlertId, Course]:
         courses, whole, step = {}, self.stream.watch, self.stream.step

@@ -26,7 +26,7 @@ class Promise:
         close = self.closeness + 3 / summary.rarest
         # A handful of rows is owed nothing, but all of them in one bin would still make a useless figure.
         auc_bound = np.where(summary.rarest >= self.from_rows, self.auc_bound, self.auc_bound + 0.5 / summary.rarest)
-        ratios: Floats = np.nan_to_num(np.fmax(summary.auc_bound / auc_bound, summary.ks_bound / close))
+        ratios: Floats = np.fmax(np.fmax(summary.auc_bound / auc_bound, summary.ks_bound / close), 0)
         ratios[0] = max(ratios[0], _crowding(histogram), 0 if curves is None else float(curves.bound / close[0]))
         return ratios
 

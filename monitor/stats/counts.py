@@ -1,9 +1,11 @@
 """Amounts by [layer, group, kind, bin], in memory that follows the rows however many groups and bins there are.
 
-Layer 0 counts rows. While rows are few beside the cells, only the occupied cells are held.
+Layer 0 counts rows. While rows are few beside the cells, only the occupied cells are held. While they are few at all,
+and have no other layers, a cell takes two bytes.
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -16,6 +18,7 @@ _ALWAYS_DENSE = 1 << 15
 _CELLS_PER_ROW = 8
 """Adding to a full array is many times faster, so it is used once it has no more cells than this for each row."""
 _BINS_AT_ONCE = 16_000
+_FEW_ROWS = np.iinfo(np.int16).max
 
 Amounts: TypeAlias = Sequence[Floats | float]
 """What each entry adds to each layer."""
@@ -39,60 +42,80 @@ class Block(NamedTuple):
 
 class Entries(NamedTuple):
     groups: Indices
-    """[membership, entry]"""
+    """[membership, entry], or [membership, 1] if they have the same."""
     kinds: Indices
     bins: Indices
     amounts: Amounts
 
+    @property
+    def rows(self) -> tuple[float, float]:
+        """How many they add, and how many they move either way."""
+        rows = self.amounts[0]
+        return (rows * len(self.kinds),) * 2 if isinstance(rows, float) else (rows.sum(), np.abs(rows).sum())
+
 
 class Dense:
-    def __init__(self, shape: Shape, cells: Floats | None = None) -> None:
+    def __init__(self, shape: Shape) -> None:
         self.shape = shape
-        self._cells = np.zeros((shape.layers, shape.groups, KINDS, shape.bins)) if cells is None else cells
+        self.dtype: type = np.int16 if shape.layers == 1 else float
+        self._cells: Floats = np.zeros((shape.layers, shape.groups, KINDS, shape.bins), self.dtype)
+        self._rows = 0.0
 
     def plus(self, entries: Entries) -> "Dense":
         """In place."""
-        if not self._cells.flags.writeable:
-            self._cells = self._cells.copy()
+        if self.dtype is not float:
+            added, moved = entries.rows
+            self.dtype = self.dtype if self._rows + moved <= _FEW_ROWS else float
+            self._rows += added
+        self._cells = self._cells.astype(self.dtype, copy=not self._cells.flags.writeable)
         within_group = entries.kinds * self.shape.bins + entries.bins
         for groups in entries.groups:
             slots = within_group if self.shape.groups == 1 else groups * (KINDS * self.shape.bins) + within_group
             for layer, amount in zip(self._cells, entries.amounts, strict=True):
-                np.add.at(layer.reshape(-1), slots, amount)
+                np.add.at(layer.reshape(-1), slots, np.asarray(amount, self.dtype))
         return self
 
     def copy(self) -> "Dense":
         """The two share their cells until one changes."""
         self._cells.flags.writeable = False
-        return Dense(self.shape, self._cells)
+        return copy(self)
 
     def occupied(self) -> Entries:
         groups, kinds, bins = np.nonzero(self._cells[0] != 0)
-        return Entries(groups[None], kinds, bins, list(self._cells[:, groups, kinds, bins]))
+        return Entries(groups[None], kinds, bins, list(self._cells[:, groups, kinds, bins].astype(float)))
 
     def totals(self) -> Floats:
         """[layer, group, kind]"""
-        totals: Floats = self._cells.sum(axis=-1)
+        totals: Floats = self._cells.sum(axis=-1, dtype=float)
         return totals
 
     def of(self, groups: slice) -> tuple[Indices, Floats]:
         """The bins that some groups use, and the amounts by [layer, group, kind, bin in use]."""
         chosen = self._cells[:, groups]
-        used = np.flatnonzero(chosen[0].any(axis=(0, 1)))
-        return used, chosen.take(used, axis=-1)
+        used = _in_use(chosen)
+        return used, chosen.take(used, axis=-1).astype(float, copy=False)
 
     def blocks(self) -> Iterator[Block]:
         """A group that has no rows may be in none."""
-        used = np.flatnonzero(self._cells[0].any(axis=(0, 1)))
-        if len(used):
-            step = max(1, _BINS_AT_ONCE // len(used))
+        if len(used := _in_use(self._cells)):
+            # Leaving out a few empty bins costs more than it saves.
+            is_full = len(used) > 0.85 * self.shape.bins
+            bins = np.arange(self.shape.bins) if is_full else used
+            step = max(1, _BINS_AT_ONCE // len(bins))
             for first in range(0, self.shape.groups, step):
                 groups = slice(first, first + step)
-                yield Block(groups, used[None], self._cells[:, groups].take(used, axis=-1))
+                cells = self._cells[:, groups] if is_full else self._cells[:, groups].take(used, axis=-1)
+                yield Block(groups, bins[None], cells.astype(float, copy=False))
+
+
+def _in_use(cells: Floats) -> Indices:
+    return cells[0].any(axis=(0, 1)).nonzero()[0]
 
 
 class Sparse:
     """Has the methods of `Dense`, and never changes."""
+
+    dtype = float
 
     def __init__(self, shape: Shape, keys: Indices, amounts: Floats) -> None:
         self.shape = shape
@@ -101,8 +124,8 @@ class Sparse:
         self._amounts = amounts
 
     def plus(self, entries: Entries) -> "Counts":
-        shape = self.shape
-        if shape.groups * KINDS * shape.bins <= _CELLS_PER_ROW * (self._amounts[0].sum() + entries.groups.size):
+        shape, placed = self.shape, len(entries.groups) * len(entries.kinds)
+        if shape.groups * KINDS * shape.bins <= _CELLS_PER_ROW * (self._amounts[0].sum() + placed):
             return Dense(shape).plus(self.occupied()).plus(entries)
         slots = (entries.groups * shape.bins + entries.bins) * KINDS + entries.kinds
         keys, which = np.unique(slots.ravel(), return_inverse=True)

@@ -45,6 +45,9 @@ class ScoreBaseline:
     def __init__(self, baseline: Histogram) -> None:
         self.deciles = baseline.quantile_cuts(10)
         self.calibration_cuts = baseline.quantile_cuts(_CALIBRATION_BINS, balanced=True)
+        both = self.deciles, self.calibration_cuts
+        self._all_cuts = np.union1d(*both)
+        self._starts = [np.append(0, self._all_cuts.searchsorted(cuts) + 1) for cuts in both]
         self._rows = np.float64(baseline.effective_rows)  # with no rows the figures are NaN, where a float would raise
         self._shares = _smoothed(baseline.regrouped(self.deciles).sum(axis=0), self._rows)
         weights = baseline.regrouped(self.calibration_cuts)
@@ -56,8 +59,9 @@ class ScoreBaseline:
         self._own_estimate, self._own_spread = self._estimate(weights.sum(axis=0))
 
     def compare(self, window: Histogram) -> Drift:
-        by_decile, by_rate = (window.regrouped(cuts).sum(axis=0) for cuts in (self.deciles, self.calibration_cuts))
-        return self.compare_weights(by_decile[None], by_rate[None], np.array([window.effective_rows]))
+        weights = window.regrouped(self._all_cuts, window.weights.sum(axis=0, keepdims=True))
+        by_decile, by_rate = (np.add.reduceat(weights, starts, axis=1) for starts in self._starts)
+        return self.compare_weights(by_decile, by_rate, np.array([window.effective_rows]))
 
     @allowing_nan
     def compare_weights(self, by_decile: Floats, by_rate: Floats, rows: Floats) -> Drift:

@@ -18,16 +18,21 @@ class Grid:
         """`finer` has all of these edges and more, so that its bins tell ours without another search."""
         singled_out = np.concatenate([np.empty(0), *points])
         with np.errstate(over="ignore"):
-            self.edges = np.unique(np.concatenate([*cuts, singled_out, np.nextafter(singled_out, np.inf)]))
-            self.lower = np.append(-np.inf, self.edges)
-            self.upper = np.append(self.edges, np.inf)
+            edges = np.unique(np.concatenate([*cuts, singled_out, np.nextafter(singled_out, np.inf)]))
+            ends = np.concatenate([[-np.inf], edges, [np.inf]])
+            self.lower, self.edges, self.upper = ends[:-1], ends[1:-1], ends[1:]
             self.is_point = np.nextafter(self.lower, np.inf) == self.upper
         self.is_point[0] = False
         self.finer = finer
-        self.from_finer = self.edges.searchsorted((finer or self).lower, "right")
+        self._located = 0
 
     def __len__(self) -> int:
         return len(self.lower)
+
+    @cached_property
+    def from_finer(self) -> Indices:
+        assert self.finer is not None
+        return self.edges.searchsorted(self.finer.lower, "right")
 
     @cached_property
     @allowing_nan
@@ -41,7 +46,9 @@ class Grid:
 
     def locate(self, scores: Floats) -> Indices:
         """The bin of each score."""
-        if len(scores) < _WORTH_A_TABLE or len(self.edges) < 2:
+        self._located += len(scores)
+        # A small model never earns back the table's time and memory.
+        if len(scores) < _WORTH_A_TABLE or self._located < 2 * _CELLS or len(self.edges) < 2:
             return self.edges.searchsorted(scores, "right")
         # A binary search mispredicts half of its branches. The table leaves it only the scores in crowded cells.
         table = self._table

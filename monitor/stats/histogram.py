@@ -1,11 +1,9 @@
 """One group's histogram, cut loose from its tally so that it can be published."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from monitor.arrays import Floats, Mask, allowing_nan
-from monitor.stats.tally import NEGATIVE, POSITIVE, Tally, money_in, weights_in
+from monitor.stats.tally import NEGATIVE, POSITIVE, Tally, as_probabilities, money_in, weights_in
 
 
 @allowing_nan
@@ -18,30 +16,44 @@ def in_top(weights: Floats, shares: Floats) -> Floats:
     return parts
 
 
-class Histogram(NamedTuple):
-    """The occupied bins in rising order of score, higher meaning positive."""
+class Histogram:
+    """The occupied bins in rising order of score, higher meaning positive. Many are kept, so it holds little."""
 
-    lower: Floats
-    upper: Floats
-    """Each bin's edges; the outermost may be infinite."""
-    wide: Mask
-    weights: Floats
-    """[kind, bin]"""
-    effective_rows: float
-    squared_weights: Floats
-    money: Floats | None
-    scores: Floats
-    probabilities: Floats
-    """Each bin's typical score, and what that says if the scores are probabilities."""
-
-    @classmethod
-    def of(cls, tally: Tally, group: int = 0) -> "Histogram":
-        used, amounts = tally.counts.of(slice(group, group + 1))
+    def __init__(self, tally: Tally) -> None:
+        self._grid, self._impossible = tally.grid, tally.extras.impossible
+        self._used, amounts = tally.counts.of(slice(1))
         weights, squares = weights_in(amounts[:, 0])
-        effective_rows = float(weights.sum() ** 2 / (squares.sum() or 1))
-        money = money_in(amounts[:, 0]) if tally.extras.money else None
-        bins = tally.grid.lower[used], tally.grid.upper[used], ~tally.grid.is_point[used]
-        return cls(*bins, weights, effective_rows, squares, money, tally.grid.typical[used], tally.probabilities(used))
+        self._weights = weights.astype(tally.counts.dtype, copy=False)
+        self._squares = squares if tally.weighted else self._weights
+        self.effective_rows = float(weights.sum() ** 2 / (squares.sum() or 1))
+        self.money = money_in(amounts[:, 0]) if tally.extras.money else None
+
+    @property
+    def weights(self) -> Floats:
+        """[kind, bin]"""
+        return self._weights.astype(float, copy=False)
+
+    @property
+    def squared_weights(self) -> Floats:
+        return self._squares.astype(float, copy=False)
+
+    @property
+    def lower(self) -> Floats:
+        """Each bin's edge; the outermost may be infinite."""
+        return self._grid.lower.take(self._used)
+
+    @property
+    def wide(self) -> Mask:
+        return ~self._grid.is_point.take(self._used)
+
+    @property
+    def scores(self) -> Floats:
+        """Each bin's typical score."""
+        return self._grid.typical.take(self._used)
+
+    @property
+    def probabilities(self) -> Floats:
+        return as_probabilities(self.scores, self._impossible)
 
     @allowing_nan
     def calibration_error(self) -> float:
@@ -52,17 +64,18 @@ class Histogram(NamedTuple):
         return float(np.abs(np.diff(running)).sum() / labeled.sum())
 
     @allowing_nan
-    def regrouped(self, cuts: Floats) -> Floats:
-        """The weights by [kind, bin between cuts]. A bin that straddles a cut is shared out by its width."""
-        if not len(self.lower):
-            return np.zeros((len(self.weights), len(cuts) + 1))
-        running = self.weights.cumsum(axis=1)
-        bins = (self.lower.searchsorted(cuts) - 1).clip(0)
-        beyond = np.fmax((self.upper[bins] - cuts) / (self.upper[bins] - self.lower[bins]), 0).clip(max=1)
-        beyond[np.isinf(self.upper[bins])] = 1
-        below = running[:, bins] - beyond * self.weights[:, bins]
-        weights: Floats = np.diff(below, prepend=0, append=running[:, -1:]).clip(0)
-        return weights
+    def regrouped(self, cuts: Floats, weights: Floats | None = None) -> Floats:
+        """The weights, or others, by [kind, bin between cuts]. A bin that straddles a cut is shared out by its width."""
+        weights = self.weights if weights is None else weights
+        below = np.zeros((len(weights), len(cuts) + 2))
+        if len(self._used):
+            running = weights.cumsum(axis=1)
+            places = np.maximum(self._used.searchsorted(self._grid.lower.searchsorted(cuts)) - 1, 0)
+            lower, upper = self._grid.lower[self._used[places]], self._grid.upper[self._used[places]]
+            beyond = np.minimum(np.fmax((upper - cuts) / (upper - lower), 0), 1)
+            beyond[upper == np.inf] = 1
+            below[:, 1:-1], below[:, -1] = running[:, places] - beyond * weights[:, places], running[:, -1]
+        return np.maximum(below[:, 1:] - below[:, :-1], 0)
 
     def quantile_cuts(self, count: int, *, balanced: bool = False) -> Floats:
         """Edges that part the rows into `count` groups of equal weight, or into fewer where scores tie.
@@ -75,6 +88,6 @@ class Histogram(NamedTuple):
         if not len(running):
             return running
         last = np.unique(running.searchsorted(np.arange(1, count) / count * running[-1] * (1 - 1e-12)))
-        ends = self.upper[last]
+        ends = self._grid.upper[self._used[last]]
         cuts: Floats = ends[np.isfinite(ends)]
         return cuts

@@ -1,6 +1,7 @@
 """The figures that every group of a tally has, computed for all groups at once. NaN means undefined."""
 
 from collections.abc import Sequence
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -89,7 +90,7 @@ def summarize(tally: Tally) -> Summary:
     groups, extras = tally.counts.shape.groups, tally.extras
     first_flagged, top_shares = tally.grid.locate(tally.thresholds), np.array(extras.top_shares)
     # By [measure, group, kind]: above each threshold, below each, in all, times the probability, and in each top share.
-    ends = np.cumsum([len(first_flagged), len(first_flagged), 1, 1, len(top_shares)])
+    ends = list(accumulate([len(first_flagged), len(first_flagged), 1, 1, len(top_shares)]))
     sided = np.zeros((1 + 2 * tally.weighted + extras.money, groups, KINDS, ends[-1]))
     ranked = np.full((len(Ranking._fields), groups), np.nan)
     for members, bins, amounts in tally.counts.blocks():
@@ -102,8 +103,8 @@ def summarize(tally: Tally) -> Summary:
             top = in_top(weights.sum(axis=1), top_shares)
             sided[int(tally.weighted), members, :, ends[-2] :] = weights @ top.swapaxes(1, 2)
         wide, lower = ~tally.grid.is_point.take(bins), tally.grid.lower.take(bins)
-        ranked[:, members] = ranking(weights, squared_weights, wide.astype(float), lower)
-    all_above, all_below, totals, expected, top = np.split(sided, ends[:-1], axis=-1)
+        ranked[:, members] = ranking(weights, squared_weights, wide.astype(float), lower, whole=not tally.weighted)
+    all_above, all_below, totals, expected, top = (sided[..., start:end] for start, end in pairwise([0, *ends]))
     unknown = accuracy = np.full(groups, np.nan)
     weight, square = (1, 2) if tally.weighted else (0, 0)
     if tally.chosen:
@@ -119,10 +120,11 @@ def summarize(tally: Tally) -> Summary:
     rows, mass, squares = totals[[0, weight, square], ..., 0]
     negative_mass, positive_mass = mass[:, NEGATIVE], mass[:, POSITIVE]
     labeled_mass, labeled_rows = negative_mass + positive_mass, rows[:, NEGATIVE] + rows[:, POSITIVE]
+    positive_ratio = positive_mass / labeled_mass
     effective = mass**2 / squares
 
     tp, fp, fn, tn = outcomes(above.swapaxes(0, 1), below.swapaxes(0, 1))
-    money = outcomes(all_above[-1].swapaxes(0, 1), all_below[-1].swapaxes(0, 1))
+    money = np.dstack(outcomes(all_above[-1].swapaxes(0, 1), all_below[-1].swapaxes(0, 1))) if extras.money else unknown
     flagged_squares = all_above[square, :, :2].sum(axis=1)
 
     sums = np.full((len(Sum), *rows.shape), np.nan)
@@ -130,10 +132,11 @@ def summarize(tally: Tally) -> Summary:
     means = sums[Sum.SCORE] / np.where(mass > 0, mass, np.nan)
     mean_variances = (sums[Sum.SQUARED_SCORE] / mass - means**2).clip(0) / effective
     per_label = sums[:, :, :2] / np.where(labeled_mass > 0, labeled_mass, np.nan)[:, None]
+    in_all, of_labeled, all_mass = sums.sum(axis=2), per_label.sum(axis=2), mass.sum(axis=1)
     # The sum is exact, but only the total has it, and one stray score would spoil it.
     expected_ratio = np.where(
-        sums[Sum.IMPROBABLE].sum(axis=1) == 0,
-        per_label[Sum.SCORE].sum(axis=1) - extras.impossible,
+        in_all[Sum.IMPROBABLE] == 0,
+        of_labeled[Sum.SCORE] - extras.impossible,
         expected[weight, :, :2, 0].sum(axis=1) / labeled_mass,
     )
 
@@ -146,17 +149,17 @@ def summarize(tally: Tally) -> Summary:
         effective_rarest=effective[:, :2].min(axis=1),
         effective_labeled=labeled_mass**2 / squares[:, :2].sum(axis=1),
         coverage=labeled_rows / (labeled_rows + rows[:, UNLABELED]),
-        positive_ratio=positive_mass / labeled_mass,
+        positive_ratio=positive_ratio,
         **Ranking(*ranked)._asdict(),
         gap=means[:, POSITIVE] - means[:, NEGATIVE],
         gap_variance=mean_variances[:, :2].sum(axis=1),
-        mean_score=sums[Sum.SCORE].sum(axis=1) / np.where(mass.any(axis=1), mass.sum(axis=1), np.nan),
-        improbable=sums[Sum.IMPROBABLE].sum(axis=1),
-        brier=per_label[Sum.SQUARED_ERROR].sum(axis=1).clip(0),
-        log_loss=per_label[Sum.LOG_LOSS].sum(axis=1).clip(0),
+        mean_score=in_all[Sum.SCORE] / np.where(all_mass > 0, all_mass, np.nan),
+        improbable=in_all[Sum.IMPROBABLE],
+        brier=np.maximum(of_labeled[Sum.SQUARED_ERROR], 0),
+        log_loss=np.maximum(of_labeled[Sum.LOG_LOSS], 0),
         log_loss_of_positives=per_label[Sum.LOG_LOSS, :, POSITIVE],
         expected_ratio=expected_ratio,
-        calibration_ratio=positive_mass / labeled_mass / expected_ratio,
+        calibration_ratio=positive_ratio / expected_ratio,
         accuracy=accuracy,
         tp=tp,
         fp=fp,
@@ -170,7 +173,7 @@ def summarize(tally: Tally) -> Summary:
         flagged_ratio=above.sum(axis=1) / (above + below).sum(axis=1),
         flagged_coverage=coverage(above.swapaxes(0, 1)),
         passed_coverage=coverage(below.swapaxes(0, 1)),
-        money=np.dstack(money) if extras.money else unknown,
+        money=money,
         precision_at_top=top[:, POSITIVE] / top[:, :2].sum(axis=1),
         recall_at_top=top[:, POSITIVE] / positive_mass[:, None],
     )
@@ -209,43 +212,43 @@ def _measures(tally: Tally, amounts: Floats, *weights: Floats) -> list[Floats]:
     return [amounts[0], *weights * tally.weighted, *([money_in(amounts)] if tally.extras.money else [])]
 
 
-def ranking(weights: Floats, squares: Floats, wide: Floats, lower: Floats) -> Ranking:
-    """From weights by [group, kind, bin]. `wide` and `lower` describe the bins: each group's, or one row for all."""
+def ranking(weights: Floats, squares: Floats, wide: Floats, lower: Floats, *, whole: bool = False) -> Ranking:
+    """From weights by [group, kind, bin]. `wide` and `lower` describe the bins: each group's, or one row for all.
+
+    `whole` says that the weights are whole numbers, of which running sums are several times faster.
+    """
     # In place wherever possible: with many segments, these passes are most of a poll.
-    running = weights[:, :2].cumsum(axis=-1)
-    totals = running[..., -1:].copy()
-    shares = weights[:, :2] / totals
-    negative, positive = shares[:, NEGATIVE], shares[:, POSITIVE]
-    below = np.subtract(np.divide(running, totals, out=running), shares, out=running)
+    weights, squares, groups = weights[:, :2], squares[:, :2], np.arange(len(weights))
+    running = np.zeros((*weights.shape[:2], 1 + weights.shape[2]))
+    running[..., 1:] = (weights.astype(np.int64) if whole else weights).cumsum(axis=-1)
+    totals = running[..., -1].copy()
+    running /= totals[..., None]
+    below, up_to = running[..., :-1], running[..., 1:]
 
-    # DeLong's placements: the share of the other class that a row outranks, ties counting one half.
-    outranked = shares * 0.5
-    outranked += below
-    auc = dot(positive, outranked[:, NEGATIVE]).clip(0, 1)
-    outranked -= np.stack([auc, 1 - auc], axis=1)[..., None]
-    spread = dot(squares[:, :2], np.square(outranked, out=outranked)[:, ::-1])
-    squared_shares = squares[:, :2].sum(axis=-1) / totals[..., 0] ** 2
+    # Twice DeLong's placements: the share of the other class that a row outranks, ties counting one half.
+    outranked = below + up_to
+    auc = np.minimum(dot(weights[:, POSITIVE], outranked[:, NEGATIVE]) / (2 * totals[:, POSITIVE]), 1)
+    outranked -= 2 * np.array([auc, 1 - auc]).T[..., None]
+    spread = dot(squares, np.square(outranked, out=outranked)[:, ::-1]) / (2 * totals) ** 2
+    squared_shares = squares.sum(axis=-1) / totals**2
     degrees = np.where(squared_shares < 1 - 1e-12, 1 - squared_shares, np.nan)
-    auc_variance = (spread / totals[..., 0] ** 2 / degrees).sum(axis=1)
 
-    gaps = below[:, NEGATIVE] - below[:, POSITIVE]
-    sizes = np.abs(gaps)
-    ks = sizes.max(axis=1)
+    sizes = below[:, NEGATIVE] - below[:, POSITIVE]
+    ks = np.abs(sizes, out=sizes).max(axis=1)
     # Of equally good thresholds take the highest, and don't let rounding choose. A labeled row sits on it, unless
     # KS is 0 and it lies above them all.
-    at = weights.shape[-1] - 1 - (sizes[:, ::-1] >= ks[:, None] - 1e-13).argmax(axis=1)
-    each = np.arange(len(at))
-    rates = below[each, :, at]
-    np.maximum(np.add(gaps, negative, out=sizes), np.subtract(positive, gaps, out=gaps), out=sizes)
+    at = sizes.shape[1] - 1 - (sizes >= ks[:, None] - 1e-13)[:, ::-1].argmax(axis=1)
+    rates = below[groups, :, at]
+    np.subtract(up_to, below[:, ::-1], out=outranked).max(axis=1, out=sizes)
     reachable = np.multiply(sizes, wide, out=sizes).max(axis=1)
     return Ranking(
         auc,
-        dot(np.multiply(positive, wide, out=sizes), negative) / 2,
-        auc_variance,
+        dot(np.multiply(weights[:, POSITIVE], wide, out=sizes), weights[:, NEGATIVE]) / (2 * totals.prod(axis=1)),
+        (spread / degrees).sum(axis=1),
         ks,
-        (reachable - ks).clip(0),
-        (rates * (1 - rates) * squared_shares).sum(axis=1),
-        np.where(np.isnan(ks), np.nan, lower[each % len(lower), at]),
+        np.maximum(reachable - ks, 0),
+        dot(rates * (1 - rates), squared_shares),
+        np.where(np.isnan(ks), np.nan, lower[groups % len(lower), at]),
     )
 
 

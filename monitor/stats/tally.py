@@ -24,6 +24,7 @@ _TOLERABLE_SHRINKAGE = 1e9
 PROBABILITY_SLACK = 1e-6
 """A probability that was worked out in four-byte floats may lie this far outside [0, 1]."""
 _LANES = 8
+_IN_THE_TOTAL = np.zeros((1, 1), np.intp)
 _WEIGHTED_LAYERS = 4
 _EPSILON = float(np.finfo(float).eps)
 
@@ -164,8 +165,7 @@ class Tally:
         return self.counts.shape.layers >= _WEIGHTED_LAYERS
 
     def probabilities(self, bins: Indices) -> Floats:
-        """What the scores in some bins say, if they are probabilities. A stray one counts as 0 or 1."""
-        return (self.grid.typical.take(bins) - self.extras.impossible).clip(0, 1)
+        return as_probabilities(self.grid.typical.take(bins), self.extras.impossible)
 
     def layers(self, groups: slice = slice(None)) -> tuple[Indices, Floats, Floats]:
         """The bins in use, and their weights and squared weights by [group, kind, bin in use]."""
@@ -180,7 +180,7 @@ class Tally:
             self._single_out(scores.values[part])
             bins = scores.bins(self.grid)[part]
         amounts = [1.0 if amount is None else amount[part] for amount in scores.amounts[: self.counts.shape.layers]]
-        memberships = np.broadcast_to(0, (1, len(kinds))) if groups is None else groups
+        memberships = _IN_THE_TOTAL if groups is None else groups
         self.counts = self.counts.plus(Entries(memberships, kinds, bins, amounts))
         if self.chosen and scores.choices is not None:
             self.chosen = self.chosen.plus(Entries(memberships, kinds, scores.choices[part], amounts))
@@ -192,8 +192,8 @@ class Tally:
         if len(self.sums):
             # Most rows are of one kind, and adding to one place over and over stalls the processor.
             lanes = kinds * _LANES + (np.arange(len(kinds)) & _LANES - 1)
-            for total, amount in zip(self.sums, scores.sums, strict=False):
-                total[0] += np.bincount(lanes, amount[part], KINDS * _LANES).reshape(KINDS, _LANES).sum(axis=1)
+            by_lane = [np.bincount(lanes, amount, KINDS * _LANES) for amount in scores.sums[: len(self.sums), part]]
+            self.sums[:, 0] += np.concatenate(by_lane).reshape(-1, KINDS, _LANES).sum(axis=2)
             self._score_peak = max(self._score_peak, float(self.sums[Sum.SQUARED_SCORE, 0].sum()))
 
     @allowing_nan
@@ -227,6 +227,11 @@ class Tally:
         """To a grid that splits none of the occupied bins."""
         moved = occupied._replace(bins=grid.edges.searchsorted(self.grid.lower, "right").take(occupied.bins))
         self.grid, self.counts = grid, no_counts(self.counts.shape._replace(bins=len(grid))).plus(moved)
+
+
+def as_probabilities(scores: Floats, impossible: float) -> Floats:
+    """What scores say, if they are probabilities. A stray one counts as 0 or 1."""
+    return (scores - impossible).clip(0, 1)
 
 
 def weights_in(amounts: Floats) -> tuple[Floats, Floats]:

@@ -98,7 +98,7 @@ class Figures(Summaries):
     def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose) -> None:
         super().__init__([summarize(tally) for tally in tallies])
         self.gist = Gist(self.summary)
-        self.histograms = [Histogram.of(tally) for tally in tallies]
+        self.histograms = [Histogram(tally) for tally in tallies]
         self.confusion = class_confusion(tallies)
         self.curves: list[CurveFigures] = []
         if purpose is Purpose.PUBLISHED:

@@ -53,4 +53,4 @@ def replay(
         else:
             past.now, relabeled = now, ledger.relabeled(before, now)
             evaluator.apply(known_at(relabeled, before), join([relabeled, *past.scan(Span(before + 1, now + 1))]), now)
-        yield evaluator.evaluate(before := now, explaining=False)
+        yield evaluator.evaluate(before := now, alerts_only=True)

@@ -165,7 +165,7 @@ def _look(rule: Rule, window: Comparison, *runs: Comparison) -> Look:
         [found for measure in rule.measures.values() for found in measure(compared, settings)]
         for compared in (window, *runs * rule.by_run)
     )
-    return look(own, np.full(len(window.window.auc), rule.bar), [found for run in of_runs for found in run])
+    return look(own, len(window.window.auc), rule.bar, [found for run in of_runs for found in run])
 
 
 def _follow(seen: Look, rows: Floats, lag: int, looks_a_window: float) -> Mask:

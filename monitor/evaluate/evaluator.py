@@ -30,6 +30,7 @@ from monitor.evaluate.windows.segment_choice import SegmentChoice
 from monitor.evaluate.windows.spans import labeled_span, longest
 from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.evaluate.windows.versions import Version, Versions
+from monitor.evaluate.windows.view import Figures
 from monitor.json_types import Json
 from monitor.records.labels import REASONS
 from monitor.records.layout import Records
@@ -100,7 +101,7 @@ class Evaluator:
         self._arrange(now)
         return self.histograms
 
-    def evaluate(self, now: int, *, explaining: bool = True) -> Findings:
+    def evaluate(self, now: int, *, alerts_only: bool = False) -> Findings:
         model, alerts = self._model, self.alerts
         publications = self._arrange(now)
         parts = [Part(*segment) for segment in self._reader.segments.segments]
@@ -115,7 +116,8 @@ class Evaluator:
         labels = alerts.judge_silence("labels_stale", "label", self.totals.labels)
         if main := self.versions.main:
             alerts.hand_over([version.name for version in self.versions.served], main.name)
-        versions = [self._evaluate_version(*pair, parts, explaining=explaining) for pair in publications]
+        judged = [(publication, *self._judge(subject, publication, parts)) for subject, publication in publications]
+        versions = [] if alerts_only else [self._figures(*one) for one in judged]
         alerts.end()
         self.explanations.forget_all_but(versions)
         self.histograms.drop_unused()
@@ -230,24 +232,27 @@ class Evaluator:
         self.histograms.arrange(specs)
         return list(zip(subjects, publications, strict=True))
 
-    def _evaluate_version(
-        self, subject: Subject, publication: Publication, parts: list[Part], *, explaining: bool
-    ) -> VersionFigures:
-        if subject.version not in self.versions.served:
-            for window in self._model.windows:
-                self.alerts.skip(subject.version.name, window)
-            return publication.figures({}, self._memo)
-
+    def _judge(
+        self, subject: Subject, publication: Publication, parts: list[Part]
+    ) -> tuple[Evidence, dict[str, Judgement]]:
+        """Returns the evidence, and what `auc_drop` makes of each window if the version is served."""
         evidence, of_auc = Evidence(subject, publication.mostly_probabilities, self._memo), {}
         for window in self._model.windows:
+            if subject.version not in self.versions.served:
+                self.alerts.skip(subject.version.name, window)
+                continue
             earlier = cache(partial(self._earlier, subject, publication.mostly_probabilities, window))
             self.alerts.judge_window(window, parts, evidence, earlier)
             past = self.alerts.past([AlertId(AUC_DROP.name, subject.version.name, window.name)], window)
             of_auc[window.name] = judge(evidence, AUC_DROP, TOTAL, window, AUC_DROP.bar, past)
-        figures = publication.figures({name: one.detectable for name, one in of_auc.items()}, self._memo)
         if subject.version is self.versions.main and self.baselines.is_due(subject.now):
-            self._review(subject, figures, of_auc[longest(self._model).name])
-        return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses) if explaining else figures
+            window = longest(self._model)
+            self._review(subject, publication.labeled(window.name), of_auc[window.name])
+        return evidence, of_auc
+
+    def _figures(self, publication: Publication, evidence: Evidence, of_auc: dict[str, Judgement]) -> VersionFigures:
+        figures = publication.figures(evidence, {name: one.detectable for name, one in of_auc.items()})
+        return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses) if of_auc else figures
 
     def _earlier(self, subject: Subject, probabilities: bool, window: Window) -> Evidence:
         """The evidence as it was a little earlier, made only if an alert is about to change."""
@@ -261,10 +266,10 @@ class Evaluator:
         )
         return Evidence(replace(subject, history=then, now=subject.now - shift), probabilities, Memo())
 
-    def _review(self, subject: Subject, figures: VersionFigures, of_auc: Judgement) -> None:
+    def _review(self, subject: Subject, longest_window: Figures, of_auc: Judgement) -> None:
         assert subject.baseline is not None
         segments = subject.segments
-        labels = next(one for one in figures.windows if one.name == longest(self._model).name).labeled.summary.rarest
+        labels = longest_window.summary.rarest
         lacks = (subject.baseline.rows()[:, :2].min(axis=1) < MIN_LABELS) & (
             labels[: 1 + len(segments)] >= 4 * MIN_LABELS
         )

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import cached_property, partial
 
-from monitor.evaluate.alerts.evidence import TOTAL, Evidence, Memo
+from monitor.evaluate.alerts.evidence import TOTAL, Evidence
 from monitor.evaluate.alerts.rivalry import Rivalry, rivalry
 from monitor.evaluate.alerts.rules import Against
 from monitor.evaluate.alerts.subject import Reach, Subject
@@ -33,15 +33,18 @@ class Publication:
         windows = (spec for both in self._windows.values() for spec in both)
         return [*windows, self._timeline, *(spec for reference in references for spec in reference.specs)]
 
-    @property
+    @cached_property
     def mostly_probabilities(self) -> bool:
         """A stray score takes away the figures that need probabilities, but must not silence their alerts."""
         return bool(self._improbable <= _STRAY_SHARE * sum(one.total.predictions[0] for one in self._shown))
 
-    def figures(self, detectable_drops: Mapping[str, float], memo: Memo) -> VersionFigures:
-        subject, windows = self._subject, []
+    def labeled(self, window: str) -> Figures:
+        return self._figures[window][0]
+
+    def figures(self, evidence: Evidence, detectable_drops: Mapping[str, float]) -> VersionFigures:
+        subject, memo, windows = self._subject, evidence.memo, []
         usual, own = (one.views[0].figures if one else None for one in (subject.usual_scores, subject.own_baseline))
-        rivalries = self._rivalries(memo)
+        rivalries = self._rivalries(evidence)
         for name, (labeled, label_free) in self._figures.items():
             drift = across_scores(label_free.drifts_from(usual, calibrated=usual is own)) if usual else NO_DRIFT
             span, detectable = self._windows[name][0].span, detectable_drops.get(name, float("nan"))
@@ -66,11 +69,11 @@ class Publication:
             periods=self._timeline.periods,
         )
 
-    def _rivalries(self, memo: Memo) -> dict[str, Rivalry]:
+    def _rivalries(self, evidence: Evidence) -> dict[str, Rivalry]:
         subject, rival = self._subject, self._subject.rival
         if rival is None or subject.version not in subject.versions.served:
             return {}
-        compare = partial(Evidence(subject, self.mostly_probabilities, memo).comparison, Against.OTHER_VERSION)
+        compare = partial(evidence.comparison, Against.OTHER_VERSION)
         settings = self._model.alerts.version_regression
         return {
             one.name: rivalry(compare(Reach(one.length), TOTAL), settings, rival.name) for one in self._model.windows

@@ -113,7 +113,7 @@ def _run(
         arrived, waiting = np.split(waiting, [Order("labeled_at").position(waiting, now + 1, 0)])
         relabeled = pick(arrived, arrived["time"] <= before)
         evaluator.apply(known_at(relabeled, before), join([relabeled, *past.scan(Span(before + 1, now + 1))]), now)
-        findings = evaluator.evaluate(now, explaining=False)
+        findings = evaluator.evaluate(now, alerts_only=True)
         result.rows, result.looks = findings.rows, result.looks + 1
         result.ready_looks += any(status.ready for status in findings.alerts if status.id.name == "auc_drop")
         on_progress((now - span.start) / max(1, span.length))

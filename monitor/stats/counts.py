@@ -109,7 +109,7 @@ class Dense:
 
 
 def _in_use(cells: Floats) -> Indices:
-    return cells[0].any(axis=(0, 1)).nonzero()[0]
+    return np.flatnonzero(cells[0].any(axis=(0, 1)))
 
 
 class Sparse:

@@ -34,7 +34,6 @@ class Dispersion:
         used, weights, squared_weights = periods.layers()
         self._by_period: list[Floats] = []
         self._in_theory: list[Floats] = []
-        self._known: dict[int, Widening] = {}
         self._occupied = weights.any(axis=(1, 2))
         if not len(used):
             return
@@ -47,13 +46,11 @@ class Dispersion:
     @allowing_nan
     def widening(self, periods_per_block: int) -> Widening:
         """The larger of what single periods and blocks of them show."""
-        if periods_per_block in self._known:
-            return self._known[periods_per_block]
         factors = []
         for by_period, in_theory in zip(self._by_period, self._in_theory, strict=True):
             observed = [self._observed(by_period, size) / in_theory for size in {1, max(1, periods_per_block)}]
             factors.append(float(np.nan_to_num(observed, nan=1, posinf=1).max(initial=1)))
-        return self._known.setdefault(periods_per_block, Widening(*factors))
+        return Widening(*factors)
 
     def _observed(self, by_period: Floats, size: int) -> Floats:
         starts = np.arange(0, by_period.shape[1], size)

@@ -1,5 +1,6 @@
 """Bins over the whole real line. A bin is either wide, or a point: `[v, nextafter(v))`, which holds one score only."""
 
+import weakref
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -23,11 +24,16 @@ class Grid:
             self.lower, self.edges, self.upper = ends[:-1], ends[1:-1], ends[1:]
             self.is_point = np.nextafter(self.lower, np.inf) == self.upper
         self.is_point[0] = False
-        self.finer = finer
+        self._finer = finer and weakref.ref(finer)
         self._located = 0
 
     def __len__(self) -> int:
         return len(self.lower)
+
+    @property
+    def finer(self) -> "Grid | None":
+        """None once nothing else uses it."""
+        return self._finer() if self._finer else None
 
     @cached_property
     def from_finer(self) -> Indices:

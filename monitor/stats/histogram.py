@@ -23,7 +23,7 @@ class Histogram:
         self._grid, self._impossible = tally.grid, tally.extras.impossible
         self._used, amounts = tally.counts.of(slice(1))
         weights, squares = weights_in(amounts[:, 0])
-        self._weights = weights.astype(tally.counts.dtype, copy=False)
+        self._weights: Floats = weights.astype(tally.counts.dtype, copy=False)
         self._squares = squares if tally.weighted else self._weights
         self.effective_rows = float(weights.sum() ** 2 / (squares.sum() or 1))
         self.money = money_in(amounts[:, 0]) if tally.extras.money else None
@@ -44,7 +44,7 @@ class Histogram:
 
     @property
     def wide(self) -> Mask:
-        return ~self._grid.is_point.take(self._used)
+        return ~self._grid.is_point[self._used]
 
     @property
     def scores(self) -> Floats:
@@ -65,7 +65,7 @@ class Histogram:
 
     @allowing_nan
     def regrouped(self, cuts: Floats, weights: Floats | None = None) -> Floats:
-        """The weights, or others, by [kind, bin between cuts]. A bin that straddles a cut is shared out by its width."""
+        """Its own or other weights by [kind, bin between cuts]. A bin that a cut splits is shared out by width."""
         weights = self.weights if weights is None else weights
         below = np.zeros((len(weights), len(cuts) + 2))
         if len(self._used):

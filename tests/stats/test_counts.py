@@ -72,3 +72,12 @@ def test_a_copy_is_left_alone_by_later_rows():
     twin = tally.copy()
     tally.add(scores.negated, slice(None), kinds, members)
     assert (summarize(tally).predictions[0], summarize(twin).predictions[0]) == (0, 1000)
+
+
+@pytest.mark.parametrize("at_once", [1, 7, 20_000, 70_000])
+def test_a_cell_holds_more_rows_than_two_bytes_can(at_once):
+    tally, counted = Tally(Grid([THRESHOLDS]), THRESHOLDS, sums=0, exact=False), 0
+    for rows in (32_760, at_once, at_once, -at_once, 40_000, -32_760):
+        tally.add(Scores(np.array([0.9]), np.empty(0), np.array([float(rows)])), slice(None), np.array([POSITIVE]))
+        counted += rows
+        assert summarize(tally).tp[0].tolist() == [counted, counted]

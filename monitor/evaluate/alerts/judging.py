@@ -52,9 +52,10 @@ class Case(NamedTuple):
 
     @property
     def found(self) -> Finding:
-        first, groups = self.observations[0].found, np.arange(len(self.chosen))
-        if not self.chosen.any():
+        first = self.observations[0].found
+        if len(self.observations) == 1:
             return first
+        groups = np.arange(len(self.chosen))
         fields = ("ready", "change", "error", "value", "expected")
         each: dict[str, Any] = {
             name: np.array([getattr(one.found, name) for one in self.observations]) for name in fields
@@ -79,7 +80,7 @@ def judge(evidence: Evidence, rule: Rule, scope: Scope, window: Window, bar: flo
 
     key = evidence.subject.version.code, rule.name, scope, window.name
     judging = _Judge(evidence, rule, scope, {}, window, bar, past)
-    return evidence.memo.get(key, np.array(past).tobytes(), judging.judge, still_holds)
+    return evidence.memo.get(key, past.firing.tobytes() + past.has_ended.tobytes(), judging.judge, still_holds)
 
 
 class _Judge(NamedTuple):
@@ -104,7 +105,9 @@ class _Judge(NamedTuple):
         if lengths and (self.past.firing[0] or not judgement.look.recovered[0]):
             runs = [self._observe(Reach(run)) for run in lengths]
             judgement = self._look(cases, [Case([one], as_they_are) for each in runs for one in each])
-        if self.rule.needs_labels and (judgement.look.bad | (self.past.firing & ~judgement.look.recovered)).any():
+        if self.rule.needs_labels and np.count_nonzero(
+            judgement.look.bad | (self.past.firing & ~judgement.look.recovered)
+        ):
             judgement = self._look(
                 *([case for each in part for case in self._since_recovery(each)] for part in (own, runs))
             )
@@ -124,15 +127,15 @@ class _Judge(NamedTuple):
         return max(found.least, self.bar * float(np.sqrt(variance)))
 
     def _look(self, own: list[Case], runs: list[Case]) -> Judgement:
-        bars = np.full(len(self.past.firing), self.bar)
-        return Judgement(
-            own + runs, look([case.found for case in own], bars, [case.found for case in runs]), self.consulted
-        )
+        seen = look([case.found for case in own], len(self.past.firing), self.bar, [case.found for case in runs])
+        return Judgement(own + runs, seen, self.consulted)
 
     def _with_the_version_alone(self, reach: Reach) -> list[Reach]:
         """A release is a change that is known, so the version's own rows are judged too if others are among them."""
         pools = (self.evidence.rows(against, reach) for against in self.rule.measures)
-        has_others = not reach.alone and any(len(pool.specs) > 1 for pool in pools)
+        has_others = (
+            self.evidence.subject.has_replaced and not reach.alone and any(len(pool.specs) > 1 for pool in pools)
+        )
         return [reach, reach._replace(alone=True)] if has_others else [reach]
 
     @allowing_nan
@@ -178,7 +181,9 @@ class _Judge(NamedTuple):
                 if like:
                     compared = self.evidence.seen_like(against, reach, like, scope)
                 observations += [
-                    Observation(found._replace(figure=found.figure + suffix), compared, against, reach)
+                    Observation(
+                        found._replace(figure=found.figure + suffix) if suffix else found, compared, against, reach
+                    )
                     for found in measure(compared, getattr(model.alerts, self.rule.name))
                 ]
         return observations

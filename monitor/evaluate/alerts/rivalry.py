@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats, allowing_nan, among
+from monitor.arrays import Floats, allowing_nan
 from monitor.evaluate.alerts.comparison import Comparison
 from monitor.evaluate.alerts.rules import version_regression
 from monitor.evaluate.comparing.matching import MIN_LABELS
-from monitor.evaluate.windows.samples import SampleView
+from monitor.evaluate.windows.samples import Sample, SampleView
 from monitor.evaluate.windows.segments import NONE
 from monitor.settings.alerts import AucDrop
 from monitor.stats.paired import influences
@@ -32,12 +32,12 @@ def paired(apart: Comparison, own: SampleView, theirs: SampleView) -> Comparison
     """DeLong's paired comparison on the shared ids, unless those are so few that the one of all rows is surer."""
     aucs, errors, rows = [], [], []
     for score in range(len(own.samples) // 2):
-        mine, rivals = _shared(own, theirs, score), _shared(theirs, own, score)
-        rows.append([len(values) for values in mine])
+        by_class = [_shared(own.samples[score, kind], theirs.samples[score, kind]) for kind in (NEGATIVE, POSITIVE)]
+        rows.append([values.shape[-1] for values in by_class])
         if min(rows[-1]) < MIN_LABELS:
             return apart
         positive = np.repeat([False, True], rows[-1])
-        sides = (np.concatenate(side).T for side in (mine, rivals))
+        sides = np.concatenate(by_class, axis=-1)
         (auc, moves), (rivals_auc, rivals_moves) = (influences(side[0], side[1], positive) for side in sides)
         aucs.append([auc, rivals_auc])
         errors.append(np.linalg.norm(moves - rivals_moves))
@@ -61,10 +61,10 @@ def paired(apart: Comparison, own: SampleView, theirs: SampleView) -> Comparison
     )
 
 
-def _shared(one: SampleView, other: SampleView, score: int) -> list[Floats]:
-    """For each class, the scores and weights that `one` has for the ids that both have."""
-    pairs = ((one.samples[score, kind], other.samples[score, kind]) for kind in (NEGATIVE, POSITIVE))
-    return [own.values.compress(among(own.keys, theirs.keys), axis=0) for own, theirs in pairs]
+def _shared(own: Sample, theirs: Sample) -> Floats:
+    """Each side's values for the ids that both have."""
+    _, *places = np.intersect1d(own.keys, theirs.keys, assume_unique=True, return_indices=True)
+    return np.array([side.values.take(shared, axis=1) for side, shared in zip((own, theirs), places, strict=True)])
 
 
 @allowing_nan

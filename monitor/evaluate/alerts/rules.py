@@ -31,6 +31,8 @@ class Against(Enum):
     LIMIT = auto()
     """The whole window, whatever the baseline."""
 
+    __hash__ = object.__hash__  # an enum's own is written in Python
+
     @property
     def outlives_versions(self) -> bool:
         """Whether a version answers for those that it has replaced, until its own rows say otherwise."""
@@ -214,17 +216,12 @@ def _binomial_z(share: Floats, rows: Floats, expected: Floats, reference_rows: F
     """The root of the likelihood ratio statistic, which unlike the normal approximation holds for small counts."""
     pull = rows / (rows + reference_rows)
     pooled = expected + pull * (share - expected)
-    theirs = np.where(pull > 0, reference_rows * _divergence(expected, pooled), 0)
-    z: Floats = np.sqrt(2 * (rows * _divergence(share, pooled) + theirs).clip(0))
+    # By [side, class, group].
+    shares = np.empty((2, 2, len(pooled)))
+    shares[0], shares[1] = (share, 1 - share), (expected, 1 - expected)
+    own, theirs = np.where(shares > 0, shares * np.log(shares / [pooled, 1 - pooled]), 0).sum(axis=1)
+    z: Floats = np.sqrt(2 * np.maximum(rows * own + np.where(pull > 0, reference_rows * theirs, 0), 0))
     return z
-
-
-def _divergence(share: Floats, expected: Floats) -> Floats:
-    terms = [
-        np.where(own > 0, own * np.log(own / other), 0) for own, other in ((share, expected), (1 - share, 1 - expected))
-    ]
-    total: Floats = terms[0] + terms[1]
-    return total
 
 
 def _log_odds(share: Floats) -> Floats:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Indices, Ints, starts_of_runs
 from monitor.times import DAY, HOUR, MINUTE, WEEK, spell_duration, spell_instant
 
 _FEWEST_MISSED, _MOST_MISSED = 3, 15
@@ -18,6 +18,8 @@ _FEWEST_MISSED, _MOST_MISSED = 3, 15
 _MEMORY = 4 * WEEK
 _FEWEST_ARRIVALS = 60
 """A feed that has fewer in `_MEMORY` is remembered for longer."""
+_RECENT = 1000
+"""So many of the latest gaps show how uneven a feed is. Of older ones, only each half hour's longest matters."""
 _LEEWAY = 90 * MINUTE
 """How far a rest may move, as it does when the clocks change."""
 
@@ -51,6 +53,7 @@ class Arrivals:
         self._min_silence = min_silence
         self._least_gap = max(1, min_silence // _MOST_MISSED)
         self._starts = self._ends = np.empty(0, np.int64)
+        self._thinned = 0
 
     def add(self, ordered_times: Ints) -> None:
         if not len(ordered_times):
@@ -58,14 +61,25 @@ class Arrivals:
         starts, ends = self._bursts(ordered_times, ordered_times)
         # Only the bursts that the new ones can touch are merged again.
         first = int(self._ends.searchsorted(starts[0] - self._least_gap))
-        starts, ends = np.append(self._starts[first:], starts), np.append(self._ends[first:], ends)
+        starts, ends = np.concatenate([self._starts[first:], starts]), np.concatenate([self._ends[first:], ends])
         order = starts.argsort(kind="stable")
         starts, ends = self._bursts(starts[order], np.maximum.accumulate(ends[order]))
-        self._starts, self._ends = np.append(self._starts[:first], starts), np.append(self._ends[:first], ends)
+        self._starts = np.concatenate([self._starts[:first], starts])
+        self._ends = np.concatenate([self._ends[:first], ends])
 
     def forget_the_unused(self, now: int) -> None:
+        """Now and then, since it takes a pass over all bursts."""
+        if len(self._starts) < self._thinned + _RECENT:
+            return
         first = self._remembered(now).start
-        self._starts, self._ends = self._starts[first:], self._ends[first:]
+        starts, ends = self._starts[first:], self._ends[first:]
+        old = max(0, int(starts.searchsorted(now, "right")) - 1 - _RECENT)
+        half_hours = ends[:old] // (HOUR // 2)
+        longest_first = np.lexsort((ends[:old] - starts[1 : old + 1], half_hours))
+        self._starts, self._ends = _parted(
+            starts, ends, np.append(longest_first[starts_of_runs(half_hours)], np.arange(old, len(ends) - 1))
+        )
+        self._thinned = len(self._starts)
 
     def newest(self, now: int) -> int | None:
         begun = int(self._starts.searchsorted(now, "right"))
@@ -103,15 +117,19 @@ class Arrivals:
         return slice(first, past)
 
     def _bursts(self, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
-        gaps = np.flatnonzero(starts[1:] - ends[:-1] > self._least_gap)
-        return starts[np.append(0, gaps + 1)], ends[np.append(gaps, -1)]
+        return _parted(starts, ends, (starts[1:] - ends[:-1] > self._least_gap).nonzero()[0])
+
+
+def _parted(starts: Ints, ends: Ints, gaps: Indices) -> tuple[Ints, Ints]:
+    """The bursts that are left when all but these gaps are closed."""
+    return np.concatenate([starts[:1], starts[1:][gaps]]), np.concatenate([ends[gaps], ends[-1:]])
 
 
 def _allowed_silence(starts: Ints, ends: Ints, least_gap: int) -> int:
     """How long after the last of these bursts the feed is stale."""
     gaps = starts[1:] - ends[:-1]
     # Less the part that every gap here has, random gaps are as uneven at one rate as at another.
-    patience = _patience(gaps - least_gap)
+    patience = _patience(gaps[-_RECENT:] - least_gap)
     if ends[-1] - starts[0] < WEEK:
         # Any hour may be like the worst so far, and a feed that has rested at all may yet rest for a weekend.
         longest = int(gaps.max(initial=least_gap))
@@ -164,7 +182,7 @@ class Waits:
             return Silence(None)
         if 0 < self.newest < newest:
             self._note(now // DAY, self.newest + self.length - arrivals.first_after(self.newest))
-            arrivals.forget_the_unused(now)
+        arrivals.forget_the_unused(now)
         self.newest, self.length = newest, now - newest
         return arrivals.silence(now, self._usual())
 

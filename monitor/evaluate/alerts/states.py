@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
@@ -59,6 +60,8 @@ class AlertStates:
         self._waits = stored.waits
         self._ended = dict(stored.ended)
         self._inherited: dict[AlertId, _Firing] = {}
+        self._have_fired = {alert.name for alert in (*self._firing, *self._ended)}
+        self._rules = {window: list(_rules_for(model, window)) for window in model.windows}
 
     def to_json(self) -> Json:
         return {
@@ -72,6 +75,8 @@ class AlertStates:
         return any(alert.window for alert in self._firing)
 
     def past(self, alerts: Sequence[AlertId], window: Window) -> Past:
+        if alerts[0].name not in self._have_fired:
+            return _no_past(len(alerts))
         since = NO_TIME if window.length is None else self._now - window.length
         return Past(
             np.array([alert in self._firing or alert in self._inherited for alert in alerts]),
@@ -96,14 +101,14 @@ class AlertStates:
             self._resolve(alert, why)
 
     def end(self) -> None:
-        for alert in self._firing.keys() - {status.id for status in self.statuses}:
+        for alert in self._firing.keys() - {status.id for status in self.statuses if status.firing}:
             self._resolve(alert, "It is no longer watched.")
 
     def judge_window(
         self, window: Window, parts: Sequence[Part], evidence: Evidence, earlier: Callable[[], Evidence]
     ) -> None:
         version = evidence.subject.version.name
-        for rule in self._rules_for(window):
+        for rule in self._rules[window]:
             classes = len(self._model.score_columns) if rule.each_class else 1
             whole = [AlertId(rule.name, version, window.name)]
             self._judge(rule, TOTAL, whole, raised_bar(rule.bar, classes), window, evidence, earlier)
@@ -113,7 +118,7 @@ class AlertStates:
 
     def skip(self, version: str, window: Window) -> None:
         """For a version that is still exported, but no longer served."""
-        for rule in self._rules_for(window):
+        for rule in self._rules[window]:
             self._report(AlertId(rule.name, version, window.name), ready=False)
 
     def judge_silence(self, name: str, what: str, arrivals: Arrivals) -> Silence:
@@ -127,17 +132,6 @@ class AlertStates:
             self._report(alert, silence.ready)
         return silence
 
-    def _rules_for(self, window: Window) -> Iterator[Rule]:
-        for rule in RULES:
-            settings = getattr(self._model.alerts, rule.name)
-            wanted = not settings.windows or window.length in [other.length for other in settings.windows]
-            if (
-                settings.enabled
-                and wanted
-                and (self._model.columns.version or Against.OTHER_VERSION not in rule.measures)
-            ):
-                yield rule
-
     def _judge(
         self,
         rule: Rule,
@@ -148,13 +142,13 @@ class AlertStates:
         evidence: Evidence,
         earlier: Callable[[], Evidence],
     ) -> None:
-        states = [self._firing.get(alert) or self._inherited.get(alert) for alert in alerts]
         past = self.past(alerts, window)
         cases, now, *_ = judge(evidence, rule, scope, window, bar, past)
         if not cases:
             for alert in filter(self._firing.__contains__, alerts):
                 self._resolve(alert, "There is no longer anything to hold it against.")
-        elif any(states) or now.bad.any():
+        elif np.count_nonzero(past.firing | now.bad):
+            states = [self._firing.get(alert) or self._inherited.get(alert) for alert in alerts]
             rows = _sample_size(cases[0].observations[0].compared.window, labeled=rule.needs_labels)
             marks = np.array([(state.rows, self._now - state.last_bad) if state else (0, 0) for state in states], float)
             firing = next_state(
@@ -202,6 +196,7 @@ class AlertStates:
     def _fire(self, alert: AlertId, evidence: str) -> None:
         if alert not in self._firing:
             self._firing[alert] = _Firing(self._now, evidence)
+            self._have_fired.add(alert.name)
             self.events.append(AlertEvent(self._now, alert, True, evidence))
         self._firing[alert].evidence = evidence
 
@@ -214,6 +209,19 @@ class AlertStates:
         self.statuses.append(
             AlertStatus(alert, ready, state.since, state.evidence) if state else AlertStatus(alert, ready)
         )
+
+
+def _rules_for(model: ModelSpec, window: Window) -> Iterator[Rule]:
+    for rule in RULES:
+        settings = getattr(model.alerts, rule.name)
+        wanted = not settings.windows or window.length in [other.length for other in settings.windows]
+        if settings.enabled and wanted and (model.columns.version or Against.OTHER_VERSION not in rule.measures):
+            yield rule
+
+
+@cache
+def _no_past(groups: int) -> Past:
+    return Past(*np.zeros((2, groups), bool))
 
 
 def _kind(alert: AlertId) -> AlertId:

@@ -148,6 +148,10 @@ class Subject:
         lengths = (window.length for window in self.history.model.windows)
         return any(self._traffic(self._pool([self.version], length, NO_TIME), length, NO_TIME) for length in lengths)
 
+    @property
+    def has_replaced(self) -> bool:
+        return len(self._line) > 1
+
     @cached_property
     def _line(self) -> list[Version]:
         mature = self.history.now - self.history.model.maturity

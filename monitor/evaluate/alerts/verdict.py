@@ -64,25 +64,24 @@ def bar_for_parts(bar: float, parts: int) -> float:
 
 
 def judged(finding: Finding) -> Mask:
-    ready: Mask = finding.ready & ~np.isnan(finding.change) & ~np.isnan(finding.error)
+    ready: Mask = finding.ready & ~np.isnan(np.maximum(finding.change, finding.error))
     return ready
 
 
-def breached(finding: Finding, bar: Floats | float) -> Mask:
+def breached(finding: Finding, bar: float) -> Mask:
     real = finding.change >= (bar - finding.spare_bar) * finding.error
     bad: Mask = finding.ready & (finding.change >= finding.least) & (finding.change > 0) & real
     return bad
 
 
 @allowing_nan
-def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ()) -> Look:
+def look(findings: Sequence[Finding], groups: int, bar: float, runs: Sequence[Finding] = ()) -> Look:
     """Any of the findings can fire the alert. `runs` repeat the first over ever longer runs of windows."""
-    ready, bad, lingering = np.zeros((3, len(bar)), bool)
+    ready = bad = lingering = np.zeros(groups, bool)
     for finding in findings:
-        if (can_tell := judged(finding)).any():
-            ready |= can_tell
-            bad |= breached(finding, bar)
-            lingering |= can_tell & ~_small(finding)
+        ready = ready | (can_tell := judged(finding))
+        if np.count_nonzero(is_large := can_tell & (finding.change > finding.least / 2)):
+            bad, lingering = bad | breached(finding, bar), lingering | is_large
     if not runs:
         return Look(ready, bad, ready & ~lingering)
 
@@ -92,7 +91,7 @@ def look(findings: Sequence[Finding], bar: Floats, runs: Sequence[Finding] = ())
     recovered = agreed & _rules_out(findings[0])
     for run in runs:
         can_tell = judged(run)
-        bad |= breached(run, bar) & lingering
+        bad = bad | breached(run, bar) & lingering
         agreed &= ~can_tell | _small(run)
         recovered |= agreed & can_tell & _rules_out(run)
     return Look(ready, bad, recovered | agreed)

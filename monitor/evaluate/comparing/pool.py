@@ -68,6 +68,8 @@ class Pool:
     def rows(self, score: int = 0) -> Floats:
         """[group, kind]"""
         each = [_rows(view.figures.by_class[score]) for view in self.views]
+        if len(each) == 1:
+            return each[0]
         # Where only some of the views are by segment, the total is all that they share.
         rows: Floats = np.sum([counted[: min(map(len, each))] for counted in each], axis=0)
         return rows
@@ -119,11 +121,11 @@ class Reference(Pool):
     def widening(self, length: int) -> Widening:
         """For a window of this length: the mean over versions of the largest over classes."""
         views, block = self._views(self._by_hour), periods_per_block(self._periods, length)
-        each = np.array([view.derived(block, partial(_widening, view, block)) for view in views])
-        rows = np.array([1 + view.figures.summary.predictions.sum() for view in views])
-        within = Widening(*(rows / rows.sum() @ each).tolist())
+        each = [view.derived(block, partial(_widening, view, block)) for view in views]
         if len(views) == 1:
-            return within
+            return each[0]
+        rows = np.array([1 + view.figures.summary.predictions.sum() for view in views])
+        within = Widening(*(rows / rows.sum() @ np.array(each)).tolist())
         # With daily releases, how the days differ shows only between the versions.
         auc, ks, balance = self._between_versions * max(1, block) / self._periods.number
         return within._replace(auc=within.auc + auc, ks=within.ks + ks, balance=within.balance + balance)
@@ -251,10 +253,9 @@ def _has_late_labels(by_delay: View) -> bool:
     return bool(_rows(by_delay.figures.by_class[0])[1:, :2].any())
 
 
-def _widening(by_hour: View, block: int) -> Floats:
+def _widening(by_hour: View, block: int) -> Widening:
     dispersions = by_hour.derived("dispersions", lambda: [Dispersion(tally) for tally in by_hour.tallies])
-    factors: Floats = np.array([dispersion.widening(block) for dispersion in dispersions]).max(axis=0)
-    return factors
+    return Widening(*np.array([dispersion.widening(block) for dispersion in dispersions]).max(axis=0).tolist())
 
 
 def _blocks(tally: Tally, groups: Indices) -> Iterator[tuple[Indices, Indices, Floats, Floats]]:
@@ -273,4 +274,4 @@ def _mixed(tally: Tally, mix: Floats) -> tuple[Indices, Floats, Floats]:
 
 
 def _rows(summary: Summary) -> Floats:
-    return np.column_stack([summary.negatives, summary.positives, summary.unlabeled])
+    return np.array([summary.negatives, summary.positives, summary.unlabeled]).T

@@ -1,8 +1,7 @@
 """Keeps a set of views equal to the records: through changes, as spans move, and when a grid no longer serves."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -30,53 +29,53 @@ class WindowHistograms:
         self._records = records
         self._reader = reader
         self._max_fpr = max_fpr
-        self._idle_rounds: Counter[View] = Counter()
 
     def apply(self, chunks: Mapping[int, Chunk]) -> None:
         """Count a change that the records have just had."""
         for job, chunk, part in _matches([_Job(view, view.spec.span) for view in self.views.values()], chunks):
             job.view.count(chunk, part)
 
-    def arrange(self, specs: Sequence[ViewSpec]) -> list[View]:
-        """These views, counted in one scan. One that is here already slides, at the cost of the rows that it passes."""
-        views, jobs, new = [], [], []
+    def arrange(self, specs: Sequence[ViewSpec], *, to_read: bool = False) -> list[View]:
+        """These views, counted in one scan. One that is here already slides, at the cost of the rows that it passes.
+
+        One that is not published is held to its promise only when it is about to be read.
+        """
+        views, jobs, new = [], [], {}
         for spec in specs:
             if (view := self.views.get(spec)) is None:
                 kind = SampleView if isinstance(spec, SampleSpec) else View
                 view = self.views[spec] = kind(spec, self._reader, self._max_fpr)
-                new.append(view)
-            jobs += _slide(view, spec.span)
+                new[view] = spec.span
+            elif view.spec.span != spec.span:
+                jobs += _slide(view, spec)
             views.append(view)
-        for view in views:
-            self._idle_rounds[view] = 0
+            view.idle_rounds = 0
         if new:
-            self._give_shared_grids(new)
-        if jobs := jobs + [_Job(view, view.spec.span) for view in new]:
+            self._give_shared_grids(list(new))
+            jobs += [_Job(view, span) for view, span in new.items()]
+        if jobs:
             self._count(jobs)
-        self._keep_promises([view for view in views if view.spec.purpose is Purpose.PUBLISHED])
+        if stale := [view for view in views if view.is_stale and (to_read or view.spec.purpose is Purpose.PUBLISHED)]:
+            self._keep_promises(list(dict.fromkeys(stale)))
         return views
 
     def read(self, specs: Sequence[ViewSpec]) -> list[View]:
-        """Views whose figures keep their promise. One that is not published is only checked here."""
-        self._keep_promises(views := self.arrange(specs))
-        return views
+        return self.arrange(specs, to_read=True)
 
     def moved(self, spec: ViewSpec) -> View:
         """A view as it would be over another span. The one that is kept is left as it is."""
         [view] = self.read([self.views[spec].spec if spec in self.views else spec])
         if view.spec.span != spec.span:
             view = view.copy()
-            self._count(_slide(view, spec.span))
+            self._count(_slide(view, spec))
         return view
 
     def drop_unused(self) -> None:
         """Ends a round. Alerts ask for their plain views on and off, so those stay a while, where they were."""
-        self._idle_rounds = Counter({view: self._idle_rounds[view] + 1 for view in self.views.values()})
-        self.views = {
-            spec: view
-            for spec, view in self.views.items()
-            if self._idle_rounds[view] <= (_IDLE_ROUNDS if spec.purpose is Purpose.INTERNAL and not spec.periods else 1)
-        }
+        for spec, view in list(self.views.items()):
+            view.idle_rounds += 1
+            if view.idle_rounds > (_IDLE_ROUNDS if spec.purpose is Purpose.INTERNAL and not spec.periods else 1):
+                del self.views[spec]
 
     def falling_short(self) -> list[View]:
         """The published views that no grid over the records as they are can serve."""
@@ -108,8 +107,7 @@ class WindowHistograms:
 
     def _keep_promises(self, views: list[View]) -> None:
         """A view that falls short learns a grid from all of its own rows, and only it is counted again."""
-        views = [view for view in dict.fromkeys(views) if view.is_stale]
-        for last_round in [False] * self._reader.regrid_rounds + [True] if views else ():
+        for last_round in [False] * self._reader.regrid_rounds + [True]:
             failing = []
             for view in views:
                 shortfall = view.shortfall()
@@ -146,11 +144,8 @@ class WindowHistograms:
                 yield from _matches(concerned, self._reader.chunks(records))
 
 
-def _slide(view: View, span: Span) -> list[_Job]:
-    before = view.spec.span
-    if before == span:
-        return []
-    view.spec = replace(view.spec, span=span)
+def _slide(view: View, spec: ViewSpec) -> list[_Job]:
+    before, span, view.spec = view.spec.span, spec.span, spec
     entering = [_Job(view, part) for part in span.without(before)]
     return entering + [_Job(view, part, leaving=True) for part in before.without(span)]
 

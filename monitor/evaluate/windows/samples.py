@@ -22,17 +22,19 @@ class Sample(NamedTuple):
     """All of one class's rows whose key is no higher than the ceiling, in order of key."""
 
     keys: Ints = np.empty(0, np.int64)
-    values: Floats = np.empty((0, 2))
-    """Each row's score and weight."""
+    values: Floats = np.empty((2, 0))
+    """The rows' scores, and their weights."""
     ceiling: int = _NO_CEILING
 
     def changed(self, keys: Ints, values: Floats, entering: Mask, most: int) -> "Sample":
-        kept = ~among(self.keys, np.sort(keys[~entering]))
-        keys = np.concatenate([self.keys[kept], keys[entering]])
-        order = keys.argsort(kind="stable")
-        ceiling = int(keys[order[most - 1]]) if len(keys) > most else self.ceiling
-        values = np.concatenate([self.values.compress(kept, axis=0), values[entering]])
-        return Sample(keys[order[:most]], values.take(order[:most], axis=0), ceiling)
+        kept = np.ones(len(self.keys) + len(keys), bool)
+        kept[len(self.keys) :] = entering
+        leaving = keys[~entering]
+        kept[self.keys.searchsorted(leaving[among(leaving, self.keys)])] = False
+        keys, places = np.concatenate([self.keys, keys]), kept.nonzero()[0]
+        places = places.take(keys.take(places).argsort(kind="stable"))
+        ceiling = int(keys[places[most - 1]]) if len(places) > most else self.ceiling
+        return Sample(keys.take(places[:most]), np.hstack([self.values, values]).take(places[:most], axis=1), ceiling)
 
 
 class SampleSpec(ViewSpec):
@@ -59,7 +61,7 @@ class SampleView(View):
             mass = scores.mass(part)
             chosen = np.flatnonzero((keys <= sample.ceiling) & (chunk.kinds[score][part] == kind) & (mass != 0))
             if len(chosen):
-                values = np.column_stack([scores.values[part][chosen], mass[chosen]])
+                values = np.array([scores.values[part][chosen], mass[chosen]])
                 entering = (mass[chosen] > 0) & (not leaving)
                 self.samples[score, kind] = sample.changed(keys[chosen], values, entering, self._most)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices, Ints, distinct
+from monitor.arrays import Floats, Indices, Ints, among, distinct, starts_of_runs
 from monitor.evaluate.alerts.staleness import Arrivals
 from monitor.evaluate.windows.chunks import Chunk, RecordReader, check_version_count
 from monitor.records.layout import NO_LABEL, Records
@@ -44,7 +44,7 @@ class HourlyCounts:
 
     def add(self, chunk: Chunk) -> None:
         hours = chunk.times // HOUR
-        firsts = np.flatnonzero(np.diff(hours, prepend=hours[0] - 1))
+        firsts = starts_of_runs(hours).nonzero()[0]
         starts = hours[firsts] * HOUR
         self._make_room(starts)
         kinds = chunk.kinds
@@ -53,14 +53,16 @@ class HourlyCounts:
             np.add.reduceat(members if chunk.rows is None else members * chunk.rows, firsts, dtype=float)
             for members in (np.ones(len(hours), bool), *classes)
         ]
-        lasts = np.append(firsts[1:], 0) - 1
+        lasts = np.concatenate([firsts[1:], [0]]) - 1
         self._add(self.starts.searchsorted(starts), np.transpose(counts), chunk.times[firsts], chunk.times[lasts])
 
     def _make_room(self, starts: Ints) -> None:
-        if len(new := np.setdiff1d(starts, self.starts, assume_unique=True)):
-            places = self.starts.searchsorted(new)
-            self.starts, self.counts = np.insert(self.starts, places, new), np.insert(self.counts, places, 0, axis=0)
-            self._extremes = np.insert(self._extremes, places, (FOREVER, NO_TIME), axis=0)
+        if len(new := starts[~among(starts, self.starts)]):
+            starts = np.concatenate([self.starts, new])
+            order = starts.argsort(kind="stable")
+            self.starts = starts.take(order)
+            self.counts = np.concatenate([self.counts, np.zeros((len(new), self.counts.shape[1]))]).take(order, axis=0)
+            self._extremes = np.concatenate([self._extremes, [(FOREVER, NO_TIME)] * len(new)]).take(order, axis=0)
 
     def _add(self, places: Indices, counts: Floats, firsts: Ints, lasts: Ints) -> None:
         self.counts[places] += counts

@@ -4,8 +4,9 @@ from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
+from operator import sub
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -23,6 +24,8 @@ from monitor.times import Span
 
 # A view is judged again once this share of any class has changed, or a published figure has moved by as much.
 _NOTICEABLE = 0.005
+# So a published view, whose figures are watched at every change, may wait for more rows.
+_NOTICEABLE_IF_PUBLISHED = 0.02
 # Figures by period only serve to check the grid and to widen variances. The page computes its own.
 _NOTICEABLE_BY_PERIOD = 0.25
 
@@ -34,6 +37,8 @@ class Purpose(Enum):
     INTERNAL = INTERNAL
     UNCHECKED = None
     """Its bins only have to be roughly right."""
+
+    __hash__ = object.__hash__  # an enum's own is written in Python
 
 
 class Periods(NamedTuple):
@@ -84,7 +89,7 @@ class Gist:
     """The same object for as long as a view has not changed enough to be worth judging again."""
 
     def __init__(self, summary: Summary) -> None:
-        self._rates = np.append(summary.auc, summary.precision[0])
+        self._rates = np.concatenate([summary.auc, summary.precision[0]])
         self.derived: dict[Hashable, Any] = {}
         """For whatever others work out from the view, and need not work out again."""
 
@@ -95,14 +100,12 @@ class Gist:
 class Figures(Summaries):
     """A view's figures at one moment. Lists have an entry for each score."""
 
-    def __init__(self, tallies: list[Tally], max_fpr: Floats, purpose: Purpose) -> None:
+    def __init__(self, tallies: list[Tally], max_fpr: Floats | None) -> None:
         super().__init__([summarize(tally) for tally in tallies])
         self.gist = Gist(self.summary)
         self.histograms = [Histogram(tally) for tally in tallies]
         self.confusion = class_confusion(tallies)
-        self.curves: list[CurveFigures] = []
-        if purpose is Purpose.PUBLISHED:
-            self.curves = [curve_figures(histogram, max_fpr) for histogram in self.histograms]
+        self.curves = [] if max_fpr is None else [curve_figures(histogram, max_fpr) for histogram in self.histograms]
         self._drifts: tuple[Figures, list[Drift]] | None = None
 
     def drifts_from(self, normal: "Figures", *, calibrated: bool) -> list[Drift]:
@@ -130,12 +133,13 @@ class View:
         """The shortfall that even a fresh grid left, which is therefore no reason for another."""
         self.is_short = False
         """Whether a fresh grid has just left a shortfall, which only finer records could mend."""
+        self.idle_rounds = 0
         self._reader = reader
-        self._max_fpr = max_fpr
+        self._max_fpr = max_fpr if spec.purpose is Purpose.PUBLISHED else None
         self._figures: Figures | None = None
         self._has_changed = False
-        self._allowance = np.zeros(0)
-        """How many more rows may change unnoticed: of any kind, and then of each score's two classes."""
+        self._allowance: list[float] | None = None
+        """How many more rows may change unnoticed, if any: of any kind, and then of each score's two classes."""
         self._frozen: list[Tally] | None = None
 
     def empty(self, grids: list[Grids]) -> None:
@@ -156,17 +160,18 @@ class View:
             )
             for learned in grids
         ]
-        self._figures = self._frozen = None
+        self._figures = self._frozen = self._allowance = None
 
     def count(self, chunk: Chunk, part: slice, *, leaving: bool = False) -> None:
         groups = self._groups(chunk, part)
         for tally, scores, kinds in zip(self.tallies, chunk.scores, chunk.kinds, strict=True):
             tally.add(scores.negated if leaving else scores, part, kinds[part], groups)
         self._has_changed, self._frozen = True, None
-        if self._figures is not None and self._allowance.min() >= 0:
+        if self._allowance:
             rows = None if chunk.rows is None else np.abs(chunk.rows[part])
-            by_kind = [np.bincount(kinds[part], rows, KINDS) for kinds in chunk.kinds]
-            self._allowance = self._allowance - np.concatenate([[by_kind[0].sum()], *(each[:2] for each in by_kind)])
+            by_kind = [np.bincount(kinds[part], rows, KINDS).tolist() for kinds in chunk.kinds]
+            left = list(map(sub, self._allowance, [sum(by_kind[0]), *(of for each in by_kind for of in each[:2])]))
+            self._allowance = left if min(left) >= 0 else None
 
     def teach(self, learners: list[Learner], chunk: Chunk, part: slice) -> None:
         groups = self._groups(chunk, part)
@@ -175,15 +180,13 @@ class View:
 
     @property
     def is_stale(self) -> bool:
-        if self._figures is None:
-            return True
-        return self._has_changed and (self.spec.purpose is Purpose.PUBLISHED or bool(self._allowance.min() < 0))
+        return not self._allowance or (self._has_changed and self.spec.purpose is Purpose.PUBLISHED)
 
     @property
     def figures(self) -> Figures:
         if self._figures is None or self.is_stale:
-            before, figures = self._figures, Figures(self.tallies, self._max_fpr, self.spec.purpose)
-            if before and self._allowance.min() >= 0 and figures.gist.is_close_to(before.gist):
+            before, figures = self._figures, Figures(self.tallies, self._max_fpr)
+            if before and self._allowance and figures.gist.is_close_to(before.gist):
                 figures.gist = before.gist
             else:
                 self._allowance = _allowance(figures, self.spec)
@@ -206,7 +209,7 @@ class View:
         each = [
             promise.shortfall(*of_class) for of_class in zip(figures.by_class, figures.histograms, curves, strict=True)
         ]
-        worst: Floats = np.max(each, axis=0)
+        worst: Floats = reduce(np.maximum, each)
         return worst
 
     def frozen_tallies(self) -> list[Tally]:
@@ -221,10 +224,7 @@ class View:
 
     def _groups(self, chunk: Chunk, part: slice) -> Indices | None:
         if periods := self.spec.periods:
-            sizes = np.diff(
-                chunk.times[part].searchsorted(periods.edges[1:-1]), prepend=0, append=part.stop - part.start
-            )
-            by_period = np.repeat(np.arange(periods.number), sizes)[None]
+            by_period = ((chunk.times[None, part] - periods.origin) // periods.width).clip(0, periods.number - 1)
             if self.spec.only and chunk.segment_groups is not None:
                 by_period[:, (chunk.segment_groups[:, part] != self.spec.only).all(axis=0)] = periods.number
             return by_period
@@ -234,8 +234,9 @@ class View:
         return None if groups is None else groups[:, part]
 
 
-def _allowance(figures: Figures, spec: ViewSpec) -> Floats:
+def _allowance(figures: Figures, spec: ViewSpec) -> list[float]:
     groups = slice(None if spec.periods or spec.delays else 1)
     classes = (rows[groups].sum() for one in figures.by_class for rows in (one.negatives, one.positives))
-    rows: Floats = np.array([figures.by_class[0].predictions[groups].sum(), *classes])
-    return rows * (_NOTICEABLE_BY_PERIOD if spec.periods else _NOTICEABLE)
+    share = _NOTICEABLE_IF_PUBLISHED if spec.purpose is Purpose.PUBLISHED else _NOTICEABLE
+    share = _NOTICEABLE_BY_PERIOD if spec.periods else share
+    return [share * float(rows) for rows in (figures.by_class[0].predictions[groups].sum(), *classes)]

@@ -1,5 +1,6 @@
 """Feeds of many shapes: how seldom a healthy one is stale, and how soon a dead one is. Time 0 is a Monday's start."""
 
+import pickle
 from dataclasses import asdict
 
 import numpy as np
@@ -170,3 +171,15 @@ def test_the_order_in_which_rows_are_added_does_not_matter():
     for part in np.array_split(np.random.default_rng(1).permutation(times), 50):
         arrivals.add(np.sort(part))
     assert arrivals.silence(3 * WEEK) == silence(times, 2 * WEEK, 3 * WEEK)
+
+
+@pytest.mark.parametrize("feed", [lambda times: times, office])
+def test_a_busy_feed_keeps_its_limits_in_a_fraction_of_the_memory(feed):
+    times = feed(poisson(40, 4 * WEEK))
+    now, arrivals = int(times[-1]) + WEEK, Arrivals(MIN_SILENCE)
+    arrivals.add(times)
+    whole, size = arrivals.silence(now), len(pickle.dumps(arrivals))
+    arrivals.forget_the_unused(now)
+    assert arrivals.silence(now).limit == pytest.approx(whole.limit, rel=0.02)
+    assert arrivals.newest(now) == times[-1]
+    assert len(pickle.dumps(arrivals)) < size / 2

@@ -1,6 +1,6 @@
 """What a row of the table of figures says, and how its values are read."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass
 from enum import Flag, auto
 from functools import cached_property, lru_cache
@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 
 from monitor.arrays import Floats, allowing_nan
 from monitor.evaluate.snapshot import WindowFigures
-from monitor.json_types import Json
 from monitor.settings.decisions import Costs
 from monitor.settings.spec import ModelSpec
 from monitor.settings.values import Spelled
@@ -151,12 +150,11 @@ class Figure:
         places, kept = places_of(*[tuple(label.values(basis)) for label in self.by])
         if not any(kept) or not self.applies_to(basis):
             return [None] * len(basis.summary.predictions)
-        rows = np.asarray(self.compute(basis)).reshape(-1, len(places))[:groups].tolist()
+        columns = np.asarray(self.compute(basis)).reshape(-1, len(places))[:groups].T.tolist()
         # Adding zero rids a turned score of its -0.0.
         plain: Callable[[float], float] = round if self.format == "count" else (0.0).__add__
-        if places in ([()], [("",)]):
-            return [plain(value) if isfinite(value) else None for (value,) in rows]
-        return [_nested(compress(zip(places, row, strict=True), kept), plain) for row in rows]
+        given = ([plain(value) if isfinite(value) else None for value in column] for column in compress(columns, kept))
+        return _nested(dict(zip(compress(places, kept), given, strict=True)))
 
 
 @lru_cache(maxsize=1024)
@@ -166,11 +164,11 @@ def places_of(*values: tuple[str | None, ...]) -> tuple[list[tuple[Any, ...]], l
     return places, [None not in place for place in places]
 
 
-def _nested(values: Iterable[tuple[tuple[str, ...], float]], plain: Callable[[float], float]) -> Json:
-    top: Json = {}
-    for (*steps, last), value in values:
-        place = top
-        for step in steps:
-            place = place.setdefault(step, {})
-        place[last] = plain(value) if isfinite(value) else None
-    return top
+def _nested(columns: dict[tuple[str, ...], list[Any]]) -> list[Any]:
+    """From each combination's values by group, to each group's dictionary."""
+    if (unlabeled := columns.get(()) or columns.get(("",))) is not None:
+        return unlabeled
+    inner: dict[str, dict[tuple[str, ...], list[Any]]] = {}
+    for combination, column in columns.items():
+        inner.setdefault(combination[0], {})[combination[1:]] = column
+    return [dict(zip(inner, row, strict=True)) for row in zip(*map(_nested, inner.values()), strict=True)]

@@ -1,15 +1,14 @@
 """The JSON documents: the overview of all models, one model, and the detail of one of its windows."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from monitor.evaluate.alerts.wording import describe_figures
 from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.snapshot import Findings, Part, Snapshot, VersionFigures, WindowFigures
 from monitor.export.metrics import Process
 from monitor.export.page.explanations import changes_json
-from monitor.export.page.figures import FIGURES_JSON, parts_json, timeline_json, window_json
+from monitor.export.page.figures import FIGURES_JSON, Timeline, baseline_auc, parts_json, window_json
 from monitor.export.page.scores import scores_json
 from monitor.export.page.status import alerts_json, history_json, status_json, worst_first
 from monitor.export.page.values import moment
@@ -18,6 +17,8 @@ from monitor.settings.spec import ModelSpec
 from monitor.times import spell_duration
 
 _TELLING_LABELS = 100
+
+T = TypeVar("T")
 
 
 class Choice(NamedTuple):
@@ -33,7 +34,7 @@ class Documents:
     """Computes each part once per findings. Not for several threads at once."""
 
     def __init__(self) -> None:
-        self._computed: dict[str, tuple[Findings, dict[Hashable, Json]]] = {}
+        self._computed: dict[str, tuple[Findings | None, dict[Hashable, Any]]] = {}
         self._scales: dict[tuple[str, int], str] = {}
         """That of the score's axis when it was last drawn, by model and score."""
 
@@ -62,7 +63,7 @@ class Documents:
             **FIGURES_JSON,
             "alerts": alerts_json(snapshot),
             "history": history_json(snapshot.events),
-            "versions": [self._version(snapshot, findings, each) for each in findings.versions] if findings else [],
+            "versions": [self._version(snapshot, each) for each in findings.versions] if findings else [],
         }
 
     def detail(self, snapshot: Snapshot, choice: Choice, most_points: int | None = None) -> Json | None:
@@ -87,30 +88,49 @@ class Documents:
                 **charts,
             }
 
-        return self._once(snapshot.name, findings, (version.name, window.name, score, most_points), compute)
+        return self._once(snapshot, (version.name, window.name, score, most_points), compute)
 
     def headline(self, snapshot: Snapshot) -> Json | None:
         if (findings := snapshot.findings) is None or not findings.versions:
             return None
-        version = _chosen_version(snapshot.model, findings, None)
-        document, chosen = self._version(snapshot, findings, version), _chosen_window(findings, version, None).name
+        model, version = snapshot.model, _chosen_version(snapshot.model, findings, None)
         return {
             "version": version.name,
-            "window": next(window for window in document["windows"] if window["name"] == chosen),
-            "baseline_auc": document["baseline"] and document["baseline"]["auc"],
-            "trend": _trend(document["timeline"]),
+            "window": self._window(snapshot, version, _chosen_window(findings, version, None)),
+            "baseline_auc": baseline_auc(model, findings.baseline_aucs(version)),
+            "trend": self._timeline(snapshot, version).trend(),
         }
 
-    def _version(self, snapshot: Snapshot, findings: Findings, version: VersionFigures) -> Json:
-        return self._once(snapshot.name, findings, version.name, lambda: _version_json(snapshot.model, version))
+    def _version(self, snapshot: Snapshot, version: VersionFigures) -> Json:
+        windows = [self._window(snapshot, version, window) for window in version.windows]
+        return {
+            "name": version.name,
+            "first_prediction": moment(version.rows.start),
+            "last_prediction": moment(version.rows.end - 1),
+            "served": version.is_served,
+            "rival": version.rival,
+            "probabilities": version.probabilities,
+            "windows": windows,
+            "baseline": windows[-1] if version.baseline else _given_baseline(snapshot.model),
+            "timeline": self._timeline(snapshot, version).periods,
+            **self._once(snapshot, ("changes", version.name), lambda: changes_json(snapshot.model, version)),
+        }
 
-    def _once(self, name: str, findings: Findings, key: Hashable, compute: Callable[[], Json]) -> Json:
-        if name not in self._computed or self._computed[name][0] is not findings:
-            self._computed[name] = findings, {}
-        parts = self._computed[name][1]
+    def _window(self, snapshot: Snapshot, version: VersionFigures, window: WindowFigures) -> Json:
+        key = "window", version.name, window.name
+        return self._once(snapshot, key, lambda: _window_json(snapshot.model, version, window))
+
+    def _timeline(self, snapshot: Snapshot, version: VersionFigures) -> Timeline:
+        return self._once(snapshot, ("timeline", version.name), lambda: Timeline(snapshot.model, version))
+
+    def _once(self, snapshot: Snapshot, key: Hashable, compute: Callable[[], T]) -> T:
+        if snapshot.name not in self._computed or self._computed[snapshot.name][0] is not snapshot.findings:
+            self._computed[snapshot.name] = snapshot.findings, {}
+        parts = self._computed[snapshot.name][1]
         if key not in parts:
             parts[key] = compute()
-        return parts[key]
+        part: T = parts[key]
+        return part
 
 
 def every_choice(snapshot: Snapshot) -> Iterator[Choice]:
@@ -126,30 +146,12 @@ def window_parts(findings: Findings, version: VersionFigures, basis: Basis) -> l
     return parts_json(basis, findings.baseline_aucs(version), findings.parts, firing)
 
 
-def _version_json(model: ModelSpec, version: VersionFigures) -> Json:
-    windows = [
-        window_json(Basis.of(model, each, probabilities=version.probabilities))
-        | {"label_free": None if each is version.baseline else _label_free_span(model, each)}
-        for each in version.windows
-    ]
-    return {
-        "name": version.name,
-        "first_prediction": moment(version.rows.start),
-        "last_prediction": moment(version.rows.end - 1),
-        "served": version.is_served,
-        "rival": version.rival,
-        "probabilities": version.probabilities,
-        "windows": windows,
-        "baseline": windows[-1] if version.baseline else _given_baseline(model),
-        "timeline": timeline_json(model, version),
-        **changes_json(model, version),
-    }
-
-
-def _label_free_span(model: ModelSpec, window: WindowFigures) -> Json:
+def _window_json(model: ModelSpec, version: VersionFigures, window: WindowFigures) -> Json:
     """Predictions and PSI need no labels, so for them the window does not wait for the maturity."""
     start, end = window.span
-    return {"from": moment(start) and moment(start + model.maturity), "to": moment(end + model.maturity)}
+    label_free = {"from": moment(start) and moment(start + model.maturity), "to": moment(end + model.maturity)}
+    figures = window_json(Basis.of(model, window, probabilities=version.probabilities))
+    return figures | {"label_free": None if window is version.baseline else label_free}
 
 
 def _baseline_json(model: ModelSpec, findings: Findings | None) -> Json | None:
@@ -162,13 +164,6 @@ def _baseline_json(model: ModelSpec, findings: Findings | None) -> Json | None:
 def _given_baseline(model: ModelSpec) -> Json | None:
     given = model.baseline
     return {"auc": given.roc_auc, "positive_ratio": given.positive_ratio} if given.has_figures else None
-
-
-def _trend(timeline: list[Json]) -> list[float | None]:
-    """A sparkline shows no interval, so a period that has only just begun would look like a cliff."""
-    labels = [min(period["positives"], period["negatives"]) for period in timeline]
-    least = median(labels or [0]) / 4
-    return [period["auc"] if count >= least else None for period, count in zip(timeline, labels, strict=True)]
 
 
 def _chosen_version(model: ModelSpec, findings: Findings, name: str | None) -> VersionFigures:

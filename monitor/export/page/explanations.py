@@ -3,7 +3,7 @@
 from monitor.evaluate.explaining.explanation import Explanation
 from monitor.evaluate.explaining.slices import Range, Slice
 from monitor.evaluate.snapshot import VersionFigures
-from monitor.export.page.figures import timeline_json
+from monitor.export.page.figures import Timeline
 from monitor.export.page.values import moment, number
 from monitor.json_types import Json
 from monitor.settings.spec import ModelSpec
@@ -34,7 +34,7 @@ def changes_json(model: ModelSpec, version: VersionFigures) -> Json:
     explanations = sorted(version.explanations.values(), key=lambda one: -one.trouble)
     return {
         "explanations": [explanation_json(one, model) for one in explanations],
-        "segment_timelines": {str(part): timeline_json(model, version, part) for part in version.segment_timelines},
+        "segment_timelines": {str(part): Timeline(model, version, part).periods for part in version.segment_timelines},
     }
 
 

@@ -1,6 +1,9 @@
 """The figures of a window or cohort, of its segments and classes, and of each period."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
+from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -8,7 +11,7 @@ from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.evaluate.figure_spec import Basis, Figure, On
 from monitor.evaluate.figures import RATES, figures_on
 from monitor.evaluate.snapshot import Part, VersionFigures
-from monitor.export.page.values import moment, number
+from monitor.export.page.values import moment, number, numbers
 from monitor.json_types import Json
 from monitor.settings.spec import ModelSpec
 from monitor.stats.summary import summarize
@@ -80,20 +83,28 @@ def parts_json(
     return sorted(rows, key=lambda row: (not row["firing"], not row["enough_labels"], row["auc"] is None, row["auc"]))
 
 
-def timeline_json(model: ModelSpec, version: VersionFigures, segment: Part | None = None) -> list[Json]:
+def baseline_auc(model: ModelSpec, usual_aucs: Mapping[Part | None, float]) -> float | None:
+    return number(usual_aucs[None]) if usual_aucs else model.baseline.roc_auc
+
+
+class Timeline:
     """From the first period that has predictions to the last."""
-    if model.columns.predicted_at is None:
-        return []
-    tallies = version.segment_timelines[segment] if segment else version.timeline
-    basis = Basis.of(model, version.windows[0], probabilities=version.probabilities).over([*map(summarize, tallies)])
-    figures = groups_json(basis)
-    origin, width, count = version.periods
-    used = np.flatnonzero(basis.summary.predictions[:count]).tolist()
-    return [
-        {
-            "from": moment(origin + period * width),
-            "to": moment(origin + (period + 1) * width),
-            **figures[period],
-        }
-        for period in (range(used[0], used[-1] + 1) if used else ())
-    ]
+
+    def __init__(self, model: ModelSpec, version: VersionFigures, segment: Part | None = None) -> None:
+        by_class = [*map(summarize, version.segment_timelines[segment] if segment else version.timeline)]
+        self._basis = Basis.of(model, version.windows[0], probabilities=version.probabilities).over(by_class)
+        self._edges = version.periods.edges
+        used = np.flatnonzero(self._basis.summary.predictions[: version.periods.number])
+        self._used = slice(used[0], used[-1] + 1) if len(used) and model.columns.predicted_at else slice(0)
+
+    @cached_property
+    def periods(self) -> list[Json]:
+        spans = [*pairwise(map(moment, self._edges.tolist()))][self._used]
+        figures = groups_json(self._basis)[self._used]
+        return [{"from": start, "to": end, **own} for (start, end), own in zip(spans, figures, strict=True)]
+
+    def trend(self) -> list[float | None]:
+        """A sparkline shows no interval, so a period that has only just begun would look like a cliff."""
+        summary = self._basis.summary
+        labels = np.minimum(summary.positives, summary.negatives)[self._used]
+        return numbers(np.where(labels >= median(labels.tolist() or [0]) / 4, summary.auc[self._used], np.nan))

@@ -1,7 +1,6 @@
 """Serves `/` and `/api/`."""
 
 import asyncio
-import json
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -12,6 +11,7 @@ from tornado.web import HTTPError, url
 from monitor.export.handlers import Guarded
 from monitor.export.page.documents import Choice, Documents
 from monitor.export.page.html import Html, assemble
+from monitor.export.page.values import json_text
 from monitor.json_types import Json
 
 
@@ -35,7 +35,7 @@ class _Computing(Guarded):
         return await asyncio.wrap_future(self._executor.submit(compute))
 
     async def send_json(self, compute: Callable[[], Json]) -> None:
-        body = await self.off_the_loop(lambda: json.dumps(compute(), separators=(",", ":"), allow_nan=False))
+        body = await self.off_the_loop(lambda: json_text(compute()))
         self.set_header("Content-Type", "application/json")
         self.write(body)
 

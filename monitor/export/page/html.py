@@ -3,13 +3,15 @@
 import base64
 import hashlib
 from collections.abc import Iterable
-from importlib.resources import files
-from importlib.resources.abc import Traversable
+from html import escape
+from pathlib import Path
+from string import Template
 from typing import NamedTuple
 
+from monitor.export.page.values import json_text
 from monitor.json_types import Json
 
-_STATIC = files("monitor.export.page") / "static"
+_STATIC = Path(__file__).with_name("static")
 _LIBRARIES = ("chart.min.js", "preact.min.js", "preact-hooks.min.js")
 _LAST = ("main.js", "print.css")
 
@@ -24,20 +26,16 @@ def assemble(title: str, folder: str, data: Json | None = None) -> Html:
 
     A file cannot import from within itself, so the scripts are joined into one module and share their names.
     """
-    from jinja2 import Environment
-
     style, script = _joined("styles"), _joined("common", "model", folder)
     library = _read(_STATIC / "vendor" / name for name in _LIBRARIES)
     policy = (
         f"default-src 'none'; script-src {_hash(library)} {_hash(script)}; style-src {_hash(style)}; img-src data:; "
         "base-uri 'none'; form-action 'none'" + ("; connect-src 'self'" if data is None else "")
     )
-    environment = Environment(autoescape=True)
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    template = environment.from_string(_read([_STATIC / "shell.html"]))
-    return Html(
-        template.render(title=title, policy=policy, style=style, library=library, script=script, data=data), policy
-    )
+    # Without a `<`, no text in it can end its element.
+    embedded = json_text(data or {}).replace("<", r"\u003c")
+    parts = {"title": escape(title), "policy": policy, "style": style, "library": library, "script": script}
+    return Html(Template(_read([_STATIC / "shell.html"])).substitute(parts, data=embedded), policy)
 
 
 def _joined(*folders: str) -> str:
@@ -49,7 +47,7 @@ def _joined(*folders: str) -> str:
     )
 
 
-def _read(sources: Iterable[Traversable]) -> str:
+def _read(sources: Iterable[Path]) -> str:
     return "\n".join(source.read_text("utf-8") for source in sources)
 
 

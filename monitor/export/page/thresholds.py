@@ -1,7 +1,6 @@
 """What thresholds would do. Only a bin's edge is ever offered as one, so its counts are exact."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +13,6 @@ from monitor.json_types import Json
 from monitor.settings.values import Spelled
 from monitor.stats.curves import Curve
 from monitor.stats.summary import coverage, outcomes
-from monitor.stats.tally import POSITIVE
 
 _DECILES = 10
 
@@ -50,11 +48,9 @@ class Thresholds:
             *((rule, at) for rule, at in best.items() if self._beats_chance(at)),
             *((f"FPR <= {rate.text}", at) for rate, at in zip(model.max_fpr, self._thresholds_at_fpr, strict=True)),
         ]
-        rates = self._rates(self._at(self._steps(np.array([at for _, at in named], float))))
-        rows = [
-            {"rule": rule, "threshold": number(self._direction * at)} | {key: number(rates[key][row]) for key in rates}
-            for row, (rule, at) in enumerate(named)
-        ]
+        chosen = np.array([at for _, at in named], float)
+        columns = {"threshold": self._direction * chosen} | self._rates(self._at(self._steps(chosen)))
+        rows = [{"rule": rule} | row for (rule, _), row in zip(named, _rows(columns), strict=True)]
         return [self._decision(), *rows] if model.columns.decision else rows
 
     @allowing_nan
@@ -87,47 +83,37 @@ class Thresholds:
         shares = (tp + fp) / total
         nearest = np.abs(shares - np.arange(1, _DECILES + 1)[:, None] / _DECILES).argmin(axis=1)
         ends = np.union1d(0, nearest)
-        usual = self._positives / total
-        rows = []
-        for start, end in pairwise(ends):
-            positives, negatives = tp[end] - tp[start], fp[end] - fp[start]
-            rate = positives / (positives + negatives)
-            first = min(_DECILES, round(_DECILES * shares[start]) + 1)
-            rows.append(
-                {
-                    "first_decile": first,
-                    "decile": max(first, round(_DECILES * shares[end])),
-                    "threshold": number(self._direction * thresholds[end]),
-                    "share": number(shares[end] - shares[start]),
-                    "positives": number(positives),
-                    "negatives": number(negatives),
-                    "positive_ratio": number(rate),
-                    **self._calibration(start, end),
-                    "lift": number(rate / usual),
-                    "cumulative_share": number(shares[end]),
-                    "cumulative_recall": number(tp[end] / self._positives),
-                    "cumulative_lift": number(tp[end] / self._positives / shares[end]),
-                }
-            )
-        return rows
+        positives, negatives = np.diff(tp[ends]), np.diff(fp[ends])
+        rate, reached, recall = positives / (positives + negatives), shares[ends[1:]], tp[ends[1:]] / self._positives
+        tenths = (_DECILES * shares[ends]).round().astype(int)
+        first = np.minimum(_DECILES, tenths[:-1] + 1)
+        columns = {
+            "threshold": self._direction * thresholds[ends[1:]],
+            "share": np.diff(shares[ends]),
+            "positives": positives,
+            "negatives": negatives,
+            "positive_ratio": rate,
+            **self._calibration(ends, rate),
+            "lift": rate / (self._positives / total),
+            "cumulative_share": reached,
+            "cumulative_recall": recall,
+            "cumulative_lift": recall / reached,
+        }
+        spans = zip(first.tolist(), np.maximum(first, tenths[1:]).tolist(), strict=True)
+        return [{"first_decile": a, "decile": b} | row for (a, b), row in zip(spans, _rows(columns), strict=True)]
 
-    def _calibration(self, start: int, end: int) -> Json:
-        """For the bins between two steps: the expected rate, and Wilson's 95% interval for the observed one."""
-        histogram = self._histogram
-        weights, squares = (each[:2, ::-1][:, start:end] for each in (histogram.weights, histogram.squared_weights))
-        mass, squared = weights.sum(), squares.sum(axis=1)
-        rate = weights[POSITIVE].sum() / mass
-        expected = weights.sum(axis=0) @ histogram.probabilities[::-1][start:end] / mass
+    def _calibration(self, ends: Indices, rate: Floats) -> dict[str, Floats]:
+        """For the bins between some steps: the expected rate, and Wilson's 95% interval for the observed one."""
+        histogram, labeled = self._histogram, self._histogram.weights[:2].sum(axis=0)
+        by_bin = np.array([labeled, labeled * histogram.probabilities, *histogram.squared_weights[:2]])
+        mass, expected, of_negatives, of_positives = np.add.reduceat(by_bin[:, ::-1][:, : ends[-1]], ends[:-1], axis=1)
         # As many rows of one weight as would give the rate the same variance.
-        spread = squared @ [rate / (1 - rate), (1 - rate) / rate] if 0 < rate < 1 else squared.sum()
-        pull = Z_95**2 * spread / mass**2
+        odds = np.where((rate > 0) & (rate < 1), rate / (1 - rate), 1)
+        pull = Z_95**2 * (of_negatives * odds + of_positives / odds) / mass**2
         reach = np.sqrt(pull * rate * (1 - rate) + pull**2 / 4)
         low, high = ((rate + pull / 2 + np.array([-reach, reach])) / (1 + pull)).clip(0, 1)
-        return {
-            "expected_ratio": number(expected) if self._basis.probabilities else None,
-            "positive_ratio_low": number(low),
-            "positive_ratio_high": number(high),
-        }
+        expected /= mass if self._basis.probabilities else np.nan
+        return {"expected_ratio": expected, "positive_ratio_low": low, "positive_ratio_high": high}
 
     def _at(self, steps: Indices | slice) -> Outcomes:
         above = self._running[..., steps]
@@ -156,3 +142,7 @@ class Thresholds:
     def _beats_chance(self, threshold: float) -> bool:
         tp, fp = self._flagged(np.array([threshold]))
         return bool(tp[0] / self._positives > fp[0] / self._negatives)
+
+
+def _rows(columns: dict[str, Floats]) -> list[Json]:
+    return [dict(zip(columns, row, strict=True)) for row in numbers(np.transpose([*columns.values()]))]

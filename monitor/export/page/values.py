@@ -1,13 +1,23 @@
 """How numbers and times are written in JSON: what is undefined is null."""
 
+import json
+import re
 from datetime import UTC, tzinfo
 from math import isfinite
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
+from pydantic_core import to_json
 
 from monitor.arrays import Floats
+from monitor.json_types import Json
 from monitor.times import FOREVER, UNDATED, UNTIMED, to_datetime
+
+
+def json_text(document: Json, indent: int | None = None) -> str:
+    """Several times faster than `json.dumps`. Only ASCII is written, so that no name can steer a terminal."""
+    text = to_json(document, indent=indent, inf_nan_mode="null").decode()
+    return text if text.isascii() else re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def number(value: SupportsFloat) -> float | None:
@@ -15,8 +25,10 @@ def number(value: SupportsFloat) -> float | None:
     return float(value) + 0.0 if isfinite(value) else None
 
 
-def numbers(values: Floats) -> list[float | None]:
-    return [number(value) for value in values.tolist()]
+def numbers(values: Floats) -> list[Any]:
+    written = (values + 0.0).astype(object)
+    written[~np.isfinite(values)] = None
+    return [*written.tolist()]
 
 
 def for_drawing(values: Floats) -> list[float | None]:

@@ -6,11 +6,11 @@ from monitor.evaluate.figure_spec import Basis
 from monitor.evaluate.snapshot import Snapshot
 from monitor.export.page.confusion import grown_confusion
 from monitor.export.page.documents import Choice, Documents, every_choice, window_parts
-from monitor.export.page.figures import groups_json, parts_json, window_json
+from monitor.export.page.figures import baseline_auc, groups_json, parts_json, window_json
 from monitor.export.page.scores import DRAWN_POINTS, scores_json
 from monitor.export.page.status import worst_first
 from monitor.export.page.thresholds import Thresholds
-from monitor.export.page.values import moment, number
+from monitor.export.page.values import moment
 from monitor.json_types import Json
 from monitor.runner.cohorts import WHOLE, Cohort
 from monitor.settings.spec import ModelSpec
@@ -66,7 +66,7 @@ def _cohort(model: ModelSpec, cohort: Cohort, direction: int, *, with_charts: bo
         "immature": round(figures.label_free.summary.predictions[0] - figures.labeled.summary.predictions[0]),
         "complete": cohort.complete,
         "psi_reference": cohort.psi_reference,
-        "baseline_auc": number(cohort.usual_aucs[None]) if cohort.usual_aucs else model.baseline.roc_auc,
+        "baseline_auc": baseline_auc(model, cohort.usual_aucs),
         "scores": _scores(basis, direction),
         "parts": parts_json(basis, cohort.usual_aucs, cohort.parts),
         "grown_confusion": grown_confusion(basis, cohort.own_baseline),

@@ -2,9 +2,9 @@
 
 import csv
 import io
-import json
 
 from monitor.export.page.html import assemble
+from monitor.export.page.values import json_text
 from monitor.export.report.document import in_order
 from monitor.export.report.rows import TABLES, figure_columns
 from monitor.json_types import Json
@@ -13,7 +13,7 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\uff1d", "\uff0b", "\uff0d", "\uff20")
 
 
 def as_json(report: Json) -> str:
-    return json.dumps(report, indent=2, allow_nan=False) + "\n"
+    return json_text(report, indent=2) + "\n"
 
 
 def as_html(report: Json) -> str:

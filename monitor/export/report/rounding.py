@@ -50,7 +50,8 @@ def score(value: float) -> str:
 def threshold(value: float, *, flags_higher: bool) -> str:
     """Next to a tied score, `> 0.3` is shorter than 0.30000000000000004, and flags the same rows."""
     sign, outward = (">", -inf) if flags_higher else ("<", inf)
-    return min(score(value), f"{sign} {score(nextafter(value, outward) + 0.0)}", key=len)
+    tied = nextafter(value, outward) + 0.0
+    return f"{sign} {score(tied)}" if float(f"{tied:.12g}") == tied and value else score(value)
 
 
 def version_name(name: str) -> str:

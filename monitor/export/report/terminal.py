@@ -1,16 +1,16 @@
 """A report for the terminal."""
 
+import os
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import groupby, takewhile
-from textwrap import fill
+from textwrap import wrap
 from typing import Any, TextIO, TypeAlias
 
-from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.table import Column, Table
-from rich.text import Text
+import click
+from rich.cells import cell_len
 
 from monitor.evaluate.figure_spec import Figure, Format, On
 from monitor.evaluate.figures import FIGURES, figures_on
@@ -93,28 +93,27 @@ def notes_on(model: Json) -> list[str]:
 class Terminal:
     def __init__(self, as_text: Callable[[str], str], file: TextIO | None = None) -> None:
         """`as_text` disarms what the source's rows may hold, such as escape sequences."""
-        self._as_text = as_text
-        width = None if (file or sys.stdout).isatty() else _PIPED_WIDTH
-        self._console = Console(file=file, highlight=False, width=width, force_jupyter=False)
+        self._as_text, self._file = as_text, file or sys.stdout
+        self._width = shutil.get_terminal_size().columns if self._file.isatty() else _PIPED_WIDTH
+        self._has_color = self._file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self._rule = "\u2500" if (self._file.encoding or "utf").lower().startswith("utf") else "-"
 
     def show(self, report: Json, table: str | None) -> None:
-        if len(models := in_order(report)["models"]) > 1:
-            self._console.print(self._table({}, "models", [_line(model) for model in models]), crop=False)
-            self._console.print()
-        for model in models:
-            for part in self._model(model, table, is_past=report["is_past"]):
-                self._console.print(part, crop=False)
-                self._console.print()
+        models = in_order(report)["models"]
+        parts = [self._table({}, "models", [*map(_line, models)])] if len(models) > 1 else []
+        parts += (part for model in models for part in self._model(model, table, is_past=report["is_past"]))
+        self._file.write("".join(f"{part}\n\n" for part in parts))
+        self._file.flush()
 
-    def _model(self, model: Json, table: str | None, *, is_past: bool) -> Iterator[RenderableType]:
-        state = self._text(model["state_text"], _STATE_STYLES.get(model["state"], "yellow"))
+    def _model(self, model: Json, table: str | None, *, is_past: bool) -> Iterator[str]:
+        state = self._text(model["state_text"], fg=_STATE_STYLES.get(model["state"], "yellow"))
         as_of = f", as of {model['as_of'][:19].replace('T', ' ')} UTC" if model["as_of"] else ""
-        yield Text.assemble(self._text(model["name"], "bold"), ": ", state, as_of)
+        yield f"{self._text(model['name'], bold=True)}: {state}{as_of}"
         notes = notes_on(model)
         if model["cannot_judge"] and model["rows"]:
             notes.append(f"The AUC cannot be judged: {model['cannot_judge']}.")
         if notes:
-            yield Text("\n").join(self._text(note, "yellow") for note in notes)
+            yield "\n".join(self._wrapped(note, hanging="", fg="yellow") for note in notes)
         if table:
             yield self._table(model, table, list(TABLES[table].rows(model)))
         elif model["rows"] or model["cohorts"] is not None:
@@ -123,17 +122,17 @@ class Terminal:
                 yield from self._alerts(model)
             yield from self._summary(model)
 
-    def _explanations(self, model: Json) -> Iterator[RenderableType]:
+    def _explanations(self, model: Json) -> Iterator[str]:
         for version in model["versions"]:
             for first, *others in (one["sentences"] for one in version["explanations"][:1]):
                 whose = f"Version {version_name(version['name'])}: " if version["name"] else ""
-                yield Text("\n").join(self._wrapped(line) for line in (whose + first, *others))
+                yield "\n".join(self._wrapped(line) for line in (whose + first, *others))
 
-    def _alerts(self, model: Json) -> Iterator[RenderableType]:
+    def _alerts(self, model: Json) -> Iterator[str]:
         firing = [alert for alert in model["alerts"] if alert["state"] == "firing"]
         for name in dict.fromkeys(alert["alert"] for alert in firing if not alert["follows"]):
             alerts = [alert for alert in firing if alert["alert"] == name and not alert["follows"]]
-            lines = [Text.assemble(self._text(alerts[0]["title"], "bold red"), f" ({name})")]
+            lines = [self._text(alerts[0]["title"], bold=True, fg="red") + f" ({name})"]
             for alert in alerts:
                 scope = [
                     alert["version"] and f"version {version_name(alert['version'])}",
@@ -145,19 +144,20 @@ class Terminal:
                 )
             if following := dict.fromkeys(alert["alert"] for alert in firing if alert["follows"] == name):
                 lines.append(self._wrapped(f"Following from it: {', '.join(following)}.", "  "))
-            yield Text("\n").join(lines)
+            yield "\n".join(lines)
         if any(alert["window"] for alert in firing):
-            yield Text(
-                "An alert's figures are like for like and from its last bad look, so those below can differ.", "dim"
-            )
+            caveat = "An alert's figures are like for like and from its last bad look, so those below can differ."
+            yield self._wrapped(caveat, hanging="", dim=True)
 
-    def _wrapped(self, words: str, indent: str = "") -> Text:
-        return Text(fill(self._as_text(indent + words), self._console.width, subsequent_indent=f"{indent}  "))
+    def _wrapped(self, words: str, indent: str = "", hanging: str = "  ", **style: Any) -> str:
+        text = self._as_text(indent + words)
+        lines = wrap(text, self._width, subsequent_indent=indent + hanging, break_on_hyphens=False)
+        return "\n".join(self._text(line, **style) for line in lines)
 
-    def _summary(self, model: Json) -> Iterator[RenderableType]:
+    def _summary(self, model: Json) -> Iterator[str]:
         """Every period's figures. The rest is for each served version's fullest window, or for a few cohorts."""
         if model["cohorts"] == []:
-            yield Text("There are no predictions in this period.")
+            yield "There are no predictions in this period."
             return
         retired = [version["name"] for version in model["versions"] if not version["served"]]
         figures = TABLES["figures"].rows(model)
@@ -167,7 +167,7 @@ class Terminal:
             [row for row in figures if row["predictions"] or row["mature"] or row["version"] not in retired],
         )
         if remarks := list(_remarks(model, retired)):
-            yield Text("\n").join(self._wrapped(remark) for remark in remarks)
+            yield "\n".join(self._wrapped(remark) for remark in remarks)
         fullest = set()
         for version, own in groupby(periods(model), lambda period: period["version"]):
             best = max(own, key=lambda row: (row["name"] != BASELINE, row["name"] == WHOLE, row["predictions"]))
@@ -186,47 +186,41 @@ class Terminal:
             rows = [row for row in every if has_few_cohorts or (row["version"], row["period"]) in fullest]
             if rows and (table != "classes" or model["classes"]):
                 more = f" (--table {table} has every period)" if len(rows) < len(every) else ""
-                yield Text.assemble((title, "bold"), more)
+                yield self._text(title, bold=True) + more
                 yield self._table(model, table, rows)
 
-    def _table(self, model: Json, name: str, rows: list[Json]) -> RenderableType:
+    def _table(self, model: Json, name: str, rows: list[Json]) -> str:
         if not rows:
-            return Text("There are no such rows.")
+            return "There are no such rows."
         rows = [_worded(model, row) for row in rows]
-        cells = dict(_cells(name, rows))
+        columns = {key: self._column(key, cell, rows) for key, cell in _cells(name, rows)}
         # The figures that do not fit go on in another table, under the same leading words.
-        leading = list(takewhile(lambda key: key in _WORDS or key == "decile", cells))
-        blocks: list[list[str]] = [[]]
-        for key in list(cells)[len(leading) :]:
-            wider = {each: cells[each] for each in (*leading, *blocks[-1], key)}
-            if len(blocks[-1]) >= _FEWEST_COLUMNS and _width(wider, rows) > self._console.width:
+        leading = [columns.pop(key) for key in list(takewhile(lambda key: key in _WORDS or key == "decile", columns))]
+        blocks: list[list[list[str]]] = [[]]
+        for column in columns.values():
+            wider = "  ".join(each[0] for each in (*leading, *blocks[-1], column))
+            if len(blocks[-1]) >= _FEWEST_COLUMNS and cell_len(wider) > self._width:
                 blocks.append([])
-            blocks[-1].append(key)
-        tables = (self._block(name, {key: cells[key] for key in (*leading, *block)}, rows) for block in blocks)
-        return Group(*[part for table in tables for part in ("", table)][1:])
+            blocks[-1].append(column)
+        starts = [name == "deciles" and row is not rows[0] and row["cumulative_share"] == row["share"] for row in rows]
+        return "\n\n".join(self._block([*leading, *block], starts) for block in blocks)
 
-    def _block(self, name: str, cells: dict[str, _Cell], rows: list[Json]) -> Table:
-        columns = (Column(cells[key][0], justify="left" if key in _WORDS else "right", no_wrap=True) for key in cells)
-        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-        for row in rows:
-            if name == "deciles" and table.rows and row["cumulative_share"] == row["share"]:
-                table.add_row()
-            table.add_row(*(self._text(_spelled(row, key, cells[key])) for key in cells))
-        # Too wide a table is better wrapped by the terminal than shown with figures cut short.
-        table.width = self._console.measure(table, options=self._console.options.update_width(10_000)).maximum
-        return table
+    def _column(self, key: str, cell: _Cell, rows: list[Json]) -> list[str]:
+        """Its heading and its cells, padded to one width."""
+        heading, spell = cell
+        texts = [*map(self._as_text, [heading, *("-" if row.get(key) is None else spell(row[key]) for row in rows)])]
+        width = max(map(cell_len, texts))
+        gaps = (" " * (width - cell_len(text)) for text in texts)
+        return [text + gap if key in _WORDS else gap + text for text, gap in zip(texts, gaps, strict=True)]
 
-    def _text(self, words: str, style: str = "") -> Text:
-        return Text(self._as_text(words), style)
+    def _block(self, columns: list[list[str]], starts: list[bool]) -> str:
+        """A blank line comes before each row that starts a group."""
+        head, *lines = map("  ".join, zip(*columns, strict=True))
+        body = ("\n" * start + line for start, line in zip(starts, lines, strict=True))
+        return "\n".join([self._text(head, bold=True), self._rule * cell_len(head), *body])
 
-
-def _spelled(row: Json, key: str, cell: _Cell) -> str:
-    return "-" if row.get(key) is None else cell[1](row[key])
-
-
-def _width(cells: dict[str, _Cell], rows: list[Json]) -> int:
-    widths = (max(len(cell[0]), *(len(_spelled(row, key, cell)) for row in rows)) for key, cell in cells.items())
-    return sum(widths) + 2 * (len(cells) - 1)
+    def _text(self, words: str, **style: Any) -> str:
+        return click.style(self._as_text(words), **style) if style and self._has_color else self._as_text(words)
 
 
 def _line(model: Json) -> Json:

@@ -59,7 +59,7 @@ def fitting(column: str, *, commas_are_decimal: bool) -> str:
         like(r"-?\d+([.,]\d+)? ?%"): Spelling.PERCENT,
         like(r"#[A-Z/]+0?[!?]"): ANY,  # a spreadsheet's error, such as #DIV/0!
         like(r"\d{4}[/.].*"): of_dates(Spelling.YEAR_FIRST),
-        like(r"(\d\d?[-/. ]\w+[-/. ]|\pL+ \d\d?,? )\d.*"): of_dates(Spelling.DAY_FIRST, Spelling.MONTH_FIRST),
+        like(r"(\d\d?[-/. ]\w+[-/. ]|[A-Za-z]+ \d\d?,? )\d.*"): of_dates(Spelling.DAY_FIRST, Spelling.MONTH_FIRST),
     }
     return f"bit_and(CASE {' '.join(f'WHEN {test} THEN {fits}' for test, fits in cases.items())} ELSE 0 END)"
 

@@ -178,4 +178,8 @@ def test_a_threshold_next_to_a_tied_score_is_spelled_by_that_score():
         repr(below),
         "> 0",
     ]
-    assert [rounding.threshold(one, flags_higher=False) for one in (above, below)] == [repr(above), "< 0.32017"]
+    assert [rounding.threshold(one, flags_higher=False) for one in (above, below, 0.0)] == [
+        repr(above),
+        "< 0.32017",
+        "0",
+    ]

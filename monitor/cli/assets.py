@@ -5,11 +5,7 @@ from pathlib import Path
 import click
 
 
-@click.command(
-    epilog="""\b
-Example:
-  aucmon assets ./monitoring"""
-)
+@click.command(epilog="\b\nExample:\n  aucmon assets ./monitoring")
 @click.argument("directory", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
 def assets(directory: Path) -> None:
     """Write this version's Prometheus rules and Grafana dashboards."""

@@ -17,19 +17,15 @@ if TYPE_CHECKING:
     from monitor.settings.schema import Model
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon backtest -c aucmon.yaml
-  aucmon backtest -c aucmon.yaml --from 2026-09-01 --step 10m --format json"""
+@options.command(
+    "aucmon backtest -c aucmon.yaml", "aucmon backtest -c aucmon.yaml --from 2026-09-01 --step 10m --format json"
 )
 @options.config_option
 @options.models_option
 @options.from_option
 @options.to_option
 @click.option("--step", metavar="DURATION", help="The time between looks. By default, about 2,000 cover the history.")
-@click.option("--format", "style", type=click.Choice(["table", "json"], False), default="table", show_default=True)
-@options.with_logging
+@options.format_option()
 def backtest(
     path: Path, names: tuple[str, ...], start: str | None, end: str | None, step: str | None, style: str
 ) -> None:
@@ -70,7 +66,7 @@ def _replay(name: str, model: "Model", span: Span, step: int | None) -> dict[str
 
     def steps() -> list[progress.Step]:
         if traffic.progress < 1:
-            return [progress.Step(f"{name}: loading", traffic.progress, f"{traffic.rows_read:,} rows read")]
+            return progress.reading(f"{name}: loading", traffic)
         return [progress.Step(f"{name}: replaying", replayed[-1])]
 
     with progress.showing(steps):

@@ -18,15 +18,9 @@ if TYPE_CHECKING:
 _COLOURS = {"hint": "cyan", "warning": "yellow", "error": "red"}
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon check -c aucmon.yaml
-  aucmon check -c aucmon.yaml --model fraud"""
-)
+@options.command("aucmon check -c aucmon.yaml", "aucmon check -c aucmon.yaml --model fraud")
 @options.config_option
 @options.models_option
-@options.with_logging
 def check(path: Path, names: tuple[str, ...]) -> None:
     """Validate the config, and show what each model would read.
 
@@ -56,9 +50,7 @@ def _check_model(name: str, model: "Model", interval: int) -> list["Note"]:
     from monitor.sync.base import Traffic
 
     traffic = Traffic()
-    with progress.showing(
-        lambda: [progress.Step(f"{name}: checking", traffic.progress, f"{traffic.rows_read:,} rows read")]
-    ):
+    with progress.showing(lambda: progress.reading(f"{name}: checking", traffic)):
         notes = check_model(name, model, system_clock(), traffic)
     return sorted([*notes, *describe_load(model, interval)], key=lambda note: [*Level].index(note.level))
 

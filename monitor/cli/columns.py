@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import fields, replace
 from functools import wraps
 from typing import Any, TypeVar
 
@@ -33,7 +32,7 @@ def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--for-each", metavar="COLUMN", help="The column that names the model in a table of many, or none.")
     @wraps(command)
     def gathered(**arguments: Any) -> None:
-        given = {each.name: arguments.pop(each.name) for each in fields(ColumnOptions) if each.name in arguments}
+        given = {name: arguments.pop(name) for name in ColumnOptions._fields if name in arguments}
         command(columns=ColumnOptions(**given), **arguments)
 
     return gathered
@@ -59,4 +58,4 @@ def asking(attempt: Callable[[ColumnOptions], T], options: ColumnOptions) -> T:
                 answer = answer.strip()
             repeatable = isinstance(getattr(options, doubt.option), tuple)
             chosen: dict[str, Any] = {doubt.option: (by_number[answer],) if repeatable else by_number[answer]}
-            options = replace(options, **chosen)
+            options = options._replace(**chosen)

@@ -7,26 +7,20 @@ from pathlib import Path
 
 import click
 
-from monitor.cli.options import parsed, read_config, with_logging
+from monitor.cli import options
 from monitor.cli.run import serve
 from monitor.times import system_clock
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon demo
-  aucmon demo --listen 127.0.0.1:8080"""
-)
+@options.command("aucmon demo", "aucmon demo --listen 127.0.0.1:8080")
 @click.option("--listen", metavar="HOST:PORT", help="Where to serve the page and /metrics.  [default: 127.0.0.1:23917]")
-@with_logging
 def demo(listen: str | None) -> None:
     """Watch three made-up models, two of which are going wrong."""
     from monitor.cli.demo_source import CONFIG, STORY, DemoSource
     from monitor.settings.values import parse_address
 
     if listen:
-        os.environ["AUCMON_LISTEN"] = str(parsed("--listen", listen, parse_address))
+        os.environ["AUCMON_LISTEN"] = str(options.parsed("--listen", listen, parse_address))
     with tempfile.TemporaryDirectory(prefix="aucmon-demo-", ignore_cleanup_errors=True) as folder:
         path, over = Path(folder, "aucmon.yaml"), threading.Event()
         path.write_text(CONFIG)
@@ -40,6 +34,6 @@ def demo(listen: str | None) -> None:
             )
 
         try:
-            serve(lambda: read_config(path), start)
+            serve(lambda: options.read_config(path), start)
         finally:
             over.set()

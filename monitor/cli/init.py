@@ -8,9 +8,8 @@ from urllib.parse import quote
 
 import click
 
-from monitor.cli import logs, progress
+from monitor.cli import logs, options, progress
 from monitor.cli.columns import asking, with_column_options
-from monitor.cli.options import with_logging
 from monitor.errors import ConfigError
 from monitor.times import MINUTE, WEEK, spell_duration, system_clock
 
@@ -22,18 +21,15 @@ if TYPE_CHECKING:
 _TIMEOUT = MINUTE
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon init "$DATABASE_URL" > aucmon.yaml
-  aucmon init postgresql://reader@db/shop --table ml.predictions > aucmon.yaml
-  aucmon init 'scores/*.parquet' > aucmon.yaml
-  aucmon init scores.db --score p_churn --label churned > aucmon.yaml"""
+@options.command(
+    'aucmon init "$DATABASE_URL" > aucmon.yaml',
+    "aucmon init postgresql://reader@db/shop --table ml.predictions > aucmon.yaml",
+    "aucmon init 'scores/*.parquet' > aucmon.yaml",
+    "aucmon init scores.db --score p_churn --label churned > aucmon.yaml",
 )
 @click.argument("url", metavar="FILE_OR_URL")
 @click.option("--table", metavar="NAME", help="The table or view of predictions.")
 @with_column_options
-@with_logging
 def init(url: str, columns: "ColumnOptions") -> None:
     """Inspect a database or some files, and print a config for them.
 
@@ -56,10 +52,10 @@ def init(url: str, columns: "ColumnOptions") -> None:
     logs.hide_secrets([parsed])
     files = parsed.url.database if parsed.url.drivername == FILES else None
 
-    def attempt(options: "ColumnOptions") -> "Survey":
+    def attempt(given: "ColumnOptions") -> "Survey":
         with progress.showing(lambda: [progress.Step("sampling", 0)]):
-            reading = read_files(database, name_of(files), options) if files else read_database(database, options)
-            return survey(reading, system_clock())
+            reading = read_files(database, name_of(files), given, followed=True) if files else None
+            return survey(reading or read_database(database, given), system_clock())
 
     timeout = WEEK if files else METERED_SOURCE["timeout"] if parsed.is_metered else _TIMEOUT
     with closing(Database(parsed, timeout)) as database:

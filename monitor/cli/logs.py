@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING
 from monitor.errors import OUT_OF_MEMORY
 
 if TYPE_CHECKING:
-    from monitor.settings.schema import Config
     from monitor.settings.urls import DatabaseUrl
 
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x1f\x7f-\x9f]")
@@ -37,13 +36,8 @@ def start(style: str, level: str) -> None:
     threading.excepthook = lambda failure: _report_fault(failure.exc_value)
 
 
-def hide_secrets_of(config: "Config") -> None:
-    """Expected failures are worded without secrets; this covers tracebacks and other libraries' messages."""
-    relations = [relation for model in config.models.values() for relation in (model.source, model.label_source)]
-    hide_secrets({config.state, *(relation.url for relation in relations if relation and relation.url)})
-
-
 def hide_secrets(urls: Iterable["DatabaseUrl"]) -> None:
+    """Expected failures are worded without secrets; this covers tracebacks and other libraries' messages."""
     _redactors[:] = [url.redact for url in urls]
 
 

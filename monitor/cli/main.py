@@ -10,8 +10,13 @@ import click
 from monitor.cli import assets, backtest, check, demo, explain, init, logs, maintenance, report, run
 from monitor.errors import AucmonError
 
-
-@click.group(
+aucmon = click.Group(
+    "aucmon",
+    [
+        *(init.init, check.check, run.run, demo.demo, report.report, explain.explain, backtest.backtest),
+        *(maintenance.audit, maintenance.reset, assets.assets),
+    ],
+    help="Tell when a production classifier has stopped working.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="""\b
 Examples:
@@ -20,24 +25,7 @@ Examples:
   aucmon check -c aucmon.yaml                     see what it would read
   aucmon run -c aucmon.yaml                       serve the page and /metrics""",
 )
-@click.version_option(package_name="aucmon")
-def aucmon() -> None:
-    """Tell when a production classifier has stopped working."""
-
-
-for command in (
-    init.init,
-    check.check,
-    run.run,
-    demo.demo,
-    report.report,
-    explain.explain,
-    backtest.backtest,
-    maintenance.audit,
-    maintenance.reset,
-    assets.assets,
-):
-    aucmon.add_command(command)
+click.version_option(package_name="aucmon")(aucmon)
 
 
 def main() -> None:

@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from monitor.cli import progress
+from monitor.cli import options, progress
 from monitor.cli.logs import as_text
-from monitor.cli.options import chosen_models, config_option, models_option, read_config, with_logging
 from monitor.errors import AucmonError, ConfigError
 from monitor.times import system_clock
 
@@ -27,47 +26,35 @@ _LOOK_SECONDS = 0.1
 _PATIENCE_SECONDS = 120
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon audit -c aucmon.yaml
-  aucmon audit -c aucmon.yaml --model fraud --force"""
-)
-@config_option
-@models_option
+@options.command("aucmon audit -c aucmon.yaml", "aucmon audit -c aucmon.yaml --model fraud --force")
+@options.config_option
+@options.models_option
 @click.option("--force", is_flag=True, help="Accept the loss of most rows. Purged history stays.")
 @click.option("--drop-purged", is_flag=True, help="Drop the rows that were kept after a purge, for good.")
-@with_logging
 def audit(path: Path, names: tuple[str, ...], force: bool, drop_purged: bool) -> None:
     """Compare the state with the source now, and repair it."""
     from monitor.runner.tasks import Task
 
-    config = read_config(path)
-    _carry_out(config, [Task("audit", name, force, drop_purged) for name in chosen_models(config, names)])
+    config = options.read_config(path)
+    _carry_out(config, [Task("audit", name, force, drop_purged) for name in options.chosen_models(config, names)])
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon reset -c aucmon.yaml fraud --baseline
-  aucmon reset -c aucmon.yaml fraud --yes"""
-)
-@config_option
+@options.command("aucmon reset -c aucmon.yaml fraud --baseline", "aucmon reset -c aucmon.yaml fraud --yes")
+@options.config_option
 @click.argument("model")
 @click.option("--baseline", is_flag=True, help="Only take the present as the new normal.")
 @click.option("-y", "--yes", is_flag=True, help="Don't ask.")
-@with_logging
 def reset(path: Path, model: str, baseline: bool, yes: bool) -> None:
     """Forget a model's state, or move its baseline."""
     from monitor.runner.tasks import Task
     from monitor.state.documents import known_models
     from monitor.state.store import Store
 
-    config = read_config(path)
+    config = options.read_config(path)
     with closing(Store(config.state)) as store:
         # A model that has left the config can still be forgotten. Any other name must be in it.
         if baseline or store.format() is None or model not in known_models(store):
-            chosen_models(config, [model])
+            options.chosen_models(config, [model])
     if not (yes or baseline):
         question = f"Forget {model}'s counts, baseline and alerts? What its source has purged cannot be counted again."
         try:

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
-    from monitor.evaluate.snapshot import Snapshot
+    from monitor.evaluate.snapshot import Health, Snapshot
+    from monitor.sync.base import Traffic
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +27,14 @@ class Step(NamedTuple):
 Watch = Callable[[], Iterable[Step]]
 
 
+def reading(label: str, traffic: "Traffic | Health") -> list[Step]:
+    return [Step(label, traffic.progress, f"{traffic.rows_read:,} rows read")]
+
+
 def loading(snapshots: Iterable["Snapshot"]) -> list[Step]:
     """The models that are in the middle of a load."""
-    return [
-        Step(f"{snapshot.name}: loading", health.progress, f"{health.rows_read:,} rows read")
-        for snapshot in snapshots
-        if (health := snapshot.health).progress < 1 and health.polls > health.poll_failures
-    ]
+    busy = (one for one in snapshots if one.health.progress < 1 and one.health.polls > one.health.poll_failures)
+    return [step for one in busy for step in reading(f"{one.name}: loading", one.health)]
 
 
 @contextmanager

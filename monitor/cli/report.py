@@ -6,13 +6,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
-from click.core import ParameterSource
 
 from monitor.cli import options, progress
 from monitor.cli.columns import asking, reference_option, with_column_options
 from monitor.cli.gate import hold_to_gate
 from monitor.cli.logs import as_text
-from monitor.cli.run import catch_up
 from monitor.errors import AucmonError, ConfigError
 from monitor.inspection.reading.choice import ColumnOptions
 from monitor.settings.values import cohort_size
@@ -33,15 +31,13 @@ class _Request(NamedTuple):
     with_charts: bool
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon report scores.csv
-  aucmon report 'scores/*.parquet' --score p_churn --label churned --by month --min-auc 0.8
-  aucmon report today.parquet --reference test.parquet --fail-on-alert
-  aucmon report -c aucmon.yaml --fail-on-alert
-  aucmon report -c aucmon.yaml --by month --from 2026-01-01 --format html > report.html
-  aucmon report -c aucmon.yaml --by week --format csv --table deciles > deciles.csv"""
+@options.command(
+    "aucmon report scores.csv",
+    "aucmon report 'scores/*.parquet' --score p_churn --label churned --by month --min-auc 0.8",
+    "aucmon report today.parquet --reference test.parquet --fail-on-alert",
+    "aucmon report -c aucmon.yaml --fail-on-alert",
+    "aucmon report -c aucmon.yaml --by month --from 2026-01-01 --format html > report.html",
+    "aucmon report -c aucmon.yaml --by week --format csv --table deciles > deciles.csv",
 )
 @click.argument("file", required=False)
 @options.config_option
@@ -56,9 +52,7 @@ Examples:
     type=cohort_size,
     help="Cohorts of a day, week, month, quarter or year, in the source's time zone, or of so many rows.",
 )
-@click.option(
-    "--format", "style", type=click.Choice(["table", "json", "csv", "html"], False), default="table", show_default=True
-)
+@options.format_option("csv", "html")
 @click.option(
     "--table",
     "shown",
@@ -69,7 +63,6 @@ Examples:
 @click.option(
     "--min-auc", type=click.FloatRange(0, 1), metavar="AUC", help="End with status 3 unless the AUC is at least this."
 )
-@options.with_logging
 def report(
     file: str | None,
     path: Path,
@@ -101,16 +94,13 @@ def report(
             raise ConfigError("--reference is for a FILE: give one, or name the set in the config, as baseline.file")
         if columns != ColumnOptions():
             raise ConfigError("options that name columns are for a FILE: give one, or name the columns in the config")
-        config = options.read_config(path)
-        members = [name for name in options.chosen_models(config, names) if name not in config.models]
-        chosen = options.chosen_models(config, [config.owner(name) for name in names])
-        config = config.model_copy(update={"models": chosen})
+        config, members = options.narrowed(options.read_config(path), names)
         for name, model in config.models.items() if start or end or by else ():
             if model.columns.predicted_at is None:
                 raise ConfigError(f"{name} has no columns.predicted_at to put its rows in order: leave it out with -m")
             request.spans[name] = options.chosen_span(model, start, end, request.now)
         models = _report_on(config, members, request)
-    elif names or click.get_current_context().get_parameter_source("path") is ParameterSource.COMMANDLINE:
+    elif options.names_config():
         raise ConfigError("a FILE is read without a config: leave out -c and -m, or the FILE")
     else:
         models = _report_on_file(file, reference, columns, start, end, request)
@@ -133,7 +123,7 @@ def _report_on_file(
 
     def attempt(columns: ColumnOptions) -> "list[Json]":
         traffic = Traffic()
-        with progress.showing(lambda: [progress.Step("reading", traffic.progress, f"{traffic.rows_read:,} rows read")]):
+        with progress.showing(lambda: progress.reading("reading", traffic)):
             return report_on_data(
                 file,
                 columns,
@@ -148,33 +138,21 @@ def _report_on_file(
 
 
 def _report_on(config: "Config", members: list[str], request: _Request) -> "list[Json]":
-    """A fleet that has some of the `members` is reported for those alone."""
+    from monitor.cli.caught_up import CaughtUp
     from monitor.evaluate.snapshot import Health, Snapshot
     from monitor.export.report.document import model_report
-    from monitor.runner.loading import LoadedModel
-    from monitor.runner.read_only import read_only_snapshots
-    from monitor.state.store import Store
     from monitor.sync.base import Traffic
 
-    # The lock is given back before the reading starts, so that a long report keeps no daemon waiting.
-    with closing(Store(config.state)) as store:
-        polled = {snapshot.name: snapshot for snapshot in catch_up(config, store)} if store.become_writer() else {}
     reports = []
-    with closing(Store(config.state)) as store:
-        if not store.is_current():
-            raise AucmonError("the process that holds the state is starting, or is another release: try again shortly")
+    with closing(CaughtUp(config, members)) as state:
         for name, model in config.models.items():
-            interval = model.interval or config.interval
-            with store.frozen(), closing(LoadedModel(name, model, store, Traffic())) as loaded:
+            with state.opened(name, Traffic()) as loaded:
                 try:
-                    own = [each for each in members if config.owner(each) == name]
-                    snapshots = [polled.get(each) for each in own or polled if config.owner(each) == name]
-                    if not snapshots or not all(snapshots):
-                        snapshots = [*read_only_snapshots(loaded, request.now, interval, own)]
-                    reports += _report_on_members([*filter(None, snapshots)], loaded.sync, request)
+                    reports += _report_on_members(state.snapshots(loaded, request.now), loaded.sync, request)
                 except AucmonError as error:
-                    nothing = model_report(Snapshot(name, model, Health(interval)), with_charts=request.with_charts)
-                    reports.append(nothing | {"notes": [f"There are no figures: {error}"], "failed": True})
+                    nothing = Snapshot(name, model, Health(model.interval or config.interval))
+                    failure = {"notes": [f"There are no figures: {error}"], "failed": True}
+                    reports.append(model_report(nothing, with_charts=request.with_charts) | failure)
     return reports
 
 
@@ -191,7 +169,7 @@ def _report_on_members(snapshots: list["Snapshot"], sync: "Sync[Any]", request: 
 
     def steps() -> list[progress.Step]:
         if history.gaps and not counted:
-            return [progress.Step(f"{name}: loading", traffic.progress, f"{traffic.rows_read:,} rows read")]
+            return progress.reading(f"{name}: loading", traffic)
         return [progress.Step(f"{name}: counting cohorts", sum(each.progress for each in counted) / len(reports))]
 
     filled = history.filled_from_source(request.now) if first.health.source_up else nullcontext()

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from monitor.cli import progress
-from monitor.cli.options import config_option, read_config, with_logging
+from monitor.cli import options, progress
 from monitor.daemon.pacing import start_in_turn
 from monitor.errors import AucmonError
 from monitor.times import system_clock
@@ -29,24 +28,18 @@ log = logging.getLogger(__name__)
 _MODELS_AT_ONCE = 8
 
 
-@click.command(
-    epilog="""\b
-Examples:
-  aucmon run -c aucmon.yaml
-  aucmon run -c aucmon.yaml --once > aucmon.prom"""
-)
-@config_option
+@options.command("aucmon run -c aucmon.yaml", "aucmon run -c aucmon.yaml --once > aucmon.prom")
+@options.config_option
 @click.option("--once", is_flag=True, help="Catch up, write the Prometheus text to stdout, and exit.")
-@with_logging
 def run(path: Path, once: bool) -> None:
     """Watch the models, and serve /metrics and the page.
 
     SIGHUP reads the config file again, and SIGTERM stops the daemon.
     """
     if once:
-        _run_once(read_config(path))
+        _run_once(options.read_config(path))
     else:
-        serve(lambda: read_config(path))
+        serve(lambda: options.read_config(path))
 
 
 def serve(config: Callable[[], "Config"], on_start: Callable[[str], None] = lambda url: None) -> None:

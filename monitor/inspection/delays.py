@@ -8,9 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.inspection.reading import timing
 from monitor.inspection.reading.reading import Reading
-from monitor.inspection.sample import Values, read_sample
+from monitor.inspection.sample import UTC, Values, read_sample
 from monitor.settings.values import parse_duration
 from monitor.source.conditions import select_spans
 from monitor.source.decoding.instants import UNREADABLE
@@ -60,7 +59,7 @@ def wait_for_labels(reading: Reading, now: int) -> str | None:
     """For labels without times: the least age at which rows have about their usual share. None if the newest do."""
     if reading.predicted_at is None or (reading.join and not (reading.table.whole and reading.join.table.whole)):
         return None
-    predicted, classes = timing.instants(reading.predicted_at), [*chain(*reading.classes.groups.values())]
+    predicted, classes = reading.predicted_at.instants(), [*chain(*reading.classes.groups.values())]
     dated = np.flatnonzero((predicted > UNREADABLE) & (predicted <= now))
     order = dated[predicted[dated].argsort(kind="stable")]
     times, labeled = predicted[order], reading.label.among(classes)[order]
@@ -86,5 +85,5 @@ def _labels_within(reading: Reading, time: Column, span: Span) -> Values:
     with reading.table.database.session() as session:
         if time.kind is Kind.ANY:
             time = replace(time, kind=session.dialect.time_kind(session, relation, time) or Kind.ANY)
-        within = select_spans(session.dialect, time, [span], timing.UTC).sql
+        within = select_spans(session.dialect, time, [span], UTC).sql
         return read_sample(session, relation, [reading.label.column], _ROWS_OF_AN_AGE, within)[0]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from monitor.arrays import Floats, Ints, Mask, distinct
-from monitor.settings.values import normal_label
+from monitor.settings.values import MAX_TEXT, normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids
 from monitor.source.decoding.instants import UNREADABLE, read_instants
@@ -20,6 +20,8 @@ from monitor.source.relation import TIME_KINDS, Column, Relation, Selection
 from monitor.source.session import Session
 
 MAX_CATEGORIES = 60
+_UNDECIDED = frozenset(["na", "n/a", "nan", "null", "none", "\\n", "?", "-", "unknown", "pending", "unlabeled", "tbd"])
+UTC = ZoneInfo("UTC")
 
 
 @dataclass(eq=False)
@@ -38,7 +40,7 @@ class Values:
     def numbers(self) -> Floats:
         return np.concatenate([np.empty(0), *(cells.numbers() for cells in self.pages)])
 
-    def instants(self, zone: ZoneInfo) -> Ints:
+    def instants(self, zone: ZoneInfo = UTC) -> Ints:
         times = np.concatenate([np.empty(0, np.int64), *(read_instants(cells, zone) for cells in self.pages)])
         return self._placed(times, UNREADABLE)
 
@@ -67,6 +69,11 @@ class Values:
             return {}
         codes, spellings = self._coded
         return {spellings[code]: rows for code, rows in Counter(codes.tolist()).most_common() if spellings[code]}
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The categories without those that stand for the lack of a label."""
+        return [each for each in self.categories if normal_label(each) not in _UNDECIDED and len(each) <= MAX_TEXT]
 
     def among(self, categories: Sequence[str]) -> Mask:
         codes, spellings = self._coded
@@ -101,8 +108,7 @@ class Values:
         if self.fractional and all(isinstance(part.values, np.ndarray) for cells in self.pages for part in cells.parts):
             return self.numbers.view(np.int64), ~np.isnan(self.numbers)
         if self.column.kind in TIME_KINDS:
-            instants = self.instants(ZoneInfo("UTC"))
-            return instants, np.concatenate([np.empty(0, bool), *(cells.filled() for cells in self.pages)])
+            return self.instants(), np.concatenate([np.empty(0, bool), *(cells.filled() for cells in self.pages)])
         parts = [(np.empty(0, np.int64), np.empty(0, bool)), *(read_ids([cells]) for cells in self.pages)]
         return np.concatenate([ids for ids, _ in parts]), ~np.concatenate([missing for _, missing in parts])
 

@@ -9,16 +9,12 @@ from pydantic import ValidationError
 from monitor.errors import ConfigError, SourceError
 from monitor.evaluate.snapshot import Blindness, Health, Snapshot
 from monitor.export.report.document import cohorts_json, model_report
-from monitor.inspection.explain.explaining import explain_sets
 from monitor.inspection.reading.choice import ColumnOptions
-from monitor.inspection.reading.finder import find_reading
+from monitor.inspection.reading.finder import read_files
 from monitor.json_types import Json
 from monitor.records.labels import explain_rejections
 from monitor.runner.one_look import look_at
-from monitor.settings import sources
 from monitor.settings.schema import Model
-from monitor.settings.urls import FILE_TABLE
-from monitor.source.catalog import describe
 from monitor.source.database import Database
 from monitor.source.databases.duckdb import given
 from monitor.source.files.listing import name_of
@@ -49,9 +45,8 @@ def model_of(data: object, columns: ColumnOptions, reference: object = None) -> 
     try:
         baseline = nullcontext() if reference is None else given(reference)
         with given(data) as url, closing(Database(url, TIMEOUT)) as database, baseline as reference_url:
-            relation = describe(database, sources.Relation(table=FILE_TABLE))
             name = os.fspath(data) if isinstance(data, str | os.PathLike) else "the frame"
-            found = find_reading(database, relation, columns, name=name, bare=True).settings()
+            found = read_files(database, name, columns).settings()
             if reference_url:
                 found["baseline"] = found["source"] | {"url": reference_url}
             found["source"] |= {"url": url, "timeout": "7d"}
@@ -108,6 +103,8 @@ def explain_data(
     data: object, reference: object, columns: ColumnOptions, by: Sequence[str] = (), traffic: Traffic | None = None
 ) -> Json:
     """One entry of an explanation's `models`."""
+    from monitor.inspection.explain.explaining import explain_sets
+
     with model_of(data, columns, reference) as model:
         written = explain_sets(data_name(data), model, reference_model(model), by, traffic)
     pooled = [f"Every {column} is taken together." for column in (model.for_each, model.columns.version) if column]

@@ -40,17 +40,13 @@ class Columns(Section):
     score_by_version: Annotated[dict[Name, Name], Field(min_length=1, max_length=MAX_CLASSES)] | None = None
 
     @model_validator(mode="after")
-    def _versions_side_by_side(self) -> Self:
+    def _scores_can_work(self) -> Self:
         if self.score_by_version:
             if (self.score, self.version) not in (("score", None), (SCORE, VERSION)):
                 raise KeyProblemError("score_by_version", "takes the place of score and version: remove those")
             if not all(re.fullmatch(r"[\w .+:/@-]+", name) for name in self.score_by_version):
                 raise KeyProblemError("score_by_version", "must name versions in letters, digits, spaces and .+:/@-")
             vars(self).update(score=SCORE, version=VERSION)
-        return self
-
-    @model_validator(mode="after")
-    def _distinct_classes(self) -> Self:
         if isinstance(self.score, dict):
             if not 2 <= len(self.score) <= MAX_CLASSES:
                 raise KeyProblemError(

@@ -13,11 +13,7 @@ from monitor.settings.section import KeyProblemError, Section, as_typed, beside,
 from monitor.settings.sources import BaselineSource, LabelSource, Source, Url
 from monitor.settings.spec import ModelSpec
 from monitor.settings.urls import DatabaseUrl
-from monitor.settings.values import (
-    Listen,
-    Name,
-    PositiveDuration,
-)
+from monitor.settings.values import Listen, Name, PositiveDuration
 from monitor.times import HOUR, MINUTE, SECOND
 
 MAX_MODELS = 500
@@ -79,14 +75,10 @@ class Model(ModelSpec, _Sources):
         return any(named.url.is_metered for named in (self.source, self.label_source) if named and named.url)
 
     @model_validator(mode="after")
-    def _let_a_warehouse_sleep(self) -> Self:
+    def _complete_the_source(self) -> Self:
         if self.is_metered:
             unset = {key: value for key, value in METERED_SOURCE.items() if key not in self.source.model_fields_set}
             vars(self)["source"] = self.source.model_copy(update=unset)  # a validator may not return a copy
-        return self
-
-    @model_validator(mode="after")
-    def _tell_the_source_of_versions(self) -> Self:
         self.source._score_by_version = self.columns.score_by_version or {}
         return self
 

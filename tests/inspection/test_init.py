@@ -181,7 +181,7 @@ def test_rows_without_an_id_are_told_apart_by_their_other_columns(desk):
 
 def test_rows_that_are_alike_in_everything_are_numbered(any_desk):
     any_desk.load("t", renamed(stream(), id=None) | {"predicted_at": ["2026-03-01"] * ROWS, "score": [0.2, 0.7] * 300})
-    assert "row_number()" in any_desk.init().source.query
+    assert any_desk.init().columns.id is None
     assert any_desk.check().line("rows").startswith(f"{ROWS} ")
 
 

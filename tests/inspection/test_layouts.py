@@ -1,20 +1,15 @@
 """For logs as they are really laid out, `init` gives scikit-learn's figure or says what it cannot tell."""
 
-from contextlib import closing
-
 import numpy as np
+import pandas as pd
 import pytest
 from pytest import approx
 
 from monitor.inspection.check.hazards import find_hazards
 from monitor.inspection.reading import tables
 from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError
-from monitor.inspection.reading.finder import find_reading
-from monitor.settings.sources import Relation
-from monitor.settings.urls import DatabaseUrl
-from monitor.source.catalog import describe
-from monitor.source.database import Database
-from monitor.times import DAY, MINUTE, to_datetime
+from monitor.inspection.without_config import model_of
+from monitor.times import DAY, to_datetime
 from tests.inspection import logs
 from tests.inspection.conftest import Desk
 from tests.inspection.logs import (
@@ -399,10 +394,7 @@ def test_native_json_beside_columns_of_other_types(tmp_path, postgres_url):
     [({"id": ID, "y_true": LABEL, "y_score": SCORE}, None), (logs.change_log({"id": ID, "score": SCORE}), "id")],
     ids=["plain", "a change log"],
 )
-def test_a_bare_reading_needs_no_time_and_an_id_only_to_merge_rows(desk, columns, ids):
-    desk.store("t", columns)
-    with closing(Database(DatabaseUrl.parse(desk.url, desk.path.parent), MINUTE)) as database:
-        found = find_reading(database, describe(database, Relation(table="t")), ColumnOptions(), bare=True).settings()[
-            "columns"
-        ]
-    assert (found["id"], found["predicted_at"]) == (ids, None)
+def test_a_file_needs_no_time_and_an_id_only_to_merge_rows(tmp_path, columns, ids):
+    pd.DataFrame(columns).to_csv(path := tmp_path / "t.csv", index=False)
+    with model_of(path, ColumnOptions()) as model:
+        assert (model.columns.id, model.columns.predicted_at) == (ids and (ids,), None)

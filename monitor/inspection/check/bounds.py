@@ -1,7 +1,6 @@
 """Which rows of a large table a check reads, so that it ends in seconds."""
 
-from dataclasses import dataclass
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from monitor.inspection.check.probes import Probe
 from monitor.inspection.sample import count_up_to, limited, read_sample
@@ -18,8 +17,7 @@ _SLACK = 2
 _Named = TypeVar("_Named", bound=sources.Relation)
 
 
-@dataclass(frozen=True)
-class Bounds:
+class Bounds(NamedTuple):
     model: Model
     """The model to read, which may have limits in its queries."""
     spans: list[Span]

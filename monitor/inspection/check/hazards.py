@@ -70,7 +70,7 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
     times = column(columns.predicted_at), None if join else column(columns.labeled_at), column(columns.updated_at)
     groups = column(columns.version), column(model.for_each)
     segments = [table.named(name, "segment") for name in model.segments]
-    return Reading(table, Classes(scores, high, low), truth, join, ids, *times, *groups, segments)
+    return Reading(table, Classes(scores, high, low, []), truth, join, ids, *times, *groups, segments)
 
 
 def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import Enum
+from functools import partial
 from textwrap import wrap
 from typing import NamedTuple
 
@@ -36,17 +37,6 @@ def fact(topic: str, text: str) -> Note:
     return Note(Level.FACT, text, topic)
 
 
-def hint(text: str) -> Note:
-    return Note(Level.HINT, text)
-
-
-def warning(text: str) -> Note:
-    return Note(Level.WARNING, text)
-
-
-def hazard(text: str) -> Note:
-    return Note(Level.WARNING, text, misleads=True)
-
-
-def failure(text: str, exit_status: int = 1) -> Note:
-    return Note(Level.FAILURE, text, exit_status=exit_status)
+hint, warning = partial(Note, Level.HINT), partial(Note, Level.WARNING)
+hazard = partial(Note, Level.WARNING, misleads=True)
+failure = partial(Note, Level.FAILURE, exit_status=1)

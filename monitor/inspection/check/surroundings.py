@@ -24,7 +24,7 @@ def check_surroundings(config: Config) -> Iterator[Note]:
         try:
             yield fact(topic, check(config))
         except AucmonError as error:
-            yield failure(str(error), error.exit_status)
+            yield failure(str(error), exit_status=error.exit_status)
     if config.http.token_file and not config.http.cert_file and config.listen.host not in _LOOPBACK:
         yield warning("the token would cross the network in the clear: set http.cert_file and http.key_file")
 

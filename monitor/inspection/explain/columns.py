@@ -97,9 +97,8 @@ def _derivation(name: str, codes: Indices, placed: Sequence[Placed]) -> str:
         return "derived from the outcome or the score"
     for one in placed:
         kinds, normal = one.given.kinds, one.sides == BASELINE
-        if _told(kinds, codes * 16 + one.bins // 4, one.bins // 4, normal & (kinds < UNLABELED)) > _TELLS_THE_LABEL:
-            return "derived from the outcome"
-        if _marks_the_rare_class(codes, one):
+        told = _told(kinds, codes * 16 + one.bins // 4, one.bins // 4, normal & (kinds < UNLABELED))
+        if told > _TELLS_THE_LABEL or _marks_the_rare_class(codes, one):
             return "derived from the outcome"
         if _told(codes, one.percentiles, np.zeros_like(codes), normal) > _TOLD_BY_THE_SCORE:
             return "derived from the score"

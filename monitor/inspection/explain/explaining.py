@@ -12,7 +12,7 @@ from monitor.evaluate.explaining.slices import Column, search
 from monitor.evaluate.windows.totals import HourlyCounts
 from monitor.export.page.explanations import explanation_json
 from monitor.inspection.explain.columns import column
-from monitor.inspection.explain.reading import Sample, read, rows_of, stretches
+from monitor.inspection.explain.sampling import Sample, read, rows_of, stretches
 from monitor.json_types import Json
 from monitor.settings.schema import Model
 from monitor.stats.tally import NEGATIVE, POSITIVE

@@ -1,7 +1,5 @@
 """From how fast rows and labels come, the maturity and the windows that will have data."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from monitor.arrays import Ints, distinct
@@ -18,20 +16,20 @@ _UNMEASURED_MATURITY = "30d"
 _RECENT = 30 * DAY
 
 
-@dataclass(frozen=True)
 class Pace:
-    times: Ints
-    """The newest rows' times, in order, none of them in the future."""
-    oldest: int
-    whole: bool
-    """Whether `times` has every row."""
-    rarest_share: float
-    """Of all rows, the share that gets a label of the rarest class."""
+    """`times` are the newest rows', in order and none in the future, and may be the `whole` of them."""
 
-    @property
-    def rows_a_day(self) -> float:
+    def __init__(self, times: Ints, oldest: int, rarest_share: float, *, whole: bool) -> None:
+        self.times, self.oldest, self.whole = times, oldest, whole
+        self.rarest_share = rarest_share
+        """Of all rows, the share that gets a label of the rarest class."""
+        recent = times[times.searchsorted(times[-1] - _RECENT) :]
+        # Rows that all share one time are taken for a daily batch.
+        gaps = np.diff(distinct(recent)) if np.ptp(recent) else np.array([DAY])
+        self._pause = int(np.sort(gaps)[-3:][0])
+        """The longest gap that is usual, so not that of one outage."""
+        self.rows_a_day = len(recent) * DAY / int(np.ptp(recent) + np.median(gaps))
         """Lately. If the rows seen are part of one batch, it is a lower bound."""
-        return len(self._recent) * DAY / max(int(np.ptp(self._recent)) + self._step, 1)
 
     def rarest_in(self, length: int, end: int) -> float:
         """How many labels of the rarest class a window holds, or 0 if it would often be empty."""
@@ -40,25 +38,6 @@ class Pace:
         if self.whole:
             return float(np.ptp(self.times.searchsorted([end - length, end], "right")) * self.rarest_share)
         return self.rows_a_day * min(length, end - self.oldest) / DAY * self.rarest_share
-
-    @property
-    def _recent(self) -> Ints:
-        return self.times[self.times.searchsorted(self.times[-1] - _RECENT) :]
-
-    @property
-    def _gaps(self) -> Ints:
-        """Rows that all share one time are taken for a daily batch."""
-        gaps = np.diff(distinct(self._recent))
-        return gaps if len(gaps) else np.array([DAY])
-
-    @property
-    def _step(self) -> int:
-        return int(np.median(self._gaps))
-
-    @property
-    def _pause(self) -> int:
-        """The longest gap that is usual, so not that of one outage."""
-        return int(np.sort(self._gaps)[-3:][0])
 
 
 def choose_maturity(delay: Delay | None, wait: str | None, history: int, *, implied_negatives: bool) -> tuple[str, str]:

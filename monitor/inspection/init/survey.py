@@ -1,13 +1,13 @@
 """From a reading, the settings that depend on how fast rows and labels come."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from monitor.arrays import Ints, Mask
 from monitor.inspection.delays import Delay, measure_delay, wait_for_labels
 from monitor.inspection.init.pace import Pace, choose_maturity, choose_windows
-from monitor.inspection.reading import naming, tables, timing
+from monitor.inspection.reading import naming, tables
 from monitor.inspection.reading.reading import Reading
 from monitor.inspection.sample import read_sample
 from monitor.settings.values import parse_duration
@@ -18,8 +18,7 @@ from monitor.times import MINUTE
 _ENOUGH_TO_MISS_NEGATIVES = 50
 
 
-@dataclass(frozen=True)
-class Survey:
+class Survey(NamedTuple):
     reading: Reading
     members: dict[str, Mask]
     """Which of the sampled rows are of each class."""
@@ -36,7 +35,7 @@ def survey(reading: Reading, now: int) -> Survey:
     table, members = reading.table, {name: reading.label.among(each) for name, each in reading.classes.groups.items()}
     if reading.predicted_at is None:
         return Survey(reading, members, (["all"], "the rows have no times"))
-    predicted, has_label = timing.instants(reading.predicted_at), np.any([*members.values()], axis=0)
+    predicted, has_label = reading.predicted_at.instants(), np.any([*members.values()], axis=0)
     if implied := _implies_negatives(reading, members):
         members["negative"] = ~members["positive"]
 
@@ -46,7 +45,7 @@ def survey(reading: Reading, now: int) -> Survey:
     if len(past := np.sort(newest[(newest > UNREADABLE) & (newest <= now)])):
         models = reading.for_each.distinct_count if reading.for_each else 1
         share = min(float(rows.mean()) for rows in members.values()) / models
-        pace = Pace(past, min(oldest, int(past[0])), table.whole, share)
+        pace = Pace(past, min(oldest, int(past[0])), share, whole=table.whole)
     if len(future := newest[newest > now + MINUTE]) > 1:
         ahead = int(np.quantile(future, 0.9)) - now
     # A loader's time tells only when a row was copied.
@@ -54,7 +53,7 @@ def survey(reading: Reading, now: int) -> Survey:
         None if reading.join or naming.is_loaders((reading.updated_at or reading.label).name) else reading.updated_at
     )
     labeled = reading.labeled_at or changed
-    delay = measure_delay(predicted[has_label], timing.instants(labeled)[has_label]) if labeled else None
+    delay = measure_delay(predicted[has_label], labeled.instants()[has_label]) if labeled else None
     wait = wait_for_labels(reading, now) if pace and not implied else None
     maturity = choose_maturity(delay, wait, now - oldest, implied_negatives=implied)
     waited = parse_duration(maturity[0] or "0s")
@@ -80,10 +79,8 @@ def _last_times(reading: Reading) -> Ints:
     with reading.table.database.session() as session:
         for key in (time, *(each for each in ids if each.kind is not Kind.TEXT)):
             if session.dialect.has_index(session, relation, key) is not False:
-                return timing.instants(
-                    read_sample(session, relation, [time], rows, f"{key.sql} IS NOT NULL", key.sql)[0]
-                )
+                return read_sample(session, relation, [time], rows, f"{key.sql} IS NOT NULL", key.sql)[0].instants()
         if last := session.dialect.stored_last(session, relation, rows):
             dated = f"{last} AND {time.sql} IS NOT NULL"
-            return timing.instants(read_sample(session, relation, [time], rows, dated, time.sql)[0])
+            return read_sample(session, relation, [time], rows, dated, time.sql)[0].instants()
     return np.empty(0, np.int64)

@@ -1,8 +1,7 @@
 """What the user has settled, and how the rest is settled or put to them."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from monitor.errors import ConfigError
 
@@ -17,8 +16,7 @@ T = TypeVar("T", bound=Named)
 _LISTED = 12
 
 
-@dataclass(frozen=True)
-class ColumnOptions:
+class ColumnOptions(NamedTuple):
     """Each is named as its command-line option is."""
 
     table: str | None = None

@@ -38,7 +38,7 @@ def find_prediction(columns: Sequence[Values], output: Output, truth: Values) ->
         each
         for each in columns
         if not each.fractional
-        and (said := evidence.decided(each))
+        and (said := each.classes)
         and could_be_confidence(output, len(said))
         and not labels.is_cut(each, output)
     ]
@@ -46,7 +46,7 @@ def find_prediction(columns: Sequence[Values], output: Output, truth: Values) ->
     if found or not seems_confidence(output):
         return next(iter(found), None)
     # Few rows or a bad model show nothing, and then the one column that has the label's values is the class.
-    alike = [each for each in fitting if {*evidence.decided(each)} == {*evidence.decided(truth)}]
+    alike = [each for each in fitting if {*each.classes} == {*truth.classes}]
     return alike[0] if len(alike) == 1 else None
 
 
@@ -54,7 +54,7 @@ def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | Non
     """Of two columns that agree more as the score rises, the truth. The rows look alike either way, so names decide."""
     if not could_be_confidence(output):
         return None
-    binary = [values for values in columns if len(evidence.decided(values)) == 2]
+    binary = [values for values in columns if len(values.classes) == 2]
     binary = sorted(binary, key=_likeness_to_truth, reverse=True)[:_MAX_PAIRED]
     for truth, other in combinations(binary, 2):
         if not naming.says(truth.name, naming.NO_LABEL) and _turns(other, output, truth):
@@ -67,7 +67,7 @@ def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | Non
 
 def _turns(prediction: Values, output: Output, truth: Values) -> bool:
     """Whether a high score means one true class under one of its values, and the other under the other."""
-    said, true = ([each.among([label]) for label in evidence.decided(each)] for each in (prediction, truth))
+    said, true = ([each.among([label]) for label in each.classes] for each in (prediction, truth))
     if len(said) != 2 or len(true) != 2:
         return False
     one, other = (evidence.lean(output.columns[0].numbers, true[0] & rows, true[1] & rows) for rows in said)
@@ -84,7 +84,7 @@ def with_probability(
     table: Table, output: Output, prediction: Values, truth: Values, positive: Sequence[str]
 ) -> tuple[Table, tuple[str, ...]]:
     """The table with `PROBABILITY` in place of the two columns, and the labels that it is the probability of."""
-    [confidence], said = output.columns, evidence.decided(prediction)
+    [confidence], said = output.columns, prediction.classes
     cause = f"{confidence.name} is only the confidence in {prediction.name}"
     if len(said) > 2:
         raise UnsuitableError(

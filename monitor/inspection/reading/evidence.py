@@ -1,14 +1,14 @@
 """What a sample shows about a score and a label."""
 
+from collections.abc import Iterable
 from math import sqrt
 
 import numpy as np
 
 from monitor.arrays import Floats, Mask
-from monitor.inspection.reading import naming
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings.spec import NEGATIVE, POSITIVE, USUAL_LABELS
-from monitor.settings.values import MAX_TEXT, normal_label
+from monitor.settings.values import normal_label
 
 BEYOND_CHANCE = 3.5
 """In standard errors. Among 50 columns of noise, one gets this far once in 40 tables."""
@@ -39,13 +39,12 @@ def is_cut(scores: Floats, one: Mask, other: Mask) -> bool:
     return bool(low.max() <= high.min() and tied < 0.05)
 
 
-def decided(label: Values) -> list[str]:
-    """Its values that name a class, commonest first."""
-    return [each for each in label.categories if normal_label(each) not in naming.UNDECIDED and len(each) <= MAX_TEXT]
-
-
 def usual_class(label: str) -> int | None:
     return next((kind for kind in (POSITIVE, NEGATIVE) if normal_label(label) in USUAL_LABELS[kind]), None)
+
+
+def are_usual(labels: Iterable[str]) -> bool:
+    return None not in map(usual_class, labels)
 
 
 def mirrors(one: Values, other: Values) -> bool:

@@ -1,6 +1,8 @@
-"""The way in: from a database or one relation, and the user's options, to a reading."""
+"""The way in: from a database or some files, and the user's options, to a reading.
 
-from dataclasses import replace
+Where there is none, it raises a DoubtError with the candidates for an option, or an UnsuitableError.
+"""
+
 from functools import cache, partial
 from itertools import groupby
 
@@ -22,41 +24,26 @@ _MAX_SAMPLED_TABLES = 8
 _MAX_IDS = 1_000_000
 
 
-def find_reading(
-    database: Database,
-    relation: Relation,
-    options: ColumnOptions,
-    *,
-    name: str = "",
-    others: Others = list,
-    bare: bool = False,
-) -> Reading:
-    """Raises a DoubtError with the candidates for an option, or an UnsuitableError.
+def read_files(database: Database, name: str, options: ColumnOptions, *, followed: bool = False) -> Reading:
+    """Files need no time, and have an id only where it is asked for or merges a change log's rows.
 
-    `name` is the relation's in messages, and `others` gives the tables that could hold its labels. A `bare` reading
-    needs no time, and has an id only where that is asked for, joins the labels or merges a change log's rows.
+    If they are `followed`, a later file may correct a row by its id.
     """
-    reading = _read(sample_table(database, relation, (name,) if name else ()), options, others, bare=bare)
-    return _without_idle_ids(reading, options) if bare else reading
-
-
-def read_files(database: Database, name: str, options: ColumnOptions) -> Reading:
-    """For files that will be followed. They need no id or time, but a later file may correct a row by its id."""
     if options.table is not None:
         raise ConfigError("files are read as one table: leave --table out")
     relation = describe(database, sources.Relation(table=FILE_TABLE))
-    reading = _read(sample_table(database, relation, (name,)), options, list, bare=True)
-    return reading if reading.predicted_at and len(reading.ids) == 1 else _without_idle_ids(reading, options)
+    reading = _read(sample_table(database, relation, (name,)), options, None)
+    may_correct = followed and reading.predicted_at and len(reading.ids) == 1
+    return reading if may_correct or options.id or (reading.ids and _ids_repeat(reading)) else reading._replace(ids=[])
 
 
 def read_database(database: Database, options: ColumnOptions) -> Reading:
     """The reading of `options.table`, or of the one table that has one."""
     tables = cache(partial(list_tables, database))
-    read = partial(find_reading, database, options=options, others=tables)
     if options.table is not None:
         if not 0 < len(options.table.strip()) <= MAX_TEXT:
             raise ConfigError(f"--table takes a name of 1 to {MAX_TEXT} characters")
-        return read(describe(database, sources.Relation(table=options.table)))
+        return _read(sample_table(database, describe(database, sources.Relation(table=options.table))), options, tables)
     if not (ranked := sorted(tables(), key=partial(_signs, options), reverse=True)):
         raise AucmonError("the database shows no tables: check the url and the user's grants, or name one with --table")
     outcomes: dict[str, Reading | DoubtError] = {}
@@ -67,7 +54,7 @@ def read_database(database: Database, options: ColumnOptions) -> Reading:
             break
         for relation in rivals:
             try:
-                outcomes[table_name(*relation.table)] = read(relation)
+                outcomes[table_name(*relation.table)] = _read(sample_table(database, relation), options, tables)
             except DoubtError as doubt:
                 outcomes[table_name(*relation.table)] = doubt
             except UnsuitableError as refusal:
@@ -83,28 +70,23 @@ def read_database(database: Database, options: ColumnOptions) -> Reading:
     return outcome
 
 
-def _read(sample: Table, options: ColumnOptions, others: Others, *, bare: bool) -> Reading:
+def _read(sample: Table, options: ColumnOptions, others: Others) -> Reading:
     table, reasons = sample, []
     if deletion := layouts.find_deletion(table, table.find(options.label or "")):
         table = table.sampled(condition=deletion.kept_sql)
         reasons.append(f"leaves out the rows that {deletion.column.name} marks as gone")
     if class_rows := layouts.find_class_rows(table, table.find(options.score or "")):
-        table, options = layouts.with_class_columns(table, class_rows), replace(options, score=None)
+        table, options = layouts.with_class_columns(table, class_rows), options._replace(score=None)
         reasons.append(f"makes one row of those that {class_rows.classes.name} gives each class")
-    reading = assign(table, options, others, bare=bare)
+    reading = assign(table, options, others)
     ids, groups = ([*filter(None, (sample.find(each.name) for each in own))] for own in (reading.ids, reading.groups))
     # In a log, a deleted prediction's earlier rows stay unmarked. The first rows of a loader's table may not show it.
     if deletion and deletion.is_event is not False and ids and not class_rows:
         unseen = not sample.whole and naming.is_loaders(deletion.column.name)
         if deletion.is_event or unseen or identity.repeats(ids, groups):
             table = sample.sampled(condition=deletion.other_rows_sql(sample, ids))
-            reading = assign(table, replace(options, id=tuple(each.name for each in ids)), others, bare=bare)
-    return replace(reading, reasons=(*reasons, *reading.reasons))
-
-
-def _without_idle_ids(reading: Reading, options: ColumnOptions) -> Reading:
-    needed = options.id or reading.join or (reading.ids and _ids_repeat(reading))
-    return reading if needed else replace(reading, ids=[])
+            reading = assign(table, options._replace(id=tuple(each.name for each in ids)), others)
+    return reading._replace(reasons=(*reasons, *reading.reasons))
 
 
 def _ids_repeat(reading: Reading) -> bool:

@@ -82,8 +82,8 @@ def repeats(ids: Sequence[Values], groups: Sequence[Values]) -> bool:
     return count_predictions(ids, groups) < int(ids[0].present.sum())
 
 
-def stand_in_ids(columns: Sequence[Values], time: Values, score: Values) -> list[Values]:
-    """The time, the score, and whichever columns then tell the most rows apart."""
+def stand_in_ids(columns: Sequence[Values], score: Values, time: Values, groups: Sequence[Values]) -> list[Values]:
+    """The time, the score, and whichever columns then tell the rows apart. Empty if none do."""
     rows, chosen = len(time.present), [time, score]
     filled = [values for values in columns if values.present.all()]
     while (ids := count_distinct(chosen)) < rows and len(chosen) < MAX_ID_COLUMNS - 1:
@@ -91,7 +91,7 @@ def stand_in_ids(columns: Sequence[Values], time: Values, score: Values) -> list
         if not any(gains.values()):
             break
         chosen.append(max(gains, key=gains.__getitem__))
-    return chosen
+    return [] if repeats(chosen, groups) else chosen
 
 
 def _is_key(key: Sequence[Values], marks: Sequence[Values], groups: Sequence[Values], slack: float) -> bool:

@@ -25,8 +25,8 @@ def possible_labels(columns: Sequence[Values], output: Output) -> list[Values]:
         for each in columns
         if not (naming.says(each.name, naming.NO_LABEL) or naming.is_loaders(each.name))
         and each.distinct_count <= len(each.categories) + 10
-        and not (each.fractional and len(evidence.decided(each)) > 3)
-        and (_is_named(each, output) or len(evidence.decided(each)) == 2 or output.is_for(each))
+        and not (each.fractional and len(each.classes) > 3)
+        and (_is_named(each, output) or len(each.classes) == 2 or output.is_for(each))
     ]
 
 
@@ -50,7 +50,8 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
         rivals = [each for each in outcomes if doubted and each in predicted and not _is_nearly_cut(each, output)]
         return left + rivals
     sure = [each for each in candidates if _is_outcome(each, output)]
-    flags = [each for each in predicted if _is_flag(each) or _is_named(each, output)]
+    # A value such as "male" is not an outcome just because the model leans on it.
+    flags = [each for each in predicted if evidence.are_usual(each.classes) or _is_named(each, output)]
     signs = {
         each: (each in sure, each in outcomes or output.is_for(each), each in predicted, _is_hinted(each, output))
         for each in candidates
@@ -105,7 +106,7 @@ def rival_scores(output: Output, label: Values, columns: Sequence[Values]) -> li
 
 def is_own_cut(label: Values, output: Output) -> bool:
     """Whether it follows from the scores, in too many rows for that to be a good model's doing."""
-    return int(label.among(evidence.decided(label)[1:]).sum()) >= _ENOUGH_OF_A_CLASS and is_cut(label, output)
+    return int(label.among(label.classes[1:]).sum()) >= _ENOUGH_OF_A_CLASS and is_cut(label, output)
 
 
 def _is_named(values: Values, output: Output) -> bool:
@@ -140,14 +141,9 @@ def _fits(label: Values, output: Output) -> bool:
     return False
 
 
-def _is_flag(values: Values) -> bool:
-    """A value such as "male" is not an outcome just because the model leans on it."""
-    return None not in map(evidence.usual_class, evidence.decided(values))
-
-
 def _has_sides(values: Values) -> bool:
     """As paid and defaulted are."""
-    return {naming.polarity(each) for each in evidence.decided(values) if evidence.usual_class(each) is None} == {1, -1}
+    return {naming.polarity(each) for each in values.classes if evidence.usual_class(each) is None} == {1, -1}
 
 
 def is_cut(label: Values, output: Output) -> bool:
@@ -155,7 +151,7 @@ def is_cut(label: Values, output: Output) -> bool:
         return any(evidence.is_cut(*each) for each in _contrasts(label, output)[:1])
     shares = np.array([values.numbers for values in output.columns])
     tops = shares == shares.max(axis=0)
-    return all(tops[:, label.among([each])].all(axis=1).any() for each in evidence.decided(label))
+    return all(tops[:, label.among([each])].all(axis=1).any() for each in label.classes)
 
 
 def _is_nearly_cut(label: Values, output: Output) -> bool:
@@ -164,6 +160,6 @@ def _is_nearly_cut(label: Values, output: Output) -> bool:
 
 def _contrasts(label: Values, output: Output) -> list[tuple[Floats, Mask, Mask]]:
     """Each score, with the rows of the commonest class and those of the others."""
-    labels = evidence.decided(label)
+    labels = label.classes
     sides = label.among(labels[:1]), label.among(labels[1:])
     return [(values.numbers, *sides) for values in output.columns] if len(labels) > 1 else []

@@ -53,7 +53,7 @@ def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None
         # `app_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
         of_row = not naming.subject(name, naming.TIME | _GONE | {"row", "record", "soft", "marked", "ind"})
         says_gone = naming.says(name, _GONE | {"removed"}) if own else of_row and naming.says(name, _GONE)
-        is_flag = values.distinct_count <= 2 and None not in map(evidence.usual_class, seen)
+        is_flag = values.distinct_count <= 2 and evidence.are_usual(seen)
         if says_gone and (is_flag or timing.holds_times(values)):
             live = [each for each in values.categories if evidence.usual_class(each) == NEGATIVE]
             if (kept := table.among_sql(values, ["", *live])) == "1 = 0":

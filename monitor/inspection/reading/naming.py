@@ -43,9 +43,6 @@ PREDICTIONS_TABLE = PREDICTED | _set("scores scored inferences inference payload
 COPIED_TABLE = _set("old backup bak tmp")
 LABELS_TABLE = LABEL | _set("outcomes feedback chargebacks conversions clicks")
 
-UNDECIDED = frozenset(["na", "n/a", "nan", "null", "none", "\\n", "?", "-", "unknown", "pending", "unlabeled", "tbd"])
-"""Labels that stand for the lack of one."""
-
 _POSITIVE = _set(
     "positive pos fraud fraudulent spam bad poor default defaulted churn churned malicious abuse anomaly abnormal "
     "malignant clicked click converted chargeback event"

@@ -1,7 +1,6 @@
 """How a table is read, and the settings that say so."""
 
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from monitor.inspection.reading.classes import Classes
 from monitor.inspection.reading.joins import Join
@@ -10,8 +9,7 @@ from monitor.inspection.sample import Values
 from monitor.source.files.sql import quoted
 
 
-@dataclass(frozen=True)
-class Reading:
+class Reading(NamedTuple):
     table: Table
     classes: Classes
     label: Values

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 from monitor.inspection.reading import confidence, evidence, identity, labels, naming, timing
 from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
@@ -11,16 +10,15 @@ from monitor.inspection.reading.joins import Join, find_join
 from monitor.inspection.reading.reading import Reading
 from monitor.inspection.reading.scores import Output, find_output, output_with
 from monitor.inspection.reading.tables import Table
-from monitor.inspection.sample import Values, count_distinct
+from monitor.inspection.sample import Values
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import Relation
 
-Others = Callable[[], Sequence[Relation]]
+Others = Callable[[], Sequence[Relation]] | None
+"""The tables that could hold the labels. Files have none, and need neither an id nor a time."""
 
-_TWIN_NUMBER = "aucmon_twin"
 
-
-def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare: bool = False) -> Reading:
+def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     """For a table with a row for each prediction, or for each change of one."""
     segments = [table.named(name, "segment") for name in options.segment]
     ids = [table.named(name, "id") for name in options.id]
@@ -34,12 +32,12 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
 
     score = table.named(options.score, "score") if options.score else None
     output = output_with(score, free) if score else find_output(table.name, free)
-    time = _find_time(table, options, times, free, bare=bare)
+    time = _find_time(table, options, times, free, optional=not others)
     free = _without(free, *output.columns, time, label)
 
     def join_for(wanted: str | None) -> Join | None:
         keys = ids or identity.possible_ids(table.name, free, output.columns[-1], time, groups)
-        return find_join(table, keys, output, others(), wanted, for_each) if keys and len(ids) < 2 else None
+        return find_join(table, keys, output, others(), wanted, for_each) if others and keys and len(ids) < 2 else None
 
     if not options.label:
         label, join = _find_label(table, _without(free, *segments, *ids), output, time, join_for)
@@ -48,9 +46,9 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
         label = join.truth if join else table.named(options.label, "label")
     if prediction := confidence.find_prediction(free := _without(free, label), output, label):
         table, positive = confidence.with_probability(table, output, prediction, label, options.positive)
-        settled = replace(options, score=confidence.PROBABILITY, label=(join or label).name, positive=positive)
+        settled = options._replace(score=confidence.PROBABILITY, label=(join or label).name, positive=positive)
         reason = f"{output.name} is the confidence in {prediction.name}, whichever class that is"
-        return replace(assign(table, settled, others, bare=bare), reasons=(reason,))
+        return assign(table, settled, others)._replace(reasons=(reason,))
     if not score and confidence.seems_confidence(output):
         cause = f"{output.name} is never under one half, as if it were the confidence in a class that no column holds"
         raise DoubtError(cause, "score", [output.name])
@@ -65,12 +63,12 @@ def assign(table: Table, options: ColumnOptions, others: Others = list, *, bare:
     later = _without(times, time)
     labeled_at = join.labeled_at if join else timing.find_labeled_at(later, label)
     updated_at = timing.find_updated_at(_without(later, labeled_at))
-    reading = Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
-    if ids or join:
-        return replace(reading, ids=[join.own_id] if join else ids)
     # A column that spells the label another way changes with it.
-    steady = [each for each in free if not evidence.mirrors(each, label)]
-    return _with_ids(reading, options, steady, output.columns[-1], bare=bare)
+    steady, marks = [each for each in free if not evidence.mirrors(each, label)], output.columns[-1]
+    ids = [join.own_id] if join else ids or identity.find_ids(table.name, steady, marks, time, groups)
+    if time and others and not ids:
+        ids = identity.stand_in_ids(steady, marks, time, groups)
+    return Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
 
 
 def find_groups(table: Table, columns: Sequence[Values]) -> tuple[Values | None, Values | None]:
@@ -98,14 +96,14 @@ def _holds_releases(values: Values) -> bool:
 
 
 def _find_time(
-    table: Table, options: ColumnOptions, times: Sequence[Values], others: Sequence[Values], *, bare: bool
+    table: Table, options: ColumnOptions, times: Sequence[Values], others: Sequence[Values], *, optional: bool
 ) -> Values | None:
     if options.time:
-        if (time := table.named(options.time, "time")) not in times and not (timing.instants(time) > UNREADABLE).any():
+        if (time := table.named(options.time, "time")) not in times and not (time.instants() > UNREADABLE).any():
             timing.refuse_ambiguous_dates([time])
             raise UnsuitableError(f"{time.name} holds no times: they are timestamps, ISO 8601 text or epoch numbers")
         return time
-    if (found := timing.find_predicted_at(times, others)) or bare:
+    if (found := timing.find_predicted_at(times, others)) or optional:
         return found
     if times:
         raise DoubtError(f"no time in {table.name} seems to be the prediction's", "time", times)
@@ -128,7 +126,7 @@ def _find_label(
     if (not named or confidence.could_be_confidence(output)) and (join := join_for(None)):
         return join.truth, join
     if left:
-        late = [each for each in left if time and labels.comes_late(each, timing.instants(time))]
+        late = [each for each in left if time and labels.comes_late(each, time.instants())]
         label = the_one(late or left, f"several columns of {table.name} could be the label", "label")
         if late or labels.is_no_feature(label, output):
             return label, None
@@ -143,21 +141,6 @@ def _find_label(
         f"{table.name} has no column that looks like a label, and no other table holds labels for its ids: name it "
         "with --label, as COLUMN or TABLE.COLUMN, or write the config by hand"
     )
-
-
-def _with_ids(
-    reading: Reading, options: ColumnOptions, steady: Sequence[Values], score: Values, *, bare: bool
-) -> Reading:
-    table, time = reading.table, reading.predicted_at
-    ids = identity.find_ids(table.name, steady, score, time, reading.groups)
-    if bare or time is None:
-        return replace(reading, ids=ids)
-    if ids or count_distinct([*(ids := identity.stand_in_ids(steady, time, score)), *reading.groups]) == table.rows:
-        return replace(reading, ids=ids)
-    alike = ", ".join(map(table.sql, ids))
-    table = table.sampled({_TWIN_NUMBER: f"row_number() OVER (PARTITION BY {alike} ORDER BY {table.sql(time)})"})
-    numbered = replace(options, id=(*(each.name for each in ids), _TWIN_NUMBER))
-    return replace(assign(table, numbered), reasons=("numbers the rows that are alike; an id column is faster",))
 
 
 def _without(columns: Sequence[Values], *taken: Values | None) -> list[Values]:

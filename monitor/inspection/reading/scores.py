@@ -1,8 +1,8 @@
 """Finds the model's output: one column, or one for each class."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import accumulate, takewhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,8 +14,7 @@ from monitor.settings.columns import MAX_CLASSES
 _NUMERIC_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(NamedTuple):
     columns: tuple[Values, ...]
 
     @property
@@ -43,7 +42,7 @@ class Output:
 
     def is_for(self, label: Values) -> bool:
         """Whether each of its values has a column that is named after it."""
-        return len(labels := evidence.decided(label)) > 1 and all(map(self.column_of, labels))
+        return len(labels := label.classes) > 1 and all(map(self.column_of, labels))
 
 
 def is_numeric(values: Values) -> bool:
@@ -67,7 +66,7 @@ def find_output(table: str, columns: Sequence[Values]) -> Output:
     """The AUC plays no part, since a feature or a leak may well beat the model."""
     numbers, sets = _numbers(columns), list(_class_sets(columns))
     alone = [each for each in numbers if is_named_as_score(each.name) and all(each not in of.columns for of in sets)]
-    flags = [each for each in columns if len(evidence.decided(each)) == 2 and not naming.says(each.name, naming.OUTPUT)]
+    flags = [each for each in columns if len(each.classes) == 2 and not naming.says(each.name, naming.OUTPUT)]
     outcomes = [values for values in columns if naming.says(values.name, naming.OUTCOME) and values.categories]
     spoken_of = [table, *(text for each in outcomes if not is_numeric(each) for text in each.categories)]
     spoken_of += [values.name for values in outcomes if not naming.says(values.name, naming.OUTPUT)]
@@ -137,11 +136,11 @@ def _class_sets(columns: Sequence[Values]) -> Iterator[Output]:
     """Columns that sum to one and are named as scores or after a column's values, or that are named as both."""
     numbers, taken = _numbers(columns), set[Values]()
     named = [each for each in numbers if is_named_as_score(each.name) or "response" in each.name]
-    labels = [each for each in columns if not each.fractional and 1 < len(evidence.decided(each)) <= MAX_CLASSES]
+    labels = [each for each in columns if not each.fractional and 1 < len(each.classes) <= MAX_CLASSES]
     found = [*_summing_to_one(named), *(run for run in _summing_to_one(numbers) if any(map(run.is_for, labels)))]
     # Scores of one class against the rest need not sum to one.
     of_class = {tuple(word for word in naming.words(each.name) if word not in naming.OUTPUT): each for each in named}
-    for classes in map(evidence.decided, labels):
+    for classes in (each.classes for each in labels):
         own = {of_class.get(tuple(naming.words(each))) for each in classes} - {None}
         if len(own) == len(classes) > 2:
             found.append(Output(tuple(each for each in named if each in own)))

@@ -1,7 +1,7 @@
 """Which tables a database has, and a sample of one whose cost does not depend on its size."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -37,6 +37,7 @@ class Table:
 
     database: Database
     backend: str
+    quote: Callable[[str], str]
     name_parts: tuple[str, ...]
     base: Relation
     query: str | None = None
@@ -98,10 +99,6 @@ class Table:
             return values
         raise DoubtError(f"{self.name} has no column {name}", option, (values.name for values in self.columns))
 
-    def quote(self, name: str) -> str:
-        with self.database.session() as session:
-            return session.dialect.quote(name)
-
     def sql(self, values: Values) -> str:
         return self.added.get(values.name, values.column.sql)
 
@@ -139,7 +136,7 @@ def sample_table(database: Database, relation: Relation, name: tuple[str, ...] =
         if own or not 0 < len(values.name) <= MAX_TEXT - 2 or any(len(text) > MAX_TEXT for text in texts):
             left_out.add(values.name)
         fields |= own
-    plain = Table(database, backend, name, relation, query, left_out=left_out)
+    plain = Table(database, backend, session.dialect.quote, name, relation, query, left_out=left_out)
     taken = {column.name.casefold() for column in relation.columns}
     if fields := {name: sql for name, sql in fields.items() if name.casefold() not in taken}:
         with suppress(SourceError):  # JSON that the database cannot parse must not keep the other columns from use

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from zoneinfo import ZoneInfo
 
 import numpy as np
 
-from monitor.arrays import Ints
 from monitor.inspection.reading import naming
 from monitor.inspection.reading.choice import UnsuitableError, listed, the_one, unbeaten
 from monitor.inspection.sample import Values
@@ -14,13 +12,8 @@ from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import TIME_KINDS
 from monitor.times import DAY, HOUR
 
-UTC = ZoneInfo("UTC")
 _UNREADABLE_SHARE = 0.2
 _PLAIN = naming.TIME | naming.OF_AN_EVENT | naming.OF_PREDICTING
-
-
-def instants(values: Values) -> Ints:
-    return values.instants(UTC)
 
 
 def holds_times(values: Values) -> bool:
@@ -33,7 +26,7 @@ def holds_times(values: Values) -> bool:
     named = naming.says(name, naming.TIME) or naming.says_only(name, naming.OF_AN_EVENT | naming.OF_CHANGING)
     if (values.numbers > 0).any() and not named:
         return False
-    times = instants(values)
+    times = values.instants()
     return bool((times > UNREADABLE).any() and (times == UNREADABLE).sum() <= _UNREADABLE_SHARE * values.present.sum())
 
 
@@ -76,7 +69,7 @@ def is_loaders(time: Values, times: Sequence[Values]) -> bool:
 
 
 def _reach(values: Values) -> int:
-    times = instants(values)
+    times = values.instants()
     return int(np.ptp(times[times > UNREADABLE])) if (times > UNREADABLE).any() else 0
 
 
@@ -87,7 +80,7 @@ def _is_coarser(one: Values, other: Values) -> bool:
 
 
 def _gap(one: Values, other: Values, quantile: float) -> float:
-    gaps = np.abs(instants(one).astype(float) - instants(other))
+    gaps = np.abs(one.instants().astype(float) - other.instants())
     return float(np.quantile(gaps, quantile)) if len(gaps) else 0
 
 

@@ -15,7 +15,7 @@ from monitor.export.page import documents
 from monitor.export.page.documents import Documents
 from monitor.export.report.document import model_report
 from monitor.export.report.terminal import Terminal
-from monitor.inspection.explain import reading
+from monitor.inspection.explain import sampling
 from monitor.inspection.explain.models import Choice, explain_model
 from monitor.runner.loading import LoadedModel
 from monitor.sync.base import Traffic
@@ -72,8 +72,8 @@ def test_many_classes(site):
 
 
 def test_a_label_table_and_a_bounded_sample(site, monkeypatch):
-    monkeypatch.setattr(reading, "_ENOUGH_LABELS", 600)
-    monkeypatch.setattr(reading, "_ROWS_OF_A_LABEL", 600)
+    monkeypatch.setattr(sampling, "_ENOUGH_LABELS", 600)
+    monkeypatch.setattr(sampling, "_ROWS_OF_A_LABEL", 600)
     labels = fill(site, {"label": None, "labeled_at": None})
     table = site.new_table(id=sa.BigInteger, label=sa.Integer, labeled_at=TIME)
     rows = enumerate(zip(labels.tolist(), AGE, strict=True), 1)

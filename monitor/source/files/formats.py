@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from monitor.errors import SourceError
 from monitor.source.files.listing import database_in
 from monitor.source.files.spellings import ANY, Spelling, fitting
-from monitor.source.files.sql import literal, literals, quoted, struct
+from monitor.source.files.sql import literal, literals, quoted, struct, trimmed
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -99,7 +99,7 @@ def _delimited(connection: "DuckDBPyConnection", path: str, unpacking: str) -> C
     options += f", skip = {titles}, delim = '{delimiter}', quote = '\"', escape = '{escape}'"
     options += ", hive_types_autocast = false"
     # The header is left out by what it holds, since files that were joined end to end have it more than once.
-    condition = " AND ".join(f"NOT ({_holding(names, row)})" for row in (header, [""] * len(header)))
+    skipped = " ".join(f"WHEN {_holding(names, row)} THEN false" for row in (header, [""] * len(header)))
 
     def contents(reader: Reader) -> Contents:
         columns = tuple(each for each in _columns(connection, reader, path) if each[0] != _SPARE)
@@ -109,13 +109,14 @@ def _delimited(connection: "DuckDBPyConnection", path: str, unpacking: str) -> C
     # The lenient parser takes short rows and any mix of line ends. It would also cut a long row short, and run an
     # unclosed quote on over the next rows. So a spare cell or a line break leaves the file to the strict one.
     lenient = f"{options}, columns = {_texts([*names, _SPARE])}, {_LENIENT}"
-    is_plain = f"{_SPARE} IS NULL AND NOT regexp_matches(concat({', '.join(map(quoted, names))}), '[\\r\\n]')"
+    breaks = " OR ".join(f"contains({quoted(name)}, chr({code}))" for name in names for code in b"\r\n")
+    refused = f"WHEN {_SPARE} IS NOT NULL OR {breaks} THEN error('a row is not one line')"
     try:
-        return contents(Reader("read_csv", lenient, f"if({is_plain}, {condition}, error('a row is not one line'))"))
+        return contents(Reader("read_csv", lenient, f"CASE {refused} {skipped} ELSE true END"))
     except duckdb.InterruptException:
         raise
     except duckdb.Error:
-        return contents(Reader("read_csv", f"{options}, columns = {_texts(names)}", condition))
+        return contents(Reader("read_csv", f"{options}, columns = {_texts(names)}", f"CASE {skipped} ELSE true END"))
 
 
 def _texts(names: Sequence[str]) -> str:
@@ -124,19 +125,22 @@ def _texts(names: Sequence[str]) -> str:
 
 def _holding(names: Sequence[str], row: Sequence[str]) -> str:
     cells = zip(names, row, strict=True)
-    return " AND ".join(f"coalesce(trim({quoted(name)}, ' '), '') = {literal(cell)}" for name, cell in cells)
+    return " AND ".join(
+        f"coalesce({trimmed(quoted(name), any_space=False)}, '') = {literal(cell)}" for name, cell in cells
+    )
 
 
 def _spellings(connection: "DuckDBPyConnection", rows: str, names: list[str], delimiter: str) -> dict[str, Spelling]:
-    """The first rows show which columns are plain text, and need no further look."""
-    spellings = dict.fromkeys(names, ANY)
+    """The first rows show which columns are plain text, and need no further look. Every row is still parsed."""
+    spellings, fits = dict.fromkeys(names, ANY), fitting("cell", commas_are_decimal=delimiter == ";")
     for part in (f"{rows} LIMIT {_HEAD_ROWS}", rows):
-        names = [name for name, fits in spellings.items() if fits]
-        figures = ["count(*)", *(fitting(quoted(name), commas_are_decimal=delimiter == ";") for name in names)]
-        [(found_rows, *found)] = connection.execute(f"SELECT {', '.join(figures)} FROM ({part})").fetchall()
-        if found_rows:
-            spellings |= dict(zip(names, map(Spelling, found), strict=True))
-        if found_rows < _HEAD_ROWS:
+        names = [name for name in names if spellings[name]] or names[:1]
+        # The columns are stacked, since the test takes long to plan.
+        stacked = f"SELECT unnest([{', '.join(map(quoted, names))}]), unnest({[*range(len(names))]}) FROM ({part})"
+        cells = f"SELECT {trimmed('raw')} AS cell, place FROM ({stacked}) stacked(raw, place)"
+        found = connection.execute(f"SELECT place, {fits}, count(*) FROM ({cells}) GROUP BY place").fetchall()
+        spellings |= {names[place]: Spelling(own) for place, own, _ in found}
+        if not found or found[0][2] < _HEAD_ROWS:
             break
     return spellings
 

@@ -7,7 +7,7 @@ Otherwise it stays text, so nothing is rounded, emptied or guessed.
 from enum import IntFlag, auto
 from itertools import product
 
-from monitor.source.files.sql import literal, literals
+from monitor.source.files.sql import literal, literals, trimmed
 
 
 class Spelling(IntFlag):
@@ -37,9 +37,9 @@ _DAYS = {
 }
 
 
-def fitting(column: str, *, commas_are_decimal: bool) -> str:
-    """An aggregate: the spellings that fit all of a column's values."""
-    text, numbers = f"trim({column})", Spelling.PLAIN | Spelling.GROUPED | Spelling.COMMA
+def fitting(text: str, *, commas_are_decimal: bool) -> str:
+    """An aggregate: the spellings that fit all of a column's trimmed values."""
+    numbers = Spelling.PLAIN | Spelling.GROUPED | Spelling.COMMA
 
     def like(pattern: str) -> str:
         return f"regexp_full_match({text}, {literal(pattern)})"
@@ -48,7 +48,7 @@ def fitting(column: str, *, commas_are_decimal: bool) -> str:
         return " + ".join(f"if({_as_date(text, each)} IS NULL, 0, {each:d})" for each in spellings)
 
     cases: dict[str, Spelling | str] = {
-        f"{column} IS NULL OR {text} IN ({_BLANKS})": ANY,
+        f"{text} IS NULL OR {text} IN ({_BLANKS})": ANY,
         like(r"0|-?[1-9]\d{0,14}"): Spelling.WHOLE | numbers,
         like(r"-?[1-9]\d{0,2}\.\d{3}"): numbers,
         like(rf"{_UNITS}(\.\d*)?{_EXPONENT}|-?(?i:inf|infinity)"): Spelling.PLAIN | Spelling.GROUPED,
@@ -65,7 +65,7 @@ def fitting(column: str, *, commas_are_decimal: bool) -> str:
 
 
 def converted(column: str, fits: Spelling) -> str:
-    text = f"nullif(trim({column}), '')"
+    text = f"nullif({trimmed(column)}, '')"
     if fits == ANY:
         return text
     if Spelling.WHOLE in fits:

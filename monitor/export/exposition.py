@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 from monitor.evaluate.figure_spec import Figure, On
 from monitor.evaluate.figures import figures_on
 from monitor.evaluate.snapshot import Findings, Snapshot
-from monitor.export.metrics import ALERT_METRICS, METRICS, PREFIX, Metric, Process
-from monitor.export.samples import Block, Lines, figure_blocks, health_lines, process_lines
+from monitor.export.metrics import ALERT_METRICS, METRICS, PREFIX, PROCESS_METRICS, Metric, Process
+from monitor.export.samples import Block, Lines, figure_blocks, health_lines, read
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -50,7 +50,7 @@ class Exposition:
         for name in self._rendered.keys() - {snapshot.name for snapshot in snapshots}:
             self._rendered.pop(name, None)
         # Health changes between polls, as a load goes on.
-        health = map(_in_order, [process_lines(process), *map(health_lines, snapshots)])
+        health = map(_in_order, [read(PROCESS_METRICS, process), *map(health_lines, snapshots)])
         pieces: list[bytes] = []
         for header, *texts in zip(_HEADERS, *health, *chain(*map(self.prepare, snapshots)), strict=True):
             if any(texts):

@@ -20,7 +20,7 @@ from monitor.evaluate.figures import figures_on
 from monitor.evaluate.snapshot import BASELINE, AlertId, AlertStatus, Findings, Part, Snapshot, WindowFigures
 from monitor.evaluate.windows.segments import OTHER
 from monitor.export import metrics
-from monitor.export.metrics import PREFIX, Metric, Process, Subject
+from monitor.export.metrics import PREFIX, Metric, Subject
 from monitor.settings.spec import ModelSpec
 
 Lines: TypeAlias = dict[str, bytes]
@@ -43,13 +43,9 @@ class Block(NamedTuple):
     arguments: tuple[object, ...]
 
 
-def process_lines(process: Process) -> Lines:
-    return _read(metrics.PROCESS_METRICS, process)
-
-
 def health_lines(snapshot: Snapshot) -> Lines:
-    info = _read([metrics.MODEL_INFO], snapshot, ("model", snapshot.name), *snapshot.model.alert_labels.items())
-    return info | _read(metrics.HEALTH_METRICS, snapshot.health, ("model", snapshot.name))
+    info = read([metrics.MODEL_INFO], snapshot, ("model", snapshot.name), *snapshot.model.alert_labels.items())
+    return info | read(metrics.HEALTH_METRICS, snapshot.health, ("model", snapshot.name))
 
 
 def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
@@ -70,26 +66,25 @@ def figure_blocks(snapshot: Snapshot) -> dict[tuple[str, ...], Block]:
     return blocks
 
 
-def _read(table: Iterable[Metric[Subject]], subject: Subject, *labels: tuple[str, str]) -> Lines:
+def read(table: Iterable[Metric[Subject]], subject: Subject, *labels: tuple[str, str]) -> Lines:
     lines, shared = {}, _shared(labels)
     for metric in table:
-        found = metric.read(subject)
-        if isinstance(found, int | float):
-            lines[metric.name] = _line(metric.name, shared, found)
-        else:
+        if isinstance(found := metric.read(subject), Iterable):
             each = ((_shared((*labels, *zip(metric.labels, own, strict=True))), value) for own, value in found)
             lines[metric.name] = b"".join([_line(metric.name, *sample) for sample in each])
+        else:
+            lines[metric.name] = _line(metric.name, shared, found)
     return lines
 
 
 def _model_lines(snapshot: Snapshot, findings: Findings) -> Lines:
     model = "model", snapshot.name
-    each = [_read(metrics.MESSAGE_METRICS, snapshot, model), _read(metrics.LEDGER_METRICS, findings, model)]
+    each = [read(metrics.MESSAGE_METRICS, snapshot, model), read(metrics.LEDGER_METRICS, findings, model)]
     for version in findings.versions:
         labels = model, ("model_version", version.name)
-        each.append(_read(metrics.VERSION_METRICS, version, *labels))
+        each.append(read(metrics.VERSION_METRICS, version, *labels))
         for window, explanation in version.explanations.items():
-            each.append(_read(metrics.CHANGE_METRICS, explanation, *labels, ("window", window)))
+            each.append(read(metrics.CHANGE_METRICS, explanation, *labels, ("window", window)))
         if version.baseline is None:
             given, written = snapshot.model.baseline, _shared((*labels, ("window", BASELINE)))
             each.append({name: _line(name, written, getattr(given, name) or nan) for name in _GIVEN})
@@ -157,7 +152,7 @@ def _window_lines(
     }
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=64)
 def _plan(
     figures: tuple[Figure, ...],
     label_values: tuple[tuple[str | None, ...], ...],

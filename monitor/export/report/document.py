@@ -42,7 +42,7 @@ def in_order(report: Json) -> Json:
     for model in report["models"]:
         wholes = (cohort for cohort in model["cohorts"] or () if cohort["name"] == WHOLE)
         whole = max(wholes, key=lambda cohort: cohort["predictions"], default=None)
-        of_period = whole and {"window": whole, "baseline_auc": whole["baseline_auc"]}
+        of_period = whole and {"version": whole["version"], "window": whole, "baseline_auc": whole["baseline_auc"]}
         models.append(model if model["cohorts"] is None else model | {"headline": of_period})
     return report | {"models": worst_first(models)}
 

@@ -8,9 +8,6 @@ const cohortUnit = () => (Number.isInteger(report.by) ? `run of ${amount(report.
 /** Each version's cohort of the whole period. */
 const wholes = (model) => model.cohorts.filter(({ name }) => name === WHOLE);
 
-/** The version with the most predictions is shown first. */
-const mainWhole = (model) => wholes(model).reduce((best, each) => (each.predictions < best.predictions ? best : each));
-
 /** From the first day that has predictions to the last, with the years, since a report is kept. */
 function periodText(cohorts) {
   if (!cohorts[0].from) return "all rows";
@@ -70,7 +67,7 @@ function cohortsCard(model, title, [whole, ...periods]) {
 
 /** Tables are given for every version, so that paper has them all; charts for the one that is chosen. */
 function periodBody(model, choice, choose) {
-  const whole = wholes(model).find(({ version }) => version === choice.version) ?? mainWhole(model);
+  const whole = wholes(model).find(({ version }) => version === choice.version) ?? model.headline.window;
   const asWindow = overPeriod(model);
   const version = asWindow.versions.find(({ name }) => name === whole.version);
   const scores = whole.details.find((each) => each.class === choice.class) ?? whole.details[0];

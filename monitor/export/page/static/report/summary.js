@@ -1,18 +1,7 @@
 // What a reviewer reads first: each model in a few lines, and where the rest is.
 
-/** The figures that stand for a model: the period's if one was asked for, else those of the window shown first. */
-function headline(model) {
-  if (model.cohorts) {
-    const whole = model.cohorts.length > 0 && mainWhole(model);
-    return whole && { figures: whole, version: whole.version, baselineAuc: whole.baseline_auc };
-  }
-  const version = model.versions.find(({ name }) => name === model.shown_first?.version);
-  const figures = version?.windows.find(({ name }) => name === model.shown_first.window);
-  return version && { figures, version: version.name, baselineAuc: version.baseline?.auc };
-}
-
 function summaryLines(model) {
-  const { figures, version, baselineAuc } = headline(model) || {};
+  const { window: figures, version, baseline_auc: baselineAuc } = model.headline ?? {};
   if (!figures) return [model.cohorts ? "There are no predictions in this period." : "There are no figures."];
   const lowest = (rows) => rows.filter((row) => row.enough_labels && row.auc != null).sort((a, b) => a.auc - b.auc);
   const cohorts = lowest((model.cohorts ?? []).filter((each) => each.version === version && each.name !== WHOLE));

@@ -220,6 +220,16 @@ BINARY = {
     "an event that is as common as the score says": one(_UNLABELED | {"owns_home": COIN, "survived": LABEL}),
     "an earlier outcome": one(_UNLABELED | {"had_chargeback": LEANED_ON, "repaid": LABEL}),
     "a risk score beside a weaker share": one(KEYS | {"risk_score": SCORE, "usage": WEAK**0.5, "label": LABEL}),
+    "a feature as high as the outcome is common": one(
+        KEYS | {"risk_score": SCORE, "usage": 0.7 * WEAK, "label": LABEL}
+    ),
+    "a feature that is named as an event": one(KEYS | {"pd": SCORE, "employed": LEANED_ON, "default": LABEL}),
+    "users' actions that were scored": one(PLAIN | {"action": np.take(["insert", "delete"], GONE)}),
+    "both classes in order of rank": one(
+        KEYS
+        | {"label": WORDS[LABEL], "class_1": WORDS[SAID], "score_1": CONFIDENCE}
+        | {"class_2": WORDS[1 - SAID], "score_2": 1 - CONFIDENCE}
+    ),
     "a leak beside a plain score": one(PLAIN | {"usage": (LABEL + 2 * NOISE) / 3}),
     "a feature named like a label": one(KEYS | {"target_market": COIN, "score": SCORE, "converted": LABEL}),
     "a list of two inside JSON": one(
@@ -315,6 +325,8 @@ DELETED = {
     "a stream of changes": one(with_deletes(_SPOILED, **{"METADATA$ACTION": ("INSERT", "DELETE")})),
     "a mark as a letter": one(_SPOILED | {"DELETE_IND": np.take(["N", "Y"], GONE)}),
     "a log of numbered operations": one(with_deletes(_SPOILED, **{"__$operation": (2, 1)})),
+    "a log of operations of any name": one(with_deletes(_SPOILED, eventName=("INSERT", "REMOVE"))),
+    "a loader's status": one(_SPOILED | {"_row_status": np.take(["ACTIVE", "DELETED"], GONE)}),
     "a log of operations in two words": one(with_deletes(_SPOILED, change_type=("UPDATE-INSERT", "DELETE"))),
     "a log of operations": one(with_deletes(_SPOILED, __op=("c", "d"))),
     "a log with a flag": one(with_deletes(_SPOILED, __deleted=("false", "true"))),

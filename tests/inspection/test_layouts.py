@@ -123,6 +123,13 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             for name in ("has_loan", "is_default", "fraud_on_file", "married")
         ),
         (KEYS | {"score": SCORE, "relapse": LABEL}, "label", ["relapse"], "relapse"),
+        (KEYS | {"is_fraud": LABEL, "p_legit": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
+        (
+            KEYS | {"score": SCORE, "result": (logs.SAID == LABEL) * 1, "churn_30d": LABEL},
+            "label",
+            ["result", "churn_30d"],
+            "churn_30d",
+        ),
         (KEYS | {"label": LABEL, "proba_0": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
         (
             KEYS | {"score": SCORE, "has_car": (SCORE + NOISE > 1) * 1, "gekauft": np.take(["nein", "ja"], LABEL)},
@@ -163,6 +170,25 @@ def test_two_tables_of_labels_are_a_doubt(desk):
         (
             {"t": KEYS | {"score": SCORE, "user_id": ID}, "users": {"user_id": ID, "fraud_on_file": LEANED_ON}},
             "no other table",
+        ),
+        (
+            logs.one(KEYS | {"label": LABEL, "predicted": logs.SAID, "log_prob": np.log(logs.CONFIDENCE)}),
+            "is no probability",
+        ),
+        (
+            logs.one(PLAIN | {"score": [f"{each:.2%}" for each in SCORE], "credit_score": 500 * NOISE}),
+            "does not hold numbers",
+        ),
+        (
+            logs.one(KEYS | {"label": logs.KIND} | {f"prob_{k}": np.sort(logs.SHARES)[:, 2 - k] for k in range(3)}),
+            "in every row",
+        ),
+        (
+            logs.one(
+                logs.rows_of(PLAIN, np.r_[ID - 1, ID - 1])
+                | {"score": np.r_[NOISE, SCORE], "is_shadow": np.repeat([1, 0], ROWS)}
+            ),
+            "one for each is_shadow",
         ),
         (logs.one(KEYS | {"label": LABEL, "actual_score": LABEL * 1.0, "latency_ms": NOISE}), "named like a score"),
         (logs.one(KEYS | {"label": LABEL, "confidence": logs.CONFIDENCE}), "a class that no column holds"),

@@ -111,8 +111,10 @@ def _sides(label: Values, output: Output, score: Values | None) -> tuple[list[st
     high, low = sides_by_words(label)
     # Words and rarity only suggest a side. Turning it round unasked would hide a model that is upside down.
     lean = evidence.lean(chosen.numbers, label.among(high), label.among(low)) if chosen else 0
-    numbered = chosen and naming.words(chosen.name)[-1:] == [*map(normal_label, low)]
-    if lean < -evidence.BEYOND_CHANCE and (numbered or not are_usual(high + low)):
+    of_low = chosen and (
+        naming.words(chosen.name)[-1:] == [*map(normal_label, low)] or naming.polarity(chosen.name) < 0
+    )
+    if lean < -evidence.BEYOND_CHANCE and (of_low or not are_usual(high + low)):
         cause = f"high scores in {output.name} go with {listed(low)}, so which class they stand for is unclear"
         raise DoubtError(cause, "positive", low + high)
     return high, low

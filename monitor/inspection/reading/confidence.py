@@ -34,6 +34,15 @@ def seems_confidence(output: Output) -> bool:
 
 def find_prediction(columns: Sequence[Values], output: Output, truth: Values) -> Values | None:
     """The predicted class, if the score is only the confidence in it."""
+    # It may also be a logarithm, a margin, or the first of several in order of rank.
+    first = Output(output.columns[:1])
+    named = (
+        each
+        for each in columns
+        if naming.says(each.name, naming.PREDICTED | {"class"} if output.columns[1:] else naming.PREDICTED)
+    )
+    if turning := next((each for each in named if _turns(each, first, truth)), None):
+        return turning
     fitting = [
         each
         for each in columns
@@ -84,13 +93,15 @@ def with_probability(
     table: Table, output: Output, prediction: Values, truth: Values, positive: Sequence[str]
 ) -> tuple[Table, tuple[str, ...]]:
     """The table with `PROBABILITY` in place of the two columns, and the labels that it is the probability of."""
-    [confidence], said = output.columns, prediction.classes
+    confidence, said = output.columns[0], prediction.classes
     cause = f"{confidence.name} is only the confidence in {prediction.name}"
     if len(said) > 2:
         raise UnsuitableError(
             f"{cause}, which has {len(said)} classes, and an AUC needs a score for each: log them all, or make a view "
             "whose label says whether the prediction was right"
         )
+    if not could_be_confidence(Output((confidence,))):
+        raise UnsuitableError(f"{cause}, and is no probability: make the positive class's score of the two in a view")
     high, low = sides_by_words(truth, positive)
     known = dict.fromkeys(map(normal_label, high), 1) | dict.fromkeys(map(normal_label, low), -1)
     sides = {each: known.get(normal_label(each)) or side_of(each) for each in said}

@@ -36,7 +36,9 @@ def find_members(
     """A column that has a value for each of the scores that an id gets at one time, as the names of models do."""
     rows, shared = len(score.present), [*groups, *filter(None, [time])]
     keys = [each for each in columns if _is_named(each.name) and (time or not _is_scored_again(each.name))]
-    others = [each for each in columns if not (np.isfinite(each.numbers).any() or _is_named(each.name))]
+    # A flag may mark a shadow model's rows, where other numbers are ranks or features.
+    others = [each for each in columns if len(each.categories) == 2 or not np.isfinite(each.numbers).any()]
+    others = [each for each in others if not _is_named(each.name)]
     for key in (each for each in keys if each.present.all() and not each.categories):
         if count_distinct([key, *shared, score]) > 1.5 * (ids := count_distinct([key, *shared])):
             few = (each for each in others if 1 < len(each.categories) <= 1.5 * rows / ids)

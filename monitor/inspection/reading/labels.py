@@ -38,9 +38,12 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
     """A `label`, or `churned` beside `p_churn`, stands however bad the model is. Any other needs a sign."""
     candidates = [each for each in candidates if not is_own_cut(each, output)]
     predicted = [each for each in candidates if is_predicted(each, output)]
-    akin = [each for each in candidates if naming.akin(output.name, each.name)]
     outcomes = [each for each in candidates if naming.says_only(each.name, naming.OUTCOME)]
-    if plain := [each for each in candidates if is_plainly_named(each) or (each in akin and each in outcomes)]:
+    if plain := [
+        each
+        for each in candidates
+        if is_plainly_named(each) or (each in outcomes and naming.akin(output.name, each.name))
+    ]:
         signs: dict[Values, tuple[object, ...]] = {
             each: (naming.says(each.name, naming.TRUTH), each in predicted, not is_cut(each, output)) for each in plain
         }
@@ -52,8 +55,11 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
     sure = [each for each in candidates if _is_outcome(each, output)]
     # A value such as "male" is not an outcome just because the model leans on it.
     flags = [each for each in predicted if evidence.are_usual(each.classes) or _is_named(each, output)]
+    # Beside an outcome's name, a mere hint counts only where the score tells more of it.
+    bar = max((_strength(each, output) for each in sure), default=0)
+    hinted = [each for each in flags if _is_hinted(each, output) and _strength(each, output) >= bar]
     signs = {
-        each: (each in sure, each in outcomes or output.is_for(each), each in predicted, _is_hinted(each, output))
+        each: (each in sure, output.is_for(each), each in predicted, each in hinted)
         for each in candidates
         if each in sure + flags
     }
@@ -74,28 +80,26 @@ def comes_late(label: Values, times: Ints) -> bool:
 
 
 def is_predicted(label: Values, output: Output) -> bool:
-    return any(abs(evidence.lean(*each)) > evidence.BEYOND_CHANCE for each in _contrasts(label, output))
+    return _strength(label, output) > evidence.BEYOND_CHANCE
 
 
 def rival_scores(output: Output, label: Values, columns: Sequence[Values]) -> list[Values]:
     """`credit_score` or `risk_score` may be a feature, beside an output whose name says nothing.
 
-    A rival has an output's range, and predicts the label better or could be its probability. `score` or `prediction`
-    has one only if it is no probability itself, and the other column is both.
+    A rival has an output's range, and predicts the label better or alone could be its probability. `score` or
+    `prediction` has one only if it is no probability itself, and the other column is both.
     """
     score, *others = output.columns
     is_plain = naming.says(score.name, naming.PREDICTED) or naming.says_only(score.name, naming.PLAIN_OUTPUT)
     if others or (is_plain and is_probability(score)):
         return []
 
-    def strength(values: Values) -> float:
-        return max((abs(evidence.lean(*each)) for each in _contrasts(label, Output((values,)))), default=0)
-
     def is_rival(values: Values) -> bool:
         own = Output((values,))
         if rank_alike(own, output) or is_own_cut(label, own):
             return False
-        better, fits = strength(values) > max(evidence.BEYOND_CHANCE, strength(score)), _fits(label, own)
+        better = _strength(label, own) > max(evidence.BEYOND_CHANCE, _strength(label, output))
+        fits = _fits(label, own) and not _fits(label, output)
         # A model that has stopped working shows no sign but its form.
         by_form = is_probability(values) and (is_named_as_score(values.name) or not score.fractional)
         return better and fits if is_plain else better or fits or (by_form and not naming.akin(score.name, label.name))
@@ -126,6 +130,10 @@ def _is_outcome(values: Values, output: Output) -> bool:
 def _is_hinted(values: Values, output: Output) -> bool:
     """Whether it is named as something that happened, as `repaid` is, and happens as often as the score says."""
     return naming.tells_of_an_event(values.name) and _fits(values, output)
+
+
+def _strength(label: Values, output: Output) -> float:
+    return max((abs(evidence.lean(*each)) for each in _contrasts(label, output)), default=0)
 
 
 def _fits(label: Values, output: Output) -> bool:

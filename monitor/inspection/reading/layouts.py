@@ -22,7 +22,8 @@ _LEAST_PREDICTIONS = 10
 """Fewer may have one row of each label by chance."""
 _GONE = frozenset(["deleted", "delete", "del"])
 _DELETES = ("d", "delete", "deleted")
-_OPERATIONS = {*_DELETES, *"crui", "create", "read", "insert", "update", "upsert", "preimage", "postimage"}
+_OPERATIONS = {*_DELETES, *"crui", "create", "read", "insert", "update", "upsert", "modify", "remove", "active"}
+_OPERATIONS |= {"preimage", "postimage"}
 
 
 class Deletion(NamedTuple):
@@ -61,14 +62,16 @@ def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None
             return Deletion(values, values.present & ~values.among(live), f"{sql} IS NULL OR {kept}", None)
         if name == "__$operation":  # SQL Server numbers its changes
             return Deletion(values, values.among(["1"]), f"{sql} <> 1", True)
-        operations = {word for each in seen for word in naming.words(each)}
-        if naming.says(name, {"op", "operation", "change", "action"}) and set() < operations <= _OPERATIONS:
-            if not own and naming.subject(name, {"op", "operation", "change", "type"}):
-                continue
-            case = str.upper if next(iter(seen.values())).isupper() else str
-            marks = ", ".join(text_literal(table.backend, case(each)) for each in _DELETES)
-            rows = values.among([seen[each] for each in _DELETES if each in seen])
-            return Deletion(values, rows, f"{sql} IS NULL OR {sql} NOT IN ({marks})", True)
+        if set() < {word for each in seen for word in naming.words(each)} <= _OPERATIONS:
+            deletes = [*_DELETES, *seen.keys() & {"remove"}]
+            rows = values.among([seen[each] for each in deletes if each in seen])
+            named = naming.says(name, {"op", "operation", "change", *["action", "status"] * own})
+            if (named and (own or not naming.subject(name, {"op", "operation", "change", "type"}))) or _repeat_others(
+                table, rows
+            ):
+                case = str.upper if next(iter(seen.values())).isupper() else str
+                marks = ", ".join(text_literal(table.backend, case(each)) for each in deletes)
+                return Deletion(values, rows, f"{sql} IS NULL OR {sql} NOT IN ({marks})", True)
         # A history table closes the old row at each change, and adds none for a delete.
         if own and naming.words(name)[-2:] == ["valid", "to"] and not values.present.all():
             return Deletion(values, values.present, f"{sql} IS NULL", False)
@@ -77,6 +80,14 @@ def find_deletion(table: Table, spared: Values | None = None) -> Deletion | None
             if live:
                 return Deletion(values, ~values.among(live), table.among_sql(values, live), False)
     return None
+
+
+def _repeat_others(table: Table, rows: Mask) -> bool:
+    """A log's delete repeats an earlier row's id or score, where a user's action that was scored has its own."""
+    varied = (each for each in table.columns if 2 * each.distinct_count > table.rows and not timing.holds_times(each))
+    return bool(rows.any()) and any(
+        np.isin(each.keys[rows & each.present], each.keys[~rows]).sum() == rows.sum() for each in varied
+    )
 
 
 class ClassRows(NamedTuple):

@@ -66,6 +66,12 @@ def find_output(table: str, columns: Sequence[Values]) -> Output:
     """The AUC plays no part, since a feature or a leak may well beat the model."""
     numbers, sets = _numbers(columns), list(_class_sets(columns))
     alone = [each for each in numbers if is_named_as_score(each.name) and all(each not in of.columns for of in sets)]
+    # Text such as 12.5% is no score, but still says where the score is.
+    alone += [
+        each
+        for each in columns
+        if naming.says_only(each.name, naming.SCORE) and not (each.categories or is_numeric(each))
+    ]
     flags = [each for each in columns if len(each.classes) == 2 and not naming.says(each.name, naming.OUTPUT)]
     outcomes = [values for values in columns if naming.says(values.name, naming.OUTCOME) and values.categories]
     spoken_of = [table, *(text for each in outcomes if not is_numeric(each) for text in each.categories)]
@@ -91,7 +97,8 @@ def find_output(table: str, columns: Sequence[Values]) -> Output:
                 "encoded response, unpack it in a view"
             )
         raise DoubtError(f"no column of {table} is named like a score", "score", numbers)
-    return the_one(unbeaten(signs, rank_alike), f"several columns of {table} could be the score", "score")
+    found = the_one(unbeaten(signs, rank_alike), f"several columns of {table} could be the score", "score")
+    return found if is_numeric(found.columns[0]) else output_with(found.columns[0], columns)
 
 
 def rank_alike(one: Output, other: Output) -> bool:

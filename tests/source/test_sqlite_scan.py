@@ -8,7 +8,7 @@ import pytest
 
 from monitor.source.databases import sqlite_scan
 from monitor.source.transaction import Transaction
-from monitor.times import FOREVER, SECOND, UNDATED, Span
+from monitor.times import ALWAYS, FOREVER, SECOND, UNDATED, Span
 from tests.source.tables import NOW, at
 
 SETTINGS = {"segments": ["town"]}
@@ -97,3 +97,13 @@ def test_a_write_between_the_connections_leaves_the_scan_to_one(sqlite, connecti
     sqlite.create()
     sqlite.add(id=list(range(50)))
     assert (sqlite.read()["score"].ravel().tolist(), connections) == ([2] * 50, [1])
+
+
+def test_an_abandoned_scan_lets_go_of_both_connections(sqlite, connections):
+    sqlite.create()
+    sqlite.add(id=list(range(200)))
+    with closing(sqlite.feed().read([ALWAYS])) as batches:
+        next(batches)
+    sqlite.execute("UPDATE p SET score = 2")
+    [[is_blocked, *_]] = sqlite.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    assert (is_blocked, connections) == (0, [2])

@@ -89,6 +89,12 @@ class Scene:
         self.site.execute(self.site.table.delete().where(self.site.table.c.id <= PURGED))
         self.site.now += MINUTE
 
+    def add(self, labels, scores, age):
+        self.site.add(labels, scores, age=age)
+        self.labels, self.scores = np.append(self.labels, labels), np.append(self.scores, scores)
+        self.times = np.append(self.times, np.full(len(labels), self.site.now - age))
+        self.counted = np.ones(len(self.labels), bool)
+
     def flip_labels(self, first, **also):
         self.labels[first:] ^= 1
         self.site.update(self.site.table.c.id > first, label=1 - self.site.table.c.label, **also)
@@ -122,6 +128,18 @@ class Merge(Scene):
         self.site.execute(self.site.table.delete())
 
 
+class Prune(Scene):
+    """The clock has moved on so far that the oldest rows, all purged, are no longer needed."""
+
+    phase = RowsSync, "_sweep"
+
+    def prepare(self):
+        self.site.configure(windows=list(WINDOWS), baseline={"roc_auc": 0.8}, source={"audit_interval": "1y"})
+        self.count_and_purge()
+        self.site.now += 13 * DAY
+        self.add(self.labels[:PURGED], self.scores[:PURGED], age=MINUTE)
+
+
 class Regrid(Scene):
     """Rows whose scores crowd into one bin enter the windows as the clock moves."""
 
@@ -129,11 +147,7 @@ class Regrid(Scene):
 
     def prepare(self):
         self.count_and_purge()
-        labels, scores = self.labels[:PURGED], 0.3 + 1e-6 * self.scores[:PURGED]
-        self.site.add(labels, scores, age=-30 * MINUTE)
-        self.labels, self.scores = np.append(self.labels, labels), np.append(self.scores, scores)
-        self.times = np.append(self.times, np.full(PURGED, self.site.now + 30 * MINUTE))
-        self.counted = np.ones(len(self.labels), bool)
+        self.add(self.labels[:PURGED], 0.3 + 1e-6 * self.scores[:PURGED], age=-30 * MINUTE)
         self.site.now += 40 * MINUTE
 
     def work(self):
@@ -223,14 +237,14 @@ def kill_inside(scene, kills, random):
 
 
 @click.command()
-@click.option("--kills", default=40, show_default=True, help="In each of the five phases.")
+@click.option("--kills", default=40, show_default=True, help="In each of the six phases.")
 @click.option("--seed", default=0, show_default=True)
 def main(kills, seed):
     """Print a row for each phase. The first wrong figure ends the run."""
     logging.disable(logging.WARNING)
     random = np.random.default_rng(seed)
     print("| phase | kills inside it | of those, in a write transaction | kills too late |\n|---|---|---|---|")
-    for kind in (Migration, FirstLoad, Merge, Regrid, Audit):
+    for kind in (Migration, FirstLoad, Merge, Prune, Regrid, Audit):
         with tempfile.TemporaryDirectory(prefix="aucmon-") as folder, Site(Path(folder)) as site:
             victims = kill_inside(kind(site, random), kills, random)
             landed = np.array([(victim.in_phase.value, victim.in_transaction.value) for victim in victims])

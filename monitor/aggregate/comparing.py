@@ -9,8 +9,10 @@ from monitor.aggregate.period import Period
 _KEYS = ("label", "flaw", "version", "decision", "segment")
 
 
-def is_same(old: Period, new: Period) -> bool:
+def is_same(old: Period | None, new: Period | None) -> bool:
     """Engines add floats in whatever order their threads finish, so sums are the same only nearly."""
+    if old is None or new is None:
+        return False
     exactly = [(old.groups, new.groups), (old.bins, new.bins), (old.amounts[..., 0], new.amounts[..., 0])]
     return old.is_on(new.edges) and all(np.array_equal(*pair) for pair in exactly) and _have_same_sums(old, new)
 

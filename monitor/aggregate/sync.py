@@ -41,7 +41,7 @@ from monitor.sync.base import Audited, OnChange, Repairs, Scope, Sync, Traffic, 
 from monitor.sync.guards import is_most, refuse_large_loss
 from monitor.sync.model_state import Earlier, History, ModelState
 from monitor.sync.retention import beyond_purges, certain_for_labels, selects_the_same
-from monitor.sync.stored_settings import Mode, StoredSettings
+from monitor.sync.stored_settings import Mode
 from monitor.times import ALWAYS, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
 
 _SHARPENING_ROUNDS = 5
@@ -59,19 +59,16 @@ class _Change(NamedTuple):
 
 class AggregateSync(Sync[PeriodLedger]):
     def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
-        def open_ledger(stored: StoredSettings) -> PeriodLedger:
-            return PeriodLedger(store, name, stored.generation, stored.layout)
-
         def layout_after(earlier: Layout | None) -> Layout:
             return Layout.of(model, earlier and Layout((), earlier.spellings))
 
-        state = ModelState(name, model, store, _mode(model), layout_after, open_ledger)
+        state = ModelState(name, model, store, _mode(model), layout_after, PeriodLedger)
         super().__init__(state, traffic)
         self.period = model.source.period
         self._source = Source(model)
         self._plain = RecordReader(model, state.layout)
         self._counter = PeriodCounter(model, state.layout, self._plain.direction, state.names, traffic)
-        self._grids = self._new_grids(state.documents.get("grids") if state.has_ledger else {})
+        self._grids = EngineGrids(self._plain, self.period, state.documents.get("grids") if state.has_ledger else {})
         self._grids_in_use = self._grids.grids.copy()
         self._cursors = stored_cursors(state.documents.get("cursors").get("marks", {}))
         self._shrunk: set[int] = set()
@@ -86,15 +83,13 @@ class AggregateSync(Sync[PeriodLedger]):
     def close(self) -> None:
         self._source.close()
 
-    def load(self, spans: list[Span], now: int) -> None:
+    def _load(self, spans: list[Span], histories: list[History], now: int) -> None:
         """What is already counted as this config counts is only brought up to date."""
-        state, histories = self.state, self.state.histories()
-        spans = union([UNDATED, *spans, *(span for history in histories for span in history.covered)])
-        if state.covers([UNDATED]):
-            self._reopen()
+        if self.state.covers([UNDATED]):
             self._extend(spans, now)
         else:
             self._load_afresh(spans, histories, now)
+        self._reopen()
 
     def poll(self, now: int, on_change: OnChange | None) -> None:
         with self._source.tables() as tables:
@@ -110,10 +105,10 @@ class AggregateSync(Sync[PeriodLedger]):
         with self._source.tables() as tables:
             for old, new in chain.from_iterable(self._recount(tables, spans)):
                 if old:
-                    recounts.append(Recount.of(old, self._size(new), lacking, self._plain.label_classes))
+                    recounts.append(Recount.of(old, self._size(new), lacking, self.label_classes))
                 # A year of purged periods would not fit in memory.
                 stays = old and old.start in lacking and self._size(new).rows < old.rows and not scope.drop_purged
-                if not stays and not (old and new and is_same(old, new)):
+                if not stays and not is_same(old, new):
                     changes.append(_Change(old, new))
         recounts.sort()
         in_source = Oldest(oldest, self._oldest_label(now))
@@ -185,7 +180,7 @@ class AggregateSync(Sync[PeriodLedger]):
         state = self.state
         stored, lacking = state.next_settings(spans), None
         ledger = state.open_ledger(stored)
-        grids = self._new_grids(histories[0].ledgers[0].documents["grids"] if histories else {})
+        grids = EngineGrids(self._plain, self.period, histories[0].ledgers[0].documents["grids"] if histories else {})
         with self._source.tables() as tables:
             cursors = self._changes(tables, spans).begin(now)
             self._fill(tables, ledger, grids, self._counter.whole_periods(spans))
@@ -196,7 +191,6 @@ class AggregateSync(Sync[PeriodLedger]):
         saved = {"cursors": _saved(cursors, now), "grids": grids.to_json(), **_purged(lacking or {})}
         state.switch_to(stored, ledger, saved)
         self._grids, self._cursors, self._shrunk = grids, cursors, set()
-        self._reopen()
 
     def _carry_over(self, history: History, ledger: PeriodLedger, now: int) -> dict[int, Size] | None:
         """Copies the periods that purges have made smaller. None if the config now selects other rows.
@@ -206,7 +200,7 @@ class AggregateSync(Sync[PeriodLedger]):
         old, new, known = history.stored, self.state.digests, history.purged
         sizes = {period.start: self._size(period) for period in ledger.periods(ledger.starts([ALWAYS]))}
         recounts = sorted(
-            Recount.of(period, sizes.get(period.start, Size()), lacking, self._plain.label_classes)
+            Recount.of(period, sizes.get(period.start, Size()), lacking, self.label_classes)
             for earlier in history.ledgers
             for lacking in [shaped(earlier.documents["purged_periods"], PurgedPeriods).lacking]
             for period in self._periods_of(earlier)
@@ -241,11 +235,11 @@ class AggregateSync(Sync[PeriodLedger]):
 
     def _extend(self, spans: list[Span], now: int) -> None:
         state = self.state
+        self._reopen()
         self.poll(now, None)
         with self._source.tables() as tables:
             self._fill(tables, state.ledger, self._grids, difference(self._counter.whole_periods(spans), self._covered))
         state.change(replace(state.stored, covered=spans), grids=self._grids.to_json(), names=state.names.to_json())
-        self._reopen()
 
     def _fill(self, tables: Tables, ledger: PeriodLedger, grids: EngineGrids, spans: list[Span]) -> None:
         if with_rows := self._counter.with_rows(tables, spans):
@@ -272,8 +266,7 @@ class AggregateSync(Sync[PeriodLedger]):
         """Count periods again. One that has become smaller is left for the audit to judge."""
         for pairs in self._recount(tables, spans):
             shrunk = {pair.start for pair in pairs if self._is_smaller(self._size(pair.new), self._size(pair.old))}
-            changes = [pair for pair in pairs if not (pair.old and pair.new and is_same(pair.old, pair.new))]
-            self._commit([change for change in changes if change.start not in shrunk], on_change)
+            self._commit([pair for pair in pairs if pair.start not in shrunk and not is_same(*pair)], on_change)
             self._shrunk |= shrunk
 
     def _oldest_label(self, now: int) -> int:
@@ -283,7 +276,7 @@ class AggregateSync(Sync[PeriodLedger]):
         return size.rows < than.rows or (size.labels < than.labels and self._source.has_dated_label_table)
 
     def _size(self, period: Period | None) -> Size:
-        return Size.of(period, self._plain.label_classes)
+        return Size.of(period, self.label_classes)
 
     @property
     def _lacking(self) -> dict[int, Size]:
@@ -321,14 +314,10 @@ class AggregateSync(Sync[PeriodLedger]):
         return self._counter.whole_periods(self.state.stored.covered)
 
     def _spans(self, starts: Sequence[int]) -> list[Span]:
-        return union(Span(start, start + self.model.source.period) for start in starts)
+        return union(Span(start, start + self.period) for start in starts)
 
     def _changes(self, tables: Tables, covered: list[Span]) -> Changes:
-        source = self.model.source
-        return Changes(tables, source.period, source.lookback, self._counter.whole_periods(covered))
-
-    def _new_grids(self, saved: Json) -> EngineGrids:
-        return EngineGrids(self._plain, self.model.source.period, saved)
+        return Changes(tables, self.period, self.model.source.lookback, self._counter.whole_periods(covered))
 
 
 def _mode(model: Model) -> Mode:

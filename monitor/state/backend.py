@@ -18,12 +18,14 @@ class Backend(ABC):
     engine: sa.Engine
     lock_seconds: ClassVar[float] = 10
     """How long a statement waits for another program's lock."""
+    begin_snapshot: ClassVar[str]
+    """Starts a transaction in which every read sees the same state."""
     remedies: ClassVar[Remedies]
     """By a pattern of the driver's words. The first match counts."""
 
-    @abstractmethod
     def exists(self) -> bool:
         """Whether connecting would find a database rather than create one."""
+        return True
 
     @abstractmethod
     def try_lock(self) -> bool:
@@ -37,10 +39,6 @@ class Backend(ABC):
 
     @abstractmethod
     def begin_write(self, connection: sa.Connection) -> None: ...
-
-    @abstractmethod
-    def begin_snapshot(self, connection: sa.Connection) -> None:
-        """Start a transaction in which every read sees the same state."""
 
     def prepare(self, connection: sa.Connection) -> None:  # noqa: B027 - a server needs none
         """Settings that the writer makes once, outside a transaction."""

@@ -45,10 +45,8 @@ class Journal:
     def with_entry(self, old: Records, new: Records) -> "Journal":
         """`old` and `new` are all the records of some ids, before and after, in order of id."""
         before, after = places(old), places(new)
-        stayed = _same_places(before, after)
-        changed = distinct(np.concatenate([before["id"], after["id"]]))
+        moved = _moved(before, after)
         untouched = pick(self.records, Keys(before, BY_TIME).absent_from(self.records))
-        moved = changed[~among(changed, stayed)]
         return Journal(
             sort_by(join([untouched, sort_by(new, "time")]), "time"),
             BY_ID.sort(join([self.visited, before, pick(after, among(after["id"], moved))])),
@@ -65,11 +63,10 @@ class Journal:
         return Keys(self.visited, BY_TIME)
 
 
-def _same_places(before: Records, after: Records) -> Ints:
-    """Ids that have the same times before and after. It may miss one with several records, which costs only work."""
-    before = pick(before, among(before["id"], np.ascontiguousarray(after["id"])))
-    after = pick(after, among(after["id"], np.ascontiguousarray(before["id"])))
-    if not np.array_equal(before["id"], after["id"]):
-        return np.empty(0, np.int64)
-    ids: Ints = before["id"][~among(before["id"], before["id"][before["time"] != after["time"]])]
-    return ids
+def _moved(before: Records, after: Records) -> Ints:
+    """The ids whose times differ before and after, and perhaps more where some have several, which costs only work."""
+    stays, stayed = among(before["id"], after["id"]), among(after["id"], before["id"])
+    if np.array_equal(before["id"][stays], after["id"][stayed]):
+        stays[stays] = before["time"][stays] == after["time"][stayed]
+        before, after = pick(before, ~stays), pick(after, ~stayed)
+    return distinct(np.concatenate([before["id"], after["id"]]))

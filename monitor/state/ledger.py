@@ -7,12 +7,12 @@ import numpy as np
 import sqlalchemy as sa
 
 from monitor.arrays import Ints, among
-from monitor.records.layout import Records
+from monitor.records.layout import Layout, Records
 from monitor.records.operations import join, pick
 from monitor.state.blobs import Blob, BlobTable
 from monitor.state.journal import PLACE, Journal, decode_entry, encode_entry, places
 from monitor.state.ordering import BY_ID, BY_TIME
-from monitor.state.pages import Pages
+from monitor.state.pages import PAGE_BYTES, Pages
 from monitor.state.read_ahead import read_ahead
 from monitor.state.spill import Spill
 from monitor.state.store import Store
@@ -24,8 +24,8 @@ _SAMPLE_PAGES = 192
 class Ledger:
     """After a failed write the mirrors in memory cannot be trusted: open the ledger again."""
 
-    def __init__(self, store: Store, model: str, generation: int, dtype: np.dtype[np.void]) -> None:
-        self.dtype = dtype
+    def __init__(self, store: Store, model: str, generation: int, layout: Layout) -> None:
+        self.dtype = dtype = layout.dtype
         self._store = store
         self._by_time = Pages(BlobTable(store, model, generation, "time"), dtype, BY_TIME)
         self._locator = Pages(BlobTable(store, model, generation, "id"), PLACE, BY_ID)
@@ -38,7 +38,7 @@ class Ledger:
     @property
     def rough_size(self) -> int:
         """About how many records there are."""
-        return self._by_time.rough_size + len(self._journal.records)
+        return len(self._by_time.pages_in(*ALWAYS)) * PAGE_BYTES // self.dtype.itemsize + len(self._journal.records)
 
     @property
     def unmerged_rows(self) -> int:

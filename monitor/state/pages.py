@@ -5,6 +5,7 @@ Reading or rewriting a record costs one page however many there are, and a scan 
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from itertools import pairwise
 from math import ceil
 
@@ -34,11 +35,7 @@ class Pages:
         self._capacity = max(8, PAGE_BYTES // dtype.itemsize)
         self._set_directory(table.directory())
         # Each poll moves every window's edges a little way through the same few pages.
-        self._recent: dict[int, bytes] = {}
-
-    @property
-    def rough_size(self) -> int:
-        return len(self._directory) * self._capacity
+        self._recent = lru_cache(_CACHED_PAGES)(lambda blob_id: table.read([blob_id])[0])
 
     def pages_in(self, start: int, end: int) -> range:
         """Those that may hold a major key in [start, end)."""
@@ -147,14 +144,8 @@ class Pages:
 
     def _read(self, pages: Indices) -> Records:
         ids = self._directory[pages, 0].tolist()
-        if len(ids) > _CACHED_PAGES // 4:
-            return np.frombuffer(b"".join(self._table.read(ids)), self._dtype)
-        missing = [blob_id for blob_id in ids if blob_id not in self._recent]
-        self._recent |= zip(missing, self._table.read(missing), strict=True)
-        self._recent |= {blob_id: self._recent.pop(blob_id) for blob_id in ids}
-        while len(self._recent) > _CACHED_PAGES:
-            del self._recent[next(iter(self._recent))]
-        return np.frombuffer(b"".join(self._recent[blob_id] for blob_id in ids), self._dtype)
+        data = self._table.read(ids) if len(ids) > _CACHED_PAGES // 8 else map(self._recent, ids)
+        return np.frombuffer(b"".join(data), self._dtype)
 
 
 class Keys:
@@ -170,9 +161,7 @@ class Keys:
             return np.empty(0, np.intp)
         majors = ordered[self._major]
         near = self._majors[self._majors.searchsorted(majors[0]) : self._majors.searchsorted(majors[-1], "right")]
-        if not len(near):
-            return np.empty(0, np.intp)
-        positions = positions_of(near, np.ascontiguousarray(majors))
+        positions = positions_of(near, np.ascontiguousarray(majors)) if len(near) else near
         return positions if self._ids is None else positions[among(ordered["id"][positions], self._ids)]
 
     def absent_from(self, ordered: Records) -> Mask:

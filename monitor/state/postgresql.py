@@ -27,6 +27,7 @@ a holder for being idle. Older servers lack some of these settings."""
 
 
 class PostgresqlBackend(Backend):
+    begin_snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"
     remedies: ClassVar[Remedies] = {
         "invalid page|missing chunk": (StateUnfitError, f"it is corrupt, and {IF_CORRUPT}"),
         "no space|quota": (StateError, IF_FULL),
@@ -50,9 +51,6 @@ class PostgresqlBackend(Backend):
         sa.event.listen(self.engine, "begin", self._limit_lock_waits)
         self._holder: sa.Connection | None = None
         self._holder_pid = 0
-
-    def exists(self) -> bool:
-        return True
 
     def try_lock(self) -> bool:
         connection = self.engine.connect()
@@ -92,9 +90,6 @@ class PostgresqlBackend(Backend):
     def begin_write(self, connection: sa.Connection) -> None:
         # A frozen writer's open transaction must not hold up the one that takes over.
         connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = '15s'")
-
-    def begin_snapshot(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
 
     def _limit_lock_waits(self, connection: sa.Connection) -> None:
         """Reads too: a poll that waited for ever would leave its last figures looking healthy."""

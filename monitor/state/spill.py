@@ -3,10 +3,11 @@
 import sqlite3
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
 from io import BufferedRandom
 from itertools import pairwise
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,23 +30,20 @@ class _Run(NamedTuple):
     """The key of every `_STRIDE`th record."""
 
 
-class Spill:
+class Spill(ExitStack):
     """Add records, then iterate, any number of times, over ordered chunks that never split a key."""
 
     def __init__(self, dtype: np.dtype[np.void], order: Order) -> None:
+        super().__init__()
         self.rows = 0
         self._dtype = dtype
         self._order = order
         self._pending = [np.empty(0, dtype)]
         self._runs: list[_Run] = []
-        self._file: BufferedRandom | None = None
 
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        if self._file is not None:
-            self._file.close()
+    @cached_property
+    def _file(self) -> BufferedRandom:
+        return self.enter_context(tempfile.TemporaryFile(prefix="aucmon-"))
 
     def add(self, records: Records) -> None:
         if not len(records):
@@ -87,7 +85,6 @@ class Spill:
         if not len(run):
             return
         with using_a_temporary_file():
-            self._file = self._file or tempfile.TemporaryFile(prefix="aucmon-")  # noqa: SIM115 - closed on exit
             offset = self._file.seek(0, 2)
             self._file.write(run.view(np.uint8).data)
             self._file.flush()
@@ -114,7 +111,6 @@ class Spill:
         data[:at] = first.view(np.uint8)
         with using_a_temporary_file():
             for offset, size in zip(offsets[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True):
-                assert self._file is not None
                 self._file.seek(offset)
                 at += self._file.readinto(data.data[at : at + size])
         return data.view(self._dtype)

@@ -18,6 +18,7 @@ _LOG_BYTES = 32 << 20
 
 
 class SqliteBackend(Backend):
+    begin_snapshot = "BEGIN"
     remedies: ClassVar[Remedies] = {
         "not a database|malformed": (StateUnfitError, f"it is corrupt, or not aucmon's, and {IF_CORRUPT}"),
         "disk is full|no space|quota|disk i/o": (StateError, IF_FULL),
@@ -73,9 +74,6 @@ class SqliteBackend(Backend):
         # A checkpoint waits for the disk, which a load or a poll need not.
         if not self._checkpointing.locked() and self._log_is_long():
             threading.Thread(target=self._checkpoint, name="checkpoint").start()
-
-    def begin_snapshot(self, connection: sa.Connection) -> None:
-        connection.exec_driver_sql("BEGIN")
 
     def prepare(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")

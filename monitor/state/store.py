@@ -7,7 +7,7 @@ import tempfile
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Self
 
@@ -92,18 +92,15 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[sa.Connection]:
-        with self._explained():
-            if self._snapshot is not None:
-                yield self._snapshot
-                return
-            with self._backend.engine.connect() as connection:
-                yield connection
+        engine, snapshot = self._backend.engine, self._snapshot
+        with self._explained(), nullcontext(snapshot) if snapshot else engine.connect() as connection:
+            yield connection
 
     @contextmanager
     def frozen(self) -> Iterator[None]:
         """Within the block, reads see the state as it is now, whatever the writer does meanwhile."""
         with self.reading() as connection:
-            self._backend.begin_snapshot(connection)
+            connection.exec_driver_sql(self._backend.begin_snapshot)
             self._snapshot = connection
             try:
                 yield

@@ -7,10 +7,11 @@ from typing import Generic, NamedTuple, TypeAlias
 
 from monitor.evaluate.windows.chunks import RecordReader
 from monitor.evaluate.windows.histograms import WindowHistograms
+from monitor.records.labels import LabelClasses
 from monitor.records.layout import Records
 from monitor.source.cursors import OF_FILES, Cursors
 from monitor.state.documents import shaped
-from monitor.sync.model_state import LedgerT, ModelState
+from monitor.sync.model_state import History, LedgerT, ModelState
 from monitor.times import FOREVER, HOUR, UNDATED, Span, difference, union
 
 OnChange: TypeAlias = Callable[[Records, Records], None]
@@ -75,6 +76,7 @@ class Sync(ABC, Generic[LedgerT]):
     def __init__(self, state: ModelState[LedgerT], traffic: Traffic) -> None:
         self.state = state
         self.model = state.model
+        self.label_classes = LabelClasses(state.model, state.layout)
         self.traffic = traffic
         self._swept = False
 
@@ -87,9 +89,13 @@ class Sync(ABC, Generic[LedgerT]):
         """How the present ledger's records are read. A new ledger needs a new one."""
         return RecordReader(self.model, self.state.stored.layout)
 
-    @abstractmethod
     def load(self, spans: list[Span], now: int) -> None:
         """Count the spans, and all that was covered so far, into a new ledger. Purged history is carried over."""
+        histories = self.state.histories()
+        self._load(union([UNDATED, *spans, *(span for each in histories for span in each.covered)]), histories, now)
+
+    @abstractmethod
+    def _load(self, spans: list[Span], histories: list[History], now: int) -> None: ...
 
     @abstractmethod
     def poll(self, now: int, on_change: OnChange) -> None:

@@ -8,13 +8,11 @@ import sqlalchemy as sa
 
 from monitor.arrays import Ints
 from monitor.json_types import Json
-from monitor.records.labels import LabelClasses
 from monitor.records.layout import Records
 from monitor.records.operations import pick
 from monitor.state.ledger import Ledger
-from monitor.sync.base import OnChange, Sync, Traffic
+from monitor.sync.base import OnChange, Sync
 from monitor.sync.merging import changed_ids, in_spans, with_ids
-from monitor.sync.model_state import ModelState
 from monitor.sync.retention import Kept
 from monitor.sync.stored_settings import StoredSettings
 from monitor.times import ALWAYS, NO_TIME, Span, difference
@@ -25,10 +23,6 @@ _MERGE_ROWS_IN_A_HURRY = 400_000
 
 
 class SyncById(Sync[Ledger]):
-    def __init__(self, state: ModelState[Ledger], traffic: Traffic, label_classes: LabelClasses) -> None:
-        super().__init__(state, traffic)
-        self.label_classes = label_classes
-
     def tidy(self, needed: list[Span], on_change: OnChange) -> None:
         """Also merge the journal, once it is large."""
         ledger = self.state.ledger
@@ -75,12 +69,6 @@ class SyncById(Sync[Ledger]):
 
         ledger.fill(counted())
         self.state.switch_to(stored, ledger, {"cursors": cursors, "kept": asdict(kept)})
-
-    def rewrite(self, chunks: Iterable[Records], cursors: Json) -> None:
-        """The next generation under the same settings."""
-        stored = self.state.stored
-        following = replace(stored, generation=self.state.next_settings([]).generation)
-        self.publish_generation(following, chunks, cursors, self.state.kept.labels_before)
 
     def _counting(self, kept: Kept, records: Records) -> Kept:
         """With the kept ones among some more records."""

@@ -48,7 +48,7 @@ class Comparison(ExitStack):
         Rows that are numbered `by_file` get new ids whenever some files are renamed or compacted.
         """
         super().__init__()
-        self._spills, self._dtype, self._label_classes = spills, dtype, label_classes
+        self._spills, self._dtype, self._is_history = spills, dtype, label_classes.ever_usable
         pairings = [(_time_and_score, Order("time")), (_id_and_score, BY_ID)]
         (second, second_order), (third, third_order) = reversed(pairings) if edited else pairings
         held, incoming = self._out_of_place(second_order)
@@ -108,10 +108,6 @@ class Comparison(ExitStack):
         kept = marked(pick(lost, self._is_history(lost) & (lost["time"] < before)), kept=True)
         # Without their version column, the rows that two versions made at once are one prediction.
         return pick(kept, np.sort(np.unique(places(kept), return_index=True)[1]))
-
-    def _is_history(self, records: Records) -> Mask:
-        """Rows that no config could count are not."""
-        return self._label_classes.ever_usable(records)
 
     def _out_of_place(self, order: Order) -> list[Spill]:
         """The held and the incoming predictions whose id and time the other side lacks."""

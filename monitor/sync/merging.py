@@ -186,7 +186,7 @@ def _joined(predictions: Records, labels: Records) -> Records:
     found = np.flatnonzero(label_ids[matches] == ids)
     for field in _label_fields(labels):
         predictions[field][found] = labels[field][matches[found]]
-    return BY_ID.sort(join([predictions, pick(labels, ~among(label_ids, ids))]))
+    return _merged(predictions, pick(labels, ~among(label_ids, ids)))
 
 
 def in_spans(times: Ints, spans: list[Span]) -> Mask:

@@ -111,12 +111,12 @@ class ModelState(Generic[LedgerT]):
         store: Store,
         mode: Mode,
         layout_after: Callable[[Layout | None], Layout],
-        open_ledger: Callable[[StoredSettings], LedgerT],
+        ledger_type: Callable[[Store, str, int, Layout], LedgerT],
     ) -> None:
         self.name = name
         self.model = model
         self.store = store
-        self.open_ledger = open_ledger
+        self._ledger_type = ledger_type
         self.documents = Documents(store, name)
         self.names = Names(shaped(self.documents.get("names"), dict[str, dict[int, str]]))
         self.digests, self.reach, self._mode = Digests.of(model, mode), reach_digest(model), mode
@@ -124,7 +124,7 @@ class ModelState(Generic[LedgerT]):
         self.has_ledger = present is not None and present.stored.digests.form == self.digests.form
         """One of another form does not count."""
         if present and self.has_ledger:
-            self.stored, self.ledger = present.stored, open_ledger(present.stored)
+            self.stored, self.ledger = present.stored, self.open_ledger(present.stored)
         self.layout = layout_after(present.stored.layout if present else None)
         """Of the records that this config reads."""
 
@@ -146,6 +146,9 @@ class ModelState(Generic[LedgerT]):
     @property
     def kept(self) -> Kept:
         return self.documents.read("kept", Kept)
+
+    def open_ledger(self, stored: StoredSettings) -> LedgerT:
+        return self._ledger_type(self.store, self.name, stored.generation, stored.layout)
 
     def covers(self, spans: list[Span]) -> bool:
         return self.is_current and self.stored.layout == self.layout and not difference(spans, self.stored.covered)

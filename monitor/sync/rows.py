@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import asdict, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from monitor.arrays import Ints, among, distinct
 from monitor.json_types import Json
 from monitor.records.batch import Batch
 from monitor.records.fields import configured
-from monitor.records.labels import LabelClasses
 from monitor.records.layout import Flaw, Layout, Records, converted
 from monitor.records.operations import as_bytes, join, pick
 from monitor.settings.schema import Model
@@ -43,41 +41,31 @@ from monitor.sync.merging import (
 from monitor.sync.model_state import Earlier, History, ModelState
 from monitor.sync.retention import Kept, beyond_purges, certain_for_labels, purged_before, selects_the_same
 from monitor.sync.stored_settings import Mode, StoredSettings
-from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, difference, intersection, union
+from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, UNDATED, Span, difference, intersection
 
 _READING_SHARE = 0.8
 _LARGE_POLL = 500_000
 
 
-class _Read(NamedTuple):
-    predictions: Records
-    labels: Records
-
-
 class RowsSync(SyncById):
     def __init__(self, name: str, model: Model, store: Store, traffic: Traffic) -> None:
-        def open_ledger(stored: StoredSettings) -> Ledger:
-            return Ledger(store, name, stored.generation, stored.layout.dtype)
-
         def layout_after(earlier: Layout | None) -> Layout:
             columns = (model.label_source or model).columns
             has_updated_at = bool(columns.labeled_at and columns.updated_at)
             return replace(Layout.of(model, earlier), has_updated_at=has_updated_at, has_kept=True)
 
-        state = ModelState(name, model, store, Mode("rows", {}, {}), layout_after, open_ledger)
-        super().__init__(state, traffic, LabelClasses(model, state.layout))
-        self._last_read: _Read | None = None
-        """The end of the last poll, while nothing else has changed the ledger."""
+        state = ModelState(name, model, store, Mode("rows", {}, {}), layout_after, Ledger)
+        super().__init__(state, traffic)
+        self._last_read: list[Records] = []
+        """The predictions and labels at the end of the last poll, while nothing else has changed the ledger."""
         self._predictions = prediction_feed(model, state.layout)
         self._labels = label_feed(model, state.layout) if model.label_source else None
         saved = state.documents.get("cursors") if state.is_current else {}
-        self._cursors: dict[str, Cursors] = {
-            name: stored_cursors(saved.get(name, {})) for name in ("predictions", "labels")
-        }
+        self._cursors = {name: stored_cursors(saved.get(name, {})) for name in ("predictions", "labels")}
 
     @property
     def doubted(self) -> list[Span]:
-        predictions, labels = (self._cursors.get(name, Cursors()) for name in ("predictions", "labels"))
+        predictions, labels = self._cursors["predictions"], self._cursors["labels"]
         # A label may be for a prediction of any age.
         return intersection([ALWAYS] if labels.doubted else predictions.doubted, self.state.stored.covered)
 
@@ -88,10 +76,8 @@ class RowsSync(SyncById):
         for feed in filter(None, (self._predictions, self._labels)):
             feed.close()
 
-    def load(self, spans: list[Span], now: int) -> None:
-        state, self._last_read = self.state, None
-        histories = state.histories()
-        spans = union([UNDATED, *spans, *(span for history in histories for span in history.covered)])
+    def _load(self, spans: list[Span], histories: list[History], now: int) -> None:
+        state, self._last_read = self.state, []
         cursors = {"predictions": Cursors(), "labels": Cursors()}
         with self._spills() as spills:
             batches = self._predictions.read(spans, cursors["predictions"], now)
@@ -108,7 +94,7 @@ class RowsSync(SyncById):
     def poll(self, now: int, on_change: OnChange) -> None:
         state, cursors = self.state, {name: cursor.copy() for name, cursor in self._cursors.items()}
         floor = state.stored.covered[-1].start
-        seen, self._last_read = self._last_read, None
+        seen, self._last_read = self._last_read, []
         with self._spills() as (held, predictions, labels):
             self._gather(self._predictions.changes(cursors["predictions"], now, floor), predictions)
             if self._labels:
@@ -118,15 +104,16 @@ class RowsSync(SyncById):
                 for records in state.ledger.scan(ALWAYS):
                     held.add(records)
                 chunks = (self._resolve_poll(*step) for step in Spill.in_step([held, predictions, labels]))
-                self.rewrite(chunks, _saved(cursors, now))
+                following = replace(state.stored, generation=state.next_settings([]).generation)
+                self.publish_generation(following, chunks, _saved(cursors, now), state.kept.labels_before)
             elif predictions.rows or labels.rows:
-                for incoming, incoming_labels in Spill.in_step([predictions, labels]):
-                    self._take_in(latest(incoming), latest(incoming_labels), seen, on_change)
+                for step in Spill.in_step([predictions, labels]):
+                    self._take_in([latest(rows) for rows in step], seen, on_change)
                 state.save({"cursors": _saved(cursors, now)})
         self._cursors = cursors
 
     def audit(self, scope: Scope, oldest: int | None, now: int, on_change: OnChange) -> Audited:
-        state, spans, self._last_read = self.state, scope.spans, None
+        state, spans, self._last_read = self.state, scope.spans, []
         # A label seldom comes long before its prediction; the audit that reaches the ledger's start reads them all.
         label_spans = [ALWAYS] if spans[0].start == NO_TIME else [UNDATED, Span(spans[0].start - DAY, FOREVER)]
         with self._spills() as spills:
@@ -278,16 +265,11 @@ class RowsSync(SyncById):
             gone = join([gone, pick(labels, ~among(labels["id"], np.ascontiguousarray(labels_in(new)["id"])))])
         return distinct(gone["id"][in_spans(gone["time"], [Span(UNDATED.end, beyond_purges(self.state.kept, now))])])
 
-    def _take_in(self, predictions: Records, labels: Records, seen: _Read | None, on_change: OnChange) -> None:
+    def _take_in(self, read: list[Records], seen: list[Records], on_change: OnChange) -> None:
         """Most rows are the lookback's, and the same as last time; looking those up would cost a page each."""
-        read = _Read(predictions, labels)
-        news = (
-            read
-            if seen is None
-            else [pick(rows, differing(rows, before)) for rows, before in zip(read, seen, strict=True)]
-        )
+        news = [pick(rows, differing(rows, before)) for rows, before in zip(read, seen, strict=True)] if seen else read
         if len(ids := distinct(np.concatenate([rows["id"] for rows in news]))):
-            predictions, labels = with_ids(predictions, ids), with_ids(labels, ids)
+            predictions, labels = (with_ids(rows, ids) for rows in read)
             old = self.lookup(ids, predictions)
             self.commit(old, self._resolve_poll(old, predictions, labels), on_change)
         self._last_read = read

@@ -72,7 +72,7 @@ def test_ledger_equals_a_dict_through_changes_merges_and_crashes(seed, times, mo
         expected.update({row_id: records[records["id"] == row_id] for row_id in ids.tolist()})
 
     with Store.scratch() as store:
-        ledger = Ledger(store, "m", 1, LAYOUT.dtype)
+        ledger = Ledger(store, "m", 1, LAYOUT)
         first = random_records(random, universe[100 : 100 + 100 * seed], times)
         ledger.fill([first])
         remember(universe, first)
@@ -89,7 +89,7 @@ def test_ledger_equals_a_dict_through_changes_merges_and_crashes(seed, times, mo
                 ledger.merge()
             elif event < 0.5:
                 merge_partly(ledger, store, random.integers(20), monkeypatch)
-                ledger = Ledger(store, "m", 1, LAYOUT.dtype)
+                ledger = Ledger(store, "m", 1, LAYOUT)
             everything = join(list(expected.values()))
             for span in (ALWAYS, Span(*np.sort(random.integers(-times, times + 1, 2)).tolist())):
                 chunks = list(ledger.scan(span))
@@ -106,8 +106,8 @@ def test_a_fill_keeps_every_record_in_order_and_findable(jitter, strays):
     records["time"] += np.where(random.random(len(records)) < strays, random.integers(1000), records["id"]) // 3
     with Store.scratch() as store:
         chunks = np.split(records, records["id"].searchsorted([0, 40, 41, 300, 300, 500, 900]))
-        Ledger(store, "m", 1, LAYOUT.dtype).fill(chunks)
-        ledger = Ledger(store, "m", 1, LAYOUT.dtype)
+        Ledger(store, "m", 1, LAYOUT).fill(chunks)
+        ledger = Ledger(store, "m", 1, LAYOUT)
         scanned = join(list(ledger.scan(ALWAYS)))
         assert (np.diff(scanned["time"]) >= 0).all()
         assert contents(scanned) == contents(ledger.lookup(np.arange(1000))) == contents(records)
@@ -121,13 +121,13 @@ def test_pruning_drops_just_the_unneeded_records_and_their_places(jitter):
     edges = np.quantile(records["time"], [0.2, 0.7]).astype(int).tolist()
     is_needed = np.searchsorted(edges, records["time"], "right") != 1
     with Store.scratch() as store:
-        ledger, told = Ledger(store, "m", 1, LAYOUT.dtype), []
+        ledger, told = Ledger(store, "m", 1, LAYOUT), []
         ledger.fill([records[records["id"] < 900]])
         with store.writing() as connection:
             ledger.replace(connection, records[:0], records[records["id"] >= 900])
         dropped = list(ledger.prune(Span(*edges), lambda _, some: told.append(some)))
         assert contents(join(dropped)) == contents(join(told)) == contents(records[~is_needed])
-        for one in (ledger, Ledger(store, "m", 1, LAYOUT.dtype)):
+        for one in (ledger, Ledger(store, "m", 1, LAYOUT)):
             scanned = join(list(one.scan(ALWAYS)))
             assert contents(scanned) == contents(one.lookup(np.arange(1000))) == contents(records[is_needed])
         with store.reading() as connection:
@@ -140,7 +140,7 @@ def test_a_sample_takes_no_more_of_the_journal_than_of_the_pages(monkeypatch):
     records = LAYOUT.zeros(10_000)
     records["id"] = records["time"] = np.arange(10_000)
     with Store.scratch() as store:
-        ledger = Ledger(store, "m", 1, LAYOUT.dtype)
+        ledger = Ledger(store, "m", 1, LAYOUT)
         ledger.fill([records[:9000]])
         with store.writing() as connection:
             ledger.replace(connection, records[:0], records[9000:])

@@ -42,33 +42,25 @@ class Sample:
 
     def by_label(self, score: Score, layout: Layout, count: int) -> list[Quantiles]:
         """The group is the label's code."""
-        label = self._tables.label
-        rows = self._rows(f"{label.sql} AS v_label, {score.value} AS {VALUE}")
-        found = self._tables.session.rows(
-            f"SELECT v_label, count(*), {self._tables.engine.quantiles(VALUE, count)} FROM {rows} "
-            f"GROUP BY v_label ORDER BY count(*) DESC LIMIT {_MOST_LABELS}"
-        )
-        codes = label_codes(self._tables, layout, [row[0] for row in found]).tolist()
-        return [
-            Quantiles(code, size, score.as_read(np.array(values, float)))
-            for code, (_, size, values) in zip(codes, found, strict=True)
-        ]
+        commonest = f"GROUP BY {BIN} ORDER BY count(*) DESC LIMIT {_MOST_LABELS}"
+        found = self._quantiles(score, self._tables.label.sql, count, commonest)
+        codes = label_codes(self._tables, layout, [each.group for each in found]).tolist()
+        return [each._replace(group=code) for each, code in zip(found, codes, strict=True)]
 
     def by_bin(self, score: Score, edges: Floats, bins: Ints, count: int) -> list[Quantiles]:
         """The group is the bin."""
-        engine = self._tables.engine
         engine_edges, bin_of = score.engine_edges(edges)
         wanted = ", ".join(map(str, [-1, *np.flatnonzero(np.isin(bin_of, bins)).tolist()]))
-        rows = self._rows(f"{engine.bin(score.value, engine_edges)} AS {BIN}, {score.value} AS {VALUE}")
-        found = self._tables.session.rows(
-            f"SELECT {BIN}, count(*), {engine.quantiles(VALUE, count)} FROM {rows} "
-            f"WHERE {BIN} IN ({wanted}) GROUP BY {BIN}"
-        )
-        return [Quantiles(int(bin_of[at]), size, score.as_read(np.array(values, float))) for at, size, values in found]
+        group = self._tables.engine.bin(score.value, engine_edges)
+        found = self._quantiles(score, group, count, f"WHERE {BIN} IN ({wanted}) GROUP BY {BIN}")
+        return [each._replace(group=int(bin_of[each.group])) for each in found]
 
-    def _rows(self, expressions: str) -> str:
-        usable = f"{flaw(self._tables)} = {Flaw.NONE.value}{self._thinning}"
-        return f"(SELECT {expressions} FROM {self._tables.joined(self.spans)} WHERE {usable}) sampled"
+    def _quantiles(self, score: Score, group: str, count: int, grouping: str) -> list[Quantiles]:
+        tables, usable = self._tables, f"{flaw(self._tables)} = {Flaw.NONE.value}{self._thinning}"
+        rows = f"(SELECT {group} AS {BIN}, {score.value} AS {VALUE} FROM {tables.joined(self.spans)} WHERE {usable})"
+        query = f"SELECT {BIN}, count(*), {tables.engine.quantiles(VALUE, count)} FROM {rows} sampled {grouping}"
+        found = tables.session.rows(query)
+        return [Quantiles(key, size, score.as_read(np.array(values, float))) for key, size, values in found]
 
 
 def distinct_scores(score: Score, spans: Sequence[Span], most: int) -> Floats:

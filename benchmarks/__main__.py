@@ -17,6 +17,7 @@ PARTS = {
     "databases": targets.other_databases,
     "polls": targets.polls,
     "idle": targets.idling,
+    "many": targets.many_models,
     "fleet": targets.fleet,
     "scrape": targets.scraping,
     "ingest": targets.sustained_ingest,
@@ -29,6 +30,7 @@ PARTS = {
     "start": start_up.start_up,
     "growth": growth.growth,
     "upkeep": growth.upkeep,
+    "huge": growth.from_the_usual_size_on,
     "accuracy": accuracy.accuracy,
 }
 

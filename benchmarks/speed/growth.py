@@ -16,19 +16,23 @@ Timing = tuple[str, float]
 
 
 def growth(bench: Bench) -> Iterator[Line]:
-    return _at_both_sizes(bench, _commands, _label_table, _awkward_tables)
+    return _at_both_sizes(bench, bench.rows, _commands, _label_table, _awkward_tables)
 
 
 def upkeep(bench: Bench) -> Iterator[Line]:
-    return _at_both_sizes(bench, _upkeep)
+    return _at_both_sizes(bench, bench.rows, _upkeep)
 
 
-def _at_both_sizes(bench: Bench, *groups: Callable[[Bench, int], Iterator[Timing]]) -> Iterator[Line]:
+def from_the_usual_size_on(bench: Bench) -> Iterator[Line]:
+    return _at_both_sizes(bench, 10 * bench.rows, _label_table, _upkeep)
+
+
+def _at_both_sizes(bench: Bench, most: int, *groups: Callable[[Bench, int], Iterator[Timing]]) -> Iterator[Line]:
     for measures in groups:
-        small, usual = (dict(measures(bench, rows)) for rows in (bench.rows // 10, bench.rows))
+        small, usual = (dict(measures(bench, rows)) for rows in (most // 10, most))
         for name, seconds in usual.items():
             yield Line(
-                name,
+                f"{name}, up to {most:,} rows",
                 f"{small[name]:.3g} s, then {seconds:.3g} s: {seconds / small[name]:.1f}x",
                 "10x",
                 seconds <= 10 * small[name],

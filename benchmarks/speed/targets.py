@@ -101,6 +101,18 @@ def idling(bench: Bench) -> Iterator[Line]:
         )
 
 
+def many_models(bench: Bench) -> Iterator[Line]:
+    table, models = bench.table(rows=2000), 500
+    setup = bench.setup_of({f"m{number}": model(table) for number in range(models)})
+    started = time.perf_counter()
+    with setup.daemon("30s") as daemon:
+        # A scrape of so many takes long enough to slow the loads.
+        daemon.until(lambda text: sum(values(text, "source_up")) == models, pause=1)
+        seconds, memory = time.perf_counter() - started, peak_mebibytes(daemon.pid)
+    yield at_most(f"First load of {models} models of {table.rows:,} rows", seconds, 10, " s")
+    yield at_most("Its peak memory", memory, 400, " MiB")
+
+
 def fleet(bench: Bench) -> Iterator[Line]:
     table, members = bench.table(), 200
     query = f"SELECT *, 'm' || id % {members} AS model_name FROM {table.name}"

@@ -106,7 +106,6 @@ class Evaluator:
         publications = self._arrange(now)
         parts = [Part(*segment) for segment in self._reader.segments.segments]
         parts += [Part(None, name) for name in model.score_columns if model.multiclass]
-        self._memo = Memo(self._memo)
 
         alerts.begin(now)
         if self.baselines.has_changed:
@@ -121,6 +120,7 @@ class Evaluator:
         alerts.end()
         self.explanations.forget_all_but(versions)
         self.histograms.drop_unused()
+        self._memo.end_evaluation()
         return Findings(
             at=now,
             direction=self._reader.direction,

@@ -32,30 +32,28 @@ class Dispersion:
     def __init__(self, periods: Tally) -> None:
         """`periods` has one group for each of the baseline's consecutive periods."""
         used, weights, squared_weights = periods.layers()
-        self._by_period: list[Floats] = []
-        self._in_theory: list[Floats] = []
-        self._occupied = weights.any(axis=(1, 2))
-        if not len(used):
-            return
-        flagged = used >= periods.grid.locate(periods.thresholds)[:, None]
-        scores, probabilities = periods.grid.typical[used], periods.probabilities(used)
-        for influences in _influences(weights.sum(axis=0), flagged, scores, probabilities):
-            self._by_period.append(np.einsum("pkb,fkb->fp", weights, influences))
-            self._in_theory.append(np.einsum("kb,fkb->f", squared_weights.sum(axis=0), influences**2))
+        self._occupied: Mask = weights.sum(axis=(1, 2)) > 0
+        if len(used):
+            flagged = used >= periods.grid.locate(periods.thresholds)[:, None]
+            fields = _influences(weights.sum(axis=0), flagged, periods.grid.typical[used], periods.probabilities(used))
+            influences = np.concatenate(fields).reshape(-1, KINDS * len(used))
+            self._starts = np.cumsum([0, *map(len, fields[:-1])])
+            self._by_period = influences @ weights.reshape(len(weights), -1).T
+            self._in_theory = influences**2 @ squared_weights.sum(axis=0).ravel()
 
     @allowing_nan
     def widening(self, periods_per_block: int) -> Widening:
         """The larger of what single periods and blocks of them show."""
-        factors = []
-        for by_period, in_theory in zip(self._by_period, self._in_theory, strict=True):
-            observed = [self._observed(by_period, size) / in_theory for size in {1, max(1, periods_per_block)}]
-            factors.append(float(np.nan_to_num(observed, nan=1, posinf=1).max(initial=1)))
-        return Widening(*factors)
+        if not self._occupied.any():
+            return Widening()
+        observed = [self._observed(size) / self._in_theory for size in {1, max(1, periods_per_block)}]
+        factors = np.nan_to_num(observed, nan=1, posinf=1).max(axis=0, initial=1)
+        return Widening(*np.maximum.reduceat(factors, self._starts).tolist())
 
-    def _observed(self, by_period: Floats, size: int) -> Floats:
-        starts = np.arange(0, by_period.shape[1], size)
+    def _observed(self, size: int) -> Floats:
+        starts = np.arange(0, len(self._occupied), size)
         blocks = np.logical_or.reduceat(self._occupied, starts).sum()
-        variance: Floats = (np.add.reduceat(by_period, starts, axis=1) ** 2).sum(axis=1) * blocks / (blocks - 1)
+        variance: Floats = (np.add.reduceat(self._by_period, starts, axis=1) ** 2).sum(axis=1) * blocks / (blocks - 1)
         return variance
 
 

@@ -21,7 +21,8 @@ class Histogram:
 
     def __init__(self, tally: Tally) -> None:
         self._grid, self._impossible = tally.grid, tally.extras.impossible
-        self._used, amounts = tally.counts.of(slice(1))
+        used, amounts = tally.counts.of(slice(1))
+        self._used = used.astype(np.min_scalar_type(len(tally.grid)))
         weights, squares = weights_in(amounts[:, 0])
         self._weights: Floats = weights.astype(tally.counts.dtype, copy=False)
         self._squares = squares if tally.weighted else self._weights
@@ -44,7 +45,8 @@ class Histogram:
 
     @property
     def wide(self) -> Mask:
-        return ~self._grid.is_point[self._used]
+        wide: Mask = ~self._grid.is_point.take(self._used)
+        return wide
 
     @property
     def scores(self) -> Floats:
@@ -71,7 +73,7 @@ class Histogram:
         if len(self._used):
             running = weights.cumsum(axis=1)
             places = np.maximum(self._used.searchsorted(self._grid.lower.searchsorted(cuts)) - 1, 0)
-            lower, upper = self._grid.lower[self._used[places]], self._grid.upper[self._used[places]]
+            lower, upper = (edges.take(self._used[places]) for edges in (self._grid.lower, self._grid.upper))
             beyond = np.minimum(np.fmax((upper - cuts) / (upper - lower), 0), 1)
             beyond[upper == np.inf] = 1
             below[:, 1:-1], below[:, -1] = running[:, places] - beyond * weights[:, places], running[:, -1]

@@ -30,12 +30,15 @@ T = TypeVar("T")
 class Memo:
     """Results that last for as long as what went into them. One that an evaluation does not ask for is dropped."""
 
-    def __init__(self, before: "Memo | None" = None) -> None:
-        self._before = {} if before is None else before._results
+    def __init__(self) -> None:
+        self._before: dict[Hashable, tuple[object, Any]] = {}
         self._results: dict[Hashable, tuple[object, Any]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._results)
+        return bool(self._before)
+
+    def end_evaluation(self) -> None:
+        self._before, self._results = self._results, {}
 
     def get(
         self, key: Hashable, inputs: object, compute: Callable[[], T], still_holds: Callable[[T], bool] = lambda _: True

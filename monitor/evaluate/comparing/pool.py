@@ -48,7 +48,7 @@ class Pool:
     @cached_property
     def gist(self) -> tuple[object, ...]:
         """Equal for as long as the rows have not changed enough to be worth judging again."""
-        return tuple(view.figures.gist for view in self.views)
+        return tuple(view.gist for view in self.views)
 
     @property
     def extent(self) -> Span:
@@ -124,7 +124,7 @@ class Reference(Pool):
         each = [view.derived(block, partial(_widening, view, block)) for view in views]
         if len(views) == 1:
             return each[0]
-        rows = np.array([1 + view.figures.summary.predictions.sum() for view in views])
+        rows = np.array([1 + view.rows().sum() for view in views])
         within = Widening(*(rows / rows.sum() @ np.array(each)).tolist())
         # With daily releases, how the days differ shows only between the versions.
         auc, ks, balance = self._between_versions * max(1, block) / self._periods.number
@@ -250,7 +250,7 @@ def _with_variances(summary: Summary) -> list[list[float]]:
 
 
 def _has_late_labels(by_delay: View) -> bool:
-    return bool(_rows(by_delay.figures.by_class[0])[1:, :2].any())
+    return bool(by_delay.rows()[1:, :2].any())
 
 
 def _widening(by_hour: View, block: int) -> Widening:

@@ -102,9 +102,11 @@ def _fitted(series: Series) -> Onset | None:
     width = int(np.median(series.ends - series.starts))
     firsts = series.starts[: 1 - _SHORTEST_SLIDE : 1 + len(middles) // _PERIODS]
     lengths = np.geomspace(_SHORTEST_SLIDE * width, series.ends[-1] - series.starts[0], _RAMP_ENDS)
-    ramps = ((middles - firsts[:, None, None]) / lengths[:, None]).clip(0, 1)
-    ramps -= (ramps @ series.weights / series.weights.sum())[..., None]
-    fits = np.nan_to_num((ramps @ (series.weights * series.values)) ** 2 / (ramps**2 @ series.weights)).max(axis=1)
+    since, fits = middles - firsts[:, None], np.zeros(len(firsts))
+    for length in lengths:
+        ramps = (since / length).clip(0, 1)
+        ramps -= (ramps @ series.weights / series.weights.sum())[:, None]
+        fits = np.fmax(fits, (ramps @ (series.weights * series.values)) ** 2 / (ramps**2 @ series.weights))
     if fits.max(initial=0) > step.sharpness**2 + _BETTER_FIT:
         likely = firsts[fits >= fits.max() - _BETTER_FIT]
         return Onset(int(firsts[fits.argmax()]), int(likely[0]), int(likely[-1]) + width, is_gradual=True)

@@ -36,7 +36,7 @@ class Purpose(Enum):
     PUBLISHED = PUBLISHED
     INTERNAL = INTERNAL
     UNCHECKED = None
-    """Its bins only have to be roughly right."""
+    """Its bins only have to be roughly right, and it has no figures."""
 
     __hash__ = object.__hash__  # an enum's own is written in Python
 
@@ -82,19 +82,15 @@ class Summaries:
 
     @cached_property
     def total(self) -> Summary:
-        return self.summary.part(slice(1))
+        return self.summary.part(slice(1)) if len(self.summary.auc) > 1 else self.summary
 
 
 class Gist:
     """The same object for as long as a view has not changed enough to be worth judging again."""
 
-    def __init__(self, summary: Summary) -> None:
-        self._rates = np.concatenate([summary.auc, summary.precision[0]])
+    def __init__(self) -> None:
         self.derived: dict[Hashable, Any] = {}
         """For whatever others work out from the view, and need not work out again."""
-
-    def is_close_to(self, other: "Gist") -> bool:
-        return not (np.abs(self._rates - other._rates) > _NOTICEABLE).any()
 
 
 class Figures(Summaries):
@@ -102,7 +98,6 @@ class Figures(Summaries):
 
     def __init__(self, tallies: list[Tally], max_fpr: Floats | None) -> None:
         super().__init__([summarize(tally) for tally in tallies])
-        self.gist = Gist(self.summary)
         self.histograms = [Histogram(tally) for tally in tallies]
         self.confusion = class_confusion(tallies)
         self.curves = [] if max_fpr is None else [curve_figures(histogram, max_fpr) for histogram in self.histograms]
@@ -138,8 +133,9 @@ class View:
         self._max_fpr = max_fpr if spec.purpose is Purpose.PUBLISHED else None
         self._figures: Figures | None = None
         self._has_changed = False
+        self._gist, self._rates = Gist(), np.zeros(0)
         self._allowance: list[float] | None = None
-        """How many more rows may change unnoticed, if any: of any kind, and then of each score's two classes."""
+        """How many more rows may change unnoticed, if any."""
         self._frozen: list[Tally] | None = None
 
     def empty(self, grids: list[Grids]) -> None:
@@ -169,8 +165,8 @@ class View:
         self._has_changed, self._frozen = True, None
         if self._allowance:
             rows = None if chunk.rows is None else np.abs(chunk.rows[part])
-            by_kind = [np.bincount(kinds[part], rows, KINDS).tolist() for kinds in chunk.kinds]
-            left = list(map(sub, self._allowance, [sum(by_kind[0]), *(of for each in by_kind for of in each[:2])]))
+            changed = _watched([np.bincount(kinds[part], rows, KINDS) for kinds in chunk.kinds])
+            left = list(map(sub, self._allowance, changed))
             self._allowance = left if min(left) >= 0 else None
 
     def teach(self, learners: list[Learner], chunk: Chunk, part: slice) -> None:
@@ -184,27 +180,35 @@ class View:
 
     @property
     def figures(self) -> Figures:
-        if self._figures is None or self.is_stale:
-            before, figures = self._figures, Figures(self.tallies, self._max_fpr)
-            if before and self._allowance and figures.gist.is_close_to(before.gist):
-                figures.gist = before.gist
-            else:
-                self._allowance = _allowance(figures, self.spec)
-            self._figures, self._has_changed = figures, False
+        """Unless it is published, they trail the rows as its gist does."""
+        if self.is_stale:
+            self._refresh()
+        assert self._figures is not None, "a view that is not checked has no figures"
         return self._figures
 
+    @property
+    def gist(self) -> Gist:
+        if self.is_stale:
+            self._refresh()
+        return self._gist
+
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
-        known = self.figures.gist.derived
+        known = self.gist.derived
         if key not in known:
             known[key] = compute()
         result: T = known[key]
         return result
 
+    def rows(self, score: int = 0) -> Floats:
+        """[group, kind]"""
+        rows: Floats = self.tallies[score].counts.totals()[0]
+        return rows
+
     def shortfall(self) -> Floats:
         """By group, how far the grid is from keeping its promise; up to 1 it does."""
-        figures, promise = self.figures, self.spec.purpose.value
-        if promise is None:
+        if (promise := self.spec.purpose.value) is None:
             return np.zeros(1)
+        figures = self.figures
         curves: Sequence[CurveFigures | None] = figures.curves or [None] * len(self.tallies)
         each = [
             promise.shortfall(*of_class) for of_class in zip(figures.by_class, figures.histograms, curves, strict=True)
@@ -233,10 +237,22 @@ class View:
         groups = chunk.segment_groups if self.spec.segmented else None
         return None if groups is None else groups[:, part]
 
+    def _refresh(self) -> None:
+        spec, rates, self._has_changed = self.spec, self._rates, False
+        if spec.purpose is not Purpose.UNCHECKED:
+            self._figures = figures = Figures(self.tallies, self._max_fpr)
+            rates = np.concatenate([figures.summary.auc, figures.summary.precision[0]])
+        if self._allowance and not np.count_nonzero(np.abs(rates - self._rates) > _NOTICEABLE):
+            return
+        share = _NOTICEABLE_IF_PUBLISHED if spec.purpose is Purpose.PUBLISHED else _NOTICEABLE
+        share, groups = _NOTICEABLE_BY_PERIOD if spec.periods else share, None if spec.periods or spec.delays else 1
+        self._gist, self._rates = Gist(), rates
+        self._allowance = _watched(
+            [share * self.rows(score)[:groups].sum(axis=0) for score in range(len(self.tallies))]
+        )
 
-def _allowance(figures: Figures, spec: ViewSpec) -> list[float]:
-    groups = slice(None if spec.periods or spec.delays else 1)
-    classes = (rows[groups].sum() for one in figures.by_class for rows in (one.negatives, one.positives))
-    share = _NOTICEABLE_IF_PUBLISHED if spec.purpose is Purpose.PUBLISHED else _NOTICEABLE
-    share = _NOTICEABLE_BY_PERIOD if spec.periods else share
-    return [share * float(rows) for rows in (figures.by_class[0].predictions[groups].sum(), *classes)]
+
+def _watched(by_kind: Sequence[Floats | Indices]) -> list[float]:
+    """From each score's rows by kind: those of any kind, and then each score's two classes."""
+    each = [rows.tolist() for rows in by_kind]
+    return [sum(each[0]), *(of_class for rows in each for of_class in rows[:2])]

@@ -87,13 +87,14 @@ def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
     times = [values for values in table.columns if timing.holds_times(values)]
     taken = (*times, *output.columns, *reading.groups, reading.label)
     free = [values for values in table.columns if values not in taken]
+    marks = identity.Marks(table.name, output.columns[0], reading.predicted_at, reading.groups)
     for found in (
         _of_class_columns(model, reading),
         _of_score(reading, output, free),
-        _of_label(reading, output, free),
-        _of_models(reading, output.columns[0], free),
+        _of_label(reading, output, free, marks),
+        _of_models(reading, free, marks),
         _of_time(reading.predicted_at, times),
-        _of_ids(reading, output.columns[0], free),
+        _of_ids(reading, free, marks),
     ):
         with suppress(ConfigError):  # what `init` would ask about, the config has settled
             yield from found
@@ -133,7 +134,7 @@ def _of_score(reading: Reading, output: Output, free: list[Values]) -> Iterator[
             return
 
 
-def _of_label(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
+def _of_label(reading: Reading, output: Output, free: list[Values], marks: identity.Marks) -> Iterator[str]:
     table, join, label = reading.table, reading.join, reading.label
     if labels.is_own_cut(label, output):
         yield (
@@ -152,7 +153,7 @@ def _of_label(reading: Reading, output: Output, free: list[Values]) -> Iterator[
                 f"{join.table.name} has scores of its own, and {output.name} does not predict its labels: they may "
                 "be another model's"
             )
-        ids = identity.possible_ids(table.name, free, output.columns[0], reading.predicted_at, reading.groups)
+        ids = identity.possible_ids(free, marks)
         other = find_join(table, ids, output, [theirs] * bool(theirs.table), join.name, join.for_each)
         if other and labels.is_predicted(other.truth, output):
             yield (
@@ -161,10 +162,9 @@ def _of_label(reading: Reading, output: Output, free: list[Values]) -> Iterator[
             )
 
 
-def _of_models(reading: Reading, score: Values, free: list[Values]) -> Iterator[str]:
+def _of_models(reading: Reading, free: list[Values], marks: identity.Marks) -> Iterator[str]:
     free = [each for each in free if each not in reading.segments]
-    fleet = find_groups(reading.table, free)[1]
-    fleet = fleet or identity.find_members(free, score, reading.predicted_at, reading.groups)
+    fleet = find_groups(reading.table, free)[1] or identity.find_members(free, marks)
     if fleet and fleet.distinct_count > 1:
         yield (
             f"{fleet.name} seems to name {fleet.distinct_count:,} models, whose rows are pooled in one figure: set "
@@ -188,9 +188,9 @@ def _of_time(time: Values | None, times: list[Values]) -> Iterator[str]:
             )
 
 
-def _of_ids(reading: Reading, score: Values, free: list[Values]) -> Iterator[str]:
+def _of_ids(reading: Reading, free: list[Values], marks: identity.Marks) -> Iterator[str]:
     table, groups = reading.table, reading.groups
-    if ids := identity.find_ids(table.name, free, score, reading.predicted_at, groups):
+    if ids := identity.find_ids(free, marks):
         counted = identity.count_predictions(reading.ids, groups) if reading.ids else table.rows
         if (fewer := identity.count_predictions(ids, groups) + int((~ids[0].present).sum())) < counted:
             yield (

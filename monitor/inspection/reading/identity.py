@@ -1,6 +1,7 @@
 """Finds what tells one prediction from another. Too coarse an id loses rows, and too fine a one counts them twice."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,39 +21,44 @@ def could_be_id(values: Values) -> bool:
     return _is_named(values.name) or (seldom and not values.fractional)
 
 
-def possible_ids(
-    table: str, columns: Sequence[Values], score: Values, time: Values | None, groups: Sequence[Values]
-) -> list[Values]:
-    """Columns whose repeats share a score and a time, within a version or model."""
-    marks = [score, *filter(None, [time])]
+class Marks(NamedTuple):
+    """What the rows of one prediction share: a score and a time, within a version or model."""
+
+    table: str
+    score: Values
+    time: Values | None
+    groups: Sequence[Values]
+
+    def agree_by(self, key: Sequence[Values], slack: float = 0) -> bool:
+        ids, rows = count_predictions(key, self.groups), key[0].present
+        marked = count_distinct([*key, *self.groups, *filter(None, [self.score, self.time])], rows)
+        return bool(rows.sum() <= _MAX_CHANGES * ids and ids >= (1 - slack) * marked)
+
+
+def possible_ids(columns: Sequence[Values], marks: Marks) -> list[Values]:
     named = [each for each in columns if could_be_id(each) and each.present.sum() >= 0.5 * len(each.present)]
     named.sort(key=lambda each: not _is_named(each.name))
-    return [each for each in named if _is_key([each], marks, groups, STRAY_SHARE * _is_own(each.name, table))]
+    return [each for each in named if marks.agree_by([each], STRAY_SHARE * _is_own(each.name, marks.table))]
 
 
-def find_members(
-    columns: Sequence[Values], score: Values, time: Values | None, groups: Sequence[Values]
-) -> Values | None:
+def find_members(columns: Sequence[Values], marks: Marks) -> Values | None:
     """A column that has a value for each of the scores that an id gets at one time, as the names of models do."""
-    rows, shared = len(score.present), [*groups, *filter(None, [time])]
-    keys = [each for each in columns if _is_named(each.name) and (time or not _is_scored_again(each.name))]
+    rows, shared = len(marks.score.present), [*marks.groups, *filter(None, [marks.time])]
+    keys = [each for each in columns if _is_named(each.name) and (marks.time or not _is_scored_again(each.name))]
     # A flag may mark a shadow model's rows, where other numbers are ranks or features.
     others = [each for each in columns if len(each.categories) == 2 or not np.isfinite(each.numbers).any()]
-    others = [each for each in others if not _is_named(each.name)]
     for key in (each for each in keys if each.present.all() and not each.categories):
-        if count_distinct([key, *shared, score]) > 1.5 * (ids := count_distinct([key, *shared])):
-            few = (each for each in others if 1 < len(each.categories) <= 1.5 * rows / ids)
+        if count_distinct([key, *shared, marks.score]) > 1.5 * (ids := count_distinct([key, *shared])):
+            few = (each for each in others if 1 < len(each.categories) <= 1.5 * rows / ids and not _is_named(each.name))
             return next((each for each in few if count_distinct([key, *shared, each]) == rows), None)
     return None
 
 
-def find_ids(
-    table: str, columns: Sequence[Values], score: Values, time: Values | None, groups: Sequence[Values]
-) -> list[Values]:
+def find_ids(columns: Sequence[Values], marks: Marks) -> list[Values]:
     """The id that leaves the fewest predictions, so not that of a change log's rows. Empty if there is none."""
-    marks = [score, *filter(None, [time])]
+    table, score, time, groups = marks
     filled = [each for each in columns if each.present.sum() >= _FILLED_SHARE * len(each.present)]
-    ids = possible_ids(table, filled, score, time, groups)
+    ids = possible_ids(filled, marks)
     # The sample may lie within one batch, in which no customer comes twice.
     keys = [[each] for each in ids if _is_named(each.name) and not (time and _is_scored_again(each.name))]
     # Nothing says that a value without an id's name will not come again. A number may be the feature that gives the
@@ -62,10 +68,10 @@ def find_ids(
         keys += [[each, time or score]] if borne_out else []
     # A log may stamp each change with its own time, but a prediction's id says that it is no other prediction.
     own = [each for each in filled if _is_own(each.name, table) and naming.says(each.name, naming.OF_PREDICTING)]
-    keys += [[each] for each in own if _is_key([each], [score], groups, 0)]
+    keys += [[each] for each in own if marks._replace(time=None).agree_by([each])]
     if time:
         named = [each for each in filled if naming.says(each.name, naming.ID) and _is_scored_again(each.name)]
-        keys += [[each, time] for each in named if each.present.all() and _is_key([each, time], marks, groups, 0)]
+        keys += [[each, time] for each in named if each.present.all() and marks.agree_by([each, time])]
 
     def rank(key: list[Values]) -> tuple[object, ...]:
         name, rows = key[0].name, key[0].present
@@ -94,11 +100,6 @@ def stand_in_ids(columns: Sequence[Values], score: Values, time: Values, groups:
             break
         chosen.append(max(gains, key=gains.__getitem__))
     return [] if repeats(chosen, groups) else chosen
-
-
-def _is_key(key: Sequence[Values], marks: Sequence[Values], groups: Sequence[Values], slack: float) -> bool:
-    ids, rows = count_predictions(key, groups), key[0].present
-    return bool(rows.sum() <= _MAX_CHANGES * ids and ids >= (1 - slack) * count_distinct([*key, *groups, *marks], rows))
 
 
 def _is_named(name: str) -> bool:

@@ -39,11 +39,8 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
     candidates = [each for each in candidates if not is_own_cut(each, output)]
     predicted = [each for each in candidates if is_predicted(each, output)]
     outcomes = [each for each in candidates if naming.says_only(each.name, naming.OUTCOME)]
-    if plain := [
-        each
-        for each in candidates
-        if is_plainly_named(each) or (each in outcomes and naming.akin(output.name, each.name))
-    ]:
+    akin = [each for each in outcomes if naming.akin(output.name, each.name)]
+    if plain := [each for each in candidates if is_plainly_named(each) or each in akin]:
         signs: dict[Values, tuple[object, ...]] = {
             each: (naming.says(each.name, naming.TRUTH), each in predicted, not is_cut(each, output)) for each in plain
         }
@@ -58,12 +55,8 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
     # Beside an outcome's name, a mere hint counts only where the score tells more of it.
     bar = max((_strength(each, output) for each in sure), default=0)
     hinted = [each for each in flags if _is_hinted(each, output) and _strength(each, output) >= bar]
-    signs = {
-        each: (each in sure, output.is_for(each), each in predicted, each in hinted)
-        for each in candidates
-        if each in sure + flags
-    }
-    left = unbeaten(signs, evidence.mirrors)
+    signs = {each: (each in sure, output.is_for(each), each in predicted, each in hinted) for each in candidates}
+    left = unbeaten({each: own for each, own in signs.items() if each in sure + flags}, evidence.mirrors)
     if left and not set(left) & set(sure):  # no better than any other that is predicted
         return unbeaten(dict.fromkeys(flags + predicted, ()), evidence.mirrors)
     return left
@@ -120,11 +113,9 @@ def _is_named(values: Values, output: Output) -> bool:
 
 
 def _is_outcome(values: Values, output: Output) -> bool:
-    spelled = " ".join([values.name, *values.categories])
-    is_status = _has_sides(values) and naming.says(spelled, naming.OUTCOME | {"status", "state"})
-    return (
-        naming.names_outcome(values.name) or naming.akin(output.name, values.name) or output.is_for(values) or is_status
-    )
+    name = values.name
+    is_status = _has_sides(values) and naming.says(" ".join([name, *values.classes]), naming.OUTCOME | {"status"})
+    return naming.names_outcome(name) or naming.akin(output.name, name) or output.is_for(values) or is_status
 
 
 def _is_hinted(values: Values, output: Output) -> bool:
@@ -137,16 +128,13 @@ def _strength(label: Values, output: Output) -> float:
 
 
 def _fits(label: Values, output: Output) -> bool:
-    """Whether a score could be the probability of the class that it goes with."""
-    for values, (scores, common, rest) in zip(output.columns, _contrasts(label, output), strict=False):
-        if (scale := evidence.full_scale(values)) and abs(
-            lean := evidence.lean(scores, common, rest)
-        ) > evidence.BEYOND_CHANCE:
-            rows = (common | rest) & np.isfinite(scores)
-            share, mean = (common if lean > 0 else rest)[rows].mean(), scores[rows].mean() / scale
-            if abs(share - mean) <= _MISCALIBRATION * min(share, 1 - share):
-                return True
-    return False
+    """Whether the score could be the probability of the class that it goes with."""
+    if not (is_predicted(label, output) and (scale := evidence.full_scale(output.columns[0]))):
+        return False
+    scores, common, rest = _contrasts(label, output)[0]
+    rows = (common | rest) & np.isfinite(scores)
+    share = (common if evidence.lean(scores, common, rest) > 0 else rest)[rows].mean()
+    return bool(abs(share - scores[rows].mean() / scale) <= _MISCALIBRATION * min(share, 1 - share))
 
 
 def _has_sides(values: Values) -> bool:

@@ -34,13 +34,14 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     output = output_with(score, free) if score else find_output(table.name, free)
     time = _find_time(table, options, times, free, optional=not others)
     free = _without(free, *output.columns, time, label)
+    marks = identity.Marks(table.name, output.columns[-1], time, groups)
 
     def join_for(wanted: str | None) -> Join | None:
-        keys = ids or identity.possible_ids(table.name, free, output.columns[-1], time, groups)
+        keys = ids or identity.possible_ids(free, marks)
         return find_join(table, keys, output, others(), wanted, for_each) if others and keys and len(ids) < 2 else None
 
     if not options.label:
-        label, join = _find_label(table, _without(free, *segments, *ids), output, time, join_for)
+        label, join = _find_label(_without(free, *segments, *ids), output, marks, join_for)
     else:
         join = None if label else join_for(options.label)
         label = join.truth if join else table.named(options.label, "label")
@@ -55,8 +56,7 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     if not score and (rivals := labels.rival_scores(output, label, free)):
         raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", [*rivals, output])
     classes = find_classes(label, output, score, options.positive)
-    parting = None if options.for_each or for_each else identity.find_members(free, output.columns[-1], time, groups)
-    if parting:
+    if not (options.for_each or for_each) and (parting := identity.find_members(free, marks)):
         cause = f"an id has several scores at one time, one for each {parting.name}, as in a table of several models"
         raise DoubtError(cause, "for_each", [parting.name, "none"])
 
@@ -64,10 +64,10 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     labeled_at = join.labeled_at if join else timing.find_labeled_at(later, label)
     updated_at = timing.find_updated_at(_without(later, labeled_at))
     # A column that spells the label another way changes with it.
-    steady, marks = [each for each in free if not evidence.mirrors(each, label)], output.columns[-1]
-    ids = [join.own_id] if join else ids or identity.find_ids(table.name, steady, marks, time, groups)
+    steady = [each for each in free if not evidence.mirrors(each, label)]
+    ids = [join.own_id] if join else ids or identity.find_ids(steady, marks)
     if time and others and not ids:
-        ids = identity.stand_in_ids(steady, marks, time, groups)
+        ids = identity.stand_in_ids(steady, marks.score, time, groups)
     return Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
 
 
@@ -111,11 +111,7 @@ def _find_time(
 
 
 def _find_label(
-    table: Table,
-    columns: Sequence[Values],
-    output: Output,
-    time: Values | None,
-    join_for: Callable[[None], Join | None],
+    columns: Sequence[Values], output: Output, marks: identity.Marks, join_for: Callable[[None], Join | None]
 ) -> tuple[Values, Join | None]:
     if paired := confidence.find_paired_truth(columns, output):
         return paired, None
@@ -126,19 +122,19 @@ def _find_label(
     if (not named or confidence.could_be_confidence(output)) and (join := join_for(None)):
         return join.truth, join
     if left:
-        late = [each for each in left if time and labels.comes_late(each, time.instants())]
-        label = the_one(late or left, f"several columns of {table.name} could be the label", "label")
+        late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants())]
+        label = the_one(late or left, f"several columns of {marks.table} could be the label", "label")
         if late or labels.is_no_feature(label, output):
             return label, None
         cause = f"{output.name} predicts {label.name}, which may be the outcome or a feature that the model leans on"
         raise DoubtError(cause, "label", [label, *possible])
     if possible:
-        cause = f"no column of {table.name} is named like a label, or is a yes or no that {output.name} predicts"
+        cause = f"no column of {marks.table} is named like a label, or is a yes or no that {output.name} predicts"
         if cuts := listed(each for each in possible if labels.is_own_cut(each, output)):
             cause = f"{cuts} follows from {output.name} in every row, as a decision would and no outcome does"
         raise DoubtError(cause, "label", possible)
     raise UnsuitableError(
-        f"{table.name} has no column that looks like a label, and no other table holds labels for its ids: name it "
+        f"{marks.table} has no column that looks like a label, and no other table holds labels for its ids: name it "
         "with --label, as COLUMN or TABLE.COLUMN, or write the config by hand"
     )
 

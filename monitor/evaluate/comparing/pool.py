@@ -193,9 +193,12 @@ def _remembered(
     view: View, score: int, groups: Indices, mix: Floats | None, old_enough: Floats | None, rank: Callable[..., Ranks]
 ) -> Ranks:
     """A reference seldom changes, and neither do the ages and the traffic that it is asked for."""
+    if old_enough is not None and len(old_enough) > 1:
+        # Ranks for each of many periods are large, and are asked for once.
+        return rank(view, score, groups, mix)
     asked = np.append(() if mix is None else mix / mix.max(), () if old_enough is None else old_enough)
     # Nothing that changes over time may be in the key, since a baseline's keys last as long as it does.
-    key = score, len(groups) == 1, mix is None, None if old_enough is None else old_enough.ndim
+    key = score, len(groups) == 1, mix is None, old_enough is None
     known: deque[tuple[Indices, Floats, Ranks]] = view.derived(key, lambda: deque(maxlen=_REMEMBERED))
     for held, was_asked, ranks in known:
         is_close = len(asked) == len(was_asked) and np.abs(asked - was_asked).max(initial=0) <= _CLOSE

@@ -13,9 +13,15 @@ class Baseline:
         return self.known.setdefault(key, compute())
 
 
+def remembered(ages):
+    baseline, groups = Baseline(), np.zeros(1, int)
+    made = [weakref.ref(pool._remembered(baseline, 0, groups, None, one, lambda *_: np.zeros(1))) for one in ages]
+    return sum(each() is not None for each in made)
+
+
 def test_a_baseline_remembers_only_a_few_ranks_however_windows_move():
-    baseline, groups, made = Baseline(), np.zeros(1, int), []
-    for periods in range(1, 200):
-        ranks = pool._remembered(baseline, 0, groups, None, np.ones((periods, 8)), lambda *_: np.zeros(1))
-        made.append(weakref.ref(ranks))
-    assert 1 < sum(each() is not None for each in made) <= pool._REMEMBERED
+    assert 1 < remembered(np.full((1, 8), share) for share in np.linspace(0, 1, 100)) <= pool._REMEMBERED
+
+
+def test_it_remembers_none_for_many_periods():
+    assert remembered(np.ones((periods, 8)) for periods in range(2, 200)) == 0

@@ -18,6 +18,7 @@ from benchmarks.alerts.watching import DEFAULT_RULES, Course, Watcher
 from monitor.arrays import Mask
 from monitor.evaluate.alerts.rules import AUC_DROP, Rule
 from monitor.evaluate.snapshot import Findings
+from monitor.export.alert_kinds import ALERT_KINDS
 from monitor.records.names import Names
 from monitor.times import DAY, HOUR, SECOND, Span, spell_duration, union
 
@@ -26,7 +27,7 @@ Row = tuple[object, ...]
 _YEAR = 365 * DAY
 _POLL = 30 * SECOND
 _NEAR_MISS = 1
-_PAGES = {"auc_drop", "ks_drop", "precision_drop", "version_regression", "inverted"}
+_PAGES = {name for name, kind in ALERT_KINDS.items() if kind.pages}
 
 
 class _Look(NamedTuple):

@@ -102,7 +102,7 @@ def idling(bench: Bench) -> Iterator[Line]:
 
 
 def many_models(bench: Bench) -> Iterator[Line]:
-    table, models = bench.table(rows=2000), 500
+    table, models = bench.table(rows=500), 500
     setup = bench.setup_of({f"m{number}": model(table) for number in range(models)})
     started = time.perf_counter()
     with setup.daemon("30s") as daemon:
@@ -116,13 +116,14 @@ def many_models(bench: Bench) -> Iterator[Line]:
 def fleet(bench: Bench) -> Iterator[Line]:
     table, members = bench.table(), 200
     query = f"SELECT *, 'm' || id % {members} AS model_name FROM {table.name}"
-    one, many = (
+    one, many, grouped = (
         _costs(bench, table, bench.setup(table, source={"table": None, "query": query}, **settings), members)
-        for settings in ({}, {"for_each": "model_name"})
+        for settings in ({}, {"for_each": "model_name"}, {"segments": ["model_name"], "max_segment_values": members})
     )
     for measure, cost in many.items():
         name = f"A fleet of {members} over its rows as one model: {measure} ({cost:,.1f} against {one[measure]:,.1f})"
         yield at_most(name, cost / one[measure], 3, "x")
+        yield Line("The same for one model with a segment for each member", f"{grouped[measure] / one[measure]:.3g}x")
 
 
 def _costs(bench: Bench, table: Table, setup: Setup, members: int) -> dict[str, float]:

@@ -147,9 +147,7 @@ class Evaluator:
         watched = [subject for subject, _ in self._arrange(now)]
         if records is None:
             return watched
-        totals = LedgerTotals(self._model, self._reader)
-        for chunk in records.scan(ALWAYS):
-            totals.add(self._reader.chunks(chunk))
+        totals = LedgerTotals(self._model, self._reader).count(records, ALWAYS)
         views = WindowHistograms(records, self._reader, self._max_fpr).read
         history = History(self._model, totals.hourly_counts, views, self._history(now).now)
         versions = Versions(self._model, totals, self._names, self.versions.to_json())
@@ -179,9 +177,7 @@ class Evaluator:
         """Choose the baseline from `records`: the ledger's, and a sample of `older` ones that the ledger lacks."""
         totals = LedgerTotals(self._model, reader)
         totals.hourly_counts = deepcopy(self.totals.hourly_counts)
-        for span in older:
-            for chunk in records.scan(span):
-                totals.add(reader.chunks(chunk))
+        totals.count(records, *older)
         views = WindowHistograms(records, reader, self._max_fpr).read
         self.baselines.choose(History(self._model, totals.hourly_counts, views, self._history(now).now))
 

@@ -126,9 +126,8 @@ def _run(
 def _by_stretches(sync: Sync[Any]) -> WindowHistograms:
     """Each version's history in stretches, which shows where scores once crowded into a few of an engine's bins."""
     reader = sync.reader()
-    totals, histograms = LedgerTotals(sync.model, reader), WindowHistograms(sync.state.ledger, reader, np.empty(0))
-    for records in sync.state.ledger.scan(ALWAYS):
-        totals.add(reader.chunks(records))
+    totals = LedgerTotals(sync.model, reader).count(sync.state.ledger, ALWAYS)
+    histograms = WindowHistograms(sync.state.ledger, reader, np.empty(0))
     specs = []
     for code, hourly in totals.hourly_counts.items():
         if rows := hourly.extent(ALWAYS):

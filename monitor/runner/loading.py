@@ -79,7 +79,7 @@ class LoadedModel:
         return {"last_audit": audited.at, "audit_refused": audited.refused, "kept_rows": self.state.kept.rows}
 
     def is_emptied(self) -> bool:
-        return self.totals.rows > self.state.kept.rows and self.sync.oldest() is None
+        return self._rows > self.state.kept.rows and self.sync.oldest() is None
 
     def catch_up(self, now: int) -> None:
         state = self.state
@@ -108,7 +108,7 @@ class LoadedModel:
         return evaluated
 
     def tidy(self, now: int) -> None:
-        rows = self.totals.rows
+        rows = self._rows
         needed = [span for member in self.members.values() for span in member.needed_spans(now, rows)]
         self.sync.tidy(union(needed), partial(self._on_change, now))
 
@@ -158,9 +158,13 @@ class LoadedModel:
 
     def _lacks_older_rows(self, now: int) -> bool:
         # One small member must not have all of a large fleet's history read.
-        if self.model.is_fleet and self.totals.rows > ROWS_KEPT_IN_HOPE:
+        if self.model.is_fleet and self._rows > ROWS_KEPT_IN_HOPE:
             return False
         return any(member.evaluator.lacks_older_rows(now) for member in self.watched(now).values())
+
+    @property
+    def _rows(self) -> int:
+        return sum(member.evaluator.totals.rows for member in self.members.values())
 
     @property
     def _start(self) -> int:

@@ -30,9 +30,7 @@ class ReferenceSet:
         self._read_at = rows.read_at
         self._reader = reader = RecordReader(model, rows.layout)
         self._histograms = WindowHistograms(rows.records, reader, np.array([rate.value for rate in model.max_fpr]))
-        totals = LedgerTotals(model, reader)
-        for records in rows.records.scan(UNDATED):
-            totals.add(reader.chunks(records))
+        totals = LedgerTotals(model, reader).count(rows.records, UNDATED)
         self.history = History(model, totals.hourly_counts, self._histograms.read, UNDATED.end)
 
     def group_by(self, segments: SegmentGroups) -> None:

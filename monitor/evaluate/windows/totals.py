@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Self
 
 import numpy as np
 
 from monitor.arrays import Floats, Indices, Ints, among, distinct, starts_of_runs
 from monitor.evaluate.alerts.staleness import Arrivals
-from monitor.evaluate.windows.chunks import Chunk, RecordReader, check_version_count
+from monitor.evaluate.windows.chunks import Chunk, RecordReader, RecordStore, check_version_count
 from monitor.records.layout import NO_LABEL, Records
 from monitor.settings.spec import ModelSpec
 from monitor.stats.tally import NEGATIVE, POSITIVE
@@ -121,6 +122,12 @@ class LedgerTotals:
             days, places = np.unique(hourly.starts // DAY * DAY, return_inverse=True)
             rows.update(dict(zip(days.tolist(), np.bincount(places, hourly.counts[:, 0]).tolist(), strict=True)))
         return rows
+
+    def count(self, records: RecordStore, *spans: Span) -> Self:
+        for span in spans:
+            for chunk in records.scan(span):
+                self.add(self._reader.chunks(chunk))
+        return self
 
     def add(self, chunks: Mapping[int, Chunk]) -> None:
         for version, chunk in chunks.items():

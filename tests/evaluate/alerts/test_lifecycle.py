@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from monitor.evaluate.alerts import judging
 from monitor.times import DAY, HOUR, MINUTE, SECOND, spell_instant
-from tests.evaluate.alerts.traffic import PAGES
+from tests.evaluate.traffic import PAGES
 
 
 def auc_drop(polls):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.times import DAY, HOUR, MINUTE, WEEK
-from tests.evaluate.alerts.traffic import Traffic
+from tests.evaluate.traffic import Traffic
 
 BOTH = {"predictions_stale", "labels_stale"}
 

@@ -7,7 +7,7 @@ import sqlalchemy as sa
 
 from monitor.times import DAY, HOUR
 from tests.evaluate.alerts.test_slow_labels import add_with_delays, flagged_first
-from tests.evaluate.alerts.traffic import PAGES
+from tests.evaluate.traffic import PAGES
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor.times import DAY, HOUR
-from tests.evaluate.alerts.traffic import PAGES
+from tests.evaluate.traffic import PAGES
 from tests.support.streams import probabilities
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.evaluate.alerts.traffic import Traffic
+from tests.evaluate.traffic import Traffic
 
 
 @pytest.fixture

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from monitor.export.alert_kinds import ALERT_KINDS
 from monitor.times import DAY, HOUR
 from tests.support.streams import probabilities
 
-PAGES = {"auc_drop", "auc_floor", "ks_drop", "precision_drop", "version_regression", "inverted"}
+PAGES = {name for name, kind in ALERT_KINDS.items() if kind.pages}
 
 
 class Traffic:

@@ -5,6 +5,8 @@ import numpy as np
 from monitor.arrays import Floats, Mask, allowing_nan
 from monitor.stats.tally import NEGATIVE, POSITIVE, Tally, as_probabilities, money_in, weights_in
 
+_DECILES = np.arange(11) / 10
+
 
 @allowing_nan
 def in_top(weights: Floats, shares: Floats) -> Floats:
@@ -60,10 +62,11 @@ class Histogram:
     @allowing_nan
     def calibration_error(self) -> float:
         """The mean gap between the observed and the expected rate, over the deciles of the labeled rows."""
-        labeled = self.weights[NEGATIVE] + self.weights[POSITIVE]
-        excess = self.weights[POSITIVE] - labeled * self.probabilities
-        running = in_top(labeled, np.arange(11) / 10) @ excess
-        return float(np.abs(np.diff(running)).sum() / labeled.sum())
+        weights, running = self.weights, np.zeros((2, 1 + len(self._used)))
+        labeled = weights[NEGATIVE] + weights[POSITIVE]
+        np.cumsum([labeled, weights[POSITIVE] - labeled * self.probabilities], axis=1, out=running[:, 1:])
+        excess = np.interp(_DECILES * running[0, -1], *running)
+        return float(np.abs(excess[1:] - excess[:-1]).sum() / running[0, -1])
 
     @allowing_nan
     def regrouped(self, cuts: Floats, weights: Floats | None = None) -> Floats:

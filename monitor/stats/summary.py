@@ -62,9 +62,6 @@ class Summary(NamedTuple):
     tn: Floats
     effective_flagged: Floats
     precision: Floats
-    recall: Floats
-    false_positive_rate: Floats
-    f1: Floats
     flagged_ratio: Floats
     flagged_coverage: Floats
     passed_coverage: Floats
@@ -167,9 +164,6 @@ def summarize(tally: Tally) -> Summary:
         tn=tn,
         effective_flagged=(tp + fp) ** 2 / flagged_squares,
         precision=tp / (tp + fp),
-        recall=tp / (tp + fn),
-        false_positive_rate=fp / (fp + tn),
-        f1=2 * tp / (2 * tp + fp + fn),
         flagged_ratio=above.sum(axis=1) / (above + below).sum(axis=1),
         flagged_coverage=coverage(above.swapaxes(0, 1)),
         passed_coverage=coverage(below.swapaxes(0, 1)),

@@ -108,9 +108,9 @@ class Ledger:
         """Drop the records in a span, and give what each transaction dropped. `along` runs within each."""
         if any(map(len, self.scan(span))):
             self.merge()
-            yield from self._by_time.drop(span, self._by_time.pages_in(*span), along)
+            yield from self._by_time.drop(span, along)
             # Last, since a place without its record is harmless, and goes with the next pruning.
-            for _ in self._locator.drop(span, self._locator.pages_in(*ALWAYS), lambda *_: None):
+            for _ in self._locator.drop(span, lambda *_: None):
                 pass
 
 

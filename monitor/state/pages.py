@@ -81,8 +81,9 @@ class Pages:
             with self._table.store.writing() as connection:
                 self._rewrite(connection, some, records)
 
-    def drop(self, span: Span, pages: range, along: Callable[[sa.Connection, Records], None]) -> Iterator[Records]:
-        """Remove a span's records from some pages, and give what each transaction removed. `along` runs within each."""
+    def drop(self, span: Span, along: Callable[[sa.Connection, Records], None]) -> Iterator[Records]:
+        """Remove a span's records, and give what each transaction removed. `along` runs within each."""
+        pages = self.pages_in(*span) if self._order.major == "time" else range(len(self._directory))
         for some, held in self._last_first(np.array(pages, np.intp)):
             inside = (held["time"] >= span.start) & (held["time"] < span.end)
             if len(dropped := pick(held, inside)):

@@ -67,7 +67,8 @@ class Spill(ExitStack):
             spill._flush()
         runs = [run for spill in spills for run in spill._runs]
         majors, minors = np.concatenate([run.majors for run in runs]), np.concatenate([run.minors for run in runs])
-        step = max(1, CHUNK_BYTES // spills[0]._dtype.itemsize // _STRIDE)
+        # A few strides from each run, or the number of reads would grow with the square of the rows.
+        step = max(4 * len(runs), CHUNK_BYTES // spills[0]._dtype.itemsize // _STRIDE)
         cuts: Indices = np.lexsort((minors, majors))[step::step]
         for chunks in zip(*(spill._chunks(majors[cuts], minors[cuts]) for spill in spills), strict=True):
             if any(map(len, chunks)):
@@ -111,8 +112,8 @@ class Spill(ExitStack):
         data[:at] = first.view(np.uint8)
         with using_a_temporary_file():
             for offset, size in zip(offsets[sizes > 0].tolist(), sizes[sizes > 0].tolist(), strict=True):
-                self._file.seek(offset)
-                at += self._file.readinto(data.data[at : at + size])
+                self._file.raw.seek(offset)
+                at += self._file.raw.readinto(data.data[at : at + size]) or 0
         return data.view(self._dtype)
 
 

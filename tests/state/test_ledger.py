@@ -118,18 +118,20 @@ def test_pruning_drops_just_the_unneeded_records_and_their_places(jitter):
     random = np.random.default_rng(jitter)
     records = random_records(random, np.arange(1000), times=jitter)
     records["time"] += records["id"]
+    records["id"] = (records["id"] - 500) * (2**63 // 500)  # as hashes do, they span all integers
+    ids, is_late = distinct(records["id"]), records["id"] > 0.8 * 2**63
     edges = np.quantile(records["time"], [0.2, 0.7]).astype(int).tolist()
     is_needed = np.searchsorted(edges, records["time"], "right") != 1
     with Store.scratch() as store:
         ledger, told = Ledger(store, "m", 1, LAYOUT), []
-        ledger.fill([records[records["id"] < 900]])
+        ledger.fill([records[~is_late]])
         with store.writing() as connection:
-            ledger.replace(connection, records[:0], records[records["id"] >= 900])
+            ledger.replace(connection, records[:0], records[is_late])
         dropped = list(ledger.prune(Span(*edges), lambda _, some: told.append(some)))
         assert contents(join(dropped)) == contents(join(told)) == contents(records[~is_needed])
         for one in (ledger, Ledger(store, "m", 1, LAYOUT)):
             scanned = join(list(one.scan(ALWAYS)))
-            assert contents(scanned) == contents(one.lookup(np.arange(1000))) == contents(records[is_needed])
+            assert contents(scanned) == contents(one.lookup(ids)) == contents(records[is_needed])
         with store.reading() as connection:
             stored = connection.exec_driver_sql("SELECT sum(length(data)) FROM aucmon_blobs").scalar()
         assert stored == is_needed.sum() * (LAYOUT.dtype.itemsize + 16)

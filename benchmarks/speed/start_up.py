@@ -12,6 +12,15 @@ from benchmarks.speed.targets import at_most
 _ROWS = 2000
 _TARGET = 1.5
 """That is 0.3 s where the imports take 0.2 s."""
+_LIBRARIES = """
+import gc, os
+gc.disable()
+os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
+import numpy, sqlalchemy.dialects.sqlite, click, filelock, monitor.settings.loader
+{}
+os._exit(0)
+"""
+"""What a command has to do before any code of its own, and as it does it."""
 
 
 def start_up(bench: Bench) -> Iterator[Line]:
@@ -28,7 +37,13 @@ def start_up(bench: Bench) -> Iterator[Line]:
         "`report` on a CSV file": partial(timed, [*AUCMON, "report", str(path)]),
     }
     imports = partial(timed, [sys.executable, "-c", "import numpy, sqlalchemy"])
-    yardstick, *runs = in_turns([imports, *commands.values()], 2 * bench.repeats - 1)
+    floors = {
+        name: partial(timed, [sys.executable, "-c", _LIBRARIES.format(more)])
+        for name, more in (("The libraries and the config's schema alone", ""), ("With DuckDB", "import duckdb"))
+    }
+    yardstick, *runs = in_turns([imports, *floors.values(), *commands.values()], 2 * bench.repeats - 1)
     yield Line("Importing NumPy and SQLAlchemy", f"{yardstick.seconds:.2f} s")
-    for name, run in zip(commands, runs, strict=True):
+    for name, run in zip(floors, runs, strict=False):
+        yield Line(f"{name} ({run.seconds:.2f} s), over that", f"{run.seconds / yardstick.seconds:.2f}x")
+    for name, run in zip(commands, runs[len(floors) :], strict=True):
         yield at_most(f"{name} ({run.seconds:.2f} s), over that", run.seconds / yardstick.seconds, _TARGET, "x")

@@ -61,7 +61,6 @@ class Model(ModelSpec, _Sources):
             raise KeyProblemError(
                 "for_each", "needs mode: rows. In aggregate mode, list each model with a source.where of its own"
             )
-        FleetColumns.model_rebuild()  # or the models' threads would, all at once
         columns: dict[str, Any] = vars(self.columns) | {"for_each": self.for_each}
         vars(self)["columns"] = FleetColumns.model_construct(self.columns.model_fields_set, **columns)
         return self

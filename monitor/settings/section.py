@@ -20,10 +20,7 @@ class KeyProblemError(ValueError):
 
 
 class Section(BaseModel):
-    # Deferred, a section that is only a base or a part of another is never built for itself.
-    model_config = ConfigDict(
-        frozen=True, validate_default=True, allow_inf_nan=False, hide_input_in_errors=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, validate_default=True, allow_inf_nan=False, hide_input_in_errors=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -13,11 +13,11 @@ from monitor.times import SECOND
 
 @pytest.fixture
 def busy_process(monkeypatch):
-    monkeypatch.setattr(pacing.time, "process_time", count().__next__)
+    monkeypatch.setattr(pacing.time, "process_time", count(step=0.01).__next__)
 
 
 def test_in_a_busy_process_a_job_starts_when_the_last_has_ended(busy_process, monkeypatch):
-    monkeypatch.setattr(pacing, "_LOOKS", 10**6)
+    monkeypatch.setattr(pacing, "_PATIENCE_SECONDS", 10**6)
     steps = []
 
     def job(number):
@@ -38,7 +38,7 @@ def assert_passes_stuck_jobs(stuck):
 
 
 def test_jobs_that_only_wait_hold_up_no_other(monkeypatch):
-    monkeypatch.setattr(pacing, "_LOOKS", 10**6)
+    monkeypatch.setattr(pacing, "_PATIENCE_SECONDS", 10**6)
     assert_passes_stuck_jobs(20)
 
 

@@ -129,15 +129,19 @@ class Merge(Scene):
 
 
 class Prune(Scene):
-    """The clock has moved on so far that the oldest rows, all purged, are no longer needed."""
+    """The clock has moved on so far that some days of rows are no longer needed."""
 
     phase = RowsSync, "_sweep"
 
     def prepare(self):
         self.site.configure(windows=list(WINDOWS), baseline={"roc_auc": 0.8}, source={"audit_interval": "1y"})
         self.count_and_purge()
-        self.site.now += 13 * DAY
+        self.site.now += 24 * DAY
         self.add(self.labels[:PURGED], self.scores[:PURGED], age=MINUTE)
+
+    def recover(self):
+        self.site.poll()
+        assert self.site.poll()("ledger_rows") < ROWS
 
 
 class Regrid(Scene):

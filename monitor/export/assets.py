@@ -1,4 +1,4 @@
-"""The Prometheus rules and Grafana dashboards that match this version."""
+"""The Prometheus rules and Grafana dashboards that match this version, and an example for Alertmanager."""
 
 import shutil
 from pathlib import Path
@@ -7,6 +7,8 @@ from monitor.errors import AucmonError
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _PATTERNS = ("prometheus/rules/*.yml", "grafana/dashboards/*.json")
+_EXAMPLE = "alertmanager/alertmanager.yml"
+"""Its user adds their receivers to it, so it is never written over."""
 
 
 def shipped(folder: str) -> Path:
@@ -19,7 +21,7 @@ def write_assets(directory: Path) -> list[Path]:
     """Copies them under `directory`, over any earlier copy, and returns the files written."""
     origin, written = shipped("config"), []
     try:
-        for pattern in _PATTERNS:
+        for pattern in _PATTERNS + (_EXAMPLE,) * (not (directory / _EXAMPLE).exists()):
             for asset in sorted(origin.glob(pattern)):
                 target = directory / asset.relative_to(origin)
                 target.parent.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from monitor.settings.values import cohort_size
 from monitor.times import system_clock
 
 if TYPE_CHECKING:
-    from monitor.inspection.reading.choice import ColumnOptions
+    from monitor.inspection.mapping.choice import ColumnOptions
 
 
 class _Frame(Protocol):
@@ -80,7 +80,7 @@ def _columns(
     score: str | None, label: str | None, positive: object, time: str | None = None, segments: object = None
 ) -> "Iterator[ColumnOptions]":
     """Within the block, a command's error becomes a `ValueError` that has keywords in place of options."""
-    from monitor.inspection.reading.choice import ColumnOptions
+    from monitor.inspection.mapping.choice import ColumnOptions
 
     if not all(isinstance(name, str | int | None) for name in (score, label, time)):
         raise ValueError("score=, label= and time= take a column's name: for arrays, use evaluate")

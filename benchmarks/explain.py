@@ -10,7 +10,7 @@ import pandas as pd
 
 from monitor.evaluate.snapshot import Health, Snapshot
 from monitor.inspection.explain.models import Choice, explain_model
-from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.mapping.choice import ColumnOptions
 from monitor.inspection.without_config import model_of
 from monitor.runner.loading import load_once
 from monitor.settings.values import Window

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from monitor.cli.logs import as_text
-from monitor.inspection.reading.choice import ColumnOptions, DoubtError
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError
 
 T = TypeVar("T")
 

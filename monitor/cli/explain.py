@@ -13,7 +13,7 @@ from monitor.cli import options, progress
 from monitor.cli.columns import asking, reference_option, with_column_options
 from monitor.cli.logs import as_text
 from monitor.errors import ConfigError
-from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.mapping.choice import ColumnOptions
 from monitor.times import system_clock
 
 if TYPE_CHECKING:

@@ -15,7 +15,7 @@ from monitor.times import MINUTE, WEEK, spell_duration, system_clock
 
 if TYPE_CHECKING:
     from monitor.inspection.init.survey import Survey
-    from monitor.inspection.reading.choice import ColumnOptions
+    from monitor.inspection.mapping.choice import ColumnOptions
     from monitor.settings.urls import DatabaseUrl
 
 _TIMEOUT = MINUTE
@@ -41,7 +41,7 @@ def init(url: str, columns: "ColumnOptions") -> None:
     from monitor.inspection.init.quoting import scalar, without_secrets
     from monitor.inspection.init.summary import summarize
     from monitor.inspection.init.survey import survey
-    from monitor.inspection.reading.finder import read_database, read_files
+    from monitor.inspection.mapping.finder import read_database, read_files
     from monitor.settings.schema import METERED_SOURCE
     from monitor.settings.urls import FILES
     from monitor.source.database import Database

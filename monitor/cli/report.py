@@ -12,7 +12,7 @@ from monitor.cli.columns import asking, reference_option, with_column_options
 from monitor.cli.gate import hold_to_gate
 from monitor.cli.logs import as_text
 from monitor.errors import AucmonError, ConfigError
-from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.mapping.choice import ColumnOptions
 from monitor.settings.values import cohort_size
 from monitor.times import FOREVER, NO_TIME, Span, spell_duration, system_clock
 

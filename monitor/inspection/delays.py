@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.inspection.reading.reading import Reading
+from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.sample import UTC, Values, read_sample
 from monitor.settings.values import parse_duration
 from monitor.source.conditions import select_spans

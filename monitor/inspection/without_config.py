@@ -9,8 +9,8 @@ from pydantic import ValidationError
 from monitor.errors import ConfigError, SourceError
 from monitor.evaluate.snapshot import Blindness, Health, Snapshot
 from monitor.export.report.document import cohorts_json, model_report
-from monitor.inspection.reading.choice import ColumnOptions
-from monitor.inspection.reading.finder import read_files
+from monitor.inspection.mapping.choice import ColumnOptions
+from monitor.inspection.mapping.finder import read_files
 from monitor.json_types import Json
 from monitor.records.labels import explain_rejections
 from monitor.runner.one_look import look_at

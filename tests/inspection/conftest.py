@@ -12,8 +12,8 @@ from monitor.inspection.init.document import write_config
 from monitor.inspection.init.quoting import without_secrets
 from monitor.inspection.init.summary import summarize
 from monitor.inspection.init.survey import survey
-from monitor.inspection.reading.choice import ColumnOptions
-from monitor.inspection.reading.finder import read_database
+from monitor.inspection.mapping.choice import ColumnOptions
+from monitor.inspection.mapping.finder import read_database
 from monitor.runner.loading import load_once
 from monitor.settings.loader import load_config
 from monitor.settings.spec import ModelSpec

@@ -16,7 +16,7 @@ from monitor.cli import init
 from monitor.errors import SourceError
 from monitor.inspection.check.surroundings import check_surroundings
 from monitor.inspection.init.quoting import without_secrets
-from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.mapping.choice import ColumnOptions
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
 from monitor.times import SECOND

@@ -5,8 +5,8 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AucmonError
-from monitor.inspection.reading import tables
-from monitor.inspection.reading.choice import DoubtError
+from monitor.inspection.mapping import tables
+from monitor.inspection.mapping.choice import DoubtError
 from monitor.source.session import Session
 from monitor.times import DAY, HOUR, MINUTE, SECOND, to_datetime
 from tests.inspection.conftest import Desk

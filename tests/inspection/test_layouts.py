@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 
 from monitor.inspection.check.hazards import find_hazards
-from monitor.inspection.reading import tables
-from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError
+from monitor.inspection.mapping import tables
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError
 from monitor.inspection.without_config import model_of
 from monitor.times import DAY, to_datetime
 from tests.inspection import logs

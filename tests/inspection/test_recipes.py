@@ -10,7 +10,7 @@ import sqlglot
 import yaml
 from pytest import approx
 
-from monitor.inspection.reading.sql import JSON_VALUE, text_literal
+from monitor.inspection.mapping.sql import JSON_VALUE, text_literal
 from tests.inspection import logs
 from tests.inspection.logs import LAYOUTS, RIGHT, RIGHT_OF_KEPT, ROWS, TIME
 

@@ -6,7 +6,7 @@ import duckdb
 import numpy as np
 import yaml
 
-from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.mapping.choice import ColumnOptions
 from monitor.inspection.without_config import report_on_data
 from monitor.times import DAY
 from tests.support.streams import probabilities

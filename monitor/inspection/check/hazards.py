@@ -6,14 +6,14 @@ from contextlib import ExitStack, closing, suppress
 from monitor.errors import ConfigError, SourceError
 from monitor.inspection.check.notes import Note, hazard, hint
 from monitor.inspection.delays import wait_for_labels
-from monitor.inspection.reading import identity, labels, layouts, naming, timing
-from monitor.inspection.reading.choice import DoubtError, listed
-from monitor.inspection.reading.classes import Classes, find_classes
-from monitor.inspection.reading.confidence import find_prediction
-from monitor.inspection.reading.joins import Join, find_join, has_own_scores
-from monitor.inspection.reading.reading import Reading
-from monitor.inspection.reading.roles import find_groups
-from monitor.inspection.reading.scores import (
+from monitor.inspection.mapping import identity, labels, layouts, naming, timing
+from monitor.inspection.mapping.choice import DoubtError, listed
+from monitor.inspection.mapping.classes import Classes, find_classes
+from monitor.inspection.mapping.confidence import find_prediction
+from monitor.inspection.mapping.joins import Join, find_join, has_own_scores
+from monitor.inspection.mapping.reading import Reading
+from monitor.inspection.mapping.roles import find_groups
+from monitor.inspection.mapping.scores import (
     Output,
     find_output,
     is_named_as_score,
@@ -21,7 +21,7 @@ from monitor.inspection.reading.scores import (
     output_with,
     rank_alike,
 )
-from monitor.inspection.reading.tables import Table, sample_table
+from monitor.inspection.mapping.tables import Table, sample_table
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings import sources
 from monitor.settings.schema import Model

@@ -10,7 +10,7 @@ from monitor.arrays import Floats, Indices, Ints, Mask, allowing_nan
 from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.evaluate.explaining.placements import BASELINE, WINDOW, Placed
 from monitor.evaluate.explaining.slices import Column, Range, Value
-from monitor.inspection.reading import naming
+from monitor.inspection.mapping import naming
 from monitor.source.decoding.cells import Cells
 from monitor.stats.tally import UNLABELED
 

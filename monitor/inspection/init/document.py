@@ -6,8 +6,8 @@ from typing import Any
 from monitor.inspection.init.quoting import comment, key, scalar, sequence
 from monitor.inspection.init.summary import sample_auc
 from monitor.inspection.init.survey import Survey
-from monitor.inspection.reading import evidence, naming
-from monitor.inspection.reading.reading import Reading
+from monitor.inspection.mapping import evidence, naming
+from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.sample import Values
 from monitor.inspection.volume import aggregate_advice, roughly
 from monitor.settings.values import MAX_TEXT

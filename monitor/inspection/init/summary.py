@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.arrays import Mask
 from monitor.inspection.init.survey import Survey
-from monitor.inspection.reading import evidence
+from monitor.inspection.mapping import evidence
 
 _LISTED_MODELS = 10
 

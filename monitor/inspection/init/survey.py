@@ -7,8 +7,8 @@ import numpy as np
 from monitor.arrays import Ints, Mask
 from monitor.inspection.delays import Delay, measure_delay, wait_for_labels
 from monitor.inspection.init.pace import Pace, choose_maturity, choose_windows
-from monitor.inspection.reading import naming, tables
-from monitor.inspection.reading.reading import Reading
+from monitor.inspection.mapping import naming, tables
+from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.sample import read_sample
 from monitor.settings.values import parse_duration
 from monitor.source.decoding.instants import UNREADABLE

@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from monitor.evaluate.explaining.placements import Placed, Rows
 from monitor.inspection.explain.explaining import explain_sets
-from monitor.inspection.reading.choice import ColumnOptions
+from monitor.inspection.mapping.choice import ColumnOptions
 from monitor.inspection.without_config import model_of
 from tests.support.drifting import calibrated, scramble
 

@@ -9,7 +9,7 @@ from pytest import approx
 from sklearn.metrics import roc_auc_score
 
 from monitor.errors import ConfigError
-from monitor.inspection.reading import tables
+from monitor.inspection.mapping import tables
 from tests.support.files import as_csv, report, scored, write
 
 LABELS, SCORES = scored()

@@ -13,8 +13,8 @@ from monitor.inspection.check.model import check_model
 from monitor.inspection.check.notes import Level
 from monitor.inspection.init.document import write_config
 from monitor.inspection.init.survey import survey
-from monitor.inspection.reading.choice import ColumnOptions
-from monitor.inspection.reading.finder import read_database
+from monitor.inspection.mapping.choice import ColumnOptions
+from monitor.inspection.mapping.finder import read_database
 from monitor.settings.loader import load_config
 from monitor.settings.urls import DatabaseUrl
 from monitor.source import database

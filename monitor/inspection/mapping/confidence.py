@@ -7,11 +7,11 @@ from math import sqrt
 
 import numpy as np
 
-from monitor.inspection.reading import evidence, labels, naming
-from monitor.inspection.reading.choice import DoubtError, UnsuitableError, listed
-from monitor.inspection.reading.classes import side_of, sides_by_words
-from monitor.inspection.reading.scores import Output
-from monitor.inspection.reading.tables import Table
+from monitor.inspection.mapping import evidence, labels, naming
+from monitor.inspection.mapping.choice import DoubtError, UnsuitableError, listed
+from monitor.inspection.mapping.classes import side_of, sides_by_words
+from monitor.inspection.mapping.scores import Output
+from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values
 from monitor.settings.values import normal_label
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.inspection.reading import naming
-from monitor.inspection.reading.choice import UnsuitableError, listed, the_one, unbeaten
+from monitor.inspection.mapping import naming
+from monitor.inspection.mapping.choice import UnsuitableError, listed, the_one, unbeaten
 from monitor.inspection.sample import Values
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import TIME_KINDS

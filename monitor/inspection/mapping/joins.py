@@ -8,12 +8,12 @@ from itertools import product
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.inspection.reading import labels, naming, timing
-from monitor.inspection.reading.choice import the_one, unbeaten
-from monitor.inspection.reading.identity import could_be_id
-from monitor.inspection.reading.layouts import find_deletion
-from monitor.inspection.reading.scores import Output, is_named_as_score
-from monitor.inspection.reading.tables import Table, sample_table
+from monitor.inspection.mapping import labels, naming, timing
+from monitor.inspection.mapping.choice import the_one, unbeaten
+from monitor.inspection.mapping.identity import could_be_id
+from monitor.inspection.mapping.layouts import find_deletion
+from monitor.inspection.mapping.scores import Output, is_named_as_score
+from monitor.inspection.mapping.tables import Table, sample_table
 from monitor.inspection.sample import Values
 from monitor.source.decoding.cells import Cells
 from monitor.source.relation import Kind, Relation

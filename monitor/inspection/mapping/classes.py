@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from monitor.inspection.reading import evidence, naming
-from monitor.inspection.reading.choice import DoubtError, UnsuitableError, listed
-from monitor.inspection.reading.evidence import are_usual, usual_class
-from monitor.inspection.reading.scores import Output
+from monitor.inspection.mapping import evidence, naming
+from monitor.inspection.mapping.choice import DoubtError, UnsuitableError, listed
+from monitor.inspection.mapping.evidence import are_usual, usual_class
+from monitor.inspection.mapping.scores import Output
 from monitor.inspection.sample import Values
 from monitor.settings.columns import MAX_CLASSES
 from monitor.settings.spec import NEGATIVE, POSITIVE

@@ -8,8 +8,8 @@ from functools import reduce
 from itertools import permutations
 from typing import Any, TypeAlias
 
-from monitor.inspection.reading import naming
-from monitor.inspection.reading.sql import JSON_VALUE, SAFE_KEY, JsonPath, text_literal
+from monitor.inspection.mapping import naming
+from monitor.inspection.mapping.sql import JSON_VALUE, SAFE_KEY, JsonPath, text_literal
 from monitor.settings.columns import MAX_CLASSES
 from monitor.source.relation import Column
 

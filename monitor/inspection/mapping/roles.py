@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable, Sequence
 
-from monitor.inspection.reading import confidence, evidence, identity, labels, naming, timing
-from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
-from monitor.inspection.reading.classes import find_classes
-from monitor.inspection.reading.joins import Join, find_join
-from monitor.inspection.reading.reading import Reading
-from monitor.inspection.reading.scores import Output, find_output, output_with
-from monitor.inspection.reading.tables import Table
+from monitor.inspection.mapping import confidence, evidence, identity, labels, naming, timing
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
+from monitor.inspection.mapping.classes import find_classes
+from monitor.inspection.mapping.joins import Join, find_join
+from monitor.inspection.mapping.reading import Reading
+from monitor.inspection.mapping.scores import Output, find_output, output_with
+from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import Relation

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Mask
-from monitor.inspection.reading import evidence, naming, timing
-from monitor.inspection.reading.identity import could_be_id
-from monitor.inspection.reading.scores import is_named_as_score
-from monitor.inspection.reading.sql import text_literal
-from monitor.inspection.reading.tables import Table, sample_table
+from monitor.inspection.mapping import evidence, naming, timing
+from monitor.inspection.mapping.identity import could_be_id
+from monitor.inspection.mapping.scores import is_named_as_score
+from monitor.inspection.mapping.sql import text_literal
+from monitor.inspection.mapping.tables import Table, sample_table
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings import sources
 from monitor.settings.spec import NEGATIVE, POSITIVE

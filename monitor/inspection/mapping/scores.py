@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.inspection.reading import evidence, naming
-from monitor.inspection.reading.choice import DoubtError, UnsuitableError, the_one, unbeaten
+from monitor.inspection.mapping import evidence, naming
+from monitor.inspection.mapping.choice import DoubtError, UnsuitableError, the_one, unbeaten
 from monitor.inspection.sample import Values
 from monitor.settings.columns import MAX_CLASSES
 

@@ -7,12 +7,12 @@ from functools import cache, partial
 from itertools import groupby
 
 from monitor.errors import AucmonError, ConfigError
-from monitor.inspection.reading import identity, layouts, naming
-from monitor.inspection.reading.choice import ColumnOptions, DoubtError, UnsuitableError, listed
-from monitor.inspection.reading.reading import Reading
-from monitor.inspection.reading.roles import Others, assign
-from monitor.inspection.reading.scores import is_named_as_score
-from monitor.inspection.reading.tables import Table, list_tables, sample_table, table_name
+from monitor.inspection.mapping import identity, layouts, naming
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed
+from monitor.inspection.mapping.reading import Reading
+from monitor.inspection.mapping.roles import Others, assign
+from monitor.inspection.mapping.scores import is_named_as_score
+from monitor.inspection.mapping.tables import Table, list_tables, sample_table, table_name
 from monitor.settings import sources
 from monitor.settings.urls import FILE_TABLE
 from monitor.settings.values import MAX_TEXT

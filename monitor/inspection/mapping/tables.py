@@ -9,10 +9,10 @@ import numpy as np
 from sqlalchemy import inspect
 
 from monitor.errors import SourceError
-from monitor.inspection.reading import naming
-from monitor.inspection.reading.choice import DoubtError, UnsuitableError
-from monitor.inspection.reading.nested import json_fields
-from monitor.inspection.reading.sql import as_number, text_literal
+from monitor.inspection.mapping import naming
+from monitor.inspection.mapping.choice import DoubtError, UnsuitableError
+from monitor.inspection.mapping.nested import json_fields
+from monitor.inspection.mapping.sql import as_number, text_literal
 from monitor.inspection.sample import Values, read_sample
 from monitor.settings import sources
 from monitor.settings.values import MAX_TEXT, normal_label

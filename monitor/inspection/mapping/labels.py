@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from monitor.arrays import Floats, Ints, Mask
-from monitor.inspection.reading import evidence, naming
-from monitor.inspection.reading.choice import unbeaten
-from monitor.inspection.reading.scores import Output, is_named_as_score, is_probability, rank_alike
+from monitor.inspection.mapping import evidence, naming
+from monitor.inspection.mapping.choice import unbeaten
+from monitor.inspection.mapping.scores import Output, is_named_as_score, is_probability, rank_alike
 from monitor.inspection.sample import Values
 
 _ENOUGH_OF_A_CLASS = 20

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.inspection.reading import naming
+from monitor.inspection.mapping import naming
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings.columns import MAX_ID_COLUMNS
 

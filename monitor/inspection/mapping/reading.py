@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-from monitor.inspection.reading.classes import Classes
-from monitor.inspection.reading.joins import Join
-from monitor.inspection.reading.tables import Table
+from monitor.inspection.mapping.classes import Classes
+from monitor.inspection.mapping.joins import Join
+from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values
 from monitor.source.files.sql import quoted
 

@@ -45,10 +45,15 @@ def look_at(name: str, model: Model, span: Span, by: str | int | None, now: int,
         for own, history in zip(members, History(loaded.sync, span).of_members(members), strict=True):
             hourly_counts = members[own].evaluator.totals.hourly_counts.values()
             newest = max((int(hourly.turning_points[-1]) - 1 for hourly in hourly_counts), default=now)
-            findings = members[own].evaluator.evaluate(newest if model.columns.predicted_at else now)
+            findings = members[own].evaluator.evaluate(_look_time(model, members[own].evaluator, newest, now))
             history.span = history.span.within(Span(NO_TIME, newest + 1))
             looks[own] = Look(findings, [*Cohorts(history, findings, by)])
         return looks
+
+
+def _look_time(model: Model, evaluator: Evaluator, newest: int, now: int) -> int:
+    """Rows that were written long ago have not stopped coming."""
+    return newest if model.columns.predicted_at else max(newest, evaluator.totals.labels.newest(now) or now)
 
 
 class _CellStore:
@@ -61,7 +66,7 @@ class _CellStore:
 
     def look(self, by: str | None, now: int) -> Look:
         evaluator = Evaluator(self.model, self.reader(), self, self._counted.names, {})
-        findings = evaluator.evaluate(self.span.end - 1 if self.model.columns.predicted_at else now)
+        findings = evaluator.evaluate(_look_time(self.model, evaluator, self.span.end - 1, now))
         _refuse_if_short(evaluator.histograms)
         # Delays matter only where some rows still wait for their labels.
         by_delay = [spec.span for spec in evaluator.histograms.views if spec.delays]

@@ -89,3 +89,10 @@ def test_the_gate_passes_only_what_is_known_to_be_well(tmp_path):
     assert "cannot tell" in said(np.array([0, 0, 1, 1]), np.array([0.1, 0.2, 0.8, 0.9]), min_auc=0.6)
     scores[14_000:] = scores[:6_000]
     assert "auc_drop" in said(labels, scores, fail_on_alert=True)
+
+
+def test_labels_from_long_ago_have_not_stopped_coming(tmp_path):
+    labeled_at = np.datetime64("2025-01-01", "us") + np.arange(len(LABELS)) * (DAY // 100)
+    report_of = report(write(tmp_path / "a.parquet", label=LABELS, score=SCORES, labeled_at=labeled_at))
+    assert "no baseline" in json.dumps(report_of)
+    assert "stopped coming" not in json.dumps(report_of)

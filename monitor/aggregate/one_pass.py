@@ -22,7 +22,6 @@ from monitor.settings.schema import Model
 from monitor.source.database import Database
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.decoder import Decoder, Roles
-from monitor.source.decoding.instants import EPOCH_END
 from monitor.source.feed import prediction_roles
 from monitor.source.numbering import NUMBER, TIME
 from monitor.source.reader import OpenRelation, Reader
@@ -40,7 +39,6 @@ _STEPS = 320
 _BINS_IN_USE = 8 * _STEPS
 _MOST_CELLS = 1_000_000
 _MOST_HOURS = 72
-_LEAST_DELAY = 3 * HOUR
 _MONDAY = -3 * DAY
 _SERVED = {"source", "columns", "classes", "segments", "windows", "alerts"}
 """Any other setting, such as a threshold, may need edges or sums that these cells lack."""
@@ -53,22 +51,20 @@ class Counted(NamedTuple):
     grid: Grid
     layout: Layout
     names: Names
-    with_delays: Span
-    """Where cells are parted by when their labels came: the first week, which is a steady model's baseline."""
 
 
 def count_in_one_pass(model: Model, by: str | None, traffic: Traffic) -> Counted | None:
-    """None where the rows are few, would fill too many cells, or hold more than cells can, such as weights."""
+    """None where the rows are few, would fill too many cells, or hold more than cells can, such as labels' times."""
     roles, layout = prediction_roles(model), Layout.of(model)
-    is_plain = roles.ids == (NUMBER,) and len(roles.scores) == 1 and set(roles.fields) <= {VERSION}
-    if not is_plain or roles.updated_at or not model.model_fields_set <= _SERVED or model.source.query:
+    is_plain = roles.ids == (NUMBER,) and len(roles.scores) == len(roles.times) == 1 and set(roles.fields) <= {VERSION}
+    if not is_plain or not model.model_fields_set <= _SERVED or model.source.query:
         return None
     if len(roles.keys) < len((NUMBER, roles.label, *roles.scores, *roles.times, *roles.fields, *roles.segments)):
         return None  # a column has two parts to play
     keys = {name: key for name, key in roles.keys.items() if name not in (NUMBER, TIME)}
     reader = Reader(Database(model.source.url, model.source.timeout), model.source, keys, (), model.timezone)
     with closing(reader), reader.open() as opened:
-        if (times := _times(opened, roles)) is None or (query := _query(opened, roles, times, by)) is None:
+        if (query := _query(opened, roles, by)) is None:
             return None
         names, parts, bins = Names({}), [], []
         decoder = Decoder(roles, layout, model.timezone)
@@ -83,35 +79,24 @@ def count_in_one_pass(model: Model, by: str | None, traffic: Traffic) -> Counted
     cells = join(parts)
     parts.clear()
     traffic.rows_read += int(cells["amounts"].sum())
-    first_week = Span(NO_TIME, times.start + MIN_LENGTH)
-    return Counted(sort_by(cells, "time"), _grid(cells, np.concatenate(bins)), layout, names, first_week)
+    return Counted(sort_by(cells, "time"), _grid(cells, np.concatenate(bins)), layout, names)
 
 
-def _times(opened: OpenRelation, roles: Roles) -> Span | None:
-    """From the first prediction to the last. None if the rows are few, or a time may be a stand-in for none."""
-    columns = [opened.columns[name] for name in roles.times if name != TIME]
-    if any(column.kind not in TIME_KINDS for column in columns):
-        return None
-    extremes = [f"epoch_us({end}({column.sql}))" for column in columns for end in ("min", "max")]
-    [[rows, *ends]] = opened.session.rows(opened.relation.select(["count(*)", *extremes]))
-    if rows < LEAST_ROWS or not all(end is not None and DAY < end < EPOCH_END for end in ends):
-        return None
-    return Span(UNTIMED.start, UNTIMED.start) if roles.predicted_at == TIME else Span(*ends[:2])
-
-
-def _query(opened: OpenRelation, roles: Roles, times: Span, by: str | None) -> str | None:
-    """A row for each cell, with the source's columns under their own names: its least score, and its last times."""
+def _query(opened: OpenRelation, roles: Roles, by: str | None) -> str | None:
+    """A row for each cell, with the source's columns under their own names: its least score, and its last time."""
     columns, relation = dict(opened.columns), opened.relation
     score, time = columns.pop(roles.scores[0]), columns.pop(roles.times[0], None)
-    label_time = columns.pop(roles.labeled_at or "", None)
-    if score.kind not in (Kind.REAL, Kind.DOUBLE):
+    if score.kind not in (Kind.REAL, Kind.DOUBLE) or (time and time.kind not in TIME_KINDS):
         return None
     keys = ", ".join(column.sql for column in columns.values())
     instant = f"epoch_us({time.sql})" if time else str(UNTIMED.start)
+    [[rows, first, last]] = opened.session.rows(relation.select(["count(*)", f"min({instant})", f"max({instant})"]))
+    if rows < LEAST_ROWS or first is None or first <= DAY:
+        return None
     sample = f"({relation.select([keys, f'{score.sql}::DOUBLE AS aucmon_x'])} LIMIT {_SAMPLE_ROWS})"
     levels = "quantile_disc(aucmon_x, [0.01, 0.25, 0.75, 0.99]) FILTER (isfinite(aucmon_x))"
     [[groups, quantiles]] = opened.session.rows(f"SELECT count(DISTINCT ({keys})), {levels} FROM {sample}")
-    if not quantiles or (period := _period(instant, times, by, groups)) is None:
+    if not quantiles or (period := _period(instant, Span(first, last), by, groups)) is None:
         return None
     by_row = [keys, f"{score.sql} AS aucmon_score", f"{score.sql}::DOUBLE AS aucmon_x", f"{period} AS aucmon_period"]
     figures = {
@@ -120,22 +105,13 @@ def _query(opened: OpenRelation, roles: Roles, times: Span, by: str | None) -> s
         "aucmon_rows": "count(*)",
         "aucmon_mean": "avg(aucmon_x)",
         "aucmon_square": "avg(aucmon_x * aucmon_x)",
-        "aucmon_mean_delay": "avg(aucmon_delay)" if label_time else "NULL",
         "aucmon_bin": _bin("aucmon_x", *quantiles),
     }
     if time:
         by_row.append(f"{time.sql} AS aucmon_at")
         figures[time.sql] = "max(aucmon_at)"
-    grouped = [keys, "aucmon_period"]
-    if label_time:
-        # A cell's rows count as made when its period starts, so their labels' delays count from there too.
-        delay = f"epoch_us({label_time.sql}) - aucmon_period"
-        by_row += f"{label_time.sql} AS aucmon_labeled", f"{delay} AS aucmon_delay"
-        figures[label_time.sql] = "max(aucmon_labeled)"
-        doublings = f"floor(log2(greatest(aucmon_delay, {_LEAST_DELAY}) / {_LEAST_DELAY}))"
-        grouped.append(f"if(aucmon_period < {times.start + MIN_LENGTH}, {doublings}, NULL) AS aucmon_doublings")
-    selected = [*grouped, *(f"{figure} AS {name}" for name, figure in figures.items())]
-    return f"SELECT {', '.join(selected)} FROM ({relation.select(by_row)}) GROUP BY ALL"
+    selected = ", ".join(f"{figure} AS {name}" for name, figure in figures.items())
+    return f"SELECT {keys}, aucmon_period, {selected} FROM ({relation.select(by_row)}) GROUP BY ALL"
 
 
 def _period(instant: str, times: Span, by: str | None, groups: int) -> str | None:
@@ -166,7 +142,7 @@ def _bin(score: str, low: float, lower: float, upper: float, high: float) -> str
 
 
 def _pages(opened: OpenRelation, query: str, score_kind: Kind) -> Iterator[dict[str, Cells]]:
-    kinds = dict.fromkeys(("aucmon_bin", "aucmon_mean", "aucmon_square", "aucmon_mean_delay"), Kind.DOUBLE)
+    kinds = dict.fromkeys(("aucmon_bin", "aucmon_mean", "aucmon_square"), Kind.DOUBLE)
     kinds |= {"aucmon_most": score_kind, "aucmon_rows": Kind.INTEGER, "aucmon_period": Kind.INTEGER}
     columns = {**opened.columns, **{name: Column(name, name, kind) for name, kind in kinds.items()}}
     counted = replace(opened, relation=Relation(f"({query}) cells"), columns=columns)
@@ -179,10 +155,8 @@ def _cells(records: Records, page: Mapping[str, Cells], layout: Layout) -> Recor
     for name in records.dtype.names or ():
         cells[name] = records[name]
     rows, most, mean, square = (page[f"aucmon_{name}"].numbers() for name in ("rows", "most", "mean", "square"))
-    cells["last_predicted"], cells["last_labeled"] = records["time"], records["labeled_at"]
+    cells["last_predicted"], cells["last_labeled"] = records["time"], NO_TIME
     cells["time"] = np.where(records["time"] == NO_TIME, NO_TIME, page["aucmon_period"].numbers())
-    delays = page["aucmon_mean_delay"].numbers()
-    cells["labeled_at"] = np.where(np.isnan(delays), NO_TIME, cells["time"] + np.nan_to_num(delays).astype(int))
     cells["amounts"][:, 0, 0], cells["upper"][:, 0] = rows, np.nextafter(most, np.inf)
     nearest, variance = typical(cells["score"][:, 0], cells["upper"][:, 0]), (square - mean**2).clip(0)
     variance[cells["score"][:, 0] == most] = 0

@@ -14,7 +14,7 @@ from monitor.evaluate.snapshot import Findings
 from monitor.evaluate.windows.histograms import WindowHistograms
 from monitor.evaluate.windows.segments import SegmentGroups
 from monitor.evaluate.windows.view import View, ViewSpec
-from monitor.records.layout import NO_LABEL, Records, text_code
+from monitor.records.layout import Records, text_code
 from monitor.runner.cohorts import WHOLE, Cohort, Cohorts, History
 from monitor.runner.loading import load_once
 from monitor.settings.schema import Model
@@ -68,11 +68,6 @@ class _CellStore:
         evaluator = Evaluator(self.model, self.reader(), self, self._counted.names, {})
         findings = evaluator.evaluate(_look_time(self.model, evaluator, self.span.end - 1, now))
         _refuse_if_short(evaluator.histograms)
-        # Delays matter only where some rows still wait for their labels.
-        by_delay = [spec.span for spec in evaluator.histograms.views if spec.delays]
-        is_beyond = any(span.end > self._counted.with_delays.end for span in by_delay)
-        if is_beyond and (self._counted.cells["label"] == NO_LABEL).any():
-            raise _TooCoarseError
         edges = {edge for version in findings.versions for window in version.windows for edge in window.span}
         if any(((self._times < edge) & (edge <= self._counted.cells["last_predicted"])).any() for edge in edges):
             raise _TooCoarseError

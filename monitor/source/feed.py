@@ -12,7 +12,7 @@ from monitor.errors import SourceError
 from monitor.records.batch import Batch
 from monitor.records.fields import MEMBER, configured
 from monitor.records.layout import Layout
-from monitor.records.members import check_member_count, of_member
+from monitor.records.members import MAX_MEMBERS, by_member, check_member_count, of_member
 from monitor.records.operations import pick
 from monitor.settings import sources
 from monitor.settings.schema import Model
@@ -202,11 +202,12 @@ class Feed:
                     files.add(page[FILE].numbers().astype(np.int64), instants[self._roles.times[0]])
                 for name, sighting in sightings.items():
                     sighting.add(instants[name])
-                check_member_count(len(batch.names.get(MEMBER.name, ())))
-                if self._only is not None:
-                    batch = replace(batch, records=of_member(batch.records, self._only))
                 if edges is not None and len(batch.records):
                     batch = _within(batch, edges)
+                if len(batch.names.get(MEMBER.name, ())) > MAX_MEMBERS:
+                    check_member_count(sum(1 for _ in by_member(batch.records)))
+                if self._only is not None:
+                    batch = replace(batch, records=of_member(batch.records, self._only))
                 if len(batch.records):
                     yield batch
 

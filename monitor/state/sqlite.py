@@ -73,28 +73,31 @@ class SqliteBackend(Backend):
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         # A checkpoint waits for the disk, which a load or a poll need not.
         if not self._checkpointing.locked() and self._log_is_long():
-            threading.Thread(target=self._checkpoint, name="checkpoint").start()
+            with suppress(RuntimeError):  # no thread can start, and the upkeep after the poll will do it
+                threading.Thread(target=self._checkpoint, name="checkpoint").start()
 
     def prepare(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql(f"PRAGMA page_size = {_PAGE_BYTES}")
         connection.exec_driver_sql(f"PRAGMA journal_mode = {'WAL' if self._durable else 'MEMORY'}")
 
     def trim_log(self) -> None:
-        # Only a log that is written back to its end starts again, and only the write after that cuts the file.
         if self._log_is_long():
-            self._checkpoint("PRAGMA wal_checkpoint(RESTART)", "PRAGMA user_version = 0")
+            self._checkpoint(cutting=True)
 
     def _log_is_long(self) -> bool:
         with suppress(OSError):
             return self._log.stat().st_size > _LOG_BYTES
         return False
 
-    def _checkpoint(self, *then: str) -> None:
+    def _checkpoint(self, *, cutting: bool = False) -> None:
         """A failure leaves the log as it is, and shows at the next commit if it matters."""
         with self._checkpointing, suppress(sqlite3.Error), closing(self._connect()) as connection:
             # Writers are kept out while this waits for readers, and one of those may be a backup.
-            for statement in ("PRAGMA busy_timeout = 20", "PRAGMA wal_checkpoint(PASSIVE)", *then):
-                connection.execute(statement)
+            connection.executescript("PRAGMA busy_timeout = 20; PRAGMA wal_checkpoint(PASSIVE)")
+            if cutting:
+                # Only a log that is written back to its end starts again, and only the write after that cuts the file.
+                [[as_it_is]] = connection.execute("PRAGMA user_version")
+                connection.executescript(f"PRAGMA wal_checkpoint(RESTART); PRAGMA user_version = {as_it_is}")
 
     def _connect(self) -> sqlite3.Connection:
         connection = sqlite3.connect(

@@ -99,7 +99,8 @@ class Scores:
 
     def bins(self, grid: Grid) -> Indices:
         if grid not in self._bins:
-            self._bins[grid] = grid.from_finer.take(self.bins(grid.finer)) if grid.finer else grid.locate(self.values)
+            finer = grid.finer
+            self._bins[grid] = grid.from_finer.take(self.bins(finer)) if finer else grid.locate(self.values)
         return self._bins[grid]
 
     @cached_property

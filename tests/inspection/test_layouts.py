@@ -29,6 +29,8 @@ from tests.inspection.logs import (
 )
 from tests.support.site import START
 
+FEATURES = KEYS | {"amount": 500 * NOISE}
+
 
 def store(desk, layout):
     for name, columns in layout.items():
@@ -122,7 +124,7 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             (KEYS | {"loan_score": SCORE, name: LEANED_ON, "repaid": LABEL}, "label", [name, "repaid"], "repaid")
             for name in ("has_loan", "is_default", "fraud_on_file", "married")
         ),
-        (KEYS | {"score": SCORE, "relapse": LABEL}, "label", ["relapse"], "relapse"),
+        (FEATURES | {"score": SCORE, "relapse": LABEL}, "label", ["relapse"], "relapse"),
         (KEYS | {"is_fraud": LABEL, "p_legit": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
         (
             KEYS | {"score": SCORE, "result": (logs.SAID == LABEL) * 1, "churn_30d": LABEL},
@@ -164,9 +166,9 @@ def test_two_tables_of_labels_are_a_doubt(desk):
     [
         (logs.one(PLAIN | {"label": logs.SAID}), "follows from score in every row"),
         (logs.one(KEYS | {"score": SCORE, "is_mobile": COIN}), "no column of t is named like a label"),
-        (logs.one(KEYS | {"score": SCORE, "is_mobile": LEANED_ON}), "or a feature that the model leans on"),
-        (logs.one(KEYS | {"score": SCORE, "fraud_on_file": LEANED_ON}), "or a feature that the model leans on"),
-        (logs.one(KEYS | {"score": SCORE / 5, "verified": LEANED_ON}), "or a feature that the model leans on"),
+        (logs.one(FEATURES | {"score": SCORE, "is_mobile": LEANED_ON}), "or a feature that the model leans on"),
+        (logs.one(FEATURES | {"score": SCORE, "fraud_on_file": LEANED_ON}), "or a feature that the model leans on"),
+        (logs.one(FEATURES | {"score": SCORE / 5, "verified": LEANED_ON}), "or a feature that the model leans on"),
         (
             {"t": KEYS | {"score": SCORE, "user_id": ID}, "users": {"user_id": ID, "fraud_on_file": LEANED_ON}},
             "no other table",
@@ -225,6 +227,12 @@ def test_a_plain_reading_stands_however_bad_the_model(desk, score, rows):
     desk.store("t", logs.rows_of(PLAIN | {"score": score, "is_mobile": (score + SCORE > 1) * 1}, slice(rows)))
     columns = desk.init().columns
     assert (columns.id, columns.score, columns.label) == (("id",), "score", "label")
+
+
+@pytest.mark.parametrize("name", ["relapse", "is_bot", "repaid"])
+def test_in_a_log_without_features_the_one_column_that_the_score_predicts_is_the_label(desk, name):
+    desk.store("t", KEYS | {"score": SCORE / 5, name: LABEL})
+    assert_right(desk, RIGHT)
 
 
 def test_a_column_that_the_newest_rows_lack_is_the_outcome(desk):

@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 from monitor.errors import AucmonError, ConfigError
 from monitor.runner.tasks import Task, perform
 from monitor.settings.loader import load_config
+from monitor.source.databases import sqlite_scan
 from monitor.state.documents import known_models
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 
@@ -146,6 +147,18 @@ def test_too_many_values_are_refused(fleet):
     fleet.add(*scored(0, 1001))
     with pytest.raises(AucmonError, match="for_each has more than 1,000 values"):
         fleet.poll()
+
+
+def test_members_from_before_the_ledger_do_not_count_towards_the_limit(fleet, monkeypatch):
+    monkeypatch.setattr(sqlite_scan, "PAGE_ROWS", 1500)
+    with fleet.engine.connect() as connection:
+        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+    fleet.create(name=sa.Text, predicted_at=None, labeled_at=None, made=sa.DateTime)
+    fleet.configure(for_each="name", windows=["1d"], columns={"predicted_at": "made", "labeled_at": None})
+    fleet.add([1], 0.5, name="a", made=None)
+    fleet.add(*scored(0, 1200), name=[f"old {number}" for number in range(1200)], made=fleet.at(700 * DAY))
+    fleet.add(*scored(0, 3000), name="a", made=[fleet.at(age) for age in np.linspace(40 * DAY, SECOND, 3000)])
+    assert fleet.poll()("source_up", model="m/a") == 1
 
 
 def test_a_config_that_cannot_work_is_refused(fleet):

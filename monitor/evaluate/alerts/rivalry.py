@@ -62,8 +62,8 @@ def paired(apart: Comparison, own: SampleView, theirs: SampleView) -> Comparison
 
 
 def _shared(own: Sample, theirs: Sample) -> Floats:
-    """Each side's values for the ids that both have."""
-    _, *places = np.intersect1d(own.keys, theirs.keys, assume_unique=True, return_indices=True)
+    """Each side's values for the ids that both have. One that was reused after a purge counts once."""
+    _, *places = np.intersect1d(own.keys, theirs.keys, return_indices=True)
     return np.array([side.values.take(shared, axis=1) for side, shared in zip((own, theirs), places, strict=True)])
 
 

@@ -80,7 +80,7 @@ def look(findings: Sequence[Finding], groups: int, bar: float, runs: Sequence[Fi
     ready = bad = lingering = np.zeros(groups, bool)
     for finding in findings:
         ready = ready | (can_tell := judged(finding))
-        if np.count_nonzero(is_large := can_tell & (finding.change > finding.least / 2)):
+        if np.count_nonzero(is_large := can_tell & ~_small(finding)):
             bad, lingering = bad | breached(finding, bar), lingering | is_large
     if not runs:
         return Look(ready, bad, ready & ~lingering)

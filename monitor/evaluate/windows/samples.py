@@ -27,10 +27,7 @@ class Sample(NamedTuple):
     ceiling: int = _NO_CEILING
 
     def changed(self, keys: Ints, values: Floats, entering: Mask, most: int) -> "Sample":
-        kept = np.ones(len(self.keys) + len(keys), bool)
-        kept[len(self.keys) :] = entering
-        leaving = keys[~entering]
-        kept[self.keys.searchsorted(leaving[among(leaving, self.keys)])] = False
+        kept = np.concatenate([~among(self.keys, np.sort(keys[~entering])), entering])
         keys, places = np.concatenate([self.keys, keys]), kept.nonzero()[0]
         places = places.take(keys.take(places).argsort(kind="stable"))
         ceiling = int(keys[places[most - 1]]) if len(places) > most else self.ceiling

@@ -124,7 +124,8 @@ def _find_label(
     if left:
         late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants())]
         label = the_one(late or left, f"several columns of {marks.table} could be the label", "label")
-        if late or labels.is_no_feature(label, output):
+        logs_no_features = all(each is label or identity.could_be_id(each) for each in columns)
+        if late or logs_no_features or labels.is_no_feature(label, output):
             return label, None
         cause = f"{output.name} predicts {label.name}, which may be the outcome or a feature that the model leans on"
         raise DoubtError(cause, "label", [label, *possible])

@@ -108,3 +108,20 @@ def test_versions_in_columns_side_by_side(any_site):
     assert difference(got) == approx([exact.difference, exact.standard_error])
     assert [got("predictions", model_version=version) for version in "zb"] == [1500, 1200]
     assert got("rejected_ratio") == 0
+
+
+def test_ids_that_are_reused_after_a_purge_are_paired_once(site, add):
+    labels, old, new = rivals(2500, loss=0.35)
+    for rows, since in ((slice(1000), 20 * HOUR), (slice(1000, 2000), 8 * HOUR)):
+        for release, scores in (("a", old), ("b", new)):
+            ids = range(rows.start or 0, rows.stop)
+            site.add_history(labels[rows], scores[rows], since, since - 6 * HOUR, release=release, id=ids)
+    site.poll()
+    site.execute(site.table.delete().where(site.table.c.id < 1000))
+    site.audit()
+    site.now += HOUR
+    add("a", labels[2000:], old[2000:], since=HOUR)
+    add("b", labels[2000:], new[2000:], since=HOUR)
+    got = site.poll()
+    assert got("predictions", model_version="b", window="1d") == 2500
+    assert difference(got)[0] == approx(aucmon.compare(labels, old, new).difference, abs=0.01)

@@ -88,7 +88,7 @@ def test_a_load_that_is_terminated_and_then_killed_ends_with_the_right_figures(s
 
 def test_a_sigkill_inside_each_kind_of_work_changes_no_figure():
     table = run(sys.executable, "-m", "benchmarks.kills", "--kills=1", cwd=ROOT)
-    assert [row.split(" | ")[1] for row in table.splitlines()[2:]] == ["1"] * 5
+    assert [row.split(" | ")[1] for row in table.splitlines()[2:]] == ["1"] * 6
 
 
 def test_json_logs_are_json_to_the_last_line(site, postgres):

@@ -1,4 +1,4 @@
-"""The alerts that are judged per window. An entry in `RULES` and its settings are all that a new one needs."""
+"""The alerts that are judged per window. docs/architecture.md has the steps to add one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -23,6 +23,7 @@ from monitor.times import Clock
 log = logging.getLogger(__name__)
 
 _ABORT_SECONDS = 2
+_FIRST_TRY_SECONDS = 2
 
 
 class Daemon:
@@ -34,6 +35,7 @@ class Daemon:
         self._exposition = Exposition()
         self._writer: Writer | None = None
         self._has_written = False
+        self._has_tried = threading.Event()
         self._config_is_current = True
         self._reload_wanted = False
         self._last_said = ""
@@ -63,10 +65,12 @@ class Daemon:
             signal.signal(ending, lambda *_: self._stop.put(None))
         signal.signal(signal.SIGHUP, lambda *_: setattr(self, "_reload_wanted", True))
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])  # held back during start-up
-        self._server.start()
         log.info("aucmon %s is serving %s", self._version, self.url)
         self._schedule.repeat("supervise", self._supervise, timedelta(seconds=1))
         self._schedule.start()
+        # Clients wait at the socket, and are not told of a standby without models that is about to become the writer.
+        self._has_tried.wait(_FIRST_TRY_SECONDS)
+        self._server.start()
         while True:
             with suppress(queue.Empty):
                 failure = self._stop.get(timeout=1)
@@ -99,6 +103,8 @@ class Daemon:
             if isinstance(error, LockLostError) and self._writer:
                 writer, self._writer = self._writer, None
                 writer.end()
+        finally:
+            self._has_tried.set()
 
     def _try_to_write(self) -> None:
         # A store of its own for each term, so that a poll left over from the last one cannot commit in this one.

@@ -1,4 +1,6 @@
-"""Signals that come before the daemon is up."""
+"""Signals and requests that come before the daemon is up."""
+
+import json
 
 from tests.daemon import daemons
 from tests.support.site import COMMAND
@@ -19,3 +21,9 @@ def test_a_sighup_during_the_imports_is_acted_on_later(site, monkeypatch):
     daemon = daemons.Daemon(site)
     daemon.says("the config was reloaded")
     daemon.terminate()
+
+
+def test_the_first_answer_of_the_writer_has_its_models(site):
+    daemons.configure(site)
+    overview = json.loads(daemons.Daemon(site).get("api/models")[1])
+    assert (overview["active"], [model["name"] for model in overview["models"]]) == (True, ["m"])

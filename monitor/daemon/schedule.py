@@ -9,6 +9,7 @@ from itertools import takewhile
 from apscheduler.executors.pool import ThreadPoolExecutor
 from apscheduler.jobstores.base import JobLookupError
 from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.schedulers.base import STATE_RUNNING
 from apscheduler.triggers.base import BaseTrigger
 
 from monitor.daemon.pacing import start_in_turn
@@ -37,13 +38,14 @@ class Schedule:
 
     def stop(self) -> None:
         """Jobs that are running are not waited for."""
-        self._scheduler.shutdown(wait=False)
+        # Its shutdown races with the removal of a job that has just started, and then logs a traceback.
+        self._scheduler.pause()
 
     def soon(self, job: Callable[[], object]) -> None:
         self._scheduler.add_job(job)
 
     def in_turn(self, jobs: Iterable[Callable[[], object]]) -> None:
-        self.soon(lambda: start_in_turn(takewhile(lambda _: self._scheduler.running, jobs)))
+        self.soon(lambda: start_in_turn(takewhile(lambda _: self._scheduler.state == STATE_RUNNING, jobs)))
 
     def later(self, job: Callable[[], object], pause: timedelta) -> None:
         self._scheduler.add_job(job, next_run_time=datetime.now(UTC) + pause)

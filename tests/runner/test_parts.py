@@ -18,7 +18,7 @@ def test_scans_agree_with_the_records_after_each_change(monkeypatch, times):
     monkeypatch.setattr(parts, "_PIECE_ROWS", 4)
     monkeypatch.setattr(parts, "_PIECES_AT_ONCE", 3)
     random, held = np.random.default_rng(times), LAYOUT.zeros()
-    part = parts._Part(sqlite3.connect("", factory=parts._File), LAYOUT.dtype)
+    part = parts._Part(sqlite3.connect("", factory=parts._File, check_same_thread=False), LAYOUT.dtype)
     part._file.execute("CREATE TABLE pieces (data)")
     for turn in range(60):
         leaving = random.random(len(held)) < random.choice([0, 0.1, 1], p=[0.4, 0.55, 0.05])

@@ -14,6 +14,8 @@ _CUTS = np.concatenate([[0], 1 / (1 + np.exp(-np.linspace(-9, 9, 127))), [1]])
 
 _WEIGHTS, _SQUARES, _SCORES, _CHANCES, _FLAGGED = slice(3), slice(3, 5), 5, 6, slice(7, None)
 _COMPLETE, _LEAST_CONTRAST = 0.9, 0.5
+_NONE = 1e-9
+"""A smaller share of a bin is what rounding has left."""
 
 
 class Ranks(NamedTuple):
@@ -94,7 +96,7 @@ class Ranks(NamedTuple):
 
     @allowing_nan
     def summary(self) -> Summary:
-        """The figures that alerts compare. The others are NaN."""
+        """The figures that alerts compare. The others are NaN, as is `passed` if it is mostly in unlabeled bins."""
         weights, squares = self.weights[:, :2].clip(0), self.amounts[:, _SQUARES].clip(0)
         everything = self.weights.sum(axis=1)
         mass, squared = weights.sum(axis=-1), squares.sum(axis=-1)
@@ -106,6 +108,13 @@ class Ranks(NamedTuple):
         flagged = np.nan_to_num(self.amounts[:, _FLAGGED] / everything[:, None]).swapaxes(1, 2)
         above = weights @ flagged
         expected = dot(weights.sum(axis=1), np.nan_to_num(self.amounts[:, _CHANCES] / everything))
+        # Labels may be commoner at some scores, so each stands for the rows of its bin that have none.
+        labeled = weights.sum(axis=1, keepdims=True)
+        has_labels = labeled > _NONE * everything[:, None]
+        stands_for = np.where(has_labels, everything[:, None] / labeled, 0)
+        passed = 1 - flagged
+        unseen = everything[:, None] * (0.5 - has_labels) @ passed > 0
+        for_all = np.stack([weights * stands_for, squares * stands_for**2], axis=1)
         ranked = ranking(weights, squares, np.zeros(1), _CUTS[None])
         figures = {
             "positives": self.rows[:, POSITIVE],
@@ -128,6 +137,8 @@ class Ranks(NamedTuple):
             "calibration_ratio": mass[:, POSITIVE] / expected,
             "effective_flagged": above.sum(axis=1) ** 2 / (squares @ flagged).sum(axis=1),
             "precision": above[:, POSITIVE] / above.sum(axis=1),
+            "flagged": for_all @ flagged[:, None],
+            "passed": np.where(unseen[:, None], np.nan, for_all @ passed[:, None]),
         }
         unknown = np.full(len(mass), np.nan)
         return Summary(*(figures.get(name, unknown) for name in Summary._fields))

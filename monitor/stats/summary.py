@@ -62,6 +62,9 @@ class Summary(NamedTuple):
     tn: Floats
     effective_flagged: Floats
     precision: Floats
+    flagged: Floats
+    passed: Floats
+    """These two by [group, power, class, threshold]: the sums of the weights, and of their squares."""
     flagged_ratio: Floats
     flagged_coverage: Floats
     passed_coverage: Floats
@@ -164,6 +167,8 @@ def summarize(tally: Tally) -> Summary:
         tn=tn,
         effective_flagged=(tp + fp) ** 2 / flagged_squares,
         precision=tp / (tp + fp),
+        flagged=all_above[[weight, square], :, :2].swapaxes(0, 1),
+        passed=all_below[[weight, square], :, :2].swapaxes(0, 1),
         flagged_ratio=above.sum(axis=1) / (above + below).sum(axis=1),
         flagged_coverage=coverage(above.swapaxes(0, 1)),
         passed_coverage=coverage(below.swapaxes(0, 1)),

@@ -49,3 +49,14 @@ def test_versions_with_other_shares_of_positives_pool_to_the_auc_that_each_has(r
     random = np.random.default_rng(3)
     versions = [ranks(*probabilities(random, 200_000, positive_ratio=ratio)) for ratio in ratios]
     assert Ranks.total(versions).summary().auc[0] == approx(0.85, abs=3e-3)
+
+
+@pytest.mark.parametrize("sampled", [1, 0.1, 0])
+def test_labels_of_the_passed_rows_stand_for_those_without(sampled):
+    random = np.random.default_rng(5)
+    labels, scores = probabilities(random, 200_000, positive_ratio=0.3)
+    flagged = scores >= 0.5
+    got = ranks(np.where(flagged | (random.random(len(scores)) < sampled), labels, UNLABELED), scores).summary()
+    assert got.flagged[0, 0, :, 0] == approx(np.bincount(labels[flagged]), rel=0.05)
+    passed = np.bincount(labels[~flagged]) if sampled else [np.nan] * 2
+    assert got.passed[0, 0, :, 0] == approx(passed, rel=0.05, nan_ok=True)

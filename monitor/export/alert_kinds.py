@@ -44,8 +44,7 @@ ALERT_KINDS = {
         "The classes are harder to tell apart", "Compare the histograms with the baseline's.",
         ("precision_drop",), pages=True),
     "class_imbalance": AlertKind(
-        "The share of positives has changed", "Check the label feed before blaming the model.",
-        ("precision_drop", "miscalibration")),
+        "The share of positives has changed", "Check the label feed before blaming the model.", ("miscalibration",)),
     "estimated_auc_drop": AlertKind(
         "The scores suggest a lower AUC",
         "This assumes that scores mean what they did: once labels are in, trust the AUC.", ("score_drift",)),

@@ -52,6 +52,8 @@ class Finding(NamedTuple):
     expected: Floats
     spare_bar: float = 0
     """How much lower the bar may be, for a limit that the user chose."""
+    at_usual_share: Floats | None = None
+    """The value if positives were as common as in the baseline."""
 
 
 def given_figures(given: Baseline, like: Summary) -> Summary:

@@ -12,6 +12,8 @@ from monitor.arrays import Floats, Mask
 from monitor.evaluate.alerts.comparison import Comparison, Finding
 from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.settings import alerts as settings
+from monitor.stats.summary import Summary
+from monitor.stats.tally import NEGATIVE, POSITIVE
 
 _BASELINE = "the baseline's"
 _LIMIT = "the limit of"
@@ -103,6 +105,10 @@ def _score_collapse(compared: Comparison, given: settings.ScoreCollapse) -> list
 
 
 def _precision_drop(compared: Comparison, given: settings.RateDrop) -> list[Finding]:
+    """Precision must have fallen both as it is and at the baseline's share of positives.
+
+    The second alone would fire when riskier traffic has more rows flagged, and more of them rightly.
+    """
     window, reference = compared.window, compared.reference
     if reference is None:
         return []
@@ -110,11 +116,43 @@ def _precision_drop(compared: Comparison, given: settings.RateDrop) -> list[Find
     for index, threshold in enumerate(compared.thresholds):
         value, rows = window.precision[:, index], window.effective_flagged[:, index]
         expected, reference_rows = reference.precision[:, index], reference.effective_flagged[:, index]
-        z = _binomial_z(value, rows, expected, reference_rows) / np.sqrt(compared.widening.precision)
+        change, z, adjusted = expected - value, _binomial_z(value, rows, expected, reference_rows), None
+        # Any less neither starts an alert nor keeps one firing.
+        if np.count_nonzero(change > given.min_drop / 2):
+            fall, sureness = _fall_at_usual_share(window, reference, index)
+            # Without labels on the passed rows the share is not known, and precision is all there is to go by.
+            unknown = np.isnan(window.passed[:, 0, 0, index] + reference.passed[:, 0, 0, index])
+            change, z = np.where(unknown, [change, z], np.minimum([change, z], [fall, sureness]))
+            adjusted = expected - fall
+        error = _error(change, z / np.sqrt(compared.widening.precision))
         ready = compared.comparable & (np.minimum(rows, reference_rows) >= MIN_LABELS)
-        change, figure = expected - value, f"Precision at {threshold}"
-        findings.append(Finding(ready, change, _error(change, z), given.min_drop, figure, value, _BASELINE, expected))
+        found = Finding(ready, change, error, given.min_drop, f"Precision at {threshold}", value, _BASELINE, expected)
+        findings.append(found._replace(at_usual_share=adjusted))
     return findings
+
+
+def _fall_at_usual_share(window: Summary, reference: Summary, threshold: int) -> tuple[Floats, Floats]:
+    """Of precision, with the window's flagged share of each class applied to the reference's classes; and its z."""
+    rates, variances, _ = _flagged_by_class(window, threshold)
+    usual, theirs, classes = _flagged_by_class(reference, threshold)
+    # A few rows can by chance agree closely, and then understate their own variance.
+    own = np.fmax(variances, theirs * [reference.negatives / window.negatives, reference.positives / window.positives])
+    before, after = usual * classes, rates * classes
+    # At any one share, precision goes by the ratio of the two rates. Multiplied out, a rate of 0 does no harm.
+    contrast = rates[NEGATIVE] * usual[POSITIVE] - rates[POSITIVE] * usual[NEGATIVE]
+    # Each rate's noise is multiplied by the other rate. As in a pooled test, a fall in that one counts halfway.
+    variance = ((own + theirs) * (usual * np.minimum(usual, rates))[::-1]).sum(axis=0)
+    fall = before[POSITIVE] / before.sum(axis=0) - after[POSITIVE] / after.sum(axis=0)
+    return fall, np.abs(contrast) / np.sqrt(variance)
+
+
+def _flagged_by_class(side: Summary, threshold: int) -> tuple[Floats, Floats, Floats]:
+    """By [class, group]: the share that is flagged, its variance, and the class's weight."""
+    (flagged, flagged_squares), (passed, passed_squares) = (
+        sums[..., threshold].transpose(1, 2, 0) for sums in (side.flagged, side.passed)
+    )
+    weight = flagged + passed
+    return flagged / weight, (flagged_squares * passed**2 + passed_squares * flagged**2) / weight**4, weight
 
 
 def _miscalibration(compared: Comparison, given: settings.Miscalibration) -> list[Finding]:

@@ -13,6 +13,7 @@ from monitor.settings.values import Window
 from monitor.times import spell_duration
 
 _ADJUSTED = " Both figures are for rows made alike in their labels and traffic."
+_NOTICEABLE = 0.01
 
 
 @allowing_nan
@@ -38,11 +39,14 @@ def describe(cases: Sequence[Case], group: int, bar: float, window: Window, *, l
         if reach.length == window.length
         else spell_duration(reach.length)
     )
+    at_usual_share = ""
+    if found.at_usual_share is not None and found.at_usual_share[group] - found.value[group] > _NOTICEABLE:
+        at_usual_share = f" At the baseline's share of positives it would be {_number(found.at_usual_share[group])}."
     return (
         f"{found.figure} is {_number(found.value[group])} against {found.expectation} "
         f"{_number(found.expected[group])}, on {sample} over {span}"
         f"{', this version and those that it replaced' if compared.versions > 1 else ''}."
-        f"{_ADJUSTED if compared.sides and compared.sides.are_adjusted else ''}"
+        f"{_ADJUSTED if compared.sides and compared.sides.are_adjusted else ''}{at_usual_share}"
     )
 
 

@@ -25,7 +25,7 @@ def test_a_healthy_model_is_quiet_and_every_alert_can_tell(traffic):
     [
         ({"auc": 0.55}, {"auc_drop", "ks_drop", "precision_drop"}, {"class_imbalance", "inverted", "single_class"}),
         ({"auc": 0.97}, set(), {"auc_drop", "ks_drop", "precision_drop", "score_collapse"}),
-        ({"ratio": 0.06}, {"class_imbalance"}, {"auc_drop", "ks_drop", "single_class"}),
+        ({"ratio": 0.06}, {"class_imbalance"}, {"auc_drop", "ks_drop", "precision_drop", "single_class"}),
         ({"ratio": 0.4}, {"class_imbalance"}, {"auc_drop", "precision_drop"}),
         ({"ratio": 0}, {"single_class"}, {"auc_drop"}),
         ({"ratio": 1}, {"single_class"}, {"auc_drop"}),

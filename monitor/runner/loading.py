@@ -21,7 +21,7 @@ from monitor.sync.base import Repairs, Sync, Traffic
 from monitor.sync.model_state import ModelState, Stamp, StoredRecords
 from monitor.sync.reference_set import read_reference
 from monitor.sync.rows import RowsSync
-from monitor.times import FOREVER, NO_TIME, Span, difference, union
+from monitor.times import FOREVER, NO_TIME, UNDATED, Span, difference, union
 
 
 def _sync_for(model: Model) -> Callable[[str, Model, Store, Traffic], Sync[Any]]:
@@ -222,8 +222,9 @@ def load_once(
         with closing(LoadedModel(name, model, store, traffic)) as loaded:
             if spans is None:
                 loaded.catch_up(now)
-            else:
-                if like is None:
-                    read_reference(loaded.state, now)
+            elif like:
                 loaded.sync.load(spans, now)
+            else:
+                read_reference(loaded.state, now)
+                loaded.sync.load([UNDATED, *spans], now)
             yield loaded

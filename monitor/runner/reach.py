@@ -7,7 +7,7 @@ from monitor.evaluate.baselines.stretches import MIN_LABELS, MIN_LENGTH
 from monitor.evaluate.windows.spans import labeled_span, longest
 from monitor.evaluate.windows.totals import LedgerTotals
 from monitor.settings.schema import Model
-from monitor.times import DAY, FOREVER, HOUR, NO_TIME, Span, union
+from monitor.times import DAY, FOREVER, HOUR, NO_TIME, UNDATED, Span, union
 
 _STRIDE = 29 * HOUR
 """Slices this far apart pass through the hours of the day and the days of the week."""
@@ -22,7 +22,7 @@ def required_spans(model: Model, now: int) -> list[Span]:
 def first_spans(model: Model, now: int) -> list[Span]:
     """What that load reads. Staleness learns from the last four weeks, however short the windows are."""
     weeks = Span(now - model.maturity - TO_HOLD - DAY, FOREVER)
-    return [*required_spans(model, now), _with_margin(windows_span(model, now), MIN_LENGTH + DAY), weeks]
+    return [UNDATED, *required_spans(model, now), _with_margin(windows_span(model, now), MIN_LENGTH + DAY), weeks]
 
 
 def further_span(model: Model, now: int, start: int, oldest: int | None) -> Span | None:

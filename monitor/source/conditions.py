@@ -69,7 +69,8 @@ def _ranges(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo, epoch_
         return numbers
     epoch_texts = _epoch_text_ranges(dialect, column, Span(span.start, min(span.end, epoch_text_end)))
     texts = [_iso_range(dialect, column, span, zone), *epoch_texts]
-    return texts if column.kind is Kind.TEXT else texts + numbers
+    # Only SQLite mixes the two. Its numbers sort before all text, and it would spell a bound anew for each text.
+    return texts if column.kind is Kind.TEXT else texts + [f"+{column.sql} < '' AND {each}" for each in numbers]
 
 
 def _calendar_range(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo) -> str:

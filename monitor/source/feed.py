@@ -82,7 +82,7 @@ class Feed:
         with self._reader.open(afresh=True) as opened:
             files = self._file_read(opened, cursors, now)
             if times or (spans and spans[0].start <= NO_TIME):
-                selection = opened.select(times[0], spans) if times else self._everything(opened)
+                selection = opened.select_around(times[0], spans) if times else self._everything(opened)
                 yield from self._batches(opened, selection, sightings, edges, files)
             if cursors and files:
                 self._finish(files, opened, cursors)

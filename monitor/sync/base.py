@@ -92,7 +92,7 @@ class Sync(ABC, Generic[LedgerT]):
     def load(self, spans: list[Span], now: int) -> None:
         """Count the spans, and all that was covered so far, into a new ledger. Purged history is carried over."""
         histories = self.state.histories()
-        self._load(union([UNDATED, *spans, *(span for each in histories for span in each.covered)]), histories, now)
+        self._load(union([*spans, *(span for each in histories for span in each.covered)]), histories, now)
 
     @abstractmethod
     def _load(self, spans: list[Span], histories: list[History], now: int) -> None: ...

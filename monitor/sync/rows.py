@@ -85,7 +85,7 @@ class RowsSync(SyncById):
             if self._labels:
                 self._gather(self._labels.read([ALWAYS], cursors["labels"], now), spills.labels)
             stored, saved = state.next_settings(spans), _saved(cursors, now)
-            if not any(self._carry_on(history, spills, stored, saved, now) for history in histories):
+            if not any(self._carry_on(each, spills, stored, saved, now) for each in histories if each.covered):
                 nothing, settle = state.layout.zeros(), AfterReading([ALWAYS], NO_TIME)
                 steps = (Step(nothing, nothing, *read) for read in Spill.in_step([spills.predictions, spills.labels]))
                 self.publish_generation(stored, (self._resolve(step, settle, settle) for step in steps), saved, NO_TIME)

@@ -207,3 +207,11 @@ def test_a_mariadb_servers_own_settings_change_nothing(mariadb, expected, settin
     fill(mariadb)
     url = mariadb.engine.url.update_query_dict({"init_command": f"SET {setting}"}).render_as_string(False)
     assert mariadb.read({"url": url}, SPANS, **SETTINGS).tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_many_spans_of_text_give_their_rows_and_no_others(sqlite, indexed):
+    sqlite.create(indexed=indexed)
+    sqlite.add(id=list(range(200)), predicted_at=[at(NOW - row * HOUR) for row in range(200)])
+    spans = [Span(NOW - row * HOUR, NOW - (row - 2) * HOUR) for row in range(10, 200, 29)]
+    assert sqlite.read(spans=spans)["id"].tolist() == [row - later for row in range(10, 200, 29) for later in (1, 0)]

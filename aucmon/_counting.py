@@ -75,4 +75,4 @@ class Rows:
                 sums[:, 0] += row_sums(scores, probabilities, np.full(len(scores), kind == POSITIVE)).sum(axis=1)
                 scores.sort()
                 below += scores.searchsorted(edges)
-            tally.add(Scores(tally.grid.lower, sums, np.diff(below)), slice(None), np.full(len(tally.grid), kind))
+            tally.add(Scores(tally.grid.lower, sums.view, np.diff(below)), slice(None), np.full(len(tally.grid), kind))

@@ -51,7 +51,7 @@ def _tally(scores: Floats, kinds: Indices) -> Tally:
     learner = Learner()
     learner.add(scores, np.ones(len(scores)), kinds)
     tally = Tally(learner.grids(_NO_THRESHOLDS).fine, _NO_THRESHOLDS, exact=False)
-    tally.add(Scores(scores, row_sums(scores, scores, kinds == POSITIVE)), slice(None), kinds)
+    tally.add(Scores(scores, lambda: row_sums(scores, scores, kinds == POSITIVE)), slice(None), kinds)
     return tally
 
 

@@ -104,4 +104,4 @@ class CellChunk(Chunk):
         money = layers.pop() if AMOUNT in self._reader.layout.fields else None
         weights, squared_weights = layers or (None, None)
         amounts = rows, weights, squared_weights, money
-        return BinnedScores(lower, weighed(sums, rows, weights), *amounts, self._choices(index), uppers=upper)
+        return BinnedScores(lower, weighed(sums, rows, weights).view, *amounts, self._choices(index), uppers=upper)

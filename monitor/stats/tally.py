@@ -1,9 +1,10 @@
 """Per-class score histograms that rows can enter and leave in any order."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,7 @@ MAX_POINTS = 2048
 _TOLERABLE_SHRINKAGE = 1e9
 PROBABILITY_SLACK = 1e-6
 """A probability that was worked out in four-byte floats may lie this far outside [0, 1]."""
-_LANES = 8
+_IS_OF_KIND = np.eye(KINDS)
 _IN_THE_TOTAL = np.zeros((1, 1), np.intp)
 _WEIGHTED_LAYERS = 4
 _EPSILON = float(np.finfo(float).eps)
@@ -85,8 +86,8 @@ class Scores:
     """A batch of scores, higher meaning positive. An entry may stand for several rows, or take rows away."""
 
     values: Floats
-    sums: Floats
-    """[Sum, entry]"""
+    summands: Callable[[], Floats]
+    """Gives `sums`, which many tallies never ask for."""
     rows: Floats | None = None
     """None where each entry adds one row."""
     weights: Floats | None = None
@@ -104,13 +105,18 @@ class Scores:
         return self._bins[grid]
 
     @cached_property
+    def sums(self) -> Floats:
+        """[Sum, entry]"""
+        return self.summands()
+
+    @cached_property
     def negated(self) -> "Scores":
         """The same entries, leaving."""
         rows = np.full(len(self.values), -1.0) if self.rows is None else -self.rows
         weights, squares, money = (
             None if amount is None else -amount for amount in (self.weights, self.squared_weights, self.money)
         )
-        return Scores(self.values, -self.sums, rows, weights, squares, money, self.choices, self._bins)
+        return Scores(self.values, partial(_negated, self.summands), rows, weights, squares, money, self.choices, self._bins)
 
     @cached_property
     def amounts(self) -> list[Floats | None]:
@@ -124,6 +130,10 @@ class Scores:
     def mass(self, part: slice) -> Floats:
         mass = self.rows if self.weights is None else self.weights
         return np.ones(len(self.values[part])) if mass is None else mass[part]
+
+
+def _negated(summands: Callable[[], Floats]) -> Floats:
+    return -summands()
 
 
 class Tally:
@@ -191,10 +201,7 @@ class Tally:
             for cells in memberships * KINDS + kinds:
                 np.maximum.at(self._weight_peaks.reshape(-1), cells, np.abs(amounts[_WEIGHTED_LAYERS - 1]))
         if len(self.sums):
-            # Most rows are of one kind, and adding to one place over and over stalls the processor.
-            lanes = kinds * _LANES + (np.arange(len(kinds)) & _LANES - 1)
-            by_lane = [np.bincount(lanes, amount, KINDS * _LANES) for amount in scores.sums[: len(self.sums), part]]
-            self.sums[:, 0] += np.concatenate(by_lane).reshape(-1, KINDS, _LANES).sum(axis=2)
+            self.sums[:, 0] += scores.sums[: len(self.sums), part] @ _IS_OF_KIND.take(kinds, axis=0)
             self._score_peak = max(self._score_peak, float(self.sums[Sum.SQUARED_SCORE, 0].sum()))
 
     @allowing_nan

@@ -20,7 +20,7 @@ def rows_of(rng, size, groups, *, weighted=False, digits=6):
     sums = weighed(row_sums(values, values, kinds == POSITIVE), None, weights)
     # Groups of very unequal size, the last of them empty.
     members = np.array([np.zeros(size, int), 1 + (rng.random(size) ** 3 * (groups - 2)).astype(int)])
-    return Scores(values, sums, None, weights, None if weights is None else weights**2), kinds, members
+    return Scores(values, lambda: sums, None, weights, None if weights is None else weights**2), kinds, members
 
 
 def counted(rows, groups, *, exact, leaving=0):

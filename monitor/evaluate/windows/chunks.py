@@ -1,7 +1,7 @@
 """Turns ledger records into what a tally counts. Each step is done once per chunk, however many views need it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -103,6 +103,10 @@ def check_version_count(count: int) -> None:
         )
 
 
+def _sums(scores: Floats, direction: int, kinds: Indices, rows: Floats | None, weights: Floats | None) -> Floats:
+    return weighed(row_sums(scores, scores if direction > 0 else 1 + scores, kinds == tally.POSITIVE), rows, weights)
+
+
 class Chunk:
     """Usable records of one version, in order of time."""
 
@@ -148,9 +152,8 @@ class Chunk:
         batches = []
         for index, (stored, kinds) in enumerate(zip(self.records["score"].T, self.kinds, strict=True)):
             values = stored * self._reader.direction
-            sums = row_sums(values, values if self._reader.direction > 0 else 1 + values, kinds == tally.POSITIVE)
-            amounts = self.rows, weights, squared_weights, money
-            batches.append(Scores(values, weighed(sums, self.rows, weights), *amounts, self._choices(index)))
+            sums = partial(_sums, values, self._reader.direction, kinds, self.rows, weights)
+            batches.append(Scores(values, sums, self.rows, weights, squared_weights, money, self._choices(index)))
         return batches
 
     def _choices(self, score: int) -> Indices | None:

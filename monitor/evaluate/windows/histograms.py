@@ -106,12 +106,12 @@ class WindowHistograms:
                     view.empty(grids)
 
     def _keep_promises(self, views: list[View]) -> None:
-        """A view that falls short learns a grid from all of its own rows, and only it is counted again."""
-        for last_round in [False] * self._reader.regrid_rounds + [True]:
+        """A view that falls short learns a grid from a sample of its own rows, and then from all of them."""
+        for rounds_left in reversed(range(self._reader.regrid_rounds + 1)):
             failing = []
             for view in views:
                 shortfall = view.shortfall()
-                if last_round:
+                if not rounds_left:
                     view.is_short = bool(shortfall.max() > 1)
                     view.tolerated = 1.5 * shortfall.max() if view.is_short else 1
                 elif shortfall.max() > view.tolerated or any(tally.lost_precision() for tally in view.tallies):
@@ -121,13 +121,13 @@ class WindowHistograms:
                     failing.append(view)
             if not (views := failing):
                 return
-            self._regrid(views)
+            self._regrid(views, sample=rounds_left == self._reader.regrid_rounds > 1)
 
-    def _regrid(self, views: list[View]) -> None:
+    def _regrid(self, views: list[View], *, sample: bool) -> None:
         self.regrids += len(views)
         jobs = [_Job(view, view.spec.span) for view in views]
         learners = {view: self._reader.learners(view.demanding) for view in views}
-        for job, chunk, part in self._scan(jobs):
+        for job, chunk, part in self._scan(jobs, sample=sample):
             job.view.teach(learners[job.view], chunk, part)
         for view in views:
             view.empty([learner.grids(self._reader.threshold_scores) for learner in learners.pop(view)])
@@ -137,10 +137,10 @@ class WindowHistograms:
         for job, chunk, part in self._scan(jobs):
             job.view.count(chunk, part, leaving=job.leaving)
 
-    def _scan(self, jobs: list[_Job]) -> Iterator[tuple[_Job, Chunk, slice]]:
+    def _scan(self, jobs: list[_Job], *, sample: bool = False) -> Iterator[tuple[_Job, Chunk, slice]]:
         for span in union(job.span for job in jobs):
             concerned = [job for job in jobs if job.span.start < span.end and span.start < job.span.end]
-            for records in self._records.scan(span):
+            for records in self._records.scan(span, sample=sample):
                 yield from _matches(concerned, self._reader.chunks(records))
 
 

@@ -18,7 +18,7 @@ from monitor.source.decoding.instants import (
     UNREADABLE,
 )
 from monitor.source.decoding.zones import wall_clock_bounds
-from monitor.source.relation import NUMBER_KINDS, TIME_KINDS, Column, Kind, Selection
+from monitor.source.relation import NUMBER_KINDS, TEXT_KINDS, TIME_KINDS, Column, Kind, Selection
 from monitor.times import DAY, FOREVER, NO_TIME, SECOND, Span, to_datetime, union
 
 _MAX_SPANS = 50
@@ -56,9 +56,19 @@ def grain(column: Column) -> int:
     return SECOND if column.kind is Kind.TEXT else 3 * SECOND // 1000
 
 
+def joined_by_date(column: Column, spans: list[Span]) -> list[Span]:
+    """Text is found by its date, so reading the rows between near spans costs less than testing each of them."""
+    near = [gap for gap in _gaps(spans) if gap.length < 2 * MAX_OFFSET + DAY]
+    return union(spans + near) if column.kind in TEXT_KINDS else spans
+
+
 def _fewer(spans: list[Span]) -> list[Span]:
-    gaps = sorted((Span(left.end, right.start) for left, right in pairwise(spans)), key=lambda gap: gap.length)
-    return union(spans + gaps[: max(0, len(spans) - _MAX_SPANS)])
+    return union(spans + _gaps(spans)[: max(0, len(spans) - _MAX_SPANS)])
+
+
+def _gaps(spans: list[Span]) -> list[Span]:
+    """From the shortest up."""
+    return sorted((Span(left.end, right.start) for left, right in pairwise(spans)), key=lambda gap: gap.length)
 
 
 def _ranges(dialect: Dialect, column: Column, span: Span, zone: ZoneInfo, epoch_text_end: int) -> list[str]:

@@ -18,7 +18,7 @@ from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.settings.spec import NEGATIVE, USUAL_LABELS
 from monitor.settings.urls import FILES
-from monitor.source.conditions import grain
+from monitor.source.conditions import grain, joined_by_date
 from monitor.source.cursors import Cursors, Mark, SeenFile
 from monitor.source.database import Database
 from monitor.source.databases.crowded_lookback import CROWDED, NOTHING_SEEN
@@ -82,7 +82,9 @@ class Feed:
         with self._reader.open(afresh=True) as opened:
             files = self._file_read(opened, cursors, now)
             if times or (spans and spans[0].start <= NO_TIME):
-                selection = opened.select_around(times[0], spans) if times else self._everything(opened)
+                selection = self._everything(opened)
+                if times:
+                    selection = opened.select(times[0], joined_by_date(opened.columns[times[0]], spans))
                 yield from self._batches(opened, selection, sightings, edges, files)
             if cursors and files:
                 self._finish(files, opened, cursors)

@@ -15,11 +15,10 @@ from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.instants import EARLIEST, read_instants
 from monitor.source.failures import SchemaError
 from monitor.source.numbering import NUMBER, TIME, completed
-from monitor.source.relation import Column, Kind, Relation, Selection
+from monitor.source.relation import TEXT_KINDS, Column, Kind, Relation, Selection
 from monitor.source.session import Session
 from monitor.times import FOREVER, Span
 
-_TEXT = Kind.TEXT, Kind.ANY
 _LABELING = {"columns.labeled_at": 1, "columns.updated_at": 2, "columns.label": 3}
 
 
@@ -40,14 +39,6 @@ class OpenRelation:
             return replace(Selection.everything(column), nulls=any(span.start < EARLIEST for span in spans))
         return select_spans(self.session.dialect, column, spans, self.zone, epoch_text_end)
 
-    def select_around(self, name: str, spans: Sequence[Span]) -> Selection:
-        """Of spans in order, and perhaps the rows between: reading those is quicker than testing each text often."""
-        column, dated = self.columns[name], [span for span in spans if span.end > EARLIEST]
-        if len(dated) > 1 and column.kind in _TEXT:
-            is_scanned = self.session.dialect.has_index(self.session, self.relation, column) is False
-            spans = [*spans, Span(dated[0].start, dated[-1].end)] if is_scanned else spans
-        return self.select(name, spans)
-
     def pages(self, selection: Selection) -> Generator[dict[str, Cells]]:
         if selection:
             columns = list(self.columns.values())
@@ -66,7 +57,7 @@ class OpenRelation:
         whole = replace(self, relation=replace(self.relation, where=None), columns={name: column})
         # Under the column's own name, ClickHouse would take the minimum for the column in the condition too.
         oldest, least = FOREVER, replace(column, sql="aucmon_least")
-        is_text = column.kind in _TEXT
+        is_text = column.kind in TEXT_KINDS
         for condition in whole.select(name, [Span(EARLIEST, FOREVER)]).ranges:
             query = whole.relation.select([f"min({column.sql}) AS {least.sql}"], condition)
             # Without a limit, SQLite moves the outer condition inside, and then walks the whole index for the minimum.

@@ -30,6 +30,7 @@ class Kind(Enum):
 
 
 NUMBER_KINDS = frozenset({Kind.INTEGER, Kind.REAL, Kind.DOUBLE, Kind.DECIMAL})
+TEXT_KINDS = frozenset({Kind.TEXT, Kind.ANY})
 TIME_KINDS = frozenset({Kind.DATE, Kind.LOCAL_TIME, Kind.INSTANT})
 
 

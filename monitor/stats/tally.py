@@ -116,7 +116,9 @@ class Scores:
         weights, squares, money = (
             None if amount is None else -amount for amount in (self.weights, self.squared_weights, self.money)
         )
-        return Scores(self.values, partial(_negated, self.summands), rows, weights, squares, money, self.choices, self._bins)
+        return Scores(
+            self.values, partial(_negated, self.summands), rows, weights, squares, money, self.choices, self._bins
+        )
 
     @cached_property
     def amounts(self) -> list[Floats | None]:

@@ -2,13 +2,13 @@
 
 import weakref
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from monitor.arrays import Floats, Indices, allowing_nan
 
-_WORTH_A_TABLE = 1024
+_WORTH_A_TABLE = 4096
 _CELLS = 16_384
 
 
@@ -25,7 +25,6 @@ class Grid:
             self.is_point = np.nextafter(self.lower, np.inf) == self.upper
         self.is_point[0] = False
         self._finer = finer and weakref.ref(finer)
-        self._located = 0
 
     def __len__(self) -> int:
         return len(self.lower)
@@ -52,22 +51,22 @@ class Grid:
 
     def locate(self, scores: Floats) -> Indices:
         """The bin of each score."""
-        self._located += len(scores)
-        # A small model never earns back the table's time and memory.
-        if len(scores) < _WORTH_A_TABLE or self._located < 2 * _CELLS or len(self.edges) < 2:
+        if len(scores) < _WORTH_A_TABLE or len(self.edges) < 2:
             return self.edges.searchsorted(scores, "right")
         # A binary search mispredicts half of its branches. The table leaves it only the scores in crowded cells.
-        table = self._table
+        table = _table_for(self)
         bins = table.first_bins.take(table.cells(scores)).astype(np.intp)
         bins += self.upper.take(bins) <= scores
         crowded = np.flatnonzero(self.upper.take(bins, mode="clip") <= scores)
         bins[crowded] = self.edges.searchsorted(scores[crowded], "right")
         return bins
 
-    @cached_property
-    def _table(self) -> "_Table":
-        tables = [_Table(self.edges, scale) for scale in (np.asarray, _bit_order)]
-        return max(tables, key=lambda table: np.count_nonzero(np.diff(table.first_bins)))
+
+@lru_cache(maxsize=16)
+def _table_for(grid: Grid) -> "_Table":
+    """A table is several times the size of its grid, and serves only while a scan lasts."""
+    tables = [_Table(grid.edges, scale) for scale in (np.asarray, _bit_order)]
+    return max(tables, key=lambda table: np.count_nonzero(np.diff(table.first_bins)))
 
 
 class _Table:
@@ -79,7 +78,7 @@ class _Table:
         # A threshold may lie far from every score.
         self._start, end = scale(edges)[[len(edges) // 200, -1 - len(edges) // 200]]
         self._density = np.nan_to_num(_CELLS / (end - self._start)) or 1.0
-        self.first_bins = self.cells(edges).searchsorted(np.arange(_CELLS + 1)).astype(np.int32)
+        self.first_bins = np.bincount(self.cells(edges) + 1, minlength=_CELLS + 1).cumsum(dtype=np.int32)
 
     @allowing_nan
     def cells(self, scores: Floats) -> Indices:

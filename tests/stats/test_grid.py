@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from monitor.stats.grid import Grid
+from monitor.stats.grid import _WORTH_A_TABLE, Grid
 
 LARGEST = np.finfo(float).max
 SHAPES = {
@@ -23,7 +23,5 @@ def test_the_table_finds_the_bin_that_a_binary_search_does(learned_on):
     grid = Grid([known[:1500], np.array([0.5])], [known[1500:1600]])
     finite_edges = grid.edges[np.isfinite(grid.edges)]
     scores = np.concatenate([finite_edges, [0.0, -0.0, LARGEST, -LARGEST], *(shape(z) for shape in SHAPES.values())])
-    # The table is made only once the grid has placed many scores.
-    for _ in range(2):
-        assert np.array_equal(grid.locate(scores), np.searchsorted(grid.edges, scores, "right"))
-    assert "_table" in vars(grid)
+    assert len(scores) >= _WORTH_A_TABLE
+    assert np.array_equal(grid.locate(scores), np.searchsorted(grid.edges, scores, "right"))

@@ -47,7 +47,9 @@ def _on_runner(task: Task, runner: Runner, store: Store) -> str:
         return "its state is forgotten, and the next poll counts it afresh"
     if task.action == "audit":
         repairs = runner.audit(everything=True, force=task.force, drop_purged=task.drop_purged)
-        return f"with the rest of its fleet, {repairs}" if member else str(repairs)
+        kept = runner.snapshot.health.kept_rows
+        said = f"{repairs}; {kept:,} rows that the source has purged still count" if kept else str(repairs)
+        return f"with the rest of its fleet, {said}" if member else said
     baselines = runner.reset_baseline(member)
     if not any(baselines.values()):
         raise AucmonError("there are too few labels for a baseline, which needs 20 of each class: try again later")

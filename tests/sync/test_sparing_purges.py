@@ -5,6 +5,7 @@ import pytest
 import sqlalchemy as sa
 
 from monitor.errors import AuditRefusedError
+from monitor.runner.tasks import Task, perform
 from monitor.sync import audit
 from monitor.times import DAY, HOUR, MINUTE, WEEK
 from tests.support.streams import probabilities
@@ -179,3 +180,12 @@ def test_a_purge_that_no_audit_has_seen_is_told_from_a_new_filter(site, where, r
     purge(site, 30 * DAY, "id % 4 = 1")
     site.configure(source={"where": where})
     assert site.poll()("ledger_rows") == rows
+
+
+def test_the_audit_command_says_how_many_purged_rows_still_count(site):
+    site.configure()
+    history(site, 10, 1000)
+    site.poll()
+    purge(site, 7 * DAY)
+    said = perform(Task("audit", "m"), site.runner, site.store).message
+    assert said.endswith("found nothing to repair; 300 rows that the source has purged still count")

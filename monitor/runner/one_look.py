@@ -71,16 +71,20 @@ class _CellStore:
         edges = {edge for version in findings.versions for window in version.windows for edge in window.span}
         if any(((self._times < edge) & (edge <= self._counted.cells["last_predicted"])).any() for edge in edges):
             raise _TooCoarseError
-        return Look(findings, [*map(self._up_to_its_last_row, Cohorts(self, findings, by))])
+        versions = [replace(one, rows=self._to_its_last_row(one.name, one.rows)) for one in findings.versions]
+        cohorts = [
+            one._replace(figures=replace(one.figures, span=self._to_its_last_row(one.version, one.figures.span)))
+            if one.figures.name == WHOLE
+            else one
+            for one in Cohorts(self, findings, by)
+        ]
+        return Look(replace(findings, versions=versions), cohorts)
 
-    def _up_to_its_last_row(self, cohort: Cohort) -> Cohort:
+    def _to_its_last_row(self, version: str, span: Span) -> Span:
         """A version's whole span would end where its last period starts."""
-        if cohort.figures.name != WHOLE:
-            return cohort
         cells = self._counted.cells
-        own = cells["version"] == text_code(cohort.version) if self._counted.layout.versioned else slice(None)
-        span = Span(cohort.figures.span.start, int(cells["last_predicted"][own].max()) + 1)
-        return cohort._replace(figures=replace(cohort.figures, span=span))
+        own = cells["version"] == text_code(version) if self._counted.layout.versioned else slice(None)
+        return Span(span.start, int(cells["last_predicted"][own].max(initial=span.start)) + 1)
 
     def reader(self) -> CellReader:
         return CellReader(self.model, self._counted.layout, [self._counted.grid])

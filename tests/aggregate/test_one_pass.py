@@ -64,8 +64,10 @@ def test_scores_that_crowd_into_one_bin_are_read_row_by_row(tmp_path, read_by_ro
 def test_a_year_is_counted_by_week(tmp_path, monkeypatch, by, read_by_rows):
     monkeypatch.setattr(stretches, "MIN_LABELS", 100)
     times = spread_over(365)
-    total, *weeks = report(write(tmp_path / "a.parquet", label=LABELS, score=SCORES, predicted_at=times), by)["cohorts"]
+    written = report(write(tmp_path / "a.parquet", label=LABELS, score=SCORES, predicted_at=times), by)
+    total, *weeks = written["cohorts"]
     assert not read_by_rows
+    assert written["versions"][0]["last_prediction"][:16] == str(times[-1])[:16]
     assert (total["from"][:16], total["to"][:16]) == (str(times[0])[:16], str(times[-1])[:16])
     names = Counter(f"{time:%G-W%V}" for time in times.tolist()) if by else {}
     assert {week["name"]: week["predictions"] for week in weeks} == names

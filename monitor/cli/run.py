@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -57,6 +57,7 @@ def serve(config: Callable[[], "Config"], on_start: Callable[[str], None] = lamb
 def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
     """Poll every model once, as the state's writer. A failure is logged, and shows in that model's snapshot."""
     from monitor.runner.runner import Runner
+    from monitor.source.database import Database
 
     places = threading.Semaphore(_MODELS_AT_ONCE)
 
@@ -75,7 +76,9 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
         Runner(name, model, store, system_clock, model.interval or config.interval)
         for name, model in config.models.items()
     ]
-    with progress.showing(lambda: progress.loading(runner.snapshot for runner in runners)):
+    with ExitStack() as stack, progress.showing(lambda: progress.loading(runner.snapshot for runner in runners)):
+        for model in config.models.values():
+            stack.enter_context(closing(Database(model.source.url, model.source.timeout).hold()))
         for thread in start_in_turn(partial(poll, runner) for runner in runners):
             thread.join()
     return [snapshot for runner in runners for snapshot in runner.snapshots]

@@ -1,6 +1,7 @@
 """Source databases: one pool of connections for each, shared by the models that read it."""
 
 import threading
+from collections import defaultdict
 from contextlib import AbstractContextManager
 
 from sqlalchemy import Engine, QueuePool, create_engine, event
@@ -38,7 +39,8 @@ DIALECTS: dict[str, type[Dialect]] = {
 _POOLING = {"poolclass": QueuePool, "pool_size": 4, "max_overflow": -1, "pool_use_lifo": True}
 
 _lock = threading.Lock()
-_engines: dict[tuple[DatabaseUrl, int], tuple[Engine, Dialect, set["Database"]]] = {}
+_engines: dict[tuple[DatabaseUrl, int], tuple[Engine, Dialect]] = {}
+_users: defaultdict[tuple[DatabaseUrl, int], set["Database"]] = defaultdict(set)
 
 
 class Database:
@@ -48,25 +50,29 @@ class Database:
         self._url = url
         self._timeout = timeout
 
-    def session(self) -> AbstractContextManager[Session]:
-        key = self._url, self._timeout
+    def hold(self) -> "Database":
+        """Until this is closed, the connections that others open stay open."""
         with _lock:
-            if key not in _engines:
-                _engines[key] = *self._create_engine(), set()
-            engine, dialect, users = _engines[key]
-            users.add(self)
+            _users[self._url, self._timeout].add(self)
+        return self
+
+    def session(self) -> AbstractContextManager[Session]:
+        self.hold()
+        with _lock:
+            if (key := (self._url, self._timeout)) not in _engines:
+                _engines[key] = self._create_engine()
+            engine, dialect = _engines[key]
         return Session(self._url, engine, dialect, self._timeout).opened()
 
     def close(self) -> None:
         """The last user to leave closes the connections."""
         key = self._url, self._timeout
         with _lock:
-            if key in _engines:
-                engine, _, users = _engines[key]
-                users.discard(self)
-                if not users:
-                    del _engines[key]
-                    engine.dispose()
+            _users[key].discard(self)
+            if not _users[key]:
+                del _users[key]
+                if key in _engines:
+                    _engines.pop(key)[0].dispose()
 
     def _create_engine(self) -> tuple[Engine, Dialect]:
         dialect = DIALECTS.get(self._url.backend, Dialect)

@@ -1,12 +1,19 @@
 """A source that fails: the last figures stay, do not look healthy, and catch up afterwards."""
 
+from contextlib import closing
+
 import numpy as np
 import pytest
 import sqlalchemy as sa
+import yaml
 
+from monitor.cli.run import catch_up
 from monitor.daemon.worker import Worker
 from monitor.errors import AuditRefusedError
+from monitor.settings.loader import load_config
+from monitor.source import database
 from monitor.source.decoding.decoder import Decoder
+from monitor.state.store import Store
 from monitor.times import DAY, HOUR, MINUTE, SECOND
 from tests.config.programs import eventually
 from tests.daemon.daemons import Daemon, configure
@@ -173,3 +180,15 @@ def test_rows_committed_while_a_crowded_sqlite_read_lets_writers_in(site, monkey
     monkeypatch.setattr(Decoder, "decode", write_meanwhile)
     site.poll()
     assert site.poll(30 * SECOND)("ledger_rows") == 26_000
+
+
+def test_models_that_catch_up_in_turn_share_their_connections(site, monkeypatch):
+    site.use_real_time().add([0, 1], [0.2, 0.8])
+    site.config["models"] |= dict.fromkeys("abc", site.config["models"]["m"])
+    site.path.write_text(yaml.safe_dump(site.config))
+    engines = []
+    monkeypatch.setattr(database, "create_engine", lambda *a, **k: engines.append(1) or sa.create_engine(*a, **k))
+    with closing(Store((config := load_config(site.path, {})).state)) as store:
+        assert store.become_writer()
+        assert [one.findings.rows for one in catch_up(config, store)] == [2] * 4
+    assert len(engines) == 1

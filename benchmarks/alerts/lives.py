@@ -54,6 +54,10 @@ def risky_country(rows: Rows) -> Floats:
     return np.where(rows.country == 0, 0.4, 0.1)
 
 
+def rarer(rows: Rows) -> Floats:
+    return np.where(rows.day < 5, 0.2, 0.07)
+
+
 def growing_canary(rows: Rows) -> Floats:
     """Half of the hard country from day 0, all of it from day 7, and everything from day 14."""
     return 1.0 * ((rows.day > 14) | ((rows.country == 0) & (rows.day > 7 * (rows.luck < 0.5))))
@@ -80,12 +84,14 @@ HEALTHY = (
         settings={"unlabeled": "negative", "maturity": "3d"},
     ),
     replace(WEEKLY, name="weekly releases, office hours, restarts", office_hours=True, restarts=True, step=23 * HOUR),
+    replace(WEEKLY, name="weekly releases, logged decisions", decision=lambda rows: rows.score > 1.8),
     CANARY,
     Life("a young model", history=0.1),
     Life("weights", weight=amounts),
     Life("10 classes", classes=10, watched=16),
     Life("a moving cut-off", delay=moving_cut_off),
     Life("label outages", delay=outages),
+    Life("positives grow rarer", positive_ratio=rarer, scores_follow_ratio=False),
 )
 BOT = Life("one bot, 2,000 rows in an hour", bot=2000, rows_an_hour=500, watched=3, step=30 * MINUTE)
 BAD = (

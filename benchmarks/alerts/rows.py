@@ -34,11 +34,15 @@ class Life:
     name: str
     auc: Law = lambda _: 0.85
     positive_ratio: Law = lambda _: _RATIO
+    scores_follow_ratio: bool = True
+    """Whether the model knows which traffic is riskier."""
     drop: Law = lambda _: 0
     version: Law = lambda _: 0
     delay: Law = lambda _: 0
     """Of the label; infinite for one that never comes."""
     weight: Law | None = None
+    decision: Law | None = None
+    """Which rows are logged as flagged."""
     settings: Mapping[str, object] = field(default_factory=dict)
     classes: int = 2
     rows_an_hour: float = 100
@@ -74,8 +78,8 @@ class Rows:
         self.version = self._each(life.version).astype(int)
         self.drop = self._each(life.drop)
         separation = np.interp(self._each(life.auc) - self.drop, _AUCS, _SEPARATIONS)
-        # The model knows which traffic is riskier, and is taken in by the bot.
-        shift = np.log(ratio / _RATIO) / 2 + 2.5 * is_bot
+        # The model is taken in by the bot.
+        shift = life.scores_follow_ratio * np.log(ratio / _RATIO) / 2 + 2.5 * is_bot
         self._latent = random.normal(shift[:, None], 1, self._is_class.shape) + self._is_class * separation[:, None]
         self.score = self._latent[:, 0]
         """Before the version's scale: standard normal for a negative."""
@@ -89,6 +93,7 @@ class Rows:
         life = self.life
         columns: dict[str, object] = {"version": "version", "labeled_at": "labeled_at"}
         columns |= {"weight": "weight"} if life.weight else {}
+        columns |= {"decision": "decision"} if life.decision else {}
         columns |= {"score": {str(one): f"p{one}" for one in range(life.classes)}} if life.classes > 2 else {}
         source = {"url": "postgresql://localhost/simulated", "table": "predictions"}
         return Model.model_validate({"source": source, "columns": columns, **life.settings})
@@ -113,6 +118,8 @@ class Rows:
         ]
         if layout.weighted:
             records["weight"] = self.weight
+        if self.life.decision:
+            records["decision"] = _codes(np.arange(2))[self._each(self.life.decision).astype(int)]
         if layout.segments:
             records["segment"][:, 0] = _codes(np.arange(COUNTRIES))[self.country]
         return records

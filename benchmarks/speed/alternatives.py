@@ -3,11 +3,12 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.speed.harness import Bench, Line, in_turns, timed, values
+from benchmarks.speed.data import Table
+from benchmarks.speed.harness import Bench, Line, Run, in_turns, median_run, timed, values
 from benchmarks.speed.targets import against, poll_seconds
 
 _DRIVER = "psycopg[binary]"
@@ -24,15 +25,7 @@ _NO_TELEMETRY = {"DO_NOT_TRACK": "1", "EVIDENTLY_DISABLE_TELEMETRY": "1"}
 
 def alternatives(bench: Bench) -> Iterator[Line]:
     table = bench.table()
-    runner, url = str(Path(__file__).with_name("other_tools.py")), table.database.url.replace("+psycopg", "")
-    others = [
-        partial(
-            timed,
-            [own_python(tool, _DRIVER, *packages), runner, tool, url, table.name],
-            env=os.environ | _NO_TELEMETRY,
-        )
-        for tool, packages in _PACKAGES.items()
-    ]
+    others = [_other_tool(tool, table) for tool in _PACKAGES]
     own, *runs = in_turns([bench.setup(table).first_load, *others], bench.repeats)
     # The others are timed without their imports, so this is from the first query to the figures.
     [load] = values(own.output, "poll_duration_seconds")
@@ -41,6 +34,15 @@ def alternatives(bench: Bench) -> Iterator[Line]:
         name, first, again = run.output.rsplit(maxsplit=2)
         yield against(f"First load against {name}", load, float(first), 2)
         yield against(f"Poll against {name}", poll, float(again), 100)
+    table = bench.table(rows=bench.rows // 100)
+    name, _, again = median_run(_other_tool("river-rolling", table), bench.repeats).output.rsplit(maxsplit=2)
+    yield against(f"Poll at {table.rows:,} rows against {name}", poll_seconds(bench, table)[0], float(again), 1)
+
+
+def _other_tool(tool: str, table: Table) -> Callable[[], Run]:
+    runner, url = str(Path(__file__).with_name("other_tools.py")), table.database.url.replace("+psycopg", "")
+    python = own_python(tool, _DRIVER, *_PACKAGES[tool])
+    return partial(timed, [python, runner, tool, url, table.name], env=os.environ | _NO_TELEMETRY)
 
 
 def arrays(_: Bench) -> Iterator[Line]:

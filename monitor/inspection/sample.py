@@ -145,10 +145,14 @@ def count_up_to(session: Session, relation: Relation, rows: int, condition: str 
     return int(session.rows(f"SELECT count(*) FROM ({query}) some_rows")[0][0])
 
 
-def count_distinct(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> int:
-    """How many combinations of values the columns have."""
+def combined_keys(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> Ints:
+    """Equal for rows that are equal in all these columns."""
     combined = columns[0].keys[rows]
     for values in columns[1:]:
         left, right = (np.unique(keys, return_inverse=True)[1] for keys in (combined, values.keys[rows]))
         combined = left * len(right) + right
-    return len(distinct(combined))
+    return combined
+
+
+def count_distinct(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> int:
+    return len(distinct(combined_keys(columns, rows)))

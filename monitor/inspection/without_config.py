@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from monitor.errors import ConfigError, SourceError
 from monitor.evaluate.snapshot import Blindness, Health, Snapshot
 from monitor.export.report.document import cohorts_json, model_report
-from monitor.inspection.mapping.choice import ColumnOptions
+from monitor.inspection.delays import wait_for_labels, waits_as_negative
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError
 from monitor.inspection.mapping.finder import read_files
 from monitor.json_types import Json
 from monitor.records.labels import explain_rejections
@@ -20,7 +21,7 @@ from monitor.source.databases.duckdb import given
 from monitor.source.files.listing import name_of
 from monitor.sync.base import Traffic
 from monitor.sync.reference_set import reference_model
-from monitor.times import ALWAYS, WEEK, Span, system_clock
+from monitor.times import ALWAYS, WEEK, Span, spell_duration, system_clock
 
 TIMEOUT = WEEK
 """Whoever waits for a large file can give up on it themselves."""
@@ -36,17 +37,27 @@ def data_name(data: object) -> str:
 
 
 @contextmanager
-def model_of(data: object, columns: ColumnOptions, reference: object = None) -> Iterator[Model]:
+def model_of(
+    data: object, columns: ColumnOptions, reference: object = None, *, pooled: bool = False
+) -> Iterator[Model]:
     """A model that reads a path, a glob, or a pandas, Polars or Arrow frame, for as long as the block lasts.
 
     A `reference` of the same kinds is its baseline, and is read in the same way. Whatever is wrong with the data,
-    within the block too, is a ConfigError.
+    within the block too, is a ConfigError. Where all rows are `pooled`, no doubt about a fleet is raised.
     """
     try:
         baseline = nullcontext() if reference is None else given(reference)
         with given(data) as url, closing(Database(url, TIMEOUT)) as database, baseline as reference_url:
             name = os.fspath(data) if isinstance(data, str | os.PathLike) else "the frame"
-            found = read_files(database, name, columns).settings()
+            try:
+                reading = read_files(database, name, columns)
+            except DoubtError as doubt:
+                if not (pooled and doubt.option == "for_each"):
+                    raise
+                reading = read_files(database, name, columns._replace(for_each="none"))
+            found = reading.settings()
+            if (time := reading.predicted_at) and reading.table.whole and not pooled and waits_as_negative(reading):
+                found["maturity"] = wait_for_labels(reading, int(time.instants().max())) or "0s"
             if reference_url:
                 found["baseline"] = found["source"] | {"url": reference_url}
             found["source"] |= {"url": url, "timeout": "7d"}
@@ -105,7 +116,7 @@ def explain_data(
     """One entry of an explanation's `models`."""
     from monitor.inspection.explain.explaining import explain_sets
 
-    with model_of(data, columns, reference) as model:
+    with model_of(data, columns, reference, pooled=True) as model:
         written = explain_sets(data_name(data), model, reference_model(model), by, traffic)
     pooled = [f"Every {column} is taken together." for column in (model.for_each, model.columns.version) if column]
     return written | {"notes": [_how_read(model), *pooled, *written["notes"]]}
@@ -120,5 +131,6 @@ def _how_read(model: Model) -> str:
         *(f"for each {column}" for column in (model.for_each, columns.version) if column),
         f"counting each {' and '.join(columns.id)} once" if columns.id else None,
         model.source.where and f"where {model.source.where}",
+        f"without the last {spell_duration(model.maturity)}, whose positives have not come" * bool(model.maturity),
     ]
     return ", ".join(filter(None, parts)) + "."

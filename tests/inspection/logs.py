@@ -286,6 +286,17 @@ BINARY = {
         }
         | {"id": np.arange(ROWS + LABEL.sum())}
     ),
+    "reasons that are named as outcomes": one(
+        PLAIN | {"reason": np.where(LABEL, np.take(["fraud", "chargeback"], COIN), "")}
+    ),
+    "a band of the score, and a task for each row": one(
+        PLAIN | {"band": np.where(SCORE > 0.4, "high", "low"), "task_id": ID + 500}
+    ),
+    "a sign that is a feature": one(PLAIN | {"sign": 1 - 2 * COIN}),
+    "a labeling tool's own flag": {
+        "t": _UNLABELED | {"task_id": ID[::-1]},
+        "annotations": {"task_id": ID[::-1], "ground_truth": [False] * ROWS, "choice": WORDS[LABEL]},
+    },
     "Databricks": databricks(),
     "SageMaker": sagemaker(),
     "BigQuery ML": bigquery_ml(),
@@ -320,6 +331,8 @@ DELETED = {
     "Fivetran": one(_SPOILED | {"_fivetran_deleted": GONE}),
     "a flag as text": one(_SPOILED | {"__deleted": np.take(["false", "true"], GONE)}),
     "a soft delete": one(_SPOILED | {"is_deleted": GONE * 1}),
+    "a flag by another word": one(_SPOILED | {"is_removed": GONE}),
+    "a sign": one(_SPOILED | {"_sign": 1 - 2 * GONE, "_version": ID % 3}),
     "a flag that lost its capitals": one(_SPOILED | {"ISDELETED": GONE}),
     "a short flag": one(_SPOILED | {"DEL_FLAG": GONE * 1}),
     "a stream of changes": one(with_deletes(_SPOILED, **{"METADATA$ACTION": ("INSERT", "DELETE")})),

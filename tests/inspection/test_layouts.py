@@ -1,5 +1,7 @@
 """For logs as they are really laid out, `init` gives scikit-learn's figure or says what it cannot tell."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -30,6 +32,7 @@ from tests.inspection.logs import (
 from tests.support.site import START
 
 FEATURES = KEYS | {"amount": 500 * NOISE}
+_NO_CLASS = ("without", "predictions:")
 
 
 def store(desk, layout):
@@ -40,7 +43,9 @@ def store(desk, layout):
 def assert_right(desk, right, **options):
     desk.init(**options)
     assert desk.figures() == approx(right, abs=1e-3), desk.text
-    assert f"{right[0]} predictions" in desk.summary
+    assert right[0] == sum(
+        int(rows) for rows, of in re.findall(r"[:,] (\d+) ([^\s,]+)", desk.summary) if of not in _NO_CLASS
+    )
     assert f"AUC {right[1]:.3f}" in desk.summary
 
 
@@ -317,6 +322,50 @@ def test_a_column_that_parts_the_scores_of_an_id_is_asked_about(desk):
     assert f"a: {ROWS} predictions" in desk.summary
     desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None})
     assert "set for_each: pipeline" in hazards(desk)[0]
+
+
+@pytest.mark.parametrize(
+    ("columns", "name"),
+    [
+        ({"use_case": np.take(["checkout", "signup"], COIN)}, "use_case"),
+        ({"kind": np.take(["fraud", "churn"], COIN)}, "kind"),
+        ({"line": np.take(["cards", "loans"], COIN), "score": SCORE / (1 + 9 * COIN)}, "line"),
+        ({"team": np.take(["a", "b"], COIN), "model_version": 10 * COIN + (ID > 200)}, "team"),
+        ({"offer": ID % 2 + 7, "id": (ID - 1) // 2}, "offer"),
+    ],
+    ids=["a name", "values", "scales", "versions", "counters"],
+)
+def test_a_sign_of_several_models_is_asked_about(desk, columns, name):
+    desk.store("t", PLAIN | columns)
+    with pytest.raises(DoubtError, match=f"--for-each: {name}, none"):
+        desk.init()
+    assert desk.init(for_each=name).for_each == name
+    version = {"version": "model_version"} if "model_version" in columns else {}
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None} | version)
+    assert f"set for_each: {name}" in hazards(desk)[0]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"country": np.take(["de", "fr"], COIN), "score": np.where(COIN, NOISE, SCORE / 3)},
+        {"batch": np.where(ID > 200, "b", "a"), "id": ID % 200},
+    ],
+    ids=["a broken segment", "batches that start their ids afresh"],
+)
+def test_one_models_segments_are_no_fleet(desk, columns):
+    desk.store("t", PLAIN | columns)
+    assert (desk.init().for_each, desk.figures()[0]) == (None, ROWS)
+
+
+@pytest.mark.parametrize("said", ["top_class", "intent", None])
+@pytest.mark.parametrize("third", [1, 0.1], ids=["common", "rare"])
+def test_the_top_probability_of_three_classes_is_no_score(desk, said, third):
+    truth = np.where((logs.KIND == 2) & (third < NOISE), 0, logs.KIND)
+    columns = KEYS | {"label": truth, "top_prob": logs.SHARES.max(1)}
+    desk.store("t", columns | ({said: logs.SHARES.argmax(1)} if said else {}))
+    with pytest.raises((UnsuitableError, DoubtError), match=f"the confidence in {said or 'a class'}"):
+        desk.init()
 
 
 def test_each_model_of_a_fleet_gets_its_own_labels(desk):

@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from math import sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from monitor.evaluate.snapshot import Findings, VersionFigures
 from monitor.inspection.check.notes import Note, fact, failure, hazard, warning
 from monitor.inspection.check.sensitivity import fullest
 from monitor.inspection.delays import measure_delay
+from monitor.inspection.mapping.waiting import ENOUGH_ROWS, possible_defaults
 from monitor.records.fields import DECISION
 from monitor.records.labels import REASONS, UNLABELED, LabelClasses, explain_reason
 from monitor.records.layout import Flaw, Records, text_code
@@ -17,13 +19,13 @@ from monitor.records.operations import join, pick
 from monitor.settings.schema import Model
 from monitor.settings.spec import IGNORED, NEGATIVE, POSITIVE
 from monitor.sync.model_state import ModelState, StoredRecords
-from monitor.times import ALWAYS, MINUTE, spell_duration, spell_instant
+from monitor.times import ALWAYS, MINUTE, NO_TIME, spell_duration, spell_instant
 
 _NOISE = 2
 """In standard errors."""
 
 
-def describe_rows(model: Model, state: ModelState[StoredRecords]) -> Iterator[Note]:
+def describe_rows(model: Model, state: ModelState[StoredRecords], now: int) -> Iterator[Note]:
     label_classes, layout = LabelClasses(model, state.stored.layout), state.stored.layout
     parts, waiting = [layout.zeros()], 0
     for records in state.ledger.scan(ALWAYS):
@@ -38,7 +40,7 @@ def describe_rows(model: Model, state: ModelState[StoredRecords]) -> Iterator[No
     )
     yield fact("classes", _spell_classes(model, Counter(classes.tolist())))
     if (classes != UNLABELED).any():
-        yield from _describe_delay(model, pick(usable, classes != UNLABELED))
+        yield from _describe_labels(model, usable, classes, now)
     elif waiting:
         yield warning(
             f"none of the {waiting:,} labels belongs to a prediction that was read: "
@@ -100,16 +102,26 @@ def _spell_classes(model: Model, rows: Counter[int]) -> str:
     return ", ".join(f"{rows[kind]:,} {name}" for kind, name in names.items())
 
 
-def _describe_delay(model: Model, labeled: Records) -> Iterator[Note]:
-    if (delay := measure_delay(labeled["time"], labeled["labeled_at"])) is None:
+def _describe_labels(model: Model, usable: Records, classes: NDArray[np.int8], now: int) -> Iterator[Note]:
+    times, labeled, negative = usable["time"], classes != UNLABELED, (classes == NEGATIVE) & (not model.multiclass)
+    if (delay := measure_delay(times[labeled], usable["labeled_at"][labeled])) is None:
         audit = spell_duration(model.source.audit_interval)
         yield fact("label delay", f"unknown, as labels have no times; the audit finds late ones, every {audit}")
         return
     yield fact("label delay", str(delay))
-    if delay.in_bulk:
+    timeless = (usable["labeled_at"] == NO_TIME) & (labeled | (model.label_source is None))
+    defaults = possible_defaults(times, negative, timeless)
+    counted = int((defaults & (times <= now - model.maturity)).sum())
+    if counted >= ENOUGH_ROWS and model.unlabeled == "ignore" and (negative & ~timeless).any():
+        yield hazard(
+            f"{counted:,} negatives have no label time, though the positives beside them have. If that label is only "
+            "the column's default, they lower the AUC and can page falsely: make it NULL in a query, as `aucmon init` "
+            "does. If they are real negatives, set unlabeled: negative and a maturity"
+        )
+    elif delay.in_bulk:
         return
-    if model.unlabeled == "negative" and delay.most > model.maturity:
-        yield warning(
+    elif (model.unlabeled == "negative" or defaults.any()) and delay.most > max(MINUTE, model.maturity):
+        yield (warning if model.unlabeled == "negative" else hazard)(
             f"over 10% of the labels come after the maturity of {spell_duration(model.maturity)}, and count as "
             f"negative until then: raise maturity to about {spell_duration(delay.nearly_all)}"
         )

@@ -5,14 +5,17 @@ from contextlib import ExitStack, closing, suppress
 
 from monitor.errors import ConfigError, SourceError
 from monitor.inspection.check.notes import Note, hazard, hint
-from monitor.inspection.delays import wait_for_labels
-from monitor.inspection.mapping import identity, labels, layouts, naming, timing
-from monitor.inspection.mapping.choice import DoubtError, listed
+from monitor.inspection.delays import wait_for_labels, waits_as_negative
+from monitor.inspection.mapping import identity, labels, naming, timing
+from monitor.inspection.mapping.changes import find_deletes, present_rows_sql
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, listed
+from monitor.inspection.mapping.class_rows import find_class_rows
 from monitor.inspection.mapping.classes import Classes, find_classes
 from monitor.inspection.mapping.confidence import find_prediction
+from monitor.inspection.mapping.deletions import find_deletion
 from monitor.inspection.mapping.joins import Join, find_join, has_own_scores
+from monitor.inspection.mapping.members import find_groups, suspect_fleet
 from monitor.inspection.mapping.reading import Reading
-from monitor.inspection.mapping.roles import find_groups
 from monitor.inspection.mapping.scores import (
     Output,
     find_output,
@@ -76,12 +79,14 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
 def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
     table, output = reading.table, Output(tuple(reading.classes.scores.values()))
     for key, each in (("source", table), ("label_source", reading.join and reading.join.table)):
-        if each and (deletion := layouts.find_deletion(each, reading.label)) and deletion.rows.any():
+        deletion = each and find_deletion(each, ColumnOptions(label=reading.label.name))
+        deletion = deletion or (find_deletes(reading) if each is table else None)
+        if each and deletion and deletion.rows.any() and not (deletion.doubt and deletion.column in reading.segments):
             yield (
                 f"{deletion.column.name} marks {deletion.rows.sum():,} of {each.rows:,} sampled rows as gone, and they "
                 f"are read all the same: set {key}.where to {deletion.kept_sql}, or as `aucmon init` does for a log"
-            )
-    if (rows := layouts.find_class_rows(table, output.columns[0])) and rows.classes not in reading.groups:
+            ) + ". If it means something else, list it under segments" * bool(deletion.doubt)
+    if (rows := find_class_rows(table, output.columns[0])) and rows.classes not in reading.groups:
         yield f"a prediction has a row for each value of {rows.classes.name}, each with that class's score: {_ASK_INIT}"
         return
     times = [values for values in table.columns if timing.holds_times(values)]
@@ -100,7 +105,10 @@ def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
             yield from found
     if model.unlabeled == "ignore" and (reading.join is None or len(reading.ids) == 1):
         wait = wait_for_labels(reading, now)
-        if wait and model.longest_window and parse_duration(wait) > 2 * (model.maturity + model.longest_window):
+        length = parse_duration(wait or "0s")
+        if waits_as_negative(reading) and length > model.maturity:
+            yield f"the newest rows have no positives, as if negative were only a default: set maturity: {wait}"
+        elif model.longest_window and length > 2 * (model.maturity + model.longest_window):
             yield f"rows mostly lack their labels until they are {wait} old, past every window: set maturity: {wait}"
 
 
@@ -164,7 +172,8 @@ def _of_label(reading: Reading, output: Output, free: list[Values], marks: ident
 
 def _of_models(reading: Reading, free: list[Values], marks: identity.Marks) -> Iterator[str]:
     free = [each for each in free if each not in reading.segments]
-    fleet = find_groups(reading.table, free)[1] or identity.find_members(free, marks)
+    suspect = None if reading.for_each else suspect_fleet(free, marks, reading.label)
+    fleet = find_groups(reading.table, free)[1] or (suspect and suspect[0])
     if fleet and fleet.distinct_count > 1:
         yield (
             f"{fleet.name} seems to name {fleet.distinct_count:,} models, whose rows are pooled in one figure: set "
@@ -190,6 +199,8 @@ def _of_time(time: Values | None, times: list[Values]) -> Iterator[str]:
 
 def _of_ids(reading: Reading, free: list[Values], marks: identity.Marks) -> Iterator[str]:
     table, groups = reading.table, reading.groups
+    if present := present_rows_sql(reading, is_settled=True):
+        yield f"some predictions count in an outdated state: set source.where to {present}"
     if ids := identity.find_ids(free, marks):
         counted = identity.count_predictions(reading.ids, groups) if reading.ids else table.rows
         if (fewer := identity.count_predictions(ids, groups) + int((~ids[0].present).sum())) < counted:

@@ -56,7 +56,7 @@ def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int)
     with load_once(name, tried, now, traffic, spans) as loaded:
         members = _findings(loaded, now)
         findings = _together(list(members.values()))
-        yield from describe_rows(model, loaded.state)
+        yield from describe_rows(model, loaded.state, now)
         yield describe_rejections(findings, traffic.examples)
         if not findings.rows and not findings.mostly_rejected:
             yield warning(_why_empty(model, loaded.sync.oldest()))

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Ints, Mask
-from monitor.inspection.delays import Delay, measure_delay, wait_for_labels
+from monitor.inspection.delays import Delay, measure_delay, wait_for_labels, waits_as_negative
 from monitor.inspection.init.pace import Pace, choose_maturity, choose_windows
 from monitor.inspection.mapping import naming, tables
 from monitor.inspection.mapping.reading import Reading
+from monitor.inspection.mapping.waiting import defaults_of
 from monitor.inspection.sample import read_sample
 from monitor.settings.values import parse_duration
 from monitor.source.decoding.instants import UNREADABLE
@@ -35,6 +36,9 @@ def survey(reading: Reading, now: int) -> Survey:
     table, members = reading.table, {name: reading.label.among(each) for name, each in reading.classes.groups.items()}
     if reading.predicted_at is None:
         return Survey(reading, members, (["all"], "the rows have no times"))
+    if reading.labeled_at:  # a placeholder for the time means that the label is only a default
+        placeholder = reading.labeled_at.present & (reading.labeled_at.instants() <= UNREADABLE)
+        members = {name: rows & ~placeholder for name, rows in members.items()}
     predicted, has_label = reading.predicted_at.instants(), np.any([*members.values()], axis=0)
     if implied := _implies_negatives(reading, members):
         members["negative"] = ~members["positive"]
@@ -57,14 +61,14 @@ def survey(reading: Reading, now: int) -> Survey:
     wait = wait_for_labels(reading, now) if pace and not implied else None
     maturity = choose_maturity(delay, wait, now - oldest, implied_negatives=implied)
     waited = parse_duration(maturity[0] or "0s")
-    if implied:
+    if implied or (wait and waits_as_negative(reading)):
         members["negative"] &= predicted <= now - waited
     return Survey(reading, members, choose_windows(pace, waited, now), pace, delay, implied, maturity, ahead)
 
 
 def _implies_negatives(reading: Reading, members: dict[str, Mask]) -> bool:
     """Whether only positives get a label."""
-    if reading.join and reading.join.label is None:
+    if (reading.join and reading.join.label is None) or defaults_of(reading).any():
         return True
     one_sided = not (reading.classes.multiclass or reading.classes.negative or members["positive"].all())
     return one_sided and int(members["positive"].sum()) >= _ENOUGH_TO_MISS_NEGATIVES

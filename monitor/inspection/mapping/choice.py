@@ -27,6 +27,8 @@ class ColumnOptions(NamedTuple):
     id: tuple[str, ...] = ()
     segment: tuple[str, ...] = ()
     for_each: str | None = None
+    deleted: str | None = None
+    undated: str | None = None
 
 
 class UnsuitableError(ConfigError):

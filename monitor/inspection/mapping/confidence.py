@@ -28,35 +28,26 @@ def could_be_confidence(output: Output, classes: int = 2) -> bool:
     return scale is not None and bool(np.nanmin(score.numbers) >= scale * (1 / max(2, classes) - 0.005))
 
 
-def seems_confidence(output: Output) -> bool:
-    return naming.says(output.name, {"confidence", "conf"}) and could_be_confidence(output)
+def seems_confidence(output: Output, truth: Values) -> bool:
+    """Of two classes, a queue of high scores looks the same, so it takes a name too."""
+    named = naming.says(output.name, {"confidence", "conf", "top", "max"})
+    return (named or len(truth.classes) > 2) and could_be_confidence(output, len(truth.classes))
 
 
 def find_prediction(columns: Sequence[Values], output: Output, truth: Values) -> Values | None:
     """The predicted class, if the score is only the confidence in it."""
-    # It may also be a logarithm, a margin, or the first of several in order of rank.
-    first = Output(output.columns[:1])
-    named = (
-        each
-        for each in columns
-        if naming.says(each.name, naming.PREDICTED | {"class"} if output.columns[1:] else naming.PREDICTED)
-    )
-    if turning := next((each for each in named if _turns(each, first, truth)), None):
-        return turning
-    fitting = [
-        each
-        for each in columns
-        if not each.fractional
-        and (said := each.classes)
-        and could_be_confidence(output, len(said))
-        and not labels.is_cut(each, output)
-    ]
-    found = [each for each in fitting if naming.says(each.name, naming.PREDICTED) or _turns(each, output, truth)]
-    if found or not seems_confidence(output):
-        return next(iter(found), None)
-    # Few rows or a bad model show nothing, and then the one column that has the label's values is the class.
-    alike = [each for each in fitting if {*each.classes} == {*truth.classes}]
-    return alike[0] if len(alike) == 1 else None
+    alike = []
+    for each in (each for each in columns if each.classes and not each.fractional):
+        fits = could_be_confidence(output, max(len(each.classes), len(truth.classes)))
+        # Beside a class that is named so, it may also be a logarithm, a margin, or the first of several by rank.
+        named = naming.says(each.name, naming.PREDICTED | {"class"} if output.columns[1:] else naming.PREDICTED)
+        if (fits or named) and _turns(each, output, truth):
+            return each
+        if fits and not labels.is_cut(each, output):
+            # Few rows or a bad model show nothing, and then a name or the label's own values have to do.
+            alike += [each] * (named or (seems_confidence(output, truth) and {*each.classes} == {*truth.classes}))
+    named_so = (each for each in alike if naming.says(each.name, naming.PREDICTED))
+    return next(named_so, alike[0] if len(alike) == 1 else None)
 
 
 def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | None:
@@ -75,12 +66,14 @@ def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | Non
 
 
 def _turns(prediction: Values, output: Output, truth: Values) -> bool:
-    """Whether a high score means one true class under one of its values, and the other under the other."""
-    said, true = ([each.among([label]) for label in each.classes] for each in (prediction, truth))
-    if len(said) != 2 or len(true) != 2:
+    """Whether a high score means one true class under its commonest value, and another under the next."""
+    if not 2 <= len(prediction.classes) <= len(truth.classes):
         return False
-    one, other = (evidence.lean(output.columns[0].numbers, true[0] & rows, true[1] & rows) for rows in said)
-    return one * other < 0 and abs(one - other) > sqrt(2) * evidence.BEYOND_CHANCE
+    scores, true = output.columns[0].numbers, [truth.among([label]) for label in truth.classes]
+    labeled, said = truth.among(truth.classes), (prediction.among([label]) for label in prediction.classes[:2])
+    one, other = ([evidence.lean(scores, rows & own, rows & labeled & ~own) for own in true] for rows in said)
+    differ = np.argmax(one) != np.argmax(other) and min(max(one), max(other)) > 0
+    return bool(differ and max(one) + max(other) > sqrt(2) * evidence.BEYOND_CHANCE)
 
 
 def _likeness_to_truth(values: Values) -> tuple[bool, ...]:
@@ -95,10 +88,10 @@ def with_probability(
     """The table with `PROBABILITY` in place of the two columns, and the labels that it is the probability of."""
     confidence, said = output.columns[0], prediction.classes
     cause = f"{confidence.name} is only the confidence in {prediction.name}"
-    if len(said) > 2:
+    if len(said) > 2 or (len(truth.classes) > 2 and not could_be_confidence(output)):
         raise UnsuitableError(
-            f"{cause}, which has {len(said)} classes, and an AUC needs a score for each: log them all, or make a view "
-            "whose label says whether the prediction was right"
+            f"{cause}, which has {max(len(said), len(truth.classes))} classes, and an AUC needs a score for each: "
+            "log them all, or make a view whose label says whether the prediction was right"
         )
     if not could_be_confidence(Output((confidence,))):
         raise UnsuitableError(f"{cause}, and is no probability: make the positive class's score of the two in a view")

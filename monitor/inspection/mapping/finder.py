@@ -7,12 +7,16 @@ from functools import cache, partial
 from itertools import groupby
 
 from monitor.errors import AucmonError, ConfigError
-from monitor.inspection.mapping import identity, layouts, naming
+from monitor.inspection.mapping import identity, naming
+from monitor.inspection.mapping.changes import find_deletes, present_rows_sql
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed
+from monitor.inspection.mapping.class_rows import find_class_rows, with_class_columns
+from monitor.inspection.mapping.deletions import find_deletion
 from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.mapping.roles import Others, assign
 from monitor.inspection.mapping.scores import is_named_as_score
 from monitor.inspection.mapping.tables import Table, list_tables, sample_table, table_name
+from monitor.inspection.mapping.waiting import without_defaults
 from monitor.settings import sources
 from monitor.settings.urls import FILE_TABLE
 from monitor.settings.values import MAX_TEXT
@@ -72,20 +76,29 @@ def read_database(database: Database, options: ColumnOptions) -> Reading:
 
 def _read(sample: Table, options: ColumnOptions, others: Others) -> Reading:
     table, reasons = sample, []
-    if deletion := layouts.find_deletion(table, table.find(options.label or "")):
+    if (deletion := find_deletion(table, options)) and not deletion.doubt:
         table = table.sampled(condition=deletion.kept_sql)
-        reasons.append(f"leaves out the rows that {deletion.column.name} marks as gone")
-    if class_rows := layouts.find_class_rows(table, table.find(options.score or "")):
-        table, options = layouts.with_class_columns(table, class_rows), options._replace(score=None)
+    if class_rows := find_class_rows(table, table.find(options.score or "")):
+        table, options = with_class_columns(table, class_rows), options._replace(score=None)
         reasons.append(f"makes one row of those that {class_rows.classes.name} gives each class")
     reading = assign(table, options, others)
-    ids, groups = ([*filter(None, (sample.find(each.name) for each in own))] for own in (reading.ids, reading.groups))
+    ids, key = ([*filter(None, (sample.find(each.name) for each in own))] for own in (reading.ids, reading.key))
+    settled, has_version = options._replace(id=tuple(each.name for each in ids)), bool(reading.version)
+    if deletion := deletion or (None if options.deleted or class_rows else find_deletes(reading)):
+        if deletion.doubt:
+            raise deletion.doubt
+        reasons.append(f"leaves out the rows that {deletion.column.name} marks as gone")
     # In a log, a deleted prediction's earlier rows stay unmarked. The first rows of a loader's table may not show it.
     if deletion and deletion.is_event is not False and ids and not class_rows:
         unseen = not sample.whole and naming.is_loaders(deletion.column.name)
-        if deletion.is_event or unseen or identity.repeats(ids, groups):
-            table = sample.sampled(condition=deletion.other_rows_sql(sample, ids))
-            reading = assign(table, options._replace(id=tuple(each.name for each in ids)), others)
+        if deletion.is_event or unseen or identity.repeats(key, ()):
+            table = sample.sampled(condition=deletion.log_sql(sample, key))
+            reading = assign(table, settled, others)
+    if present := present_rows_sql(reading, is_settled=bool(options.id)):
+        reading = assign(table.sampled(condition=present), settled, others)
+        reasons.append("keeps the present state of each prediction")
+    # Only a row's earlier states show that its `version` is not the model's.
+    reading = without_defaults(reading if has_version else reading._replace(version=None), options.undated)
     return reading._replace(reasons=(*reasons, *reading.reasons))
 
 

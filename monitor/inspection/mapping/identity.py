@@ -18,7 +18,7 @@ STRAY_SHARE = 0.01
 def could_be_id(values: Values) -> bool:
     """By its name, or by holding texts or whole numbers that seldom repeat."""
     seldom = not values.categories and _MAX_CHANGES * values.distinct_count >= len(values.present) > 0
-    return _is_named(values.name) or (seldom and not values.fractional)
+    return is_named(values.name) or (seldom and not values.fractional)
 
 
 class Marks(NamedTuple):
@@ -37,21 +37,8 @@ class Marks(NamedTuple):
 
 def possible_ids(columns: Sequence[Values], marks: Marks) -> list[Values]:
     named = [each for each in columns if could_be_id(each) and each.present.sum() >= 0.5 * len(each.present)]
-    named.sort(key=lambda each: not _is_named(each.name))
+    named.sort(key=lambda each: not is_named(each.name))
     return [each for each in named if marks.agree_by([each], STRAY_SHARE * _is_own(each.name, marks.table))]
-
-
-def find_members(columns: Sequence[Values], marks: Marks) -> Values | None:
-    """A column that has a value for each of the scores that an id gets at one time, as the names of models do."""
-    rows, shared = len(marks.score.present), [*marks.groups, *filter(None, [marks.time])]
-    keys = [each for each in columns if _is_named(each.name) and (marks.time or not _is_scored_again(each.name))]
-    # A flag may mark a shadow model's rows, where other numbers are ranks or features.
-    others = [each for each in columns if len(each.categories) == 2 or not np.isfinite(each.numbers).any()]
-    for key in (each for each in keys if each.present.all() and not each.categories):
-        if count_distinct([key, *shared, marks.score]) > 1.5 * (ids := count_distinct([key, *shared])):
-            few = (each for each in others if 1 < len(each.categories) <= 1.5 * rows / ids and not _is_named(each.name))
-            return next((each for each in few if count_distinct([key, *shared, each]) == rows), None)
-    return None
 
 
 def find_ids(columns: Sequence[Values], marks: Marks) -> list[Values]:
@@ -60,17 +47,17 @@ def find_ids(columns: Sequence[Values], marks: Marks) -> list[Values]:
     filled = [each for each in columns if each.present.sum() >= _FILLED_SHARE * len(each.present)]
     ids = possible_ids(filled, marks)
     # The sample may lie within one batch, in which no customer comes twice.
-    keys = [[each] for each in ids if _is_named(each.name) and not (time and _is_scored_again(each.name))]
+    keys = [[each] for each in ids if is_named(each.name) and not (time and is_scored_again(each.name))]
     # Nothing says that a value without an id's name will not come again. A number may be the feature that gives the
     # score, so only times that tell the rows apart show it to be an id.
-    for each in (each for each in ids if not _is_named(each.name) and repeats([each], ())):
+    for each in (each for each in ids if not is_named(each.name) and repeats([each], ())):
         borne_out = not np.isfinite(each.numbers).any() or (time and 2 * time.distinct_count > each.distinct_count)
         keys += [[each, time or score]] if borne_out else []
     # A log may stamp each change with its own time, but a prediction's id says that it is no other prediction.
     own = [each for each in filled if _is_own(each.name, table) and naming.says(each.name, naming.OF_PREDICTING)]
     keys += [[each] for each in own if marks._replace(time=None).agree_by([each])]
     if time:
-        named = [each for each in filled if naming.says(each.name, naming.ID) and _is_scored_again(each.name)]
+        named = [each for each in filled if naming.says(each.name, naming.ID) and is_scored_again(each.name)]
         keys += [[each, time] for each in named if each.present.all() and marks.agree_by([each, time])]
 
     def rank(key: list[Values]) -> tuple[object, ...]:
@@ -102,7 +89,7 @@ def stand_in_ids(columns: Sequence[Values], score: Values, time: Values, groups:
     return [] if repeats(chosen, groups) else chosen
 
 
-def _is_named(name: str) -> bool:
+def is_named(name: str) -> bool:
     return naming.says(name, naming.ID | naming.WEAK_ID)
 
 
@@ -110,6 +97,6 @@ def _is_own(name: str, table: str) -> bool:
     return naming.says(name, naming.ID) and not naming.subject(name, naming.ID | naming.id_subjects(table))
 
 
-def _is_scored_again(name: str) -> bool:
+def is_scored_again(name: str) -> bool:
     """A customer is scored day after day, where a payment or a request is scored once."""
     return naming.says(name, naming.SCORED_AGAIN) and not naming.says(name, {"request"})

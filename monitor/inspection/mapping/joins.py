@@ -9,9 +9,9 @@ import numpy as np
 
 from monitor.arrays import Ints
 from monitor.inspection.mapping import labels, naming, timing
-from monitor.inspection.mapping.choice import the_one, unbeaten
+from monitor.inspection.mapping.choice import ColumnOptions, the_one, unbeaten
+from monitor.inspection.mapping.deletions import find_deletion
 from monitor.inspection.mapping.identity import could_be_id
-from monitor.inspection.mapping.layouts import find_deletion
 from monitor.inspection.mapping.scores import Output, is_named_as_score
 from monitor.inspection.mapping.tables import Table, sample_table
 from monitor.inspection.sample import Values
@@ -82,7 +82,7 @@ def find_join(
     signs: dict[Join, tuple[object, ...]] = {}
     for relation in _candidates(table, others, wanted):
         other = sample_table(table.database, relation)
-        if deletion := find_deletion(other):
+        if (deletion := find_deletion(other, ColumnOptions())) and not deletion.doubt:
             other = other.sampled(condition=deletion.kept_sql)
         named = naming.says(other.name, naming.LABELS_TABLE)
         for join in _joins(ids, output, other, wanted, for_each):
@@ -129,7 +129,7 @@ def _joins(
             free = [each.at(bare.places) for each in columns if each not in (key, bare.member)]
             found = labels.likeliest_labels(possible := labels.possible_labels(free, output), output)
             if not naming.says(other.name, naming.LABELS_TABLE):
-                found = [each for each in found if naming.names_outcome(each.name)]
+                found = [each for each in found if labels.is_outcome(each, output)]
             elif not found and not naming.says(other.name, naming.LABEL | {"outcomes", "feedback"}):
                 yield bare
             elif not found:

@@ -9,6 +9,7 @@ from monitor.inspection.mapping import evidence, naming
 from monitor.inspection.mapping.choice import unbeaten
 from monitor.inspection.mapping.scores import Output, is_named_as_score, is_probability, rank_alike
 from monitor.inspection.sample import Values
+from monitor.settings.spec import NEGATIVE
 
 _ENOUGH_OF_A_CLASS = 20
 """With fewer, a good model may part the classes perfectly."""
@@ -48,8 +49,10 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
         # One that the score all but decides may be the model's decision, with a few overrides.
         doubted = any(_is_nearly_cut(each, output) and not naming.says(each.name, naming.TRUTH) for each in left)
         rivals = [each for each in outcomes if doubted and each in predicted and not _is_nearly_cut(each, output)]
-        return left + rivals
-    sure = [each for each in candidates if _is_outcome(each, output)]
+        # One that is never positive may be a flag of the tool that gathers the labels.
+        unused = all(len(each.classes) == 1 and evidence.usual_class(each.classes[0]) == NEGATIVE for each in left)
+        return left + rivals + [each for each in predicted if unused and _is_named(each, output)]
+    sure = [each for each in candidates if is_outcome(each, output)]
     # A value such as "male" is not an outcome just because the model leans on it.
     flags = [each for each in predicted if evidence.are_usual(each.classes) or _is_named(each, output)]
     # Beside an outcome's name, a mere hint counts only where the score tells more of it.
@@ -64,7 +67,7 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
 
 def is_no_feature(label: Values, output: Output) -> bool:
     """A score predicts the features that its model leans on as it does the outcome, so that alone shows nothing."""
-    return _is_outcome(label, output) or _is_hinted(label, output)
+    return is_outcome(label, output) or _is_hinted(label, output)
 
 
 def comes_late(label: Values, times: Ints) -> bool:
@@ -112,7 +115,7 @@ def _is_named(values: Values, output: Output) -> bool:
     return naming.says(values.name, topic) or naming.akin(output.name, values.name) or _has_sides(values)
 
 
-def _is_outcome(values: Values, output: Output) -> bool:
+def is_outcome(values: Values, output: Output) -> bool:
     name = values.name
     is_status = _has_sides(values) and naming.says(" ".join([name, *values.classes]), naming.OUTCOME | {"status"})
     return naming.names_outcome(name) or naming.akin(output.name, name) or output.is_for(values) or is_status

@@ -32,6 +32,9 @@ OF_LABELING = OUTCOME | _set("labeled labelled feedback resolved reviewed confir
 OF_CHANGING = _set("updated modified changed")
 NO_EVENT = OF_LABELING | OF_CHANGING | _set("birth dob expires expiry due signup deleted valid")
 
+GONE = _set("deleted delete del removed purged erased discarded tombstone")
+COUNTER = _set("version ver revision seq sequence lsn scn offset")
+
 ID = _set("id uuid guid key pk uid")
 WEAK_ID = _set("index rowid row no number ref")
 SCORED_AGAIN = _set(
@@ -123,5 +126,13 @@ def names_version(name: str) -> bool:
 
 
 def names_model(name: str) -> bool:
+    """A bare `model` may be a car's or a phone's."""
     models = _set("model endpoint classifier deployment")
-    return says(name, models) and {*words(name)} <= models | _set("name id key uri type ml served serving registered")
+    plain = {*words(name)} <= models | _set("name id key uri type ml served serving registered")
+    return plain and says(name, models) and words(name) != ["model"]
+
+
+def may_name_model(name: str) -> bool:
+    """By what platforms file their models under."""
+    said = "".join(word for word in words(name) if word not in ("id", "name", "type", "ml"))
+    return said in _set("model usecase task project experiment pipeline algorithm estimator predictor servedentity")

@@ -23,7 +23,8 @@ _MAX_FIELDS = 2 * MAX_CLASSES
 _MAX_BARE = 3
 _MAX_NAME = 60
 """PostgreSQL cuts a name at 63 bytes."""
-_TELLING = naming.OUTPUT | naming.OUTCOME | naming.ID | naming.TIME | {"response", "model", "version", "deleted"}
+_TELLING = naming.OUTPUT | naming.OUTCOME | naming.ID | naming.TIME | naming.GONE | naming.COUNTER
+_TELLING |= {"response", "model", "change", "op", "operation"}
 
 
 def json_fields(backend: str, column: Column, texts: Sequence[str]) -> dict[str, str]:

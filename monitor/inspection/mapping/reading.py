@@ -30,6 +30,11 @@ class Reading(NamedTuple):
         """The columns across which an id may recur."""
         return [*filter(None, [self.for_each, self.version])]
 
+    @property
+    def key(self) -> list[Values]:
+        """What the rows of one prediction share, as far as SQL can compare it."""
+        return [*self.ids, *(each for each in self.groups if each.present.all())]
+
     def settings(self) -> dict[str, Any]:
         """A model's part of a config. `source` lacks its URL, and its table too if the relation was none."""
         scores = {label: _name(values) for label, values in self.classes.scores.items()}

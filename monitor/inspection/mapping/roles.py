@@ -1,12 +1,12 @@
 """Gives each of a table's columns its part."""
 
-import re
 from collections.abc import Callable, Sequence
 
 from monitor.inspection.mapping import confidence, evidence, identity, labels, naming, timing
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
 from monitor.inspection.mapping.classes import find_classes
 from monitor.inspection.mapping.joins import Join, find_join
+from monitor.inspection.mapping.members import find_groups, suspect_fleet
 from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.mapping.scores import Output, find_output, output_with
 from monitor.inspection.mapping.tables import Table
@@ -25,7 +25,8 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     times = [values for values in table.columns if timing.holds_times(values)]
     free = _without(table.columns, *times)
     version, for_each = find_groups(table, _without(free, *segments))
-    for_each = _settle_fleet(table, for_each, options.for_each)
+    if options.for_each:
+        for_each = None if options.for_each.casefold() == "none" else table.named(options.for_each, "for-each")
     groups = [*filter(None, [for_each, version])]
     label = table.find(options.label or "")
     free = _without(free, *groups)
@@ -50,49 +51,24 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
         settled = options._replace(score=confidence.PROBABILITY, label=(join or label).name, positive=positive)
         reason = f"{output.name} is the confidence in {prediction.name}, whichever class that is"
         return assign(table, settled, others)._replace(reasons=(reason,))
-    if not score and confidence.seems_confidence(output):
-        cause = f"{output.name} is never under one half, as if it were the confidence in a class that no column holds"
+    if not score and confidence.seems_confidence(output, label):
+        cause = f"{output.name} is never under an even share, like the confidence in a class that no column holds"
         raise DoubtError(cause, "score", [output.name])
     if not score and (rivals := labels.rival_scores(output, label, free)):
         raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", [*rivals, output])
     classes = find_classes(label, output, score, options.positive)
-    if not (options.for_each or for_each) and (parting := identity.find_members(free, marks)):
-        cause = f"an id has several scores at one time, one for each {parting.name}, as in a table of several models"
-        raise DoubtError(cause, "for_each", [parting.name, "none"])
+    if not (options.for_each or for_each) and (fleet := suspect_fleet(_without(free, *segments), marks, label)):
+        raise DoubtError(f"{fleet[1]}, as in a table of several models", "for_each", [fleet[0], "none"])
 
     later = _without(times, time)
     labeled_at = join.labeled_at if join else timing.find_labeled_at(later, label)
-    updated_at = timing.find_updated_at(_without(later, labeled_at))
     # A column that spells the label another way changes with it.
     steady = [each for each in free if not evidence.mirrors(each, label)]
     ids = [join.own_id] if join else ids or identity.find_ids(steady, marks)
     if time and others and not ids:
         ids = identity.stand_in_ids(steady, marks.score, time, groups)
+    updated_at = timing.find_updated_at(_without(later, labeled_at), [*ids, *groups] * bool(ids))
     return Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
-
-
-def find_groups(table: Table, columns: Sequence[Values]) -> tuple[Values | None, Values | None]:
-    """The columns that name the version and the model. A part of a table may show only one of its models."""
-    versions = [values for values in columns if naming.names_version(values.name) and values.categories]
-    models = [values for values in columns if naming.names_model(values.name) and values.present.any()]
-    numbered = [each for each in models if _holds_releases(each)]
-    fleets = [each for each in _without(models, *numbered) if each.distinct_count > 1 or not table.whole]
-    return next(iter(versions + numbered), None), max(fleets, key=lambda each: each.distinct_count > 1, default=None)
-
-
-def _settle_fleet(table: Table, found: Values | None, wanted: str | None) -> Values | None:
-    if wanted:
-        return None if wanted.casefold() == "none" else table.named(wanted, "for-each")
-    if found and found.distinct_count > 1 and list(naming.words(found.name)) == ["model"]:
-        cause = f"{found.name} may name the model that predicted, or be a feature, as a car's or a phone's model is"
-        raise DoubtError(cause, "for_each", [found.name, "none"])
-    return found
-
-
-def _holds_releases(values: Values) -> bool:
-    """As fraud-v1 and fraud-v2 are, or 1.0 and 1.1."""
-    stems = {re.sub(r"((?<![a-z])v\d|^\d+\.\d).*", "#", text.casefold()) for text in values.categories}
-    return len(stems) == 1 and stems.pop().endswith("#")
 
 
 def _find_time(

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.inspection.mapping import naming
 from monitor.inspection.mapping.choice import UnsuitableError, listed, the_one, unbeaten
-from monitor.inspection.sample import Values
+from monitor.inspection.sample import Values, count_distinct
 from monitor.source.decoding.instants import UNREADABLE
 from monitor.source.relation import TIME_KINDS
 from monitor.times import DAY, HOUR
@@ -92,11 +92,14 @@ def find_labeled_at(times: Sequence[Values], label: Values) -> Values | None:
     return max(named + alike, key=lambda each: each in named and each in alike, default=None)
 
 
-def find_updated_at(times: Sequence[Values]) -> Values | None:
-    """A load's time moves for every change that arrives, and however late."""
-    lasting = [values for values in times if not naming.says(values.name, {"deleted", "to", "end"})]
-    changed = [values for values in lasting if naming.says(values.name, naming.OF_CHANGING)]
-    return next(iter(changed + [values for values in lasting if is_loaders(values, times)]), None)
+def find_updated_at(times: Sequence[Values], key: Sequence[Values]) -> Values | None:
+    """One that tells apart the rows of a `key`, or is named so. A load's time moves for every change, however late."""
+    lasting = [each for each in times if not naming.says(each.name, naming.GONE | {"to", "end"})]
+    named = [each for each in lasting if naming.says(each.name, naming.OF_CHANGING)]
+    named += [each for each in lasting if is_loaders(each, times)]
+    ids = count_distinct(key) if key and lasting else 0
+    filled = (each for each in (*named, *lasting) if 0 < ids < len(each.present) and each.present.all())
+    return next((each for each in filled if count_distinct([*key, each]) > ids), next(iter(named), None))
 
 
 def refuse_ambiguous_dates(columns: Sequence[Values]) -> None:

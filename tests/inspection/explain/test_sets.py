@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from monitor.evaluate.explaining.placements import Placed, Rows
 from monitor.inspection.explain.explaining import explain_sets
 from monitor.inspection.mapping.choice import ColumnOptions
-from monitor.inspection.without_config import model_of
+from monitor.inspection.without_config import explain_data, model_of
 from tests.support.drifting import calibrated, scramble
 
 ROWS = 12_000
@@ -111,3 +111,9 @@ def test_ids_text_and_what_follows_from_the_outcome_or_the_score_are_never_searc
     assert named == [{"country": "a"}]
     assert "everywhere" not in found["sentences"][2]
     assert all(f"{name}, which is" in found["notes"][0] for name in ("mail", "user_id", "refund", "code", "band"))
+
+
+def test_a_slice_whose_scores_have_shifted_is_searched_and_not_taken_for_another_model():
+    rows = frame(1, hard=0)
+    rows.loc[rows.country == "a", "score"] /= 20
+    assert explain_data(rows, frame(2, hard=0), ColumnOptions())["slices"][0]["where"]["country"] == "a"

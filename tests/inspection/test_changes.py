@@ -1,0 +1,118 @@
+"""Logs of changes as loaders write them: each prediction counts in its last state, unless it was deleted."""
+
+import json
+from datetime import datetime, timedelta
+
+import pytest
+
+from monitor.inspection.mapping.choice import DoubtError
+from tests.inspection.logs import GONE, LABEL, NOISE, PLAIN, RIGHT, RIGHT_OF_KEPT, ROWS, SCORE, TIME
+from tests.inspection.test_layouts import assert_right, hazards
+
+NEVER = datetime(9999, 12, 31)  # noqa: DTZ001
+
+
+def events():
+    """Each prediction is inserted and labeled. Some labels are then corrected, and some predictions deleted."""
+    for row, label in enumerate(LABEL.tolist()):
+        labels = [None, *[1 - label] * int(NOISE[row] < 0.15), label, *[label] * int(GONE[row])]
+        kinds = "I" + "U" * (len(labels) - 1 - GONE[row]) + "D" * int(GONE[row])
+        for step, (kind, old, new) in enumerate(zip(kinds, [None, *labels], labels, strict=False)):
+            own = {"id": row, "score": SCORE[row].item(), "created_at": TIME[row]}
+            yield kind, own | {"label": old}, own | {"label": new}, step, TIME[row] + timedelta(minutes=step)
+
+
+def columns_of(rows):
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def log(mark, codes, time=None, counter=None):
+    """`codes` are for an insert, an update and a delete, and then for the copy of a row before its update."""
+    rows = []
+    for kind, old, new, step, at in events():
+        stamps = ({time: at} if time else {}) | ({counter: step} if counter else {})
+        if kind == "U" and codes[3:]:
+            rows.append(old | {mark: codes[3]} | stamps | ({counter: step - 1} if counter else {}))
+        rows.append(new | {mark: codes["IUD".index(kind)]} | stamps)
+    return columns_of(rows)
+
+
+def history(start, end, never=None):
+    rows = []
+    for kind, _, new, _, at in events():
+        if kind != "I":
+            rows[-1][end] = at
+        if kind != "D":
+            rows.append(new | {start: at, end: never})
+    return columns_of(rows)
+
+
+def in_json(columns, name, *keys):
+    nested = [json.dumps(dict(zip(keys, row, strict=True))) for row in zip(*map(columns.pop, keys), strict=True)]
+    return columns | {name: nested}
+
+
+LOGS = {
+    "Delta Lake": log("_change_type", ["insert", "update_postimage", "delete", "update_preimage"], "_commit_timestamp"),
+    "Flink": log("rowkind", ["+I", "+U", "-D", "-U"], "updated_at"),
+    "AWS DMS": log("Op", "IUD", "transact_ts"),
+    "Datastream": in_json(
+        log("change_type", ["INSERT", "UPDATE-INSERT", "DELETE"], counter="lsn"), "metadata", "change_type", "lsn"
+    ),
+    "a Snowflake stream": log("METADATA$ACTION", ["INSERT", "INSERT", "DELETE", "DELETE"], "captured_at"),
+    "CollapsingMergeTree": log("Sign", [1, 1, -1, -1], counter="Version"),
+    "ReplacingMergeTree": log("is_deleted", [0, 0, 1], counter="version"),
+    "MaterializedPostgreSQL": log("_sign", [1, 1, -1], counter="_version"),
+    "PeerDB": log("_peerdb_is_deleted", [0, 0, 1], counter="_peerdb_version"),
+    "an audit trigger": log("action", ["INSERT", "UPDATE", "DELETE"], "action_tstamp"),
+    "a history with open ends": history("opened", "until"),
+    "a history that ends in 9999": history("SysStartTime", "SysEndTime", NEVER),
+}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_log_is_read_unasked_and_check_tells_it_from_a_plain_reading(desk, name):
+    desk.store("t", LOGS[name])
+    assert_right(desk, RIGHT_OF_KEPT)
+    assert not hazards(desk)
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None})
+    assert any("source.where" in text for text in hazards(desk))
+
+
+@pytest.mark.parametrize("name", ["Delta Lake", "CollapsingMergeTree", "a history that ends in 9999"])
+def test_the_condition_for_a_log_runs_on_each_database(any_desk, name):
+    any_desk.store("t", LOGS[name])
+    assert_right(any_desk, RIGHT_OF_KEPT)
+
+
+@pytest.mark.parametrize(("codes", "mark"), [("+~-", "-"), ([0, 1, 2], "2"), ([0, 0, 1], "1")])
+def test_a_mark_of_any_name_on_rows_that_change_nothing_is_asked_about(desk, codes, mark):
+    desk.store("t", log("kind", codes, "changed_at"))
+    with pytest.raises(DoubtError, match=f"--deleted: kind={mark}, none"):
+        desk.init()
+    assert_right(desk, RIGHT_OF_KEPT, deleted=f"kind={mark}")
+    assert_right(desk, RIGHT, deleted="none")
+    assert "list it under segments" in hazards(desk)[0]
+    with pytest.raises(DoubtError, match="kind has no value x"):
+        desk.init(deleted="kind=x")
+
+
+def test_a_mark_that_follows_the_score_may_be_a_decision(desk):
+    desk.store("t", PLAIN | {"is_removed": SCORE > 0.6})
+    with pytest.raises(DoubtError, match="--deleted: is_removed, none"):
+        desk.init()
+    assert_right(desk, RIGHT, deleted="none")
+
+
+def test_the_user_may_name_any_flag_as_the_mark(desk):
+    desk.store("t", PLAIN | {"voided": GONE})
+    assert_right(desk, RIGHT)
+    assert_right(desk, RIGHT_OF_KEPT, deleted="voided")
+
+
+def test_labels_in_no_order_are_asked_about(desk):
+    desk.store("t", columns_of([new for kind, _, new, _, _ in events() if kind != "D"]))
+    with pytest.raises(DoubtError, match=r"nothing says which came last.*--id: id"):
+        desk.init()
+    desk.init(id=("id",))
+    assert desk.figures()[0] == ROWS

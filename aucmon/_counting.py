@@ -29,8 +29,8 @@ class Rows:
 
     def figures(self) -> Figures:
         """The bins are learned from a sample of each class, or from all rows if those fall short."""
-        reader, max_fpr = self._reader, np.array([rate.value for rate in self._model.max_fpr])
-        view = View(ViewSpec(BLANK, ALWAYS, Purpose.PUBLISHED), reader, max_fpr)
+        reader = self._reader
+        view = View(ViewSpec(BLANK, ALWAYS, Purpose.PUBLISHED), reader)
         for sampled in (True, False):
             learners = self._learners(sampled=sampled)
             view.empty([learner.grids(reader.threshold_scores)._replace(exact=False) for learner in learners])

@@ -66,8 +66,7 @@ class Evaluator:
         self._model = model
         self._reader = reader
         self._names = names
-        self._max_fpr = np.array([rate.value for rate in model.max_fpr])
-        self.histograms = WindowHistograms(records, reader, self._max_fpr)
+        self.histograms = WindowHistograms(records, reader)
         self._segments = SegmentChoice(model, reader, records, names)
         self._memo = Memo()
         for chunk in records.scan(ALWAYS):
@@ -148,7 +147,7 @@ class Evaluator:
         if records is None:
             return watched
         totals = LedgerTotals(self._model, self._reader).count(records, ALWAYS)
-        views = WindowHistograms(records, self._reader, self._max_fpr).read
+        views = WindowHistograms(records, self._reader).read
         history = History(self._model, totals.hourly_counts, views, self._history(now).now)
         versions = Versions(self._model, totals, self._names, self.versions.to_json())
         versions.update(now)
@@ -178,7 +177,7 @@ class Evaluator:
         totals = LedgerTotals(self._model, reader)
         totals.hourly_counts = deepcopy(self.totals.hourly_counts)
         totals.count(records, *older)
-        views = WindowHistograms(records, reader, self._max_fpr).read
+        views = WindowHistograms(records, reader).read
         self.baselines.choose(History(self._model, totals.hourly_counts, views, self._history(now).now))
 
     def needed_spans(self, now: int, rows: int) -> list[Span]:

@@ -127,7 +127,7 @@ def _by_stretches(sync: Sync[Any]) -> WindowHistograms:
     """Each version's history in stretches, which shows where scores once crowded into a few of an engine's bins."""
     reader = sync.reader()
     totals = LedgerTotals(sync.model, reader).count(sync.state.ledger, ALWAYS)
-    histograms = WindowHistograms(sync.state.ledger, reader, np.empty(0))
+    histograms = WindowHistograms(sync.state.ledger, reader)
     specs = []
     for code, hourly in totals.hourly_counts.items():
         if rows := hourly.extent(ALWAYS):

@@ -113,13 +113,12 @@ class History:
     def count(self, specs: Sequence[ViewSpec], segments: SegmentGroups, now: int) -> list[View]:
         """Where the source does the binning, what was read from it here is binned as finely as the views need."""
         sync, _ = self._parts[-1]
-        max_fpr = np.array([rate.value for rate in sync.model.max_fpr])
 
         @lru_cache(maxsize=1)
         def histograms_on(generation: int) -> WindowHistograms:
             reader = sync.reader()
             reader.segments = segments
-            histograms = WindowHistograms(self, reader, max_fpr)
+            histograms = WindowHistograms(self, reader)
             histograms.arrange(specs)
             return histograms
 

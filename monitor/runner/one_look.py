@@ -97,7 +97,7 @@ class _CellStore:
     def count(self, specs: Sequence[ViewSpec], segments: SegmentGroups, now: int) -> list[View]:
         reader = self.reader()
         reader.segments = segments
-        histograms = WindowHistograms(self, reader, np.array([rate.value for rate in self.model.max_fpr]))
+        histograms = WindowHistograms(self, reader)
         views = histograms.arrange(specs)
         _refuse_if_short(histograms)
         return views

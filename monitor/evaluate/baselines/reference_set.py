@@ -2,8 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from monitor.evaluate.comparing.history import History
 from monitor.evaluate.comparing.pool import Reference
 from monitor.evaluate.windows.chunks import RecordReader, RecordStore
@@ -29,7 +27,7 @@ class ReferenceSet:
     def __init__(self, model: ModelSpec, rows: ReferenceRows) -> None:
         self._read_at = rows.read_at
         self._reader = reader = RecordReader(model, rows.layout)
-        self._histograms = WindowHistograms(rows.records, reader, np.array([rate.value for rate in model.max_fpr]))
+        self._histograms = WindowHistograms(rows.records, reader)
         totals = LedgerTotals(model, reader).count(rows.records, UNDATED)
         self.history = History(model, totals.hourly_counts, self._histograms.read, UNDATED.end)
 

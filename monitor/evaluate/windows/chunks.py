@@ -41,6 +41,7 @@ class RecordReader:
         self.direction = 1 if model.higher_score_means == "positive" else -1
         thresholds = model.thresholds_for(probabilities=True)
         self.threshold_scores = np.array([self.direction * threshold.value + 0.0 for threshold in thresholds])
+        self.max_fpr = np.array([rate.value for rate in model.max_fpr])
         decided = model.columns.decision is not None
         self.extras = Extras(
             impossible=min(0, self.direction),

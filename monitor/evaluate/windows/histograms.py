@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats
 from monitor.evaluate.windows.chunks import Chunk, RecordReader, RecordStore
 from monitor.evaluate.windows.samples import SampleSpec, SampleView
 from monitor.evaluate.windows.view import Purpose, View, ViewSpec
@@ -23,12 +22,10 @@ class _Job(NamedTuple):
 
 
 class WindowHistograms:
-    def __init__(self, records: RecordStore, reader: RecordReader, max_fpr: Floats) -> None:
+    def __init__(self, records: RecordStore, reader: RecordReader) -> None:
         self.views: dict[ViewSpec, View] = {}
-        self.regrids = 0
         self._records = records
         self._reader = reader
-        self._max_fpr = max_fpr
 
     def apply(self, chunks: Mapping[int, Chunk]) -> None:
         """Count a change that the records have just had."""
@@ -44,7 +41,7 @@ class WindowHistograms:
         for spec in specs:
             if (view := self.views.get(spec)) is None:
                 kind = SampleView if isinstance(spec, SampleSpec) else View
-                view = self.views[spec] = kind(spec, self._reader, self._max_fpr)
+                view = self.views[spec] = kind(spec, self._reader)
                 new[view] = spec.span
             elif view.spec.span != spec.span:
                 jobs += _slide(view, spec)
@@ -124,7 +121,6 @@ class WindowHistograms:
             self._regrid(views, sample=rounds_left == self._reader.regrid_rounds > 1)
 
     def _regrid(self, views: list[View], *, sample: bool) -> None:
-        self.regrids += len(views)
         jobs = [_Job(view, view.spec.span) for view in views]
         learners = {view: self._reader.learners(view.demanding) for view in views}
         for job, chunk, part in self._scan(jobs, sample=sample):

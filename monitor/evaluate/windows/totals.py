@@ -1,6 +1,5 @@
 """What the whole ledger holds, whatever the windows: each version's rows by hour, and arrivals."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Self
 
@@ -114,14 +113,6 @@ class LedgerTotals:
     @property
     def rows(self) -> int:
         return int(sum(hourly.counts[:, 0].sum() for hourly in self.hourly_counts.values()))
-
-    @property
-    def rows_by_day(self) -> Counter[int]:
-        rows: Counter[int] = Counter()
-        for hourly in self.hourly_counts.values():
-            days, places = np.unique(hourly.starts // DAY * DAY, return_inverse=True)
-            rows.update(dict(zip(days.tolist(), np.bincount(places, hourly.counts[:, 0]).tolist(), strict=True)))
-        return rows
 
     def count(self, records: RecordStore, *spans: Span) -> Self:
         for span in spans:

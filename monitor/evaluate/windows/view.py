@@ -119,7 +119,7 @@ class Figures(Summaries):
 
 
 class View:
-    def __init__(self, spec: ViewSpec, reader: RecordReader, max_fpr: Floats) -> None:
+    def __init__(self, spec: ViewSpec, reader: RecordReader) -> None:
         self.spec = spec
         self.tallies: list[Tally] = []
         self.demanding: set[int] = set()
@@ -130,7 +130,7 @@ class View:
         """Whether a fresh grid has just left a shortfall, which only finer records could mend."""
         self.idle_rounds = 0
         self._reader = reader
-        self._max_fpr = max_fpr if spec.purpose is Purpose.PUBLISHED else None
+        self._max_fpr = reader.max_fpr if spec.purpose is Purpose.PUBLISHED else None
         self._figures: Figures | None = None
         self._has_changed = False
         self._gist, self._rates = Gist(), np.zeros(0)

@@ -6,7 +6,7 @@ from pytest import approx
 from sklearn import metrics as sk
 
 from monitor.evaluate.windows.spans import trailing
-from monitor.evaluate.windows.view import ViewSpec
+from monitor.evaluate.windows.view import View, ViewSpec
 from monitor.times import DAY, HOUR, MINUTE
 from tests.support.memory import InMemory
 from tests.support.oracle import assert_curves, assert_ranking, delong_error, reader
@@ -105,15 +105,16 @@ def test_few_distinct_scores_stay_exact_as_they_trickle_in_without_a_recount():
     assert metrics("log_loss", window="all") == approx(sk.log_loss(labels, scores))
 
 
-def test_a_steady_stream_seldom_needs_a_new_grid():
+def test_a_steady_stream_seldom_needs_a_new_grid(monkeypatch):
     random, model = np.random.default_rng(4), InMemory(windows=["1h", "1d"])
     model.add(*probabilities(random, 30_000), age=random.integers(0, DAY, 30_000))
     model.evaluate()
-    before = model.evaluator.histograms.regrids
+    replaced, empty = [], View.empty
+    monkeypatch.setattr(View, "empty", lambda view, new: replaced.extend(view.tallies) or empty(view, new))
     for _ in range(60):
         model.add(*probabilities(random, 100))
         model.evaluate(after=5 * MINUTE)
-    assert model.evaluator.histograms.regrids - before <= 3
+    assert len(replaced) <= 3
 
 
 @pytest.mark.parametrize("spread", [0.3, 3], ids=["sampling weights", "amounts"])

@@ -1,12 +1,13 @@
 """Keys, encodings, grants and epoch units that real tables have."""
 
 import uuid
+from contextlib import closing
 
 import pytest
 import sqlalchemy as sa
 
 from monitor.records.layout import Flaw
-from monitor.source.catalog import table_names
+from monitor.source.catalog import describe, table_names
 from monitor.source.database import Database
 from monitor.source.databases import packing
 from monitor.times import ALWAYS, MINUTE, SECOND, UNDATED, Span
@@ -128,3 +129,14 @@ def test_aggregate_mode_spells_out_a_byte_that_is_no_utf8(sql_ascii, tmp_path):
         site.configure({"table": "p", "mode": "aggregate"}, segments=["town"])
         towns = {sample.labels.get("segment_value") for sample in site.poll().samples}
     assert towns == {None, "Köln", r"Z\xfcrich"}
+
+
+def test_looking_up_the_columns_reads_no_rows(mariadb):
+    mariadb.create()
+    mariadb.add(id=list(range(1000)))
+    source = mariadb.model().source
+    with closing(Database(source.url, source.timeout)) as database:
+        describe(database, source)
+        with database.session() as session:
+            [[_, rows]] = session.rows("SHOW SESSION STATUS LIKE 'Rows_read'")
+    assert int(rows) < 100

@@ -91,7 +91,8 @@ class MySQL(PackingDialect):
         names = [self.quote(field[0]) for field in description]
         asked = ", ".join(f"charset(no_rows.{name})" for name in names)
         # An outer join makes a row of NULLs. So would max(), but MySQL refuses it a geometry or a vector.
-        no_rows = relation.select(names, "1 = 0")
+        # Without the limit, the server moves the condition into the join and tests it on every row.
+        no_rows = relation.select(names, "1 = 0") + " LIMIT 1"
         [charsets] = session.rows(f"SELECT {asked} FROM (SELECT 1) one_row LEFT JOIN ({no_rows}) no_rows ON true")
         return [_kind(field, charset) for field, charset in zip(description, charsets, strict=True)]
 

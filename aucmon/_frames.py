@@ -3,9 +3,9 @@
 import io
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, Protocol, TypeAlias, get_args
 
 from aucmon._inputs import as_in_a_config
 from aucmon._results import Report
@@ -24,6 +24,7 @@ class _Frame(Protocol):
 
 Data: TypeAlias = str | os.PathLike[str] | _Frame
 """A path or a glob, or a pandas, Polars or Arrow frame."""
+Undated: TypeAlias = Literal["unlabeled", "negative"]
 
 
 def report(
@@ -36,6 +37,10 @@ def report(
     by: str | int | None = None,
     segments: str | Iterable[str] = (),
     reference: Data | None = None,
+    id: str | Iterable[str] = (),  # noqa: A002 - as the option is named
+    for_each: str | None = None,
+    deleted: str | None = None,
+    undated: Undated | None = None,
 ) -> Report:
     """What `aucmon report FILE` gives. Columns that are not named are found, and bad input raises `ValueError`."""
     from monitor.cli.logs import as_text
@@ -45,7 +50,8 @@ def report(
     from monitor.inspection.without_config import report_on_data
 
     by = None if by is None else cohort_size(by)
-    with _columns(score, label, positive, time, segments) as columns:
+    names = {"score": score, "label": label, "time": time, "for_each": for_each, "deleted": deleted}
+    with _columns(names, undated, positive=positive, segment=segments, id=id) as columns:
         models = report_on_data(_checked(data), columns, by=by, with_charts=True, reference=_checked(reference))
     written = {"generated_at": moment(system_clock()), "by": by, "is_past": False, "models": models}
     Terminal(as_text, text := io.StringIO()).show(written, None)
@@ -60,6 +66,10 @@ def explain(
     label: str | None = None,
     positive: object = None,
     by: str | Iterable[str] = (),
+    time: str | None = None,
+    id: str | Iterable[str] = (),  # noqa: A002 - as the option is named
+    deleted: str | None = None,
+    undated: Undated | None = None,
 ) -> Report:
     """Why the AUC differs from the reference set's, and in which rows. `by` names the only columns to search."""
     from monitor.cli.explain import in_words
@@ -69,27 +79,29 @@ def explain(
 
     if reference is None:
         raise ValueError("reference is None: pass the set to compare with, such as the test set")
-    with _columns(score, label, positive) as columns:
+    names = {"score": score, "label": label, "time": time, "deleted": deleted}
+    with _columns(names, undated, positive=positive, id=id) as columns:
         model = explain_data(_checked(data), _checked(reference), columns, _many(by))
     written = {"generated_at": moment(system_clock()), "models": [model]}
     return Report([model], in_words(model), assemble("aucmon explain", "explain", written).text)
 
 
 @contextmanager
-def _columns(
-    score: str | None, label: str | None, positive: object, time: str | None = None, segments: object = None
-) -> "Iterator[ColumnOptions]":
+def _columns(names: Mapping[str, object], undated: Undated | None, **lists: object) -> "Iterator[ColumnOptions]":
     """Within the block, a command's error becomes a `ValueError` that has keywords in place of options."""
     from monitor.inspection.mapping.choice import ColumnOptions
 
-    if not all(isinstance(name, str | int | None) for name in (score, label, time)):
-        raise ValueError("score=, label= and time= take a column's name: for arrays, use evaluate")
-    score, label, time = (None if name is None else str(name) for name in (score, label, time))
+    if wrong := [key for key, name in names.items() if not isinstance(name, str | int | None)]:
+        raise ValueError(f"{wrong[0]}= takes a column's name: for arrays, use evaluate")
+    if undated not in (None, *get_args(Undated)):
+        raise ValueError('undated= is "unlabeled" or "negative"')
+    given: dict[str, Any] = {key: str(name) for key, name in names.items() if name is not None}
+    given |= {key: _many(values) for key, values in lists.items()}
     try:
-        yield ColumnOptions(score=score, label=label, positive=_many(positive), time=time, segment=_many(segments))
+        yield ColumnOptions(undated=undated, **given)
     except AucmonError as error:
-        said = str(error).replace("--segment", "--segments")
-        raise ValueError(re.sub(r"--(score|label|positive|time|by|segments)\b", r"\1=", said)) from None
+        said = str(error).replace("--segment", "--segments").replace("--for-each", "--for_each")
+        raise ValueError(re.sub(rf"--(by|segments|{'|'.join(ColumnOptions._fields)})\b", r"\1=", said)) from None
 
 
 def _checked(data: Data | None) -> Data | None:

@@ -38,6 +38,8 @@ def test_a_frame_against_a_file(kind, tmp_path):
     ("arguments", "said"),
     [
         ({"score": "p"}, "score=.*y_score"),
+        ({"undated": "maybe"}, "undated="),
+        ({"deleted": "gone"}, "Choose with deleted="),
         ({"by": "fortnight"}, "number of rows"),
         ({"by": "day"}, "no column of times"),
         ({"reference": pd.DataFrame({"y_true": [1]})}, "reference set.*y_score"),
@@ -88,3 +90,11 @@ def test_pandas_columns_may_be_numbered_and_times_an_index_of_periods():
 def test_an_empty_path_is_not_the_working_folder():
     with pytest.raises(ValueError, match="path is empty"):
         aucmon.report("")
+
+
+def test_a_question_names_the_argument_that_answers_it():
+    frame = scored().assign(use_case=["fraud", "churn"] * 1000)
+    with pytest.raises(ValueError, match="for_each="):
+        aucmon.report(frame)
+    churn = aucmon.report(frame, for_each="use_case").to_dict("model/churn")["cohorts"][0]
+    assert churn["auc"] == approx(roc_auc_score(frame.y_true[1::2], frame.y_score[1::2]))

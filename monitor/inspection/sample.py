@@ -105,7 +105,7 @@ class Values:
     @cached_property
     def _identified(self) -> tuple[Ints, Mask]:
         # Spelling each float or time, as reading it for an id does, would take most of a sample's time.
-        if self.fractional and all(isinstance(part.values, np.ndarray) for cells in self.pages for part in cells.parts):
+        if all(isinstance(part.values, np.ndarray) for cells in self.pages for part in cells.parts) and self.fractional:
             return self.numbers.view(np.int64), ~np.isnan(self.numbers)
         if self.column.kind in TIME_KINDS:
             return self.instants(), np.concatenate([np.empty(0, bool), *(cells.filled() for cells in self.pages)])

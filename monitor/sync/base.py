@@ -78,6 +78,8 @@ class Sync(ABC, Generic[LedgerT]):
         self.model = state.model
         self.label_classes = LabelClasses(state.model, state.layout)
         self.traffic = traffic
+        self.rows_loaded = 0
+        """How many rows of predictions the last load fetched, repeats and all."""
         self._swept = False
 
     @property

@@ -82,6 +82,7 @@ class RowsSync(SyncById):
         with self._spills() as spills:
             batches = self._predictions.read(spans, cursors["predictions"], now)
             self._gather(self._with_progress(batches, now), spills.predictions)
+            self.rows_loaded = spills.predictions.rows
             if self._labels:
                 self._gather(self._labels.read([ALWAYS], cursors["labels"], now), spills.labels)
             stored, saved = state.next_settings(spans), _saved(cursors, now)

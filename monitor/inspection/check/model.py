@@ -61,7 +61,7 @@ def _counted(name: str, model: Model, now: int, traffic: Traffic, max_rows: int)
         if not findings.rows and not findings.mostly_rejected:
             yield warning(_why_empty(model, loaded.sync.oldest()))
     # Reading the ids again takes a while, and is needless where nearly every row that was read has its own record.
-    if findings.rows + sum(findings.rejected.values()) < (1 - REPEATED_SHARE) * traffic.rows_read:
+    if findings.rows + sum(findings.rejected.values()) < (1 - REPEATED_SHARE) * loaded.sync.rows_loaded:
         yield from Probe(model).repeated_ids(max_rows)
     if findings.rows and model.is_fleet:
         yield from _describe_members(name, model, members)

@@ -33,6 +33,7 @@ _UTC = ZoneInfo("UTC")
 
 # These match a text's shape, in which every digit is a zero.
 _EPOCH = re.compile(rb"(0{10}|0{13}|0{16}|0{19})(\.0*)?\s*")
+_IN_TIMES = np.isin(np.arange(256), list(b"0-+:., \t\n\r\f\vTZUCtzucinfy"))
 _BLANK = re.compile(rb"\s*")
 _ISO = re.compile(
     rb"""(?P<year>0000)-(?P<month>00)-(?P<day>00)
@@ -90,6 +91,8 @@ def _by_shape(letters: Letters) -> list[tuple[bytes, Rows]]:
     shapes = letters - digits * (digits <= 9)
     if (shapes[1:] == shapes[:-1]).all():
         return [(shapes[0].tobytes(), ALL)]
+    # Or a column of ids would have a shape for each row.
+    shapes[~_IN_TIMES.take(shapes).all(axis=1)] = ord("?")
     listed = shapes.view(f"V{letters.shape[1]}").ravel().tolist()
     numbers = {shape: number for number, shape in enumerate(set(listed))}
     which = np.fromiter(map(numbers.__getitem__, listed), np.intp, len(listed))

@@ -3,10 +3,13 @@
 import json
 from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 
+from monitor.inspection.mapping import tables
 from monitor.inspection.mapping.choice import DoubtError
-from tests.inspection.logs import GONE, LABEL, NOISE, PLAIN, RIGHT, RIGHT_OF_KEPT, ROWS, SCORE, TIME
+from monitor.inspection.mapping.sql import absent_sql, highest_sql
+from tests.inspection.logs import GONE, LABEL, NOISE, PLAIN, RIGHT, RIGHT_OF_KEPT, ROWS, SCORE, TIME, change_log
 from tests.inspection.test_layouts import assert_right, hazards
 
 NEVER = datetime(9999, 12, 31)  # noqa: DTZ001
@@ -79,10 +82,37 @@ def test_a_log_is_read_unasked_and_check_tells_it_from_a_plain_reading(desk, nam
     assert any("source.where" in text for text in hazards(desk))
 
 
-@pytest.mark.parametrize("name", ["Delta Lake", "CollapsingMergeTree", "a history that ends in 9999"])
+@pytest.mark.parametrize(
+    "name", ["Delta Lake", "Datastream", "CollapsingMergeTree", "PeerDB", "a history that ends in 9999"]
+)
 def test_the_condition_for_a_log_runs_on_each_database(any_desk, name):
     any_desk.store("t", LOGS[name])
     assert_right(any_desk, RIGHT_OF_KEPT)
+    assert any_desk.engine.name != "postgresql" or " IN (SELECT" not in any_desk.model.source.where
+
+
+def test_changes_that_lie_beyond_the_first_rows_show_the_predictions_id(desk, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROWS", 300)
+    monkeypatch.setattr(tables, "_MIN_ROWS", 300)
+    columns = change_log(PLAIN)
+    desk.store("t", columns | {"id": np.arange(len(columns["id"])), "payment_id": columns["id"]})
+    desk.init()
+    assert desk.figures() == pytest.approx(RIGHT, abs=1e-3)
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None})
+    assert "share payment_id" in hazards(desk)[0]
+
+
+def test_check_warns_of_repeated_ids_only_if_they_are_other_predictions(desk):
+    desk.store("t", change_log(PLAIN) | {"customer": np.arange(ROWS + LABEL.sum()) % 100})
+    for key, warns in (("id", False), ("customer", True)):
+        desk.configure(source={"table": "t"}, columns={"id": key, "predicted_at": "created_at", "labeled_at": None})
+        assert ("ids repeat" in desk.check().text) == warns
+
+
+def test_an_operation_that_reads_may_be_a_users(desk):
+    desk.store("t", PLAIN | {"operation": np.resize(["read", "update", "delete"], ROWS)})
+    with pytest.raises(DoubtError, match="--deleted: operation, none"):
+        desk.init()
 
 
 @pytest.mark.parametrize(("codes", "mark"), [("+~-", "-"), ([0, 1, 2], "2"), ([0, 0, 1], "1")])
@@ -116,3 +146,18 @@ def test_labels_in_no_order_are_asked_about(desk):
         desk.init()
     desk.init(id=("id",))
     assert desk.figures()[0] == ROWS
+
+
+def test_the_time_of_insertion_stands_where_there_is_no_other(desk):
+    desk.store("t", {"id": PLAIN["id"], "score": SCORE, "label": LABEL, "inserted_at": TIME, "updated_at": TIME})
+    assert desk.init().columns.predicted_at == "inserted_at"
+
+
+@pytest.mark.parametrize("backend", ["mssql", "bigquery"])
+def test_conditions_on_several_columns_compare_no_tuples_where_the_database_cannot(desk, backend):
+    desk.store("t", {"a": [1, 1, 1, 2], "b": [1, 1, 2, 1], "n": [1, 2, 3, 4]})
+    key = ["a", "b"]
+    last, kept = highest_sql(backend, "t", key, "n"), absent_sql(backend, key, key, "t WHERE n = 2")
+    with desk.engine.connect() as connection:
+        found = [connection.exec_driver_sql(f"SELECT n FROM t WHERE {each}").scalars().all() for each in (last, kept)]
+    assert (found, " IN " in last + kept) == ([[2, 3, 4], [3, 4]], False)

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from monitor.inspection.mapping import tables
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError
 from monitor.inspection.without_config import report_on_data
 from monitor.times import DAY, HOUR
-from tests.inspection.logs import ID, LABEL, NOISE, PLAIN, RIGHT, ROWS, SCORE, later
+from tests.inspection.logs import ID, LABEL, NOISE, PLAIN, RIGHT, ROWS, SCORE, TIME, later
 from tests.inspection.test_layouts import assert_right, hazards
 
 CAME = ID <= 300
@@ -36,6 +37,23 @@ def test_the_newest_zeros_without_a_time_are_unlabeled(any_desk, dated):
     assert not hazards(any_desk)
     assert "100 negatives have no label time" in by_hand(any_desk)[0]
     assert not by_hand(any_desk, maturity="2d")
+
+
+def test_zeros_that_lie_beyond_the_first_rows_are_unlabeled(any_desk, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROWS", 200)
+    monkeypatch.setattr(tables, "_MIN_ROWS", 200)
+    any_desk.store("t", table(CAME, CAME))
+    with any_desk.engine.begin() as connection:
+        connection.exec_driver_sql("CREATE INDEX by_time ON t (created_at)")
+    any_desk.init()
+    assert any_desk.figures() == pytest.approx(right_of(CAME), abs=1e-3)
+
+
+def test_changes_to_rows_that_all_have_their_labels_are_no_wait(desk):
+    desk.store("t", PLAIN | {"updated_at": [at + (TIME[-1] - at) * part for at, part in zip(TIME, NOISE, strict=True)]})
+    assert desk.init().maturity == 0
+    desk.configure(source={"table": "t"}, columns=desk.model.columns.model_dump(exclude_unset=True), windows=["1h"])
+    assert "too late" not in desk.check().text
 
 
 def test_old_zeros_without_a_time_are_asked_about(desk):

@@ -314,14 +314,20 @@ def test_a_column_named_model_is_asked_about(desk):
 
 
 def test_a_column_that_parts_the_scores_of_an_id_is_asked_about(desk):
-    both = {"score": np.r_[SCORE, NOISE], "pipeline": np.repeat(["a", "b"], ROWS)}
+    both = {"score": np.r_[SCORE, NOISE], "flavor": np.repeat(["a", "b"], ROWS)}
     desk.store("t", logs.rows_of(PLAIN, np.r_[ID - 1, ID - 1]) | both)
-    with pytest.raises(DoubtError, match="--for-each: pipeline, none"):
+    with pytest.raises(DoubtError, match="--for-each: flavor, none"):
         desk.init()
-    assert desk.init(for_each="pipeline").columns.id == ("id",)
+    assert desk.init(for_each="flavor").columns.id == ("id",)
     assert f"a: {ROWS} predictions" in desk.summary
     desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None})
-    assert "set for_each: pipeline" in hazards(desk)[0]
+    assert "set for_each: flavor" in hazards(desk)[0]
+
+
+def test_a_models_name_on_a_column_that_parts_an_id_settles_it(desk):
+    both = {"score": np.r_[SCORE, NOISE], "model": np.repeat(["a", "b"], ROWS)}
+    desk.store("t", logs.rows_of(PLAIN, np.r_[ID - 1, ID - 1]) | both)
+    assert (desk.init().for_each, desk.model.columns.id) == ("model", ("id",))
 
 
 @pytest.mark.parametrize(

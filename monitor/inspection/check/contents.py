@@ -125,5 +125,7 @@ def _describe_labels(model: Model, usable: Records, classes: NDArray[np.int8], n
             f"over 10% of the labels come after the maturity of {spell_duration(model.maturity)}, and count as "
             f"negative until then: raise maturity to about {spell_duration(delay.nearly_all)}"
         )
+    elif labeled.all() and not (model.label_source or model.columns.labeled_at):
+        return  # no row waits for its label, so updated_at tells of other changes
     elif delay.median > max(MINUTE, model.maturity + min(window.length or delay.median for window in model.windows)):
         yield warning(f"most labels come too late for the shortest window: set maturity: {spell_duration(delay.most)}")

@@ -7,7 +7,7 @@ from monitor.errors import ConfigError, SourceError
 from monitor.inspection.check.notes import Note, hazard, hint
 from monitor.inspection.delays import wait_for_labels, waits_as_negative
 from monitor.inspection.mapping import identity, labels, naming, timing
-from monitor.inspection.mapping.changes import find_deletes, present_rows_sql
+from monitor.inspection.mapping.changes import coarser_id, find_deletes, present_rows_sql
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, listed
 from monitor.inspection.mapping.class_rows import find_class_rows
 from monitor.inspection.mapping.classes import Classes, find_classes
@@ -201,7 +201,9 @@ def _of_ids(reading: Reading, free: list[Values], marks: identity.Marks) -> Iter
     table, groups = reading.table, reading.groups
     if present := present_rows_sql(reading, is_settled=True):
         yield f"some predictions count in an outdated state: set source.where to {present}"
-    if ids := identity.find_ids(free, marks):
+    if own := coarser_id(reading):
+        yield f"among the last rows, those that share {own.name} are one prediction's: make that columns.id"
+    elif ids := identity.find_ids(free, marks):
         counted = identity.count_predictions(reading.ids, groups) if reading.ids else table.rows
         if (fewer := identity.count_predictions(ids, groups) + int((~ids[0].present).sum())) < counted:
             yield (

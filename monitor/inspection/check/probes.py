@@ -90,12 +90,16 @@ class Probe:
     def repeated_ids(self, max_rows: int) -> Iterator[Note]:
         """A small sample could lie within one batch, in which no customer comes twice."""
         names = [*self.roles.ids, *(name for field, name in self.roles.fields.items() if field.identifies)]
+        merges = self._model.source.mode == "rows"
+        marks = [*self._model.score_columns.values(), *filter(None, [self._model.columns.predicted_at])] * merges
         with self.open() as opened:
-            sample = read_sample(opened.session, opened.relation, [opened.columns[name] for name in names], max_rows)
+            columns = [opened.columns[name] for name in (*names, *marks)]
+            sample = read_sample(opened.session, opened.relation, columns, max_rows)
         known = np.all([values.present for values in sample[: len(self.roles.ids)]], axis=0)
-        rows, ids = int(known.sum()), count_distinct(sample, known)
-        if rows - ids > REPEATED_SHARE * rows:
-            effect = "only the latest of an id counts" if self._model.source.mode == "rows" else "each of them counts"
+        rows, ids = int(known.sum()), count_distinct(sample[: len(names)], known)
+        # Rows that share a score and a time as well are one prediction's changes, which is what an id is for.
+        if (count_distinct(sample, known) if merges else rows) - ids > REPEATED_SHARE * rows:
+            effect = "only the latest of an id counts" if merges else "each of them counts"
             yield warning(
                 f"ids repeat: {rows:,} rows have {ids:,} ids, and {effect}. Unless they are corrections of one "
                 "prediction, add the time or another column to columns.id, or add columns.version"

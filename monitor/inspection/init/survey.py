@@ -4,16 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Ints, Mask
+from monitor.arrays import Mask
 from monitor.inspection.delays import Delay, measure_delay, wait_for_labels, waits_as_negative
 from monitor.inspection.init.pace import Pace, choose_maturity, choose_windows
-from monitor.inspection.mapping import naming, tables
+from monitor.inspection.mapping import naming
+from monitor.inspection.mapping.last_rows import last_rows
 from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.mapping.waiting import defaults_of
-from monitor.inspection.sample import read_sample
+from monitor.inspection.sample import Values
 from monitor.settings.values import parse_duration
 from monitor.source.decoding.instants import UNREADABLE
-from monitor.source.relation import Kind
 from monitor.times import MINUTE
 
 _ENOUGH_TO_MISS_NEGATIVES = 50
@@ -43,7 +43,7 @@ def survey(reading: Reading, now: int) -> Survey:
     if implied := _implies_negatives(reading, members):
         members["negative"] = ~members["positive"]
 
-    newest = predicted if table.whole else _last_times(reading)
+    newest = predicted if table.whole else last_rows(reading, [reading.predicted_at])[0].instants()
     oldest = int(predicted.min(initial=now, where=predicted > UNREADABLE))
     pace, ahead = None, 0
     if len(past := np.sort(newest[(newest > UNREADABLE) & (newest <= now)])):
@@ -52,18 +52,23 @@ def survey(reading: Reading, now: int) -> Survey:
         pace = Pace(past, min(oldest, int(past[0])), share, whole=table.whole)
     if len(future := newest[newest > now + MINUTE]) > 1:
         ahead = int(np.quantile(future, 0.9)) - now
-    # A loader's time tells only when a row was copied.
-    changed = (
-        None if reading.join or naming.is_loaders((reading.updated_at or reading.label).name) else reading.updated_at
-    )
-    labeled = reading.labeled_at or changed
-    delay = measure_delay(predicted[has_label], labeled.instants()[has_label]) if labeled else None
     wait = wait_for_labels(reading, now) if pace and not implied else None
+    labeled = reading.labeled_at or _changed_by_labeling(reading, waits=bool(wait) or not has_label.all())
+    delay = measure_delay(predicted[has_label], labeled.instants()[has_label]) if labeled else None
     maturity = choose_maturity(delay, wait, now - oldest, implied_negatives=implied)
     waited = parse_duration(maturity[0] or "0s")
     if implied or (wait and waits_as_negative(reading)):
         members["negative"] &= predicted <= now - waited
     return Survey(reading, members, choose_windows(pace, waited, now), pace, delay, implied, maturity, ahead)
+
+
+def _changed_by_labeling(reading: Reading, *, waits: bool) -> Values | None:
+    """`updated_at`, if some row `waits` for its label or negatives stay as written. A loader's tells only of a copy."""
+    changed, time = reading.updated_at, reading.predicted_at
+    if reading.join or not (changed and time) or naming.is_loaders(changed.name):
+        return None
+    late = (changed.instants() > time.instants() + MINUTE)[reading.label.among(reading.classes.negative)]
+    return changed if waits or 2 * late.sum() < len(late) else None
 
 
 def _implies_negatives(reading: Reading, members: dict[str, Mask]) -> bool:
@@ -72,19 +77,3 @@ def _implies_negatives(reading: Reading, members: dict[str, Mask]) -> bool:
         return True
     one_sided = not (reading.classes.multiclass or reading.classes.negative or members["positive"].all())
     return one_sided and int(members["positive"].sum()) >= _ENOUGH_TO_MISS_NEGATIVES
-
-
-def _last_times(reading: Reading) -> Ints:
-    """Those of the last rows by the time, by a counter or as stored. Empty if finding them would take a scan."""
-    assert reading.predicted_at is not None
-    time, rows = reading.predicted_at.column, tables.MAX_ROWS
-    ids = [each.column for each in reading.ids[:1] if not naming.says(each.name, naming.SCORED_AGAIN)]
-    relation = reading.table.relation([each.name for each in (time, *ids)])
-    with reading.table.database.session() as session:
-        for key in (time, *(each for each in ids if each.kind is not Kind.TEXT)):
-            if session.dialect.has_index(session, relation, key) is not False:
-                return read_sample(session, relation, [time], rows, f"{key.sql} IS NOT NULL", key.sql)[0].instants()
-        if last := session.dialect.stored_last(session, relation, rows):
-            dated = f"{last} AND {time.sql} IS NOT NULL"
-            return read_sample(session, relation, [time], rows, dated, time.sql)[0].instants()
-    return np.empty(0, np.int64)

@@ -8,13 +8,31 @@ import numpy as np
 from monitor.inspection.mapping import identity, naming, timing
 from monitor.inspection.mapping.choice import DoubtError, listed
 from monitor.inspection.mapping.deletions import Deletion, by_operation, by_value
+from monitor.inspection.mapping.last_rows import with_last_rows
 from monitor.inspection.mapping.reading import Reading
+from monitor.inspection.mapping.sql import highest_sql
 from monitor.inspection.sample import Values, combined_keys, count_distinct
 from monitor.sync.merging import SCRAMBLE
 from monitor.times import DAY
 
 _ENOUGH_COPIES, _MAX_KINDS = 10, 6
 _OPEN_ENDED = 50 * 365 * DAY
+
+
+def coarser_id(reading: Reading) -> Values | None:
+    """A log's first rows may come before any change, so that the row's id passes for the prediction's."""
+    table, time, score = reading.table, reading.predicted_at, next(iter(reading.classes.scores.values()))
+    if table.whole or reading.join or not time or len(reading.ids) != 1:
+        return None
+    marks = identity.Marks(table.name, score, time, reading.groups)
+    named = [each for each in table.columns if identity.is_named(each.name) and each not in reading.key]
+    if not (rivals := identity.possible_ids(named, marks)):
+        return None
+    score, time, own, *rest = with_last_rows(reading, [score, time, *reading.ids, *rivals, *reading.groups])
+    groups = rest[len(rivals) :]
+    ids = identity.find_ids([own, *rest[: len(rivals)]], identity.Marks(table.name, score, time, groups))
+    fewer = len(ids) == 1 and count_distinct([*ids, *groups]) < count_distinct([own, *groups])
+    return table.find(ids[0].name) if fewer and ids[0].present.all() else None
 
 
 def find_deletes(reading: Reading) -> Deletion | None:
@@ -52,8 +70,7 @@ def present_rows_sql(reading: Reading, *, is_settled: bool) -> str | None:
     if rivals <= identity.STRAY_SHARE * count_distinct(key):
         return None
     if counter := next((each for each in table.columns if _counts_changes(each, key)), None):
-        own, number = ", ".join(map(table.sql, key)), table.number_sql(counter)
-        return f"({own}, {number}) IN (SELECT {own}, max({number}) FROM {table.base.from_sql} GROUP BY {own})"
+        return highest_sql(table.backend, table.base.from_sql, [*map(table.sql, key)], table.number_sql(counter))
     if is_settled:
         return None
     cause = f"{rivals:,} predictions have several labels, and nothing says which came last. Under {listed(key)}"

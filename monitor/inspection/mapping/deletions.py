@@ -9,7 +9,7 @@ from monitor.arrays import Mask
 from monitor.inspection.mapping import evidence, naming, timing
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError
 from monitor.inspection.mapping.scores import is_named_as_score
-from monitor.inspection.mapping.sql import text_literal
+from monitor.inspection.mapping.sql import absent_sql, text_literal
 from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values, combined_keys
 from monitor.settings.spec import NEGATIVE, POSITIVE
@@ -39,16 +39,17 @@ class Deletion(NamedTuple):
         envelope = {column.name: column.sql for column in table.base.columns}
         if {"before", "after"} <= envelope.keys():  # a delete has its row under `before` alone
             marked = [each.replace(envelope["after"], envelope["before"]) for each in own]
-        key, known = ", ".join(own), " AND ".join(f"{each} IS NOT NULL" for each in marked)
-        start = f"{f'({key})' if ids[1:] else key} NOT IN (SELECT {', '.join(marked)} FROM {table.base.from_sql}"
+        rows = f"{table.base.from_sql} WHERE " + " AND ".join(f"{each} IS NOT NULL" for each in marked)
         # Where a change cancels the old row and adds a new one, an id lasts while it has a row that is not cancelled.
         which = np.unique(combined_keys(ids), return_inverse=True)[1]
         left = np.bincount(which, np.where(self.rows, -1, 1))
         cancels = _is_sign(self.column) or (left[which[self.rows]] > 0).any()
         if cancels and left.max(initial=0) <= 1 and not self.new_sql:
-            balance = f"sum(CASE WHEN {self.kept_sql} THEN 1 ELSE -1 END)"
-            return f"({self.kept_sql}) AND {start} WHERE {known} GROUP BY {key} HAVING {balance} < 1)"
-        return f"{start} WHERE {known} AND NOT ({self.kept_sql}))" + f" AND {self.new_sql}" * bool(self.new_sql)
+            rows += f" GROUP BY {', '.join(own)} HAVING sum(CASE WHEN {self.kept_sql} THEN 1 ELSE -1 END) < 1"
+        else:
+            rows += f" AND NOT ({self.kept_sql})"
+        conditions = f"({self.kept_sql})", self.new_sql, absent_sql(table.backend, own, marked, rows)
+        return " AND ".join(filter(None, conditions))
 
 
 def find_deletion(table: Table, options: ColumnOptions) -> Deletion | None:
@@ -77,6 +78,9 @@ def _mark(table: Table, values: Values) -> Deletion | None:
         plain = own or not naming.subject(name, {"op", "operation", "change", "type"})
         # A user's action that was scored has a score, where a log's delete may have only its id.
         bare = any(not each.present[found.rows].all() and each.present[~found.rows].all() for each in scores)
+        if named and plain and not (own or bare) and "read" in map(normal_label, values.categories):
+            cause = f"{name} has reads too, so it may be what a user did and not a change of the row"
+            return found._replace(doubt=DoubtError(cause, "deleted", [name, "none"]))
         return found if (named and plain) or bare else None
     # A history table closes the old row at each change, and adds none for a delete.
     if own and last in (["valid", "to"], ["end", "at"]) and not values.present.all():

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from monitor.errors import AucmonError, ConfigError
 from monitor.inspection.mapping import identity, naming
-from monitor.inspection.mapping.changes import find_deletes, present_rows_sql
+from monitor.inspection.mapping.changes import coarser_id, find_deletes, present_rows_sql
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed
 from monitor.inspection.mapping.class_rows import find_class_rows, with_class_columns
 from monitor.inspection.mapping.deletions import find_deletion
@@ -82,6 +82,8 @@ def _read(sample: Table, options: ColumnOptions, others: Others) -> Reading:
         table, options = with_class_columns(table, class_rows), options._replace(score=None)
         reasons.append(f"makes one row of those that {class_rows.classes.name} gives each class")
     reading = assign(table, options, others)
+    if not options.id and (own_id := coarser_id(reading)):
+        reading = reading._replace(ids=[own_id])
     ids, key = ([*filter(None, (sample.find(each.name) for each in own))] for own in (reading.ids, reading.key))
     settled, has_version = options._replace(id=tuple(each.name for each in ids)), bool(reading.version)
     if deletion := deletion or (None if options.deleted or class_rows else find_deletes(reading)):

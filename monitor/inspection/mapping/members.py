@@ -7,6 +7,7 @@ from itertools import product
 import numpy as np
 
 from monitor.inspection.mapping import evidence, identity, naming
+from monitor.inspection.mapping.choice import listed
 from monitor.inspection.mapping.scores import is_named_as_score
 from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values, count_distinct
@@ -33,21 +34,21 @@ def find_groups(table: Table, columns: Sequence[Values]) -> tuple[Values | None,
 
 
 def suspect_fleet(columns: Sequence[Values], marks: identity.Marks, label: Values) -> tuple[Values, str] | None:
-    """A column that may name the model, and the sign of it. It could still be a feature, so only the user can say."""
+    """A column that may name the model, and the sign of it in its values. That is blank if only its name says so."""
     few = [each for each in columns if 1 < each.distinct_count <= len(each.present) / _LEAST_ROWS]
     few = [each for each in few if not (each.fractional or naming.is_loaders(each.name))]
     if parting := _parts_an_id([each for each in few if not naming.says(each.name, _PLACES)], columns, marks):
         return parting, f"an id has several scores, one for each {parting.name}"
     for each in few:
-        if naming.may_name_model(each.name) or _has_models_names(each, label):
-            return each, f"{each.name} holds {', '.join([*each.categories][:3]) or 'many values'}"
+        if _has_models_names(each, label):
+            return each, f"{each.name} holds {listed([*each.categories][:3])}"
         if not each.categories or np.isfinite(each.numbers).any():  # a number is far more often a feature
             continue
         if _has_own_versions(each, marks):
             return each, f"each {each.name} has a {marks.groups[0].name} of its own"
         if _loses_by_pooling(each, marks.score, label):
             return each, f"{marks.score.name} means something else for each {each.name}"
-    return None
+    return next(((each, "") for each in few if naming.may_name_model(each.name)), None)
 
 
 def _parts_an_id(few: Sequence[Values], columns: Sequence[Values], marks: identity.Marks) -> Values | None:

@@ -58,7 +58,11 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
         raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", [*rivals, output])
     classes = find_classes(label, output, score, options.positive)
     if not (options.for_each or for_each) and (fleet := suspect_fleet(_without(free, *segments), marks, label)):
-        raise DoubtError(f"{fleet[1]}, as in a table of several models", "for_each", [fleet[0], "none"])
+        column, sign = fleet
+        if sign and naming.may_name_model(column.name):  # either alone could be a feature's
+            return assign(table, options._replace(for_each=column.name), others)
+        sign = sign or f"{column.name} holds {listed([*column.categories][:3]) or 'many values'}"
+        raise DoubtError(f"{sign}, as in a table of several models", "for_each", [column, "none"])
 
     later = _without(times, time)
     labeled_at = join.labeled_at if join else timing.find_labeled_at(later, label)

@@ -11,6 +11,11 @@ SAFE_KEY = re.compile(r"\w[\w .\-]*")
 
 _BACKSLASH_ESCAPES = ("mysql", "mariadb", "clickhousedb", "snowflake", "redshift", "bigquery", "databricks")
 _NO_DOUBLED_QUOTES = ("bigquery", "databricks")
+_PREFERS_EXISTS = ("postgresql", "mssql", "bigquery")
+"""PostgreSQL's NOT IN is quadratic past work_mem, and the others have no IN for several columns.
+
+Elsewhere IN is the safe form: SQLite would scan for each row in EXISTS, and ClickHouse lacks it.
+"""
 
 
 def text_literal(backend: str, text: str) -> str:
@@ -23,6 +28,30 @@ def as_number(backend: str, text: str) -> str:
     kinds = {"postgresql": "DOUBLE PRECISION", "clickhousedb": "Nullable(Float64)", "bigquery": "FLOAT64"}
     kinds |= dict.fromkeys(("mssql", "redshift"), "FLOAT")
     return f"CAST(NULLIF({text}, '') AS {kinds.get(backend, 'DOUBLE')})"
+
+
+def absent_sql(backend: str, own: Sequence[str], theirs: Sequence[str], rows: str) -> str:
+    """That none of `rows`, which is what follows FROM, has the values `own` as `theirs`. Those are never NULL."""
+    if backend in _PREFERS_EXISTS:
+        return _no_row(own, theirs, rows, "=")
+    key = f"({', '.join(own)})" if own[1:] else own[0]
+    return f"{key} NOT IN (SELECT {', '.join(theirs)} FROM {rows})"
+
+
+def highest_sql(backend: str, table: str, key: Sequence[str], number: str) -> str:
+    """That a row has the highest number of those with its key."""
+    if backend in _PREFERS_EXISTS:
+        return _no_row([*key, number], [*key, number], table, ">")
+    own = ", ".join(key)
+    return f"({own}, {number}) IN (SELECT {own}, max({number}) FROM {table} GROUP BY {own})"
+
+
+def _no_row(own: Sequence[str], theirs: Sequence[str], rows: str, last_operator: str) -> str:
+    """Their columns are renamed, so that a bare name is the outer row's whatever its relation is called."""
+    renamed = ", ".join(f"{each} AS other_{place}" for place, each in enumerate(theirs))
+    operators = [*"=" * len(own[1:]), last_operator]
+    matches = " AND ".join(f"other_{place} {operators[place]} {each}" for place, each in enumerate(own))
+    return f"NOT EXISTS (SELECT 1 FROM (SELECT {renamed} FROM {rows}) other WHERE {matches})"
 
 
 def _path(path: JsonPath, quoted: str = '."{}"') -> str:

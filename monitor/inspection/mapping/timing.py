@@ -39,6 +39,8 @@ def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Valu
         if not is_loaders(each, times)
         and (naming.says(each.name, naming.OF_PREDICTING) or not naming.says(each.name, naming.NO_EVENT))
     ]
+    # With no earlier time beside it, a row's insertion is the application's own doing.
+    own = own or [each for each in filled if naming.words(each.name)[:1] == ["inserted"] and each.name[0] != "_"]
     # `predicted_delivery` is something that was predicted.
     plain = [values for values in own if naming.says_only(values.name, _PLAIN)]
     said = [each for each in own if naming.says(each.name, naming.OF_PREDICTING)]

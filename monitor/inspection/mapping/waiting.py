@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.arrays import Ints, Mask
 from monitor.inspection.mapping.choice import DoubtError
+from monitor.inspection.mapping.last_rows import with_last_rows
 from monitor.inspection.mapping.reading import Reading
 from monitor.source.decoding.instants import EARLIEST
 
@@ -36,10 +37,12 @@ def defaults_of(reading: Reading) -> Mask:
 def without_defaults(reading: Reading, undated: str | None) -> Reading:
     """With a label that is NULL until it has a time, unless the user or the rows say that `undated` ones are real."""
     table, label, time, labeled_at = reading.table, reading.label, reading.predicted_at, reading.labeled_at
-    if undated == "negative" or not (time and labeled_at and (defaults := defaults_of(reading)).any()):
+    if undated == "negative" or reading.join or not (time and labeled_at):
         return reading
+    label, time, labeled_at = with_last_rows(reading, [label, time, labeled_at])
     negative, times = label.among(reading.classes.negative), time.instants()
-    if not (dated := negative & labeled_at.present).any():  # only positives get a label
+    defaults, dated = possible_defaults(times, negative, ~labeled_at.present), negative & labeled_at.present
+    if not (defaults.any() and dated.any()):  # with no dated negative, only positives get a label
         return reading
     older = times <= np.median(times[dated])
     if not undated and (defaults & older).sum() > 0.05 * (dated & older).sum():

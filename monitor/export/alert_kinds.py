@@ -39,7 +39,7 @@ ALERT_KINDS = {
         _OF_RANKING, pages=True),
     "score_collapse": AlertKind(
         "The scores have collapsed", "AUC cannot see this, but fixed thresholds no longer flag what they did.",
-        ("precision_drop", "estimated_auc_drop", "score_drift", "miscalibration", "flagged_ratio_shift")),
+        ("precision_drop", "estimated_auc_drop", "score_drift", "miscalibration")),
     "ks_drop": AlertKind(
         "The classes are harder to tell apart", "Compare the histograms with the baseline's.",
         ("precision_drop",), pages=True),
@@ -55,9 +55,6 @@ ALERT_KINDS = {
     "miscalibration": AlertKind(
         "The probabilities no longer hold",
         "Compare the deciles' expected and observed rates, and recalibrate if the change is real."),
-    "flagged_ratio_shift": AlertKind(
-        "Far more or far fewer rows are flagged",
-        "If a release has rescaled the scores, move the cut-off with it. If this is intended, reset the baseline."),
     "score_drift": AlertKind(
         "The scores have moved", "The inputs or the population have changed; labels will tell whether it matters."),
 }

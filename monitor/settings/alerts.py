@@ -61,10 +61,6 @@ class ScoreDrift(Alert):
     max_psi: Annotated[float, Field(gt=0)] = 0.1
 
 
-class FlaggedRatioShift(Alert):
-    min_factor: Annotated[float, Field(gt=1)] = 3
-
-
 class Stale(Alert):
     min_silence: PositiveDuration = as_typed("15m")
 
@@ -87,7 +83,6 @@ class Alerts(Section):
     score_collapse: ScoreCollapse = ScoreCollapse()
     miscalibration: Miscalibration = Miscalibration()
     score_drift: ScoreDrift = ScoreDrift()
-    flagged_ratio_shift: FlaggedRatioShift = FlaggedRatioShift()
     estimated_auc_drop: AucDrop = AucDrop()
     predictions_stale: Stale = Stale()
     labels_stale: Stale = Stale()

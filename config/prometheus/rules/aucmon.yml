@@ -65,7 +65,6 @@ groups:
           or label_replace(model:aucmon_labels:group, "alert", "single_class", "", "")
           or label_replace(model:aucmon_labels:group, "alert", "score_collapse", "", "")
           or label_replace(model:aucmon_labels:group, "alert", "score_drift", "", "")
-          or label_replace(model:aucmon_labels:group, "alert", "flagged_ratio_shift", "", "")
           or label_replace(model:aucmon_labels:group, "alert", "estimated_auc_drop", "", "")
           or label_replace(model:aucmon_labels:group, "alert", "miscalibration", "", "")
           or label_replace(model:aucmon_labels:group, "alert", "predictions_stale", "", "")

@@ -34,8 +34,6 @@ class Comparison:
     """What the window and the reference are taken from, if that is rows."""
     is_paired: bool = False
     """Whether the two are of the same ids. Their variances then add up to that of their difference."""
-    cut_offs: tuple[tuple[int, str], ...] = ()
-    """Those known to be in force: each one's place among the thresholds, and its words."""
 
 
 class Finding(NamedTuple):

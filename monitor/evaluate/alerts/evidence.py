@@ -65,7 +65,6 @@ class Evidence:
             compare = {
                 Against.LIMIT: self._with_limit,
                 Against.OWN_SCORES: self._with_scores,
-                Against.USUAL_FLAGS: self._with_flags,
                 Against.OTHER_VERSION: self._with_rival,
             }.get(against, self._with_rows)
             self._comparisons[key] = compare(against, reach, scope)
@@ -92,8 +91,6 @@ class Evidence:
         subject = self.subject
         if against is Against.BASELINE:
             return subject.baseline
-        if against is Against.USUAL_FLAGS:
-            return subject.usual_flags
         return {Against.OWN_BASELINE: subject.own_baseline, Against.OWN_SCORES: subject.usual_scores}.get(against)
 
     def _with_limit(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
@@ -120,30 +117,6 @@ class Evidence:
             return Comparison(_select(figures, scope), widening=widening, drift=drift)
 
         return self._remembered((against, reach, scope), (rows.gist, usual and usual.gist, widening), compare)
-
-    def _with_flags(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
-        rows, usual = self.rows(against, reach), self.subject.usual_flags
-        widening = self._widening(usual, reach)
-        traffic = usual and self.subject.traffic_unlike(rows, usual)
-
-        def compare() -> Comparison:
-            own = _select(rows.views[0].figures, scope)
-            if usual is None:
-                return Comparison(own)
-            by_group = usual.views[0].figures.by_class[scope if isinstance(scope, int) else 0]
-            normal = by_group.part(slice(1))
-            cut_offs = tuple(enumerate(f"at {one.text}" for one in self._model.thresholds or ()))
-            # A logged decision shows what was done, whatever the config says.
-            if self._model.columns.decision and np.isfinite(normal.flagged_ratio[0, -1]):
-                cut_offs = ((-1, "by the decision"),)
-            if (mix := traffic.mix_for(usual) if traffic else None) is not None:
-                mixed = (mix * by_group.predictions)[None]
-                ratios = mixed @ np.nan_to_num(by_group.flagged_ratio) / mixed.sum()
-                normal = normal._replace(flagged_ratio=ratios, predictions=mixed.sum(axis=1))
-            return Comparison(own, normal, traffic is None or mix is not None, widening, cut_offs=cut_offs)
-
-        inputs = rows.gist, usual and usual.gist, widening, traffic is None
-        return self._remembered((against, reach, scope), inputs, compare)
 
     def _with_rival(self, against: Against, reach: Reach, scope: Scope) -> Comparison:
         apart = self._with_rows(against, reach, scope)

@@ -12,7 +12,6 @@ from monitor.arrays import Floats, Mask
 from monitor.evaluate.alerts.comparison import Comparison, Finding
 from monitor.evaluate.comparing.matching import MIN_LABELS
 from monitor.settings import alerts as settings
-from monitor.settings.spec import ModelSpec
 from monitor.stats.summary import Summary
 from monitor.stats.tally import NEGATIVE, POSITIVE
 
@@ -30,8 +29,6 @@ class Against(Enum):
     """The version's own, for figures that do not."""
     OWN_SCORES = auto()
     """The same, and needs no labels."""
-    USUAL_FLAGS = auto()
-    """What the model flagged in its baseline, on whatever scale. Needs no labels."""
     OTHER_VERSION = auto()
     LIMIT = auto()
     """The whole window, whatever the baseline."""
@@ -42,10 +39,6 @@ class Against(Enum):
     def outlives_versions(self) -> bool:
         """Whether a version answers for those that it has replaced, until its own rows say otherwise."""
         return self in (Against.BASELINE, Against.LIMIT)
-
-    @property
-    def needs_labels(self) -> bool:
-        return self not in (Against.OWN_SCORES, Against.USUAL_FLAGS)
 
 
 @dataclass(frozen=True)
@@ -67,19 +60,11 @@ class Rule:
 
     @property
     def needs_labels(self) -> bool:
-        return all(against.needs_labels for against in self.measures)
+        return Against.OWN_SCORES not in self.measures
 
     @property
     def needs_baseline(self) -> bool:
         return not self.measures.keys() <= {Against.OTHER_VERSION, Against.LIMIT}
-
-    def applies_to(self, model: ModelSpec) -> bool:
-        """Whether it is switched on, and the model has what it is about."""
-        if Against.OTHER_VERSION in self.measures and not model.columns.version:
-            return False
-        if Against.USUAL_FLAGS in self.measures and not (model.columns.decision or model.thresholds):
-            return False
-        return bool(getattr(model.alerts, self.name).enabled)
 
 
 def _drop(compared: Comparison, least: float, figure: str, field: str, expectation: str = _BASELINE) -> list[Finding]:
@@ -204,24 +189,13 @@ def _inverted(compared: Comparison, _: settings.Alert) -> list[Finding]:
 
 
 def _balance(compared: Comparison, expected: Floats, reference_rows: Floats | float, least: float) -> Finding:
-    own = compared.window.positive_ratio, compared.window.effective_labeled
-    return _shift("The share of positives", own, (expected, reference_rows), compared.widening.balance, least)
-
-
-def _shift(
-    figure: str,
-    own: tuple[Floats, Floats],
-    usual: tuple[Floats, Floats | float],
-    widening: Floats | float,
-    least: float,
-) -> Finding:
-    """Of two shares, each with its rows. The change is in the logarithm of the odds, and positive for a rise."""
-    (ratio, rows), expected = own, usual[0]
-    z = _binomial_z(*own, *usual) / np.sqrt(widening)
+    """The change is in the logarithm of the odds of a positive, and positive for a rise."""
+    ratio, rows = compared.window.positive_ratio, compared.window.effective_labeled
+    z = _binomial_z(ratio, rows, expected, reference_rows) / np.sqrt(compared.widening.balance)
     change = _log_odds(ratio) - _log_odds(expected)
     rarer = np.maximum(np.minimum(ratio, 1 - ratio), np.minimum(expected, 1 - expected))
     ready = (rows >= MIN_LABELS) & (rarer * rows >= _MIN_EXPECTED)
-    return Finding(ready, change, _error(change, z), least, figure, ratio, _BASELINE, expected)
+    return Finding(ready, change, _error(change, z), least, "The share of positives", ratio, _BASELINE, expected)
 
 
 def _balance_shift(compared: Comparison, given: settings.ClassImbalance) -> list[Finding]:
@@ -266,21 +240,6 @@ def _score_drift(compared: Comparison, given: settings.ScoreDrift) -> list[Findi
     ready = compared.window.predictions[: len(z)] >= _MIN_SCORES
     error, limit = _error(drift.psi, z.clip(0)), np.full_like(z, given.max_psi)
     return [Finding(ready, drift.psi, error, given.max_psi, "The scores' PSI", drift.psi, _LIMIT, limit)]
-
-
-def _flagged_ratio_shift(compared: Comparison, given: settings.FlaggedRatioShift) -> list[Finding]:
-    window, reference = compared.window, compared.reference
-    if reference is None:
-        return []
-    # Unequal weights make rows count for less. Only labeled rows show by how much, and the window may have none.
-    worth = np.fmin(1, reference.effective_labeled / (reference.positives + reference.negatives))
-    findings = []
-    for index, words in compared.cut_offs:
-        own, usual = ((side.flagged_ratio[:, index], side.predictions * worth) for side in (window, reference))
-        figure = f"The share of rows flagged {words}"
-        found = _shift(figure, own, usual, compared.widening.scores, log(given.min_factor))
-        findings.append(found._replace(ready=found.ready & compared.comparable, change=np.abs(found.change)))
-    return findings
 
 
 def _estimated_auc_drop(compared: Comparison, given: settings.AucDrop) -> list[Finding]:
@@ -328,6 +287,5 @@ RULES = (
     Rule("score_collapse", {Against.OWN_BASELINE: _score_collapse}),
     Rule("miscalibration", {Against.OWN_BASELINE: _miscalibration}, each_class=True),
     Rule("score_drift", {Against.OWN_SCORES: _score_drift}, each_class=True),
-    Rule("flagged_ratio_shift", {Against.USUAL_FLAGS: _flagged_ratio_shift}, each_class=True),
     Rule("estimated_auc_drop", {Against.OWN_SCORES: _estimated_auc_drop}),
 )

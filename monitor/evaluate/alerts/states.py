@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Floats, Mask
 from monitor.evaluate.alerts.evidence import PARTS, TOTAL, Evidence, Scope
 from monitor.evaluate.alerts.judging import Past, judge
-from monitor.evaluate.alerts.rules import RULES, Rule
+from monitor.evaluate.alerts.rules import RULES, Against, Rule
 from monitor.evaluate.alerts.staleness import Arrivals, Silence, Waits, describe_silence
 from monitor.evaluate.alerts.verdict import bar_for_parts, enough_to_resolve, next_state, raised_bar, steps_within
 from monitor.evaluate.alerts.wording import describe
@@ -215,7 +215,7 @@ def _rules_for(model: ModelSpec, window: Window) -> Iterator[Rule]:
     for rule in RULES:
         settings = getattr(model.alerts, rule.name)
         wanted = not settings.windows or window.length in [other.length for other in settings.windows]
-        if wanted and rule.applies_to(model):
+        if settings.enabled and wanted and (model.columns.version or Against.OTHER_VERSION not in rule.measures):
             yield rule
 
 

@@ -65,28 +65,6 @@ class Subject:
         return self.own_baseline or self.first_week
 
     @cached_property
-    def usual_flags(self) -> Reference | None:
-        """One version's rows in the baseline, which may span a change of scale: this one's, or its last day's."""
-        if (baseline := self.baseline) is None or self.baselines.reference_set:
-            return baseline
-        if self.own_baseline and self.own_baseline.span == baseline.span:
-            return self.own_baseline
-        if (rows := self.history.hourly.extent(baseline.span)) is None:
-            return None
-        last_day = Span(rows.end - DAY, rows.end).within(rows)
-        return self.history.reference(baseline.span, self.history.versions_in(last_day)[:1], Purpose.PUBLISHED)
-
-    def traffic_unlike(self, own: Pool, usual: Reference) -> Traffic | None:
-        """What another version beside this one has left it of the usual traffic. It does not wait for the maturity."""
-        span = own.span.within(self.version.rows)
-        others = (one for one in self.versions.in_order if one.code != self.version.code)
-        if not self.segments or not any(one.rows.within(span).length > HOUR for one in others):
-            return None
-        if not (spec := own.specs[0]).segmented:
-            own = self.history.pool([ViewSpec(spec.version, spec.span, segmented=True, anchor=(spec.anchor,))], span)
-        return Traffic.of(own.rows().sum(axis=1), usual.rows().sum(axis=1), self.segments)
-
-    @cached_property
     def first_week(self) -> Reference | None:
         week = self.version.first_week(self.now)
         return week and self.history.reference(week, [self.version.code], Purpose.PUBLISHED)
@@ -156,7 +134,7 @@ class Subject:
     def rows(self, against: Against, reach: Reach, after: Reference | None, *, by_group: bool = False) -> Pool:
         """Those that are judged. A reference's own rows are not, nor older ones."""
         line = self._line if against.outlives_versions and not reach.alone else [self.version]
-        floor, labeled = after.span.end if after else NO_TIME, against.needs_labels
+        floor, labeled = after.span.end if after else NO_TIME, against is not Against.OWN_SCORES
         return self._pool(line, reach.length, floor, by_group=by_group or self.is_partial, labeled=labeled)
 
     def traffic(self, own: Pool, reach: Reach, after: Reference | None) -> Traffic | None:

@@ -54,7 +54,7 @@ def describe_figures(model: ModelSpec) -> str:
     """A baseline of bare figures, with the alerts that will never be ready under it."""
     served = ["score_drift", *["auc_drop"] * (model.baseline.roc_auc is not None)]
     served += ["class_imbalance", "single_class"] * (model.baseline.positive_ratio is not None)
-    wanted = (rule.name for rule in RULES if rule.needs_baseline and rule.applies_to(model))
+    wanted = (rule.name for rule in RULES if rule.needs_baseline and getattr(model.alerts, rule.name).enabled)
     left = [name for name in wanted if name not in served] + ["segments"] * bool(model.segments)
     remedy = f", which cannot serve {', '.join(left)}: a reference set, as `baseline.file`, would"
     return f"the figures in the config{remedy * bool(left)}"

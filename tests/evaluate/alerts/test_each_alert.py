@@ -17,11 +17,7 @@ def test_every_setting_has_its_rule():
 def test_a_healthy_model_is_quiet_and_every_alert_can_tell(traffic):
     got = traffic.healthy_then()
     assert got.firing() == set()
-    assert got.firing("alert_ready") == set(Alerts.model_fields) - {
-        "auc_floor",
-        "version_regression",
-        "flagged_ratio_shift",
-    }
+    assert got.firing("alert_ready") == set(Alerts.model_fields) - {"auc_floor", "version_regression"}
 
 
 @pytest.mark.parametrize(

@@ -203,7 +203,7 @@ class Tally:
             for cells in memberships * KINDS + kinds:
                 np.maximum.at(self._weight_peaks.reshape(-1), cells, np.abs(amounts[_WEIGHTED_LAYERS - 1]))
         if len(self.sums):
-            self.sums[:, 0] += scores.sums[: len(self.sums), part] @ _IS_OF_KIND.take(kinds, axis=0)
+            self.sums[:, 0] += _by_kind(scores.sums[: len(self.sums), part], kinds)
             self._score_peak = max(self._score_peak, float(self.sums[Sum.SQUARED_SCORE, 0].sum()))
 
     @allowing_nan
@@ -237,6 +237,12 @@ class Tally:
         """To a grid that splits none of the occupied bins."""
         moved = occupied._replace(bins=grid.edges.searchsorted(self.grid.lower, "right").take(occupied.bins))
         self.grid, self.counts = grid, no_counts(self.counts.shape._replace(bins=len(grid))).plus(moved)
+
+
+def _by_kind(sums: Floats, kinds: Indices) -> Floats:
+    """A product is four times as fast, but would spread a square that has overflowed to every kind."""
+    product: Floats = sums @ _IS_OF_KIND.take(kinds, axis=0)
+    return np.array([np.bincount(kinds, each, KINDS) for each in sums]) if np.isnan(product).any() else product
 
 
 def as_probabilities(scores: Floats, impossible: float) -> Floats:

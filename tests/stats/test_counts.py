@@ -81,3 +81,11 @@ def test_a_cell_holds_more_rows_than_two_bytes_can(at_once):
         tally.add(Scores(np.array([0.9]), np.empty(0), np.array([float(rows)])), slice(None), np.array([POSITIVE]))
         counted += rows
         assert summarize(tally).tp[0].tolist() == [counted, counted]
+
+
+def test_a_square_that_overflows_leaves_the_other_kinds_sums_alone():
+    values, kinds = np.array([0.25, 0.5, 1e308]), np.arange(3)
+    tally = Tally(Grid([values]), np.empty(0), exact=False)
+    tally.add(Scores(values, lambda: row_sums(values, values, kinds == POSITIVE)), slice(None), kinds)
+    assert tally.sums[1, 0].tolist() == [0.0625, 0.25, np.inf, 0]
+    assert not tally.lost_precision()

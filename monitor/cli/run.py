@@ -6,7 +6,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -61,9 +61,9 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
 
     places = threading.Semaphore(_MODELS_AT_ONCE)
 
-    def poll(runner: Runner) -> None:
+    def poll(runner: Runner, source: Database) -> None:
         try:
-            with places, closing(runner):
+            with places, closing(source), closing(runner):
                 runner.poll()
                 runner.maintain()
                 # A first load reads more than is kept, and the next run must find the same counts.
@@ -76,10 +76,10 @@ def catch_up(config: "Config", store: "Store") -> list["Snapshot"]:
         Runner(name, model, store, system_clock, model.interval or config.interval)
         for name, model in config.models.items()
     ]
-    with ExitStack() as stack, progress.showing(lambda: progress.loading(runner.snapshot for runner in runners)):
-        for model in config.models.values():
-            stack.enter_context(closing(Database(model.source.url, model.source.timeout).hold()))
-        for thread in start_in_turn(partial(poll, runner) for runner in runners):
+    # A source's connections stay open until its last model has had its turn.
+    sources = [Database(model.source.url, model.source.timeout).hold() for model in config.models.values()]
+    with progress.showing(lambda: progress.loading(runner.snapshot for runner in runners)):
+        for thread in start_in_turn(partial(poll, *both) for both in zip(runners, sources, strict=True)):
             thread.join()
     return [snapshot for runner in runners for snapshot in runner.snapshots]
 

@@ -7,7 +7,7 @@ import pytest
 import sqlalchemy as sa
 import yaml
 
-from monitor.cli.run import catch_up
+from monitor.cli import run
 from monitor.daemon.worker import Worker
 from monitor.errors import AuditRefusedError
 from monitor.settings.loader import load_config
@@ -190,5 +190,20 @@ def test_models_that_catch_up_in_turn_share_their_connections(site, monkeypatch)
     monkeypatch.setattr(database, "create_engine", lambda *a, **k: engines.append(1) or sa.create_engine(*a, **k))
     with closing(Store((config := load_config(site.path, {})).state)) as store:
         assert store.become_writer()
-        assert [one.findings.rows for one in catch_up(config, store)] == [2] * 4
+        assert [one.findings.rows for one in run.catch_up(config, store)] == [2] * 4
     assert len(engines) == 1
+
+
+def test_a_catch_up_needs_no_connection_for_each_of_many_sources(site, monkeypatch):
+    monkeypatch.setattr(run, "start_in_turn", lambda jobs: [job() for job in jobs][:0])
+    site.use_real_time().add([0, 1], [0.2, 0.8])
+    source = site.config["models"]["m"]["source"]
+    site.config["models"] = {name: {"source": source | {"timeout": name}} for name in ("1m", "2m", "3m")}
+    site.path.write_text(yaml.safe_dump(site.config))
+    calls = []
+    monkeypatch.setattr(database, "create_engine", lambda *a, **k: calls.append("open") or sa.create_engine(*a, **k))
+    monkeypatch.setattr(sa.Engine, "dispose", lambda _: calls.append("close"))
+    with closing(Store((config := load_config(site.path, {})).state)) as store:
+        assert store.become_writer()
+        run.catch_up(config, store)
+        assert calls == ["open", "close"] * 3

@@ -20,6 +20,7 @@ _LIMIT = "the limit of"
 _MIN_EXPECTED = 5
 _MIN_SCORES = 50
 _SPARE_BAR_FOR_LIMITS = 1.25
+_BAR_FOR_RARER = 2.5
 
 
 class Against(Enum):
@@ -105,10 +106,7 @@ def _score_collapse(compared: Comparison, given: settings.ScoreCollapse) -> list
 
 
 def _precision_drop(compared: Comparison, given: settings.RateDrop) -> list[Finding]:
-    """Precision must have fallen both as it is and at the baseline's share of positives.
-
-    The second alone would fire when riskier traffic has more rows flagged, and more of them rightly.
-    """
+    """Where positives are seen to be rarer, precision must also have fallen at the baseline's share of them."""
     window, reference = compared.window, compared.reference
     if reference is None:
         return []
@@ -120,15 +118,29 @@ def _precision_drop(compared: Comparison, given: settings.RateDrop) -> list[Find
         # Any less neither starts an alert nor keeps one firing.
         if np.count_nonzero(change > given.min_drop / 2):
             fall, sureness = _fall_at_usual_share(window, reference, index)
-            # Without labels on the passed rows the share is not known, and precision is all there is to go by.
-            unknown = np.isnan(window.passed[:, 0, 0, index] + reference.passed[:, 0, 0, index])
-            change, z = np.where(unknown, [change, z], np.minimum([change, z], [fall, sureness]))
-            adjusted = expected - fall
+            are_rarer = _are_rarer(window, reference, index)
+            change, z = np.where(are_rarer, np.minimum([change, z], [fall, sureness]), [change, z])
+            adjusted = np.where(are_rarer, expected - fall, np.nan)
         error = _error(change, z / np.sqrt(compared.widening.precision))
         ready = compared.comparable & (np.minimum(rows, reference_rows) >= MIN_LABELS)
         found = Finding(ready, change, error, given.min_drop, f"Precision at {threshold}", value, _BASELINE, expected)
         findings.append(found._replace(at_usual_share=adjusted))
     return findings
+
+
+def _are_rarer(window: Summary, reference: Summary, threshold: int) -> Mask:
+    """Among all rows beyond chance, and among the passed ones too, where a worse model would leave more of them."""
+    shares, variances, among_passed = [], [], []
+    for side in (window, reference):
+        passed, every = (sums[..., threshold] for sums in (side.passed, side.flagged + side.passed))
+        (negatives, positives), (negative_squares, positive_squares) = every.transpose(1, 2, 0)
+        weight = negatives + positives
+        shares.append(positives / weight)
+        variances.append((positive_squares * negatives**2 + negative_squares * positives**2) / weight**4)
+        among_passed.append(passed[:, 0, POSITIVE] / passed[:, 0].sum(axis=1))
+    is_real = shares[1] - shares[0] > _BAR_FOR_RARER * np.sqrt(variances[0] + variances[1])
+    rarer: Mask = is_real & (among_passed[0] < among_passed[1])
+    return rarer
 
 
 def _fall_at_usual_share(window: Summary, reference: Summary, threshold: int) -> tuple[Floats, Floats]:

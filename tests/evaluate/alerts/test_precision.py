@@ -17,6 +17,7 @@ SEPARATION = 1.5
 LABELED = {
     "all": lambda z, luck: luck < 1,
     "a tenth of the passed rows": lambda z, luck: (z >= 1) | (luck < 0.1),
+    "a hundredth of the passed rows": lambda z, luck: (z >= 1) | (luck < 0.01),
     "none of the highest": lambda z, luck: z < 2.5,
     "only the flagged": lambda z, luck: z >= 1,
     "only the highest third": lambda z, luck: z >= 0.7,
@@ -60,9 +61,14 @@ def test_a_real_loss_pages_whatever_the_share_does(traffic, loss, ratio, labeled
     assert "precision_drop" in after_a_change(traffic, ratio, labeled=labeled, **loss).firing()
 
 
-@pytest.mark.parametrize("labeled", ["only the flagged", "only the highest third"])
+@pytest.mark.parametrize("labeled", ["only the flagged", "only the highest third", "a hundredth of the passed rows"])
 def test_where_labels_cannot_show_the_share_precision_is_taken_as_it_is(traffic, labeled):
     assert "precision_drop" in after_a_change(traffic, 0.2, positives=-0.6, labeled=labeled).firing()
+
+
+def test_passed_rows_that_are_only_taken_for_negatives_show_no_share(traffic, site):
+    site.configure(windows=["1d"], unlabeled="negative", maturity="1m")
+    assert "precision_drop" in after_a_change(traffic, 0.2, positives=-1, labeled="only the flagged").firing()
 
 
 def test_riskier_traffic_that_raises_precision_does_not_page(traffic):

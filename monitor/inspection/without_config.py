@@ -9,7 +9,6 @@ from pydantic import ValidationError
 from monitor.errors import ConfigError, SourceError
 from monitor.evaluate.snapshot import Blindness, Health, Snapshot
 from monitor.export.report.document import cohorts_json, model_report
-from monitor.inspection.delays import wait_for_labels, waits_as_negative
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError
 from monitor.inspection.mapping.finder import read_files
 from monitor.json_types import Json
@@ -21,7 +20,7 @@ from monitor.source.databases.duckdb import given
 from monitor.source.files.listing import name_of
 from monitor.sync.base import Traffic
 from monitor.sync.reference_set import reference_model
-from monitor.times import ALWAYS, WEEK, Span, spell_duration, system_clock
+from monitor.times import ALWAYS, WEEK, Span, system_clock
 
 TIMEOUT = WEEK
 """Whoever waits for a large file can give up on it themselves."""
@@ -56,8 +55,6 @@ def model_of(
                     raise
                 reading = read_files(database, name, columns._replace(for_each="none"))
             found = reading.settings()
-            if (time := reading.predicted_at) and reading.table.whole and not pooled and waits_as_negative(reading):
-                found["maturity"] = wait_for_labels(reading, int(time.instants().max())) or "0s"
             if reference_url:
                 found["baseline"] = found["source"] | {"url": reference_url}
             found["source"] |= {"url": url, "timeout": "7d"}
@@ -131,6 +128,5 @@ def _how_read(model: Model) -> str:
         *(f"for each {column}" for column in (model.for_each, columns.version) if column),
         f"counting each {' and '.join(columns.id)} once" if columns.id else None,
         model.source.where and f"where {model.source.where}",
-        f"without the last {spell_duration(model.maturity)}, whose positives have not come" * bool(model.maturity),
     ]
     return ", ".join(filter(None, parts)) + "."

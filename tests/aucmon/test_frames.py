@@ -93,8 +93,8 @@ def test_an_empty_path_is_not_the_working_folder():
 
 
 def test_a_question_names_the_argument_that_answers_it():
-    frame = scored().assign(use_case=["fraud", "churn"] * 1000)
+    frame = scored().assign(task=["a", "b"] * 1000)
     with pytest.raises(ValueError, match="for_each="):
         aucmon.report(frame)
-    churn = aucmon.report(frame, for_each="use_case").to_dict("model/churn")["cohorts"][0]
-    assert churn["auc"] == approx(roc_auc_score(frame.y_true[1::2], frame.y_score[1::2]))
+    second = aucmon.report(frame, for_each="task").to_dict("model/b")["cohorts"][0]
+    assert second["auc"] == approx(roc_auc_score(frame.y_true[1::2], frame.y_score[1::2]))

@@ -94,7 +94,7 @@ def test_without_label_times_rows_that_lack_all_positives_are_not_mature(desk, t
     assert "set maturity: 2d" in hazards(desk)[0]
     pd.DataFrame(columns).to_csv(path := tmp_path / "t.csv", index=False)
     [report] = report_on_data(path, ColumnOptions())
-    assert "without the last 2d" in report["notes"][0]
+    assert report["cohorts"][0]["auc"] == pytest.approx(roc_auc_score(columns["label"], SCORE))
 
 
 @pytest.mark.parametrize("label", [LABEL * ((ID < 300) | (NOISE < 0.4)), (ID < 100) * 1], ids=["fewer", "sorted"])

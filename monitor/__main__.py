@@ -3,11 +3,14 @@ import os
 import signal
 import sys
 
+_M_ARENA_MAX = -8
+
 
 def main() -> None:
     # A SIGHUP would kill the daemon during its imports. It is held back until the daemon can act on it.
     if sys.argv[1:2] == ["run"]:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
+        _share_one_heap()
     # The arrays are small enough that BLAS threads only cost time to start and spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Looking for them reads the metadata of every installed package.
@@ -19,6 +22,14 @@ def main() -> None:
     from monitor.cli.main import main as command
 
     command()
+
+
+def _share_one_heap() -> None:
+    """glibc gives threads heaps of their own, so what one poll frees would be of no use to the next."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_ARENA_MAX, 1)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import re
+import select
 import signal
 import socket
 import statistics
@@ -52,10 +53,13 @@ def timed(command: list[str], **options: Any) -> Run:
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started, peak = time.perf_counter(), 0.0
         process = subprocess.Popen(command, stdout=output, stderr=errors, **options)
-        while process.poll() is None:
+        # Looking more often would take a share of the cores from whichever side uses both.
+        ended = os.pidfd_open(process.pid)
+        while not select.select([ended], [], [], 0.02)[0]:
             peak = max(peak, peak_mebibytes(process.pid))
-            time.sleep(0.003)
         seconds = time.perf_counter() - started
+        os.close(ended)
+        process.wait()
         for stream in (output, errors):
             stream.seek(0)
         if process.returncode:

@@ -14,7 +14,7 @@ import numpy as np
 from benchmarks.alerts.streams import MODEL, SCORES, Counts, Stream, ranks_of
 from monitor.arrays import Floats, Indices, Mask, allowing_nan
 from monitor.evaluate.alerts.comparison import Comparison
-from monitor.evaluate.alerts.rules import RULES, Rule
+from monitor.evaluate.alerts.rules import RULES, Against, Rule
 from monitor.evaluate.alerts.staleness import Arrivals
 from monitor.evaluate.alerts.verdict import (
     Look,
@@ -36,7 +36,9 @@ from monitor.stats.histogram import Histogram
 from monitor.stats.summary import summarize
 from monitor.times import ALWAYS, FOREVER, HOUR, MINUTE, Span
 
-DEFAULT_RULES = tuple(rule for rule in RULES if rule.applies_to(MODEL))
+DEFAULT_RULES = tuple(
+    rule for rule in RULES if getattr(MODEL.alerts, rule.name).enabled and Against.OTHER_VERSION not in rule.measures
+)
 _LOOKS_AT_ONCE = 1024
 _TIMED_ROWS_A_MINUTE = 2
 """More than this leave no gap that staleness would notice, so they need no times."""

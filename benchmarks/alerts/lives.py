@@ -84,7 +84,6 @@ HEALTHY = (
         settings={"unlabeled": "negative", "maturity": "3d"},
     ),
     replace(WEEKLY, name="weekly releases, office hours, restarts", office_hours=True, restarts=True, step=23 * HOUR),
-    replace(WEEKLY, name="weekly releases, logged decisions", decision=lambda rows: rows.score > 1.8),
     CANARY,
     Life("a young model", history=0.1),
     Life("weights", weight=amounts),

@@ -41,8 +41,6 @@ class Life:
     delay: Law = lambda _: 0
     """Of the label; infinite for one that never comes."""
     weight: Law | None = None
-    decision: Law | None = None
-    """Which rows are logged as flagged."""
     settings: Mapping[str, object] = field(default_factory=dict)
     classes: int = 2
     rows_an_hour: float = 100
@@ -93,7 +91,6 @@ class Rows:
         life = self.life
         columns: dict[str, object] = {"version": "version", "labeled_at": "labeled_at"}
         columns |= {"weight": "weight"} if life.weight else {}
-        columns |= {"decision": "decision"} if life.decision else {}
         columns |= {"score": {str(one): f"p{one}" for one in range(life.classes)}} if life.classes > 2 else {}
         source = {"url": "postgresql://localhost/simulated", "table": "predictions"}
         return Model.model_validate({"source": source, "columns": columns, **life.settings})
@@ -118,8 +115,6 @@ class Rows:
         ]
         if layout.weighted:
             records["weight"] = self.weight
-        if self.life.decision:
-            records["decision"] = _codes(np.arange(2))[self._each(self.life.decision).astype(int)]
         if layout.segments:
             records["segment"][:, 0] = _codes(np.arange(COUNTRIES))[self.country]
         return records

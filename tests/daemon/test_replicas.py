@@ -7,6 +7,7 @@ from datetime import timedelta
 from urllib.parse import quote
 
 import pytest
+import sqlalchemy as sa
 
 from monitor.daemon.schedule import Schedule
 from monitor.daemon.writer import Writer
@@ -33,6 +34,8 @@ def break_lock(site, state_url):
 
 
 def test_a_standby_takes_over_from_a_frozen_writer_and_hands_back_when_killed(site, state_url):
+    # Without WAL, a daemon frozen in the middle of a read would keep this test from adding rows.
+    site.execute(sa.text("PRAGMA journal_mode = WAL"))
     configure(site.use_real_time(), {"state": state_url})
     site.add([1, 0], [0.9, 0.1], age=DAY)
     first = Daemon(site)

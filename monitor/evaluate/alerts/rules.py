@@ -133,10 +133,9 @@ def _are_rarer(window: Summary, reference: Summary, threshold: int) -> Mask:
     shares, variances, among_passed = [], [], []
     for side in (window, reference):
         passed, every = (sums[..., threshold] for sums in (side.passed, side.flagged + side.passed))
-        (negatives, positives), (negative_squares, positive_squares) = every.transpose(1, 2, 0)
-        weight = negatives + positives
-        shares.append(positives / weight)
-        variances.append((positive_squares * negatives**2 + negative_squares * positives**2) / weight**4)
+        share, variance, _ = _share(every[:, :, POSITIVE].T, every[:, :, NEGATIVE].T)
+        shares.append(share)
+        variances.append(variance)
         among_passed.append(passed[:, 0, POSITIVE] / passed[:, 0].sum(axis=1))
     is_real = shares[1] - shares[0] > _BAR_FOR_RARER * np.sqrt(variances[0] + variances[1])
     rarer: Mask = is_real & (among_passed[0] < among_passed[1])
@@ -160,11 +159,14 @@ def _fall_at_usual_share(window: Summary, reference: Summary, threshold: int) ->
 
 def _flagged_by_class(side: Summary, threshold: int) -> tuple[Floats, Floats, Floats]:
     """By [class, group]: the share that is flagged, its variance, and the class's weight."""
-    (flagged, flagged_squares), (passed, passed_squares) = (
-        sums[..., threshold].transpose(1, 2, 0) for sums in (side.flagged, side.passed)
-    )
-    weight = flagged + passed
-    return flagged / weight, (flagged_squares * passed**2 + passed_squares * flagged**2) / weight**4, weight
+    return _share(*(sums[..., threshold].transpose(1, 2, 0) for sums in (side.flagged, side.passed)))
+
+
+def _share(part: Floats, rest: Floats) -> tuple[Floats, Floats, Floats]:
+    """From each one's summed weights and squared weights: the part's share, its variance, and the whole's weight."""
+    (own, own_squares), (other, other_squares) = part, rest
+    weight = own + other
+    return own / weight, (own_squares * other**2 + other_squares * own**2) / weight**4, weight
 
 
 def _miscalibration(compared: Comparison, given: settings.Miscalibration) -> list[Finding]:

@@ -20,7 +20,7 @@ from monitor.source.catalog import describe, table_names
 from monitor.source.database import Database
 from monitor.source.failures import SourceTimeoutError
 from monitor.source.files.sql import quoted
-from monitor.source.relation import NUMBER_KINDS, Kind, Relation
+from monitor.source.relation import NUMBER_KINDS, TEXT_KINDS, Relation
 from monitor.source.session import Session
 
 MAX_TABLES = 200
@@ -116,7 +116,7 @@ class Table:
                 for raw, text in zip(stored, cells.texts(stored), strict=True):
                     if normal_label(text) in wanted:
                         bare = isinstance(part, np.ndarray) or cells.kind in NUMBER_KINDS
-                        blank = not text and cells.kind not in (Kind.TEXT, Kind.ANY)
+                        blank = not text and cells.kind not in TEXT_KINDS
                         literals.add("NULL" if blank else text if bare else text_literal(self.backend, raw))
         return f"{self.sql(values)} IN ({', '.join(sorted(literals - {'NULL'}))})" if literals - {"NULL"} else "1 = 0"
 

@@ -136,8 +136,8 @@ def _epoch_text_ranges(dialect: Dialect, column: Column, span: Span) -> list[str
         return []
     end = seconds.end if seconds.end < _TEN_DIGITS.end else "9" * 20
     digits = _between(dialect.as_text(column), f"'{seconds.start}'", f"'{end}'")
-    is_no_iso_text = f"substr({dialect.as_text(column)}, 5, 1) <> '-'"
-    return [f"{digits} AND {is_no_iso_text}" if dialect.has_substr else digits]
+    is_no_iso_text = f"{dialect.as_text(column)} NOT LIKE '____-%'"
+    return [f"{digits} AND {is_no_iso_text}"]
 
 
 def _unreadable(dialect: Dialect, column: Column) -> list[str] | None:

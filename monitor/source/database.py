@@ -14,7 +14,7 @@ from monitor.source.databases.mysql import MySQL
 from monitor.source.databases.postgresql import PostgreSQL
 from monitor.source.databases.sqlite import SQLite
 from monitor.source.databases.trino import Trino
-from monitor.source.databases.warehouses import BigQuery, Databricks, SQLServer, Warehouse
+from monitor.source.databases.warehouses import BigQuery, Databricks, Redshift, Snowflake, SQLServer
 from monitor.source.failures import explain
 from monitor.source.session import Session
 from monitor.source.transaction import CANCEL_SECONDS, adopt_connection, open_transactions
@@ -27,10 +27,10 @@ DIALECTS: dict[str, type[Dialect]] = {
     "clickhousedb": ClickHouse,
     "trino": Trino,
     "duckdb": DuckDB,
-    "snowflake": Warehouse,
+    "snowflake": Snowflake,
     "bigquery": BigQuery,
     "databricks": Databricks,
-    "redshift": Warehouse,
+    "redshift": Redshift,
     "mssql": SQLServer,
 }
 """By SQLAlchemy's name for the backend. Any other is read with `Dialect` itself."""

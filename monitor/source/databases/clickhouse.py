@@ -4,7 +4,7 @@ import re
 import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from datetime import UTC, date, datetime
+from datetime import UTC, datetime
 from itertools import chain, islice
 from math import ceil
 from typing import Any
@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
-from monitor.source.databases.dialect import Dialect, kind_of_type
+from monitor.source.databases.dialect import Dialect
 from monitor.source.decoding.cells import Cells
 from monitor.source.driver import unless_in_url
 from monitor.source.relation import Column, Kind, Relation
@@ -29,6 +29,7 @@ _KINDS = {
     r"Date(32)?": Kind.DATE,
     r"DateTime.*": Kind.INSTANT,
 }
+_TIME = "toDateTime64('{:%Y-%m-%d %H:%M:%S.%f}', 6, 'UTC')"
 _WRAPPERS = re.compile(r"(Nullable|LowCardinality)\(|SimpleAggregateFunction\(\w+, |\)+$")
 
 
@@ -82,7 +83,9 @@ class _Cursor:
 
 
 class ClickHouse(Dialect):
-    has_substr = True
+    time_literals = "toDate32('{}')", _TIME, _TIME
+    type_kinds = _KINDS
+    other_kind = Kind.TEXT
     calendar = Span(to_instant(datetime(1971, 1, 1, tzinfo=UTC)), to_instant(datetime(2106, 1, 1, tzinfo=UTC)))
     """To prune partitions the server puts a literal through the partition key, where any other time wraps around."""
 
@@ -116,13 +119,8 @@ class ClickHouse(Dialect):
         described = f"TABLE {relation.from_sql}" if relation.table else f"({relation.select('*')})"
         return [field for field in session.rows(f"DESCRIBE {described}") if field[2] != "EPHEMERAL"]
 
-    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
-        return [kind_of_type(_WRAPPERS.sub("", field[1]), _KINDS) for field in description]
-
-    def time_literal(self, moment: date) -> str:
-        if isinstance(moment, datetime):
-            return f"toDateTime64('{moment:%Y-%m-%d %H:%M:%S.%f}', 6, 'UTC')"
-        return f"toDate32('{moment}')"
+    def kind_of(self, type_name: str) -> Kind:
+        return super().kind_of(_WRAPPERS.sub("", type_name))
 
     def as_text(self, column: Column) -> str:
         return f"toString({column.sql})"

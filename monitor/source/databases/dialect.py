@@ -5,7 +5,7 @@ from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
+from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -29,8 +29,11 @@ class Dialect(Driver):
     """The times that a column can safely be compared with."""
     time_slack = 0
     """How far a timestamp as it is read may lie from the same timestamp as it is compared."""
-    has_substr = False
-    """Whether `substr` is known to be there, which standard SQL does not promise."""
+    time_literals: tuple[str, str, str] | None = None
+    """Formats for a date, a timestamp without a zone, and an instant in UTC. Without them, SQLAlchemy spells each."""
+    type_kinds: ClassVar[Mapping[str, Kind]] = {}
+    """By a pattern for the type in a description. The first that matches counts."""
+    other_kind = Kind.ANY
 
     # Names and types
 
@@ -53,7 +56,11 @@ class Dialect(Driver):
         return session.describe(relation.select([*map(self.quote, granted)] or ["*"], "1 = 0"))
 
     def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
-        return [Kind.ANY] * len(description)
+        return [self.kind_of(str(field[1])) for field in description]
+
+    def kind_of(self, type_name: str) -> Kind:
+        kinds = (kind for pattern, kind in self.type_kinds.items() if re.fullmatch(pattern, type_name))
+        return next(kinds, self.other_kind)
 
     def time_kind(self, session: Transaction, relation: Relation, column: Column) -> Kind | None:
         """The kind of a time column that the description left open. None if the column is empty so far."""
@@ -65,7 +72,10 @@ class Dialect(Driver):
     # Conditions
 
     def time_literal(self, moment: date) -> str:
-        return self._spelled(sa.literal(moment))
+        if self.time_literals is None:
+            return self._spelled(sa.literal(moment))
+        day, local, instant = self.time_literals
+        return (day if not isinstance(moment, datetime) else instant if moment.tzinfo else local).format(moment)
 
     def first_rows(self, query: str, rows: int) -> str:
         """A SELECT with LIMIT, TOP or FETCH FIRST. SQLAlchemy sees a dummy, since it would alter the user's SQL."""
@@ -156,8 +166,3 @@ def epoch_seconds(number: str) -> str:
     ends = {SECOND // unit: min(EPOCH_END // unit, EPOCH_NUMBERS.end) for unit in EPOCH_UNITS}
     cases = " ".join(f"WHEN {number} < {end} THEN {per_second}" for per_second, end in ends.items())
     return f"{number} / CASE {cases} ELSE 1 END"
-
-
-def kind_of_type(name: str, kinds: Mapping[str, Kind]) -> Kind:
-    """By the first pattern that the type's name matches."""
-    return next((kind for pattern, kind in kinds.items() if re.fullmatch(pattern, name)), Kind.TEXT)

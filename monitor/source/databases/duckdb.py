@@ -4,7 +4,6 @@ import os
 import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import date, datetime
 from functools import cache, partial
 from typing import Any
 
@@ -13,12 +12,12 @@ import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.settings.urls import FILE_TABLE, FILES, GIVEN, DatabaseUrl
-from monitor.source.databases.dialect import Dialect, kind_of_type
+from monitor.source.databases.dialect import Dialect
 from monitor.source.databases.duckdb_connection import Connection, connect, open_file, scratch_folder
 from monitor.source.decoding.cells import Cells, Page
 from monitor.source.files.folder import Folder
 from monitor.source.relation import FILE, TIME_KINDS, Column, Kind, Relation, Selection
-from monitor.source.transaction import Row, Transaction
+from monitor.source.transaction import Transaction
 from monitor.times import SECOND
 
 _PAGE_ROWS = 131_072
@@ -75,7 +74,9 @@ def _show_frame(frame: object, connection: Connection) -> None:
 
 
 class DuckDB(Dialect):
-    has_substr = True
+    time_literals = "DATE '{}'", "TIMESTAMP '{}'", "TIMESTAMPTZ '{}'"
+    type_kinds = _KINDS
+    other_kind = Kind.TEXT
 
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
@@ -100,15 +101,8 @@ class DuckDB(Dialect):
     def sever(self, connection: Any) -> None:
         connection.interrupt()
 
-    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
-        return [kind_of_type(str(field[1]), _KINDS) for field in description]
-
     def time_kind(self, session: Transaction, relation: Relation, column: Column) -> Kind:
         return Kind.TEXT
-
-    def time_literal(self, moment: date) -> str:
-        kind = "DATE" if not isinstance(moment, datetime) else "TIMESTAMPTZ" if moment.tzinfo else "TIMESTAMP"
-        return f"{kind} '{moment}'"
 
     def as_text(self, column: Column) -> str:
         return f"CAST({column.sql} AS VARCHAR)"

@@ -5,7 +5,6 @@ from binascii import unhexlify
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import date, datetime
 from functools import partial
 from importlib import import_module
 from math import ceil
@@ -45,6 +44,8 @@ _PATIENCE_SECONDS = 3600
 
 
 class MySQL(PackingDialect):
+    time_literals = "'{}'", "'{}'", "'{:%Y-%m-%d %H:%M:%S.%f}'"
+
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
         seconds = min(ceil(timeout / SECOND), _MAX_SECONDS - 2)
@@ -95,9 +96,6 @@ class MySQL(PackingDialect):
         no_rows = relation.select(names, "1 = 0") + " LIMIT 1"
         [charsets] = session.rows(f"SELECT {asked} FROM (SELECT 1) one_row LEFT JOIN ({no_rows}) no_rows ON true")
         return [_kind(field, charset) for field, charset in zip(description, charsets, strict=True)]
-
-    def time_literal(self, moment: date) -> str:
-        return f"'{moment.replace(tzinfo=None) if isinstance(moment, datetime) else moment}'"
 
     def literal_of(self, expression: str, kind: Kind) -> str:
         # How quotes are escaped depends on sql_mode, and hexadecimal needs none.

@@ -31,8 +31,6 @@ class Projection:
 class PackingDialect(Dialect, ABC):
     """Tries one packed query. What overflows it is read in pages along an index, or else in one streamed pass."""
 
-    has_substr = True
-
     @abstractmethod
     def packed(self, columns: Sequence[Column]) -> list[str]:
         """Aggregates that pack the columns."""

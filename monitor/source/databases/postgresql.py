@@ -4,7 +4,6 @@ import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
-from datetime import date
 from functools import partial
 from math import ceil
 from typing import Any, NamedTuple
@@ -45,6 +44,9 @@ class _Heap(NamedTuple):
 
 
 class PostgreSQL(PackingDialect):
+    time_literals = "'{}'", "'{}'", "'{}'"
+    type_kinds = wire.KINDS_BY_TYPE_OID
+    other_kind = Kind.TEXT
     rows_per_fetch = 8192
     """Each fetch is a round trip."""
     _encoding: str | None = None
@@ -106,12 +108,6 @@ class PostgreSQL(PackingDialect):
                 AND NOT attisdropped AND has_column_privilege(attrelid, attnum, 'SELECT') ORDER BY attnum"""
         )
         return [name for [name] in rows]
-
-    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
-        return [wire.KINDS_BY_TYPE_OID.get(field[1], Kind.TEXT) for field in description]
-
-    def time_literal(self, moment: date) -> str:
-        return f"'{moment}'"
 
     def as_text(self, column: Column) -> str:
         return f"{column.sql}::text"

@@ -11,18 +11,16 @@ from monitor.source.relation import TIME_KINDS, Column, Kind
 from monitor.times import DAY, FOREVER, NO_TIME
 
 KINDS_BY_TYPE_OID = {
-    16: Kind.BOOLEAN,
-    17: Kind.BYTES,
-    20: Kind.INTEGER,
-    21: Kind.INTEGER,
-    23: Kind.INTEGER,
-    700: Kind.REAL,
-    701: Kind.DOUBLE,
-    1082: Kind.DATE,
-    1114: Kind.LOCAL_TIME,
-    1184: Kind.INSTANT,
-    1700: Kind.DECIMAL,
-    2950: Kind.UUID,
+    "16": Kind.BOOLEAN,
+    "17": Kind.BYTES,
+    "20|21|23": Kind.INTEGER,
+    "700": Kind.REAL,
+    "701": Kind.DOUBLE,
+    "1082": Kind.DATE,
+    "1114": Kind.LOCAL_TIME,
+    "1184": Kind.INSTANT,
+    "1700": Kind.DECIMAL,
+    "2950": Kind.UUID,
 }
 
 _POSTGRES_EPOCH = 10_957 * DAY

@@ -42,8 +42,6 @@ class _Connection(sqlite3.Connection):
 
 
 class SQLite(Dialect):
-    has_substr = True
-
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
         path = Path(url.database or "")

@@ -1,16 +1,14 @@
 """Trino, through its Python client. Each query stands alone, and sees the data anew."""
 
 from collections.abc import Sequence
-from datetime import date, datetime
 from math import ceil
 from typing import Any
 
 import sqlalchemy as sa
 
-from monitor.source.databases.dialect import Dialect, kind_of_type
+from monitor.source.databases.dialect import Dialect
 from monitor.source.driver import unless_in_url
-from monitor.source.relation import Column, Kind, Relation
-from monitor.source.transaction import Row, Transaction
+from monitor.source.relation import Column, Kind
 from monitor.times import SECOND
 
 _KINDS = {
@@ -28,7 +26,9 @@ _KINDS = {
 
 
 class Trino(Dialect):
-    has_substr = True
+    time_literals = "DATE '{}'", "TIMESTAMP '{:%Y-%m-%d %H:%M:%S.%f}'", "TIMESTAMP '{:%Y-%m-%d %H:%M:%S.%f} UTC'"
+    type_kinds = _KINDS
+    other_kind = Kind.TEXT
 
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
@@ -49,14 +49,6 @@ class Trino(Dialect):
     def sever(self, connection: Any) -> None:
         """The client gives up on a request by its own timeout, and with no adapter left it cannot send that again."""
         connection._http_session.adapters.clear()
-
-    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
-        return [kind_of_type(field[1], _KINDS) for field in description]
-
-    def time_literal(self, moment: date) -> str:
-        if not isinstance(moment, datetime):
-            return f"DATE '{moment}'"
-        return f"TIMESTAMP '{moment:%Y-%m-%d %H:%M:%S.%f}{' UTC' if moment.tzinfo else ''}'"
 
     def as_text(self, column: Column) -> str:
         return f"CAST({column.sql} AS varchar)"

@@ -1,17 +1,15 @@
 """Warehouses and SQL Server. They are read the plain way, but each has its own names for types and for times."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from datetime import date, datetime
 from functools import partial
 from importlib import import_module
 from math import ceil
-from typing import Any
+from typing import Any, ClassVar
 
 import sqlalchemy as sa
 
-from monitor.source.databases.dialect import Dialect, kind_of_type
+from monitor.source.databases.dialect import Dialect
 from monitor.source.relation import Kind, Relation
 from monitor.source.transaction import Row, Transaction
 from monitor.times import SECOND
@@ -19,101 +17,51 @@ from monitor.times import SECOND
 _SESSION_SECONDS = 300
 
 
-@dataclass(frozen=True)
-class _Vendor:
-    literal: str
-    """Spells the ISO `{text}` of a time as the `{type}`."""
-    time_types: tuple[str, str]
-    """For a timestamp without a zone, and for an instant."""
-    kinds: Mapping[str, Kind]
-    """By a pattern for the type in a description. Values of any other type speak for themselves."""
-    first_statements: Sequence[str] = ()
-    """With the timeout as `{seconds}` or `{milliseconds}`. They also show up a dead connection."""
-
-
-_VENDORS = {
-    "snowflake": _Vendor(
-        "'{text}'::{type}",
-        ("TIMESTAMP_NTZ", "TIMESTAMP_TZ"),
-        {"1": Kind.DOUBLE, "2": Kind.TEXT, "3": Kind.DATE, "6|7": Kind.INSTANT, "8": Kind.LOCAL_TIME},
-        ["ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}"],
-    ),
-    "bigquery": _Vendor(
-        "{type} '{text}'",
-        ("DATETIME", "TIMESTAMP"),
-        {
-            "INTEGER|INT64": Kind.INTEGER,
-            "FLOAT(64)?": Kind.DOUBLE,
-            "STRING": Kind.TEXT,
-            "DATE": Kind.DATE,
-            "DATETIME": Kind.LOCAL_TIME,
-            "TIMESTAMP": Kind.INSTANT,
-        },
-    ),
-    "databricks": _Vendor(
-        "{type} '{text}'",
-        ("TIMESTAMP_NTZ", "TIMESTAMP"),
-        {
-            "(big)?int": Kind.INTEGER,
-            "float": Kind.REAL,
-            "double": Kind.DOUBLE,
-            "string": Kind.TEXT,
-            "date": Kind.DATE,
-            "timestamp_ntz": Kind.LOCAL_TIME,
-            "timestamp": Kind.INSTANT,
-        },
-        # The driver may give an instant without its offset.
-        ["SET TIME ZONE 'UTC'", "SET STATEMENT_TIMEOUT = {seconds}"],
-    ),
-    "redshift": _Vendor(
-        "'{text}'::{type}",
-        ("TIMESTAMP", "TIMESTAMPTZ"),
-        {"20|23": Kind.INTEGER, "700": Kind.REAL, "1082": Kind.DATE, "1114": Kind.LOCAL_TIME, "1184": Kind.INSTANT},
-        ["SET statement_timeout TO {milliseconds}"],
-    ),
-    "mssql": _Vendor(
-        "CAST('{text}' AS {type})",
-        ("DATETIME2", "DATETIMEOFFSET"),
-        {
-            "(big)?int": Kind.INTEGER,
-            "real": Kind.REAL,
-            "float": Kind.DOUBLE,
-            "date": Kind.DATE,
-            "datetimeoffset.*": Kind.INSTANT,
-            "(small)?datetime.*": Kind.LOCAL_TIME,
-        },
-        ["SET DEADLOCK_PRIORITY LOW", "SET LOCK_TIMEOUT {milliseconds}"],
-    ),
-}
-
-
 class Warehouse(Dialect):
+    session_settings: Sequence[str] = ()
+    """Statements with the timeout as `{seconds}` or `{milliseconds}`. They also show up a dead connection."""
+
     @classmethod
     def engine_options(cls, url: sa.URL, timeout: int) -> dict[str, Any]:
         # A session seldom outlives the wait for the next poll.
         return {"pool_recycle": _SESSION_SECONDS}
 
-    @property
-    def _vendor(self) -> _Vendor:
-        return _VENDORS[self.sqlalchemy.name]
-
     def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
         with closing(connection.cursor()) as cursor:
-            for statement in self._vendor.first_statements:
+            for statement in self.session_settings:
                 cursor.execute(statement.format(seconds=ceil(timeout / SECOND), milliseconds=ceil(timeout / 1000)))
 
-    def kinds(self, session: Transaction, relation: Relation, description: Sequence[Row]) -> list[Kind]:
-        return [kind_of_type(str(field[1]), {**self._vendor.kinds, ".*": Kind.ANY}) for field in description]
 
-    def time_literal(self, moment: date) -> str:
-        if not isinstance(moment, datetime):
-            return self._vendor.literal.format(text=moment, type="DATE")
-        local, instant = self._vendor.time_types
-        return self._vendor.literal.format(text=moment, type=instant if moment.tzinfo else local)
+class Snowflake(Warehouse):
+    session_settings = ("ALTER SESSION SET STATEMENT_TIMEOUT_IN_SECONDS = {seconds}",)
+    time_literals = "'{}'::DATE", "'{}'::TIMESTAMP_NTZ", "'{}'::TIMESTAMP_TZ"
+    type_kinds: ClassVar = {"1": Kind.DOUBLE, "2": Kind.TEXT, "3": Kind.DATE, "6|7": Kind.INSTANT, "8": Kind.LOCAL_TIME}
+
+
+class Redshift(Warehouse):
+    session_settings = ("SET statement_timeout TO {milliseconds}",)
+    time_literals = "'{}'::DATE", "'{}'::TIMESTAMP", "'{}'::TIMESTAMPTZ"
+    type_kinds: ClassVar = {
+        "20|23": Kind.INTEGER,
+        "700": Kind.REAL,
+        "1082": Kind.DATE,
+        "1114": Kind.LOCAL_TIME,
+        "1184": Kind.INSTANT,
+    }
 
 
 class BigQuery(Warehouse):
     """It has no sessions, so each query carries the timeout."""
+
+    time_literals = "DATE '{}'", "DATETIME '{}'", "TIMESTAMP '{}'"
+    type_kinds: ClassVar = {
+        "INTEGER|INT64": Kind.INTEGER,
+        "FLOAT(64)?": Kind.DOUBLE,
+        "STRING": Kind.TEXT,
+        "DATE": Kind.DATE,
+        "DATETIME": Kind.LOCAL_TIME,
+        "TIMESTAMP": Kind.INSTANT,
+    }
 
     def begin(self, connection: Any, timeout: int, first_statements: Sequence[str]) -> None:
         connection.timeout_milliseconds = ceil(timeout / 1000)
@@ -126,14 +74,37 @@ class BigQuery(Warehouse):
 
 
 class Databricks(Warehouse):
+    # The driver may give an instant without its offset.
+    session_settings = "SET TIME ZONE 'UTC'", "SET STATEMENT_TIMEOUT = {seconds}"
+    time_literals = "DATE '{}'", "TIMESTAMP_NTZ '{}'", "TIMESTAMP '{}'"
+    type_kinds: ClassVar = {
+        "(big)?int": Kind.INTEGER,
+        "float": Kind.REAL,
+        "double": Kind.DOUBLE,
+        "string": Kind.TEXT,
+        "date": Kind.DATE,
+        "timestamp_ntz": Kind.LOCAL_TIME,
+        "timestamp": Kind.INSTANT,
+    }
+
     def describe(self, session: Transaction, relation: Relation) -> Sequence[Row]:
         """The driver has one name for timestamps with a zone and without."""
         return session.rows(f"DESCRIBE QUERY {relation.select('*')}")
 
 
 class SQLServer(Warehouse):
+    session_settings = "SET DEADLOCK_PRIORITY LOW", "SET LOCK_TIMEOUT {milliseconds}"
+    time_literals = "CAST('{}' AS DATE)", "CAST('{}' AS DATETIME2)", "CAST('{}' AS DATETIMEOFFSET)"
     time_slack = SECOND // 1000
     """A `datetime` counts in 300ths of a second, but is read rounded to a millisecond."""
+    type_kinds: ClassVar = {
+        "(big)?int": Kind.INTEGER,
+        "real": Kind.REAL,
+        "float": Kind.DOUBLE,
+        "date": Kind.DATE,
+        "datetimeoffset.*": Kind.INSTANT,
+        "(small)?datetime.*": Kind.LOCAL_TIME,
+    }
 
     def describe(self, session: Transaction, relation: Relation) -> Sequence[Row]:
         """The drivers tell neither the kinds of timestamp apart, nor the kinds of float."""

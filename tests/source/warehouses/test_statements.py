@@ -107,7 +107,7 @@ def test_where_names_are_kept_in_capitals_a_table_is_found_as_it_is_stored(sqlit
     def describe_exactly(self, session, relation):
         if relation.table != (stored,):
             raise SchemaError("table or view does not exist")
-        return [("ID",)]
+        return [("ID", None)]
 
     sqlite.create(stored)
     monkeypatch.setattr(type(sqlite.engine.dialect), "requires_name_normalize", True)

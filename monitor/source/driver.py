@@ -14,9 +14,6 @@ class ReadAgainError(SourceError):
 
 
 class Driver:
-    rows_per_fetch = 512
-    """Few enough that the rows are gone before the garbage collector looks at them."""
-
     def __init__(self, sqlalchemy_dialect: sa.Dialect) -> None:
         self.sqlalchemy = sqlalchemy_dialect
 

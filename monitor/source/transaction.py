@@ -110,7 +110,7 @@ class Transaction:
         return self._execute(sql)[0]
 
     def stream(self, sql: str, size: int) -> Generator[list[list[Any]]]:
-        """A query's columns, about `size` rows at a time. The timeout applies to each such fetch."""
+        """A query's columns, up to `size` rows at a time. The timeout applies to each such fetch."""
         with self.deadline():
             cursor = self.dialect.cursor(self.driver_connection, streaming=True)
         try:
@@ -161,14 +161,10 @@ class Transaction:
                 self.dialect.sever(self.driver_connection)
 
     def _fetch(self, cursor: Any, size: int) -> list[list[Any]]:
-        cells: list[Any] = []
-        count = 0
         with self.deadline():
-            while count < size and (rows := cursor.fetchmany(self.dialect.rows_per_fetch)):
-                count += len(rows)
-                cells.extend(chain.from_iterable(rows))
+            rows = cursor.fetchmany(size)
             self.dialect.during_stream(self.driver_connection)
-        width = len(cells) // count if count else 0
+        cells, width = list(chain.from_iterable(rows)), len(rows[0]) if rows else 0
         return [cells[index::width] for index in range(width)]
 
     def _cancel(self, driver_connection: Any) -> None:

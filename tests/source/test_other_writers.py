@@ -60,7 +60,6 @@ def test_a_table_may_be_altered_before_the_second_connection_reads(postgres, mon
 
 
 def test_a_stream_gives_way_to_whoever_waits_for_it(postgres, monkeypatch):
-    monkeypatch.setattr(postgresql.PostgreSQL, "rows_per_fetch", 16)
     monkeypatch.setattr(postgresql, "PAGE_ROWS", 16)
     postgres.create(indexed=False)
     postgres.execute(FILL.format(1))

@@ -47,8 +47,6 @@ class PostgreSQL(PackingDialect):
     time_literals = "'{}'", "'{}'", "'{}'"
     type_kinds = wire.KINDS_BY_TYPE_OID
     other_kind = Kind.TEXT
-    rows_per_fetch = 8192
-    """Each fetch is a round trip."""
     _encoding: str | None = None
 
     @classmethod

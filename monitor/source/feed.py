@@ -45,9 +45,7 @@ class _Sighting:
     crowd: int = 0
 
     def add(self, instants: Ints) -> None:
-        high = int(instants.max())
-        if high > self.ceiling:
-            high = int(instants.max(initial=NO_TIME, where=instants <= self.ceiling))
+        high = int(instants.max(initial=NO_TIME, where=instants <= self.ceiling))
         if high < EARLIEST:
             return
         if self.high is None or high > self.high + self.lookback:
@@ -204,22 +202,15 @@ class Feed:
                     files.add(page[FILE].numbers().astype(np.int64), instants[self._roles.times[0]])
                 for name, sighting in sightings.items():
                     sighting.add(instants[name])
-                if edges is not None and len(batch.records):
-                    batch = _within(batch, edges)
+                if edges is not None:
+                    is_within = edges.searchsorted(batch.records["time"], "right") % 2 == 1
+                    batch = replace(batch, records=pick(batch.records, is_within))
                 if len(batch.names.get(MEMBER.name, ())) > MAX_MEMBERS:
                     check_member_count(sum(1 for _ in by_member(batch.records)))
                 if self._only is not None:
                     batch = replace(batch, records=of_member(batch.records, self._only))
                 if len(batch.records):
                     yield batch
-
-
-def _within(batch: Batch, edges: Ints) -> Batch:
-    times = batch.records["time"]
-    first, last = edges.searchsorted([times.min(), times.max()], "right")
-    if first == last and first % 2:
-        return batch
-    return replace(batch, records=pick(batch.records, edges.searchsorted(times, "right") % 2 == 1))
 
 
 def prediction_roles(model: Model) -> Roles:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import datetime
 from decimal import Decimal
 from types import NoneType
 from typing import Any, NamedTuple, TypeAlias
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Floats, Indices, Ints, Mask, distinct
+from monitor.arrays import Floats, Ints, Mask, distinct
 from monitor.source.decoding.texts import ALL, Rows, Texts
 from monitor.source.relation import NUMBER_KINDS, Kind
 
@@ -89,7 +89,8 @@ class Cells:
         codes = np.full(self.size, code_of(""), np.int64)
         for rows, values in self.parts:
             if isinstance(values, np.ndarray):
-                choices, which = _factorize(values)
+                choices = distinct(values) if values.dtype.kind == "i" else np.unique(values)
+                which = choices.searchsorted(values)
                 codes[rows] = np.array([code_of(text) for text in self.texts(choices)], np.int64).take(which)
             else:
                 spellings = list(set(values))
@@ -128,8 +129,6 @@ def spell(value: object) -> str:
             return _spell_number(Decimal(str(value)))
         case datetime():
             return value.isoformat(" ").removesuffix(" 00:00:00")
-        case date():
-            return value.isoformat()
         case dict() | list():
             return json.dumps(value, default=str)
         case bytes() | bytearray() | memoryview():
@@ -200,14 +199,3 @@ def _float_or_nan(text: str) -> float:
         return float(text or "nan")
     except ValueError:
         return np.nan
-
-
-def _factorize(values: NDArray[Any]) -> tuple[NDArray[Any], Indices]:
-    """The distinct values, and which of them each is. Labels are a few small integers, which need no sorting."""
-    if values.dtype.kind == "i" and len(values):
-        lowest = int(values.min())
-        if int(values.max()) - lowest < 2:
-            return np.array(sorted({lowest, int(values.max())})), values - lowest
-        choices = distinct(values)
-        return choices, choices.searchsorted(values)
-    return np.unique(values, return_inverse=True)

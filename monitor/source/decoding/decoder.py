@@ -152,8 +152,7 @@ def _usable(numbers: Floats, unusable: Mask) -> Floats:
 
 
 def _or_no_time(instants: Ints) -> Ints:
-    unreadable = instants == UNREADABLE
-    return np.where(unreadable, NO_TIME, instants) if unreadable.any() else instants
+    return np.where(instants == UNREADABLE, NO_TIME, instants)
 
 
 def _reject(batch: Batch, flaw: int, reason: str, rows: Mask, cells: Cells) -> None:

@@ -68,8 +68,6 @@ def _from_epoch(numbers: Floats) -> Ints:
 
 
 def _from_calendar(readings: Ints, zone: ZoneInfo) -> Ints:
-    if not len(readings) or (readings.min() > DAY and readings.max() < _CALENDAR_END):
-        return from_wall_clock(readings, zone)
     instants = from_wall_clock(readings.clip(EARLIEST - DAY, _CALENDAR_END - 1), zone)
     stand_ins = (instants < EARLIEST) | (instants == 0) | (readings == 0)
     return np.select([stand_ins, readings >= _CALENDAR_END], [NO_TIME, UNREADABLE], instants)

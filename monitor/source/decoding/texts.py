@@ -36,7 +36,7 @@ class Texts(Sequence[str]):
     @classmethod
     def split(cls, joined: bytes, separator: str = "\0") -> "Texts":
         """Bytes that are no UTF-8 are spelled out."""
-        joined = joined if joined.isascii() else joined.decode(errors="backslashreplace").encode()
+        joined = joined.decode(errors="backslashreplace").encode()
         utf8 = np.frombuffer(joined + separator.encode(), np.uint8)
         ends = np.flatnonzero(utf8 == ord(separator))
         starts = np.append(0, ends[:-1] + 1)

@@ -1,7 +1,7 @@
 """How far each time column has been followed, and so where the next poll starts."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from monitor.source.decoding.instants import EARLIEST
@@ -83,7 +83,3 @@ class Cursors:
             column: {"high": mark.high, "advanced_at": mark.advanced_at, "polled_at": mark.polled_at}
             for column, mark in self.marks.items()
         }
-
-    @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> Self:
-        return cls({column: Mark(**mark) for column, mark in stored.items()})

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 from monitor.source import feed as feeds
 from monitor.source.cursors import Cursors
 from monitor.source.databases import crowded_lookback
+from monitor.sync.base import stored_cursors
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, SECOND, Span, to_datetime
 from tests.source.tables import NOW, at, gathered, ids
 
@@ -145,7 +146,7 @@ def test_cursors_survive_json_and_a_copy_stays_behind(sqlite):
     follower = Follower(sqlite.feed())
     before = follower.cursors.copy()
     follower.poll(HOUR)
-    assert Cursors.from_json(json.loads(json.dumps(follower.cursors.to_json()))) == follower.cursors != before
+    assert stored_cursors(json.loads(json.dumps(follower.cursors.to_json()))) == follower.cursors != before
 
 
 @pytest.mark.parametrize("relation", [{"table": "p"}, {"query": "SELECT * FROM p"}], ids=["table", "query"])

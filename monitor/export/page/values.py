@@ -1,7 +1,5 @@
 """How numbers and times are written in JSON: what is undefined is null."""
 
-import json
-import re
 from datetime import UTC, tzinfo
 from math import isfinite
 from typing import Any, SupportsFloat
@@ -16,8 +14,7 @@ from monitor.times import FOREVER, UNDATED, UNTIMED, to_datetime
 
 def json_text(document: Json, indent: int | None = None) -> str:
     """Several times faster than `json.dumps`. Only ASCII is written, so that no name can steer a terminal."""
-    text = to_json(document, indent=indent, inf_nan_mode="null").decode()
-    return text if text.isascii() else re.sub(r"[^\0-\x7f]+", lambda found: json.dumps(found[0])[1:-1], text)
+    return to_json(document, indent=indent, ensure_ascii=True, inf_nan_mode="null").decode()
 
 
 def number(value: SupportsFloat) -> float | None:

@@ -96,7 +96,6 @@ class Terminal:
         self._as_text, self._file = as_text, file or sys.stdout
         self._width = shutil.get_terminal_size().columns if self._file.isatty() else _PIPED_WIDTH
         self._has_color = self._file.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-        self._rule = "\u2500" if (self._file.encoding or "utf").lower().startswith("utf") else "-"
 
     def show(self, report: Json, table: str | None) -> None:
         models = in_order(report)["models"]
@@ -217,7 +216,7 @@ class Terminal:
         """A blank line comes before each row that starts a group."""
         head, *lines = map("  ".join, zip(*columns, strict=True))
         body = ("\n" * start + line for start, line in zip(starts, lines, strict=True))
-        return "\n".join([self._text(head, bold=True), self._rule * cell_len(head), *body])
+        return "\n".join([self._text(head, bold=True), "-" * cell_len(head), *body])
 
     def _text(self, words: str, **style: Any) -> str:
         return click.style(self._as_text(words), **style) if style and self._has_color else self._as_text(words)

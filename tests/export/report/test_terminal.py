@@ -45,7 +45,7 @@ def test_columns_that_do_not_fit_go_on_in_another_table(report, monkeypatch):
     monkeypatch.setenv("COLUMNS", "70")
     narrow, wide = (shown(report, file, "figures") for file in (Screen(), io.StringIO()))
     assert max(map(len, narrow.splitlines())) <= 70 < max(map(len, wide.splitlines()))
-    assert {word for word in wide.split() if "─" not in word} <= set(narrow.split())
+    assert {word for word in wide.split() if "--" not in word} <= set(narrow.split())
 
 
 def test_wide_letters_keep_the_columns_in_line(report):

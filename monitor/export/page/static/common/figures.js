@@ -12,11 +12,7 @@ const isMeanOfClasses = (figures) => figures.positives > 0 && figures.positive_r
 const sentence = (words) => words.replace(/^./, (first) => first.toUpperCase());
 const fewLabels = (figures) => figures.auc != null && !figures.enough_labels && badge("not_ready", "Few labels");
 
-function groupedBy(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return [...groups];
-}
+const groupedBy = (items, keyOf) => [...Map.groupBy(items, keyOf)];
 
 /** The figures that the model lists for a place. One that has labels comes once for each value that the rows have. */
 function figuresOn(place, model, rows, figures = model.figures) {

@@ -123,7 +123,8 @@ class Transaction:
             self.interrupt()
             raise
         finally:
-            with suppress(Exception):
+            # psycopg learns from a first try that the connection was cut, and only a second closes its cursor.
+            with suppress(Exception), closing(cursor):
                 self.dialect.close_stream(cursor)
         with self.deadline():
             self.dialect.after_statement(self.driver_connection, gave_rows=True)

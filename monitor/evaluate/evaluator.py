@@ -37,7 +37,6 @@ from monitor.records.layout import Records
 from monitor.records.names import Names
 from monitor.records.operations import join, pick
 from monitor.settings.spec import ModelSpec
-from monitor.settings.values import Window
 from monitor.times import ALWAYS, DAY, FOREVER, NO_TIME, WEEK, Span
 
 DOCUMENTS = ("versions", "baselines", "alerts", "rejections", "explanations")
@@ -66,7 +65,7 @@ class Evaluator:
         self._model = model
         self._reader = reader
         self._names = names
-        self.histograms = WindowHistograms(records, reader)
+        self.histograms = WindowHistograms(records, reader, self.totals.hourly_counts)
         self._segments = SegmentChoice(model, reader, records, names)
         self._memo = Memo()
         for chunk in records.scan(ALWAYS):
@@ -232,12 +231,12 @@ class Evaluator:
     ) -> tuple[Evidence, dict[str, Judgement]]:
         """Returns the evidence, and what `auc_drop` makes of each window if the version is served."""
         evidence, of_auc = Evidence(subject, publication.mostly_probabilities, self._memo), {}
+        earlier = cache(partial(self._earlier, subject, publication.mostly_probabilities))
         for window in self._model.windows:
             if subject.version not in self.versions.served:
                 self.alerts.skip(subject.version.name, window)
                 continue
-            earlier = cache(partial(self._earlier, subject, publication.mostly_probabilities, window))
-            self.alerts.judge_window(window, parts, evidence, earlier)
+            self.alerts.judge_window(window, parts, evidence, partial(earlier, persistence(window.length)))
             past = self.alerts.past([AlertId(AUC_DROP.name, subject.version.name, window.name)], window)
             of_auc[window.name] = judge(evidence, AUC_DROP, TOTAL, window, AUC_DROP.bar, past)
         if subject.version is self.versions.main and self.baselines.is_due(subject.now):
@@ -249,16 +248,10 @@ class Evaluator:
         figures = publication.figures(evidence, {name: one.detectable for name, one in of_auc.items()})
         return self.explanations.added_to(figures, evidence, of_auc, self.alerts.statuses) if of_auc else figures
 
-    def _earlier(self, subject: Subject, probabilities: bool, window: Window) -> Evidence:
+    def _earlier(self, subject: Subject, probabilities: bool, shift: int) -> Evidence:
         """The evidence as it was a little earlier, made only if an alert is about to change."""
-        shift = persistence(window.length)
-        moved = cache(lambda spec, _: self.histograms.moved(spec))
-        then = History(
-            self._model,
-            self.totals.hourly_counts,
-            lambda specs: [moved(spec, spec.span) for spec in specs],
-            subject.history.now - shift,
-        )
+        views = partial(self.histograms.read_earlier, shift)
+        then = History(self._model, self.totals.hourly_counts, views, subject.history.now - shift)
         return Evidence(replace(subject, history=then, now=subject.now - shift), probabilities, Memo())
 
     def _review(self, subject: Subject, longest_window: Figures, of_auc: Judgement) -> None:

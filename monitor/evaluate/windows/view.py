@@ -71,6 +71,21 @@ class ViewSpec:
     """Group the rows by which of these their label's delay does not exceed."""
     anchor: Hashable = None
     """What tells it from others of its kind: its span if that is fixed, or its length if it slides."""
+    lag: int = 0
+    """How far it slides behind the clock, to show what a view was a little earlier."""
+
+    @property
+    def slides(self) -> bool:
+        return not isinstance(self.anchor, Span)
+
+    @property
+    def is_published(self) -> bool:
+        return self.purpose is Purpose.PUBLISHED and not self.lag
+
+    @property
+    def kind(self) -> Hashable:
+        """Views of one kind hold the same if their spans are the same."""
+        return type(self), self.version, self.purpose, self.segmented, self.periods, self.only, self.delays
 
 
 class Summaries:
@@ -130,7 +145,6 @@ class View:
         """Whether a fresh grid has just left a shortfall, which only finer records could mend."""
         self.idle_rounds = 0
         self._reader = reader
-        self._max_fpr = reader.max_fpr if spec.purpose is Purpose.PUBLISHED else None
         self._figures: Figures | None = None
         self._has_changed = False
         self._gist, self._rates = Gist(), np.zeros(0)
@@ -221,9 +235,9 @@ class View:
         self._frozen = self._frozen or [tally.copy() for tally in self.tallies]
         return self._frozen
 
-    def copy(self) -> "View":
+    def copy(self, spec: ViewSpec) -> "View":
         twin = copy(self)
-        twin.tallies = [tally.copy() for tally in self.tallies]
+        twin.spec, twin.tallies, twin.demanding = spec, [tally.copy() for tally in self.tallies], set(self.demanding)
         return twin
 
     def _groups(self, chunk: Chunk, part: slice) -> Indices | None:
@@ -240,7 +254,7 @@ class View:
     def _refresh(self) -> None:
         spec, rates, self._has_changed = self.spec, self._rates, False
         if spec.purpose is not Purpose.UNCHECKED:
-            self._figures = figures = Figures(self.tallies, self._max_fpr)
+            self._figures = figures = Figures(self.tallies, self._reader.max_fpr if spec.is_published else None)
             rates = np.concatenate([figures.summary.auc, figures.summary.precision[0]])
         if self._allowance and not np.count_nonzero(np.abs(rates - self._rates) > _NOTICEABLE):
             return

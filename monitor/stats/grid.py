@@ -82,8 +82,9 @@ class _Table:
 
     @allowing_nan
     def cells(self, scores: Floats) -> Indices:
-        positions: Floats = (self._scale(scores) - self._start) * self._density
-        return np.fmin(np.fmax(positions, 0), _CELLS).astype(np.intp)
+        positions: Floats = self._scale(scores) - self._start
+        positions *= self._density
+        return np.fmin(np.fmax(positions, 0, out=positions), _CELLS, out=positions).astype(np.intp)
 
 
 def _bit_order(scores: Floats) -> Floats:

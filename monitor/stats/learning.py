@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices
+from monitor.arrays import Floats, Indices, starts_of_runs
 from monitor.stats.grid import Grid
 from monitor.stats.tally import KINDS, MAX_POINTS, NEGATIVE, POSITIVE
 
@@ -27,35 +27,41 @@ class Sketch:
     """One distribution in bounded memory: its distinct values and their mass, or evenly spaced quantiles."""
 
     def __init__(self) -> None:
-        self._values = [np.empty(0)]
-        self._masses = [np.empty(0)]
+        self._parts: list[tuple[Floats, Floats]] = []
+        """Each as `distribution` gives it."""
         self.whole = True
         """Whether every distinct value is still here."""
 
     def add(self, values: Floats, masses: Floats) -> None:
-        if len(values) > _SKETCH_SIZE and (masses == masses[0]).all():
+        if not len(values):
+            return
+        if (masses == masses[0]).all():
             # Sorting values alone is many times faster than sorting their masses along with them.
             values, repeats = np.unique(values, return_counts=True)
-            values, masses = self._thinned(values, repeats * masses[0])
-        self._values.append(values)
-        self._masses.append(masses)
-        if sum(map(len, self._values)) > 4 * _SKETCH_SIZE:
-            values, masses = self._thinned(*self.distribution())
-            self._values, self._masses = [values], [masses]
+            self._parts.append(self._thinned(values, repeats * masses[0]))
+        else:
+            self._parts.append(_summed(values, masses))
+        if sum(len(values) for values, _ in self._parts) > 4 * _SKETCH_SIZE:
+            self._parts = [self._thinned(*self.distribution())]
 
     def distribution(self) -> tuple[Floats, Floats]:
         """The distinct values in order, and the mass of each."""
-        values, which = np.unique(np.concatenate(self._values), return_inverse=True)
-        masses = np.bincount(which, np.concatenate(self._masses)).astype(float)
-        self._values, self._masses = [values], [masses]
-        return values, masses
+        if len(self._parts) > 1:
+            self._parts = [_summed(*map(np.concatenate, zip(*self._parts, strict=True)))]
+        return self._parts[0] if self._parts else (np.empty(0), np.empty(0))
 
     def _thinned(self, values: Floats, masses: Floats) -> tuple[Floats, Floats]:
         if len(values) <= _SKETCH_SIZE:
             return values, masses
         self.whole = False
         quantiles = _quantiles(masses, (np.arange(_SKETCH_SIZE) + 0.5) / _SKETCH_SIZE)
-        return values[quantiles], np.full(_SKETCH_SIZE, masses.sum() / _SKETCH_SIZE)
+        firsts = np.flatnonzero(starts_of_runs(quantiles))
+        return values[quantiles[firsts]], np.diff(firsts, append=_SKETCH_SIZE) * (masses.sum() / _SKETCH_SIZE)
+
+
+def _summed(values: Floats, masses: Floats) -> tuple[Floats, Floats]:
+    values, which = np.unique(values, return_inverse=True)
+    return values, np.bincount(which, masses).astype(float)
 
 
 class Learner:
@@ -86,7 +92,7 @@ class Learner:
             parts = [cuts_and_points(*part, count) for part, count in zip(by_kind + by_group, counts, strict=True)]
             return Grid([thresholds, *(cuts for cuts, _ in parts)], [points for _, points in parts], finer)
 
-        seen = np.unique(np.concatenate([values for values, _ in by_kind]))
+        seen = np.unique(np.concatenate([values[: MAX_POINTS + 1] for values, _ in by_kind]))
         exact = len(seen) <= MAX_POINTS and all(sketch.whole for sketch in self._by_kind)
         fine = Grid([thresholds], [seen]) if exact else grid(_CUTS_PER_CLASS, _CUTS_PER_GROUP)
         return Grids(fine, exact, grid(_CUTS_PER_CLASS // 8, _CUTS_PER_GROUP // 4, fine))

@@ -12,7 +12,7 @@ from monitor.records.layout import Flaw, Records
 from monitor.records.operations import pick
 from monitor.state.ordering import BY_ID, Order
 from monitor.state.spill import Spill
-from monitor.sync.merging import SCRAMBLE, Step, labels_in, latest, marked, places
+from monitor.sync.merging import SCRAMBLE, Step, labels_in, latest, marked, out_of_place, places
 from monitor.sync.retention import Losses
 from monitor.times import NO_TIME
 
@@ -93,7 +93,7 @@ class Comparison(ExitStack):
         for records in chunks:
             rows.add(records)
         steps = Spill.in_step([self._lost, rows])
-        return any(among(places(lost), np.sort(places(found))).any() for lost, found in steps)
+        return not all(out_of_place(lost, found).all() for lost, found in steps)
 
     def end_of_kept(self, before: int) -> int:
         """Just past the last lost prediction from before the end of the purges."""
@@ -115,8 +115,8 @@ class Comparison(ExitStack):
         for records, rows in Spill.in_step([self._spills.held, self._spills.predictions]):
             old = pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)
             if not np.array_equal(places(old), places(rows)):
-                lost.add(pick(old, ~among(places(old), np.sort(places(rows)))))
-                gained.add(pick(new := latest(rows), ~among(places(new), np.sort(places(old)))))
+                lost.add(pick(old, out_of_place(old, rows)))
+                gained.add(pick(new := latest(rows), out_of_place(new, old)))
         return [lost, gained]
 
     def _lost_in_a_rebuild(self, out_of_place: Spill, share: float) -> Spill | None:

@@ -39,7 +39,7 @@ class Step(NamedTuple):
 def resolve(step: Step, settle: Settle, settle_labels: Settle | None) -> Records:
     held, kept, predictions, labels = step
     if len(kept):
-        held = pick(held, ~among(places(held), np.sort(places(kept))))
+        held = pick(held, out_of_place(held, kept))
     held = marked(held, kept=False)
     if settle_labels is None:
         return _merged(settle(held, latest(predictions)), kept)
@@ -92,6 +92,13 @@ def places(rows: Records) -> Ints:
     """One number for each id, version and time."""
     keys: Ints = _names(rows) * SCRAMBLE + rows["time"]
     return keys
+
+
+def out_of_place(rows: Records, others: Records) -> Mask:
+    """Which rows have an id, version and time that none of the others has."""
+    # Places are scrambled, and a search for many is several times faster in order.
+    ordered = np.sort(own := places(rows))
+    return among(own, ordered[~among(ordered, np.sort(places(others)))])
 
 
 def also_in(rows: Records, others: Records) -> Mask:

@@ -33,7 +33,7 @@ from monitor.sync.merging import (
     in_spans,
     labels_in,
     latest,
-    places,
+    out_of_place,
     renumbered,
     resolve,
     with_ids,
@@ -260,7 +260,7 @@ class RowsSync(SyncById):
 
     def _perhaps_purged(self, old: Records, new: Records, now: int) -> Ints:
         """The ids that would lose a prediction or a label which is old enough for a purge to have taken it."""
-        gone = pick(old, self.label_classes.ever_usable(old) & ~among(places(old), np.sort(places(new))))
+        gone = pick(old, self.label_classes.ever_usable(old) & out_of_place(old, new))
         if self._labels:
             labels = labels_in(old)
             gone = join([gone, pick(labels, ~among(labels["id"], np.ascontiguousarray(labels_in(new)["id"])))])
@@ -284,7 +284,7 @@ class RowsSync(SyncById):
         predictions = pick(predictions, ~renumbered(predictions, held, seen_until))
         kept = pick(held, held["kept"])
         if len(kept):
-            kept = pick(kept, ~among(places(kept), np.sort(places(predictions))))
+            kept = pick(kept, out_of_place(kept, predictions))
         step = Step(held, kept, predictions, labels)
         return self._resolve(step, AfterPoll(self._predictions), AfterPoll(self._labels or self._predictions))
 
@@ -320,8 +320,8 @@ def _saved(cursors: dict[str, Cursors], now: int) -> Json:
 
 def _with_repairs(repairs: Repairs, old: Records, new: Records, polled_at: int) -> Repairs:
     """Rows written since the poll are news, not repairs. Nor is it one to mark a row as kept."""
-    kept = np.sort(places(pick(new, np.ascontiguousarray(new["kept"]))))
-    old, new = (pick(records, ~among(places(records), kept)) for records in (old, new))
+    kept = pick(new, np.ascontiguousarray(new["kept"]))
+    old, new = (pick(records, out_of_place(records, kept)) for records in (old, new))
     news = distinct(new["id"][np.maximum(new["time"], new["labeled_at"]) >= polled_at])
     before, after = (np.setdiff1d(records["id"], news) for records in (old, new))
     both = len(np.intersect1d(before, after))

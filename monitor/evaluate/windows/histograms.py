@@ -85,14 +85,15 @@ class WindowHistograms:
     def _add(self, specs: list[ViewSpec]) -> None:
         """Each starts as a copy of a view, or empty, and has yet to slide to its span."""
         nearest = {spec: self._nearest(spec) for spec in specs}
-        grids = self._shared_grids([spec for spec, view in nearest.items() if view is None])
+        borrowed = {spec: self._borrowed_grids(spec) for spec, view in nearest.items() if view is None}
+        shared = self._shared_grids([spec for spec, grids in borrowed.items() if not grids])
         for spec, view in nearest.items():
             if view:
                 self.views[spec] = view.copy(replace(spec, span=view.spec.span))
             else:
                 kind = SampleView if isinstance(spec, SampleSpec) else View
                 self.views[spec] = kind(replace(spec, span=_NOWHERE), self._reader)
-                self.views[spec].empty(grids[spec.version])
+                self.views[spec].empty(borrowed[spec] or shared[spec.version])
 
     def _nearest(self, spec: ViewSpec) -> View | None:
         """The view of this kind that is fewest rows away, if that is fewer than counting afresh takes.
@@ -105,6 +106,14 @@ class WindowHistograms:
         wanted, *others = hourly.rows_before(np.array([spec.span, *(view.spec.span for view in alike)]))
         away = [wanted[1] - wanted[0], *(np.abs(ends - wanted).sum() for ends in others)]
         return [None, *alike][int(np.argmin(away))]
+
+    def _borrowed_grids(self, spec: ViewSpec) -> list[Grids]:
+        """Bins that serve each period of a timeline serve most other views of its rows."""
+        for kept, view in self.views.items() if spec.purpose is Purpose.INTERNAL else ():
+            is_timeline = kept.periods and (kept.version, kept.purpose) == (spec.version, spec.purpose)
+            if is_timeline and 2 * view.spec.span.within(spec.span).length > spec.span.length:
+                return [Grids(tally.grid, exact=False, coarse=tally.grid) for tally in view.tallies]
+        return []
 
     def _moving_along(self, moving: Mapping[View, ViewSpec]) -> dict[View, ViewSpec]:
         """Views in use that end together take in their new rows together, which spares each a scan of its own."""

@@ -50,6 +50,12 @@ class Periods(NamedTuple):
     def edges(self) -> Ints:
         return self.origin + self.width * np.arange(self.number + 1)
 
+    def of(self, ordered: Ints) -> Indices:
+        """The period of each time, or the nearest."""
+        ends = ordered.searchsorted(self.edges)
+        ends[0], ends[-1] = 0, len(ordered)
+        return np.arange(self.number).repeat(ends[1:] - ends[:-1])
+
     @property
     def spans(self) -> list[Span]:
         return [Span(*ends) for ends in pairwise(self.edges.tolist())]
@@ -242,7 +248,7 @@ class View:
 
     def _groups(self, chunk: Chunk, part: slice) -> Indices | None:
         if periods := self.spec.periods:
-            by_period = ((chunk.times[None, part] - periods.origin) // periods.width).clip(0, periods.number - 1)
+            by_period = periods.of(chunk.times[part])[None]
             if self.spec.only and chunk.segment_groups is not None:
                 by_period[:, (chunk.segment_groups[:, part] != self.spec.only).all(axis=0)] = periods.number
             return by_period

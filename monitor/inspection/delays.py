@@ -66,7 +66,7 @@ def wait_for_labels(reading: Reading, now: int) -> str | None:
     """For labels without times: the least age at which rows have about their usual share. None if the newest do."""
     if reading.predicted_at is None or (reading.join and not (reading.table.whole and reading.join.table.whole)):
         return None
-    predicted, by_default = reading.predicted_at.instants(), waits_as_negative(reading)
+    predicted, by_default = reading.predicted_at.instants, waits_as_negative(reading)
     classes = reading.classes.positive if by_default else [*chain(*reading.classes.groups.values())]
     dated = np.flatnonzero((predicted > UNREADABLE) & (predicted <= now))
     order = dated[predicted[dated].argsort(kind="stable")]

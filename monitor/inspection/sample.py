@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -16,11 +17,12 @@ from monitor.settings.values import MAX_TEXT, normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids
 from monitor.source.decoding.instants import UNREADABLE, read_instants
-from monitor.source.relation import TIME_KINDS, Column, Relation, Selection
+from monitor.source.relation import TIME_KINDS, Column, Kind, Relation, Selection
 from monitor.source.session import Session
 
 MAX_CATEGORIES = 60
 _UNDECIDED = frozenset(["na", "n/a", "nan", "null", "none", "\\n", "?", "-", "unknown", "pending", "unlabeled", "tbd"])
+_TRIED_TEXTS = 100
 UTC = ZoneInfo("UTC")
 
 
@@ -36,13 +38,14 @@ class Values:
     def name(self) -> str:
         return self.column.name
 
-    @cached_property
+    @property
     def numbers(self) -> Floats:
-        return np.concatenate([np.empty(0), *(cells.numbers() for cells in self.pages)])
+        return self._placed(self._numbers, np.nan)
 
-    def instants(self, zone: ZoneInfo = UTC) -> Ints:
-        times = np.concatenate([np.empty(0, np.int64), *(read_instants(cells, zone) for cells in self.pages)])
-        return self._placed(times, UNREADABLE)
+    @property
+    def instants(self) -> Ints:
+        """Times without a zone are taken for UTC."""
+        return self._placed(self._instants, UNREADABLE)
 
     @property
     def keys(self) -> Ints:
@@ -60,7 +63,7 @@ class Values:
 
     @cached_property
     def fractional(self) -> bool:
-        return bool((self.numbers[np.isfinite(self.numbers)] % 1).any())
+        return bool((self._numbers[np.isfinite(self._numbers)] % 1).any())
 
     @cached_property
     def categories(self) -> dict[str, int]:
@@ -86,11 +89,19 @@ class Values:
         """
         self._identified  # noqa: B018 - worked out once, for every copy
         joined = copy(self)
-        joined.places, joined.numbers = places, np.append(self.numbers, np.nan)[places]
+        joined.places = places
         return joined
 
-    def _placed(self, values: NDArray[Any], missing: int) -> NDArray[Any]:
+    def _placed(self, values: NDArray[Any], missing: float) -> NDArray[Any]:
         return values if self.places is None else np.append(values, missing)[self.places]
+
+    @cached_property
+    def _numbers(self) -> Floats:
+        return np.concatenate([np.empty(0), *map(_numbers_in, self.pages)])
+
+    @cached_property
+    def _instants(self) -> Ints:
+        return instants_in(self.pages, UTC)
 
     @cached_property
     def _coded(self) -> tuple[Ints, list[str]]:
@@ -106,11 +117,24 @@ class Values:
     def _identified(self) -> tuple[Ints, Mask]:
         # Spelling each float or time, as reading it for an id does, would take most of a sample's time.
         if all(isinstance(part.values, np.ndarray) for cells in self.pages for part in cells.parts) and self.fractional:
-            return self.numbers.view(np.int64), ~np.isnan(self.numbers)
+            return self._numbers.view(np.int64), ~np.isnan(self._numbers)
         if self.column.kind in TIME_KINDS:
-            return self.instants(), np.concatenate([np.empty(0, bool), *(cells.filled() for cells in self.pages)])
+            return self._instants, np.concatenate([np.empty(0, bool), *(cells.filled() for cells in self.pages)])
         parts = [(np.empty(0, np.int64), np.empty(0, bool)), *(read_ids([cells]) for cells in self.pages)]
         return np.concatenate([ids for ids, _ in parts]), ~np.concatenate([missing for _, missing in parts])
+
+
+def instants_in(pages: Sequence[Cells], zone: ZoneInfo) -> Ints:
+    return np.concatenate([np.empty(0, np.int64), *(read_instants(cells, zone) for cells in pages)])
+
+
+def _numbers_in(cells: Cells) -> Floats:
+    """Failing to parse is slow, so texts are parsed only if some of a spread of the distinct ones are numbers."""
+    if any(isinstance(part.values, np.ndarray) for part in cells.parts):
+        return cells.numbers()
+    texts = list(dict.fromkeys(chain(*(part.values for part in cells.parts))))
+    tried = Cells.of_texts(texts[:: len(texts) // _TRIED_TEXTS + 1], Kind.TEXT).numbers()
+    return np.full(cells.size, np.nan) if np.isnan(tried).all() else cells.numbers()
 
 
 def limited(
@@ -146,12 +170,8 @@ def count_up_to(session: Session, relation: Relation, rows: int, condition: str 
 
 
 def combined_keys(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> Ints:
-    """Equal for rows that are equal in all these columns."""
-    combined = columns[0].keys[rows]
-    for values in columns[1:]:
-        left, right = (np.unique(keys, return_inverse=True)[1] for keys in (combined, values.keys[rows]))
-        combined = left * len(right) + right
-    return combined
+    """Equal for rows that are equal in all these columns, in this sample or in another."""
+    return read_ids([Cells.of_array(values.keys[rows], Kind.INTEGER) for values in columns])[0]
 
 
 def count_distinct(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> int:

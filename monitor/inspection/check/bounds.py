@@ -3,7 +3,7 @@
 from typing import NamedTuple, TypeVar
 
 from monitor.inspection.check.probes import Probe
-from monitor.inspection.sample import count_up_to, limited, read_sample
+from monitor.inspection.sample import count_up_to, instants_in, limited, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.decoding.instants import EARLIEST, UNREADABLE
@@ -74,7 +74,7 @@ def _newest(opened: OpenRelation, time: str, end: int, rows: int) -> Span:
     conditions = (opened.select(time, [Span(end - reach, end)]).sql for reach in reaches)
     enough = (condition for condition in conditions if count_up_to(session, relation, rows, condition) == rows)
     condition = next(enough, opened.select(time, [Span(EARLIEST, end)]).sql)
-    times = read_sample(session, relation, [column], rows, condition, column.sql)[0].instants(opened.zone)
+    times = instants_in(read_sample(session, relation, [column], rows, condition, column.sql)[0].pages, opened.zone)
     times = times[(times > UNREADABLE) & (times < end)]
     return Span(int(times.min()), int(times.max()) + 1) if len(times) else Span(end, end)
 

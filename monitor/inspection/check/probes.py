@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.errors import SourceError
 from monitor.inspection.check.notes import Note, hint, warning
-from monitor.inspection.sample import count_distinct, count_up_to, read_sample
+from monitor.inspection.sample import count_distinct, count_up_to, instants_in, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.database import Database
@@ -72,7 +72,7 @@ class Probe:
             future = Span(now + _CLOCK_SKEW, FOREVER)
             condition = opened.select(name, [future]).sql
             [values] = read_sample(opened.session, opened.relation, [opened.columns[name]], _FUTURE_ROWS, condition)
-            times = values.instants(opened.zone)
+            times = instants_in(values.pages, opened.zone)
             if not len(leads := times[times >= future.start] - now):
                 continue
             rows = f"at least {len(leads):,}" if len(times) == _FUTURE_ROWS else f"{len(leads):,}"

@@ -57,7 +57,7 @@ def _standing(found: Survey) -> Mask:
         return scored
     keys = np.array([values.keys for values in (*reading.ids, *reading.groups)])
     changed = reading.labeled_at or reading.updated_at
-    order = np.lexsort([*reversed(found.members.values()), *([changed.instants()] if changed else []), *keys])
+    order = np.lexsort([*reversed(found.members.values()), *([changed.instants] if changed else []), *keys])
     last = np.zeros(len(scored), bool)
     last[order] = np.append((np.diff(keys[:, order]) != 0).any(axis=0), True)
     return scored & last & reading.ids[0].present

@@ -37,13 +37,13 @@ def survey(reading: Reading, now: int) -> Survey:
     if reading.predicted_at is None:
         return Survey(reading, members, (["all"], "the rows have no times"))
     if reading.labeled_at:  # a placeholder for the time means that the label is only a default
-        placeholder = reading.labeled_at.present & (reading.labeled_at.instants() <= UNREADABLE)
+        placeholder = reading.labeled_at.present & (reading.labeled_at.instants <= UNREADABLE)
         members = {name: rows & ~placeholder for name, rows in members.items()}
-    predicted, has_label = reading.predicted_at.instants(), np.any([*members.values()], axis=0)
+    predicted, has_label = reading.predicted_at.instants, np.any([*members.values()], axis=0)
     if implied := _implies_negatives(reading, members):
         members["negative"] = ~members["positive"]
 
-    newest = predicted if table.whole else last_rows(reading, [reading.predicted_at])[0].instants()
+    newest = predicted if table.whole else last_rows(reading, [reading.predicted_at])[0].instants
     oldest = int(predicted.min(initial=now, where=predicted > UNREADABLE))
     pace, ahead = None, 0
     if len(past := np.sort(newest[(newest > UNREADABLE) & (newest <= now)])):
@@ -54,7 +54,7 @@ def survey(reading: Reading, now: int) -> Survey:
         ahead = int(np.quantile(future, 0.9)) - now
     wait = wait_for_labels(reading, now) if pace and not implied else None
     labeled = reading.labeled_at or _changed_by_labeling(reading, waits=bool(wait) or not has_label.all())
-    delay = measure_delay(predicted[has_label], labeled.instants()[has_label]) if labeled else None
+    delay = measure_delay(predicted[has_label], labeled.instants[has_label]) if labeled else None
     maturity = choose_maturity(delay, wait, now - oldest, implied_negatives=implied)
     waited = parse_duration(maturity[0] or "0s")
     if implied or (wait and waits_as_negative(reading)):
@@ -67,7 +67,7 @@ def _changed_by_labeling(reading: Reading, *, waits: bool) -> Values | None:
     changed, time = reading.updated_at, reading.predicted_at
     if reading.join or not (changed and time) or naming.is_loaders(changed.name):
         return None
-    late = (changed.instants() > time.instants() + MINUTE)[reading.label.among(reading.classes.negative)]
+    late = (changed.instants > time.instants + MINUTE)[reading.label.among(reading.classes.negative)]
     return changed if waits or 2 * late.sum() < len(late) else None
 
 

@@ -79,7 +79,7 @@ def present_rows_sql(reading: Reading, *, is_settled: bool) -> str | None:
 
 def _open_rows_sql(reading: Reading, start: Values, end: Values) -> str | None:
     """A history table ends each row when its next one starts. The last has no end, or one in the far future."""
-    starts, ends, table = start.instants(), end.instants(), reading.table
+    starts, ends, table = start.instants, end.instants, reading.table
     closed = end.present & (ends < starts.max() + _OPEN_ENDED)
     keys = combined_keys(reading.key) * SCRAMBLE
     followed = closed & (ends > starts) & np.isin(keys + ends, keys + starts)

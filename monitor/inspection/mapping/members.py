@@ -68,7 +68,7 @@ def _parts_an_id(few: Sequence[Values], columns: Sequence[Values], marks: identi
 def _run_side_by_side(values: Values, time: Values | None) -> bool:
     """As models do, where one batch or release follows another."""
     one, other = (values.among([each]) for each in [*values.categories][:2])
-    return not time or not evidence.is_cut(time.instants().astype(float), one, other)
+    return not time or not evidence.is_cut(time.instants.astype(float), one, other)
 
 
 def _has_models_names(values: Values, label: Values) -> bool:

@@ -79,7 +79,7 @@ def _find_time(
     table: Table, options: ColumnOptions, times: Sequence[Values], others: Sequence[Values], *, optional: bool
 ) -> Values | None:
     if options.time:
-        if (time := table.named(options.time, "time")) not in times and not (time.instants() > UNREADABLE).any():
+        if (time := table.named(options.time, "time")) not in times and not (time.instants > UNREADABLE).any():
             timing.refuse_ambiguous_dates([time])
             raise UnsuitableError(f"{time.name} holds no times: they are timestamps, ISO 8601 text or epoch numbers")
         return time
@@ -102,7 +102,7 @@ def _find_label(
     if (not named or confidence.could_be_confidence(output)) and (join := join_for(None)):
         return join.truth, join
     if left:
-        late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants())]
+        late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants)]
         label = the_one(late or left, f"several columns of {marks.table} could be the label", "label")
         logs_no_features = all(each is label or identity.could_be_id(each) for each in columns)
         if late or logs_no_features or labels.is_no_feature(label, output):

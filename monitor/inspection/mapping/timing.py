@@ -26,7 +26,7 @@ def holds_times(values: Values) -> bool:
     named = naming.says(name, naming.TIME) or naming.says_only(name, naming.OF_AN_EVENT | naming.OF_CHANGING)
     if (values.numbers > 0).any() and not named:
         return False
-    times = values.instants()
+    times = values.instants
     return bool((times > UNREADABLE).any() and (times == UNREADABLE).sum() <= _UNREADABLE_SHARE * values.present.sum())
 
 
@@ -71,7 +71,7 @@ def is_loaders(time: Values, times: Sequence[Values]) -> bool:
 
 
 def _reach(values: Values) -> int:
-    times = values.instants()
+    times = values.instants
     return int(np.ptp(times[times > UNREADABLE])) if (times > UNREADABLE).any() else 0
 
 
@@ -82,7 +82,7 @@ def _is_coarser(one: Values, other: Values) -> bool:
 
 
 def _gap(one: Values, other: Values, quantile: float) -> float:
-    gaps = np.abs(one.instants().astype(float) - other.instants())
+    gaps = np.abs(one.instants.astype(float) - other.instants)
     return float(np.quantile(gaps, quantile)) if len(gaps) else 0
 
 

@@ -31,7 +31,7 @@ def defaults_of(reading: Reading) -> Mask:
     if reading.join or not (reading.predicted_at and reading.labeled_at):
         return np.zeros(reading.table.rows, bool)
     negative = reading.label.among(reading.classes.negative)
-    return possible_defaults(reading.predicted_at.instants(), negative, ~reading.labeled_at.present)
+    return possible_defaults(reading.predicted_at.instants, negative, ~reading.labeled_at.present)
 
 
 def without_defaults(reading: Reading, undated: str | None) -> Reading:
@@ -40,7 +40,7 @@ def without_defaults(reading: Reading, undated: str | None) -> Reading:
     if undated == "negative" or reading.join or not (time and labeled_at):
         return reading
     label, time, labeled_at = with_last_rows(reading, [label, time, labeled_at])
-    negative, times = label.among(reading.classes.negative), time.instants()
+    negative, times = label.among(reading.classes.negative), time.instants
     defaults, dated = possible_defaults(times, negative, ~labeled_at.present), negative & labeled_at.present
     if not (defaults.any() and dated.any()):  # with no dated negative, only positives get a label
         return reading

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Floats, Ints, Mask, distinct
+from monitor.arrays import Floats, Indices, Ints, Mask, distinct
 from monitor.settings.values import MAX_TEXT, normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids
@@ -77,6 +77,11 @@ class Values:
     def classes(self) -> list[str]:
         """The categories without those that stand for the lack of a label."""
         return [each for each in self.categories if normal_label(each) not in _UNDECIDED and len(each) <= MAX_TEXT]
+
+    @property
+    def texts(self) -> list[str]:
+        """Without the NULLs, and in the rows' order if they are of one type."""
+        return [text for cells in self.pages for part in cells.parts for text in cells.texts(part.values)]
 
     def among(self, categories: Sequence[str]) -> Mask:
         codes, spellings = self._coded
@@ -172,6 +177,11 @@ def count_up_to(session: Session, relation: Relation, rows: int, condition: str 
 def combined_keys(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> Ints:
     """Equal for rows that are equal in all these columns, in this sample or in another."""
     return read_ids([Cells.of_array(values.keys[rows], Kind.INTEGER) for values in columns])[0]
+
+
+def group_numbers(columns: Sequence[Values]) -> Indices:
+    """From 0 up, one for each combination of these columns' values."""
+    return np.unique(combined_keys(columns), return_inverse=True)[1]
 
 
 def count_distinct(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> int:

@@ -292,6 +292,15 @@ BINARY = {
     "a band of the score, and a task for each row": one(
         PLAIN | {"band": np.where(SCORE > 0.4, "high", "low"), "task_id": ID + 500}
     ),
+    "a bureau's score with a placeholder": one(PLAIN | {"bureau_score": np.where(GONE, -1, NOISE)}),
+    "a label that was withdrawn and given again": {
+        "t": _UNLABELED,
+        "labels": {
+            "id": np.r_[ID, ID[GONE]],
+            "label": np.r_[LABEL ^ GONE, LABEL[GONE]],
+            "is_deleted": np.r_[GONE, ~GONE[GONE]],
+        },
+    },
     "a sign that is a feature": one(PLAIN | {"sign": 1 - 2 * COIN}),
     "a labeling tool's own flag": {
         "t": _UNLABELED | {"task_id": ID[::-1]},
@@ -330,6 +339,8 @@ DELETED = {
     "Debezium": debezium(),
     "Fivetran": one(_SPOILED | {"_fivetran_deleted": GONE}),
     "a flag as text": one(_SPOILED | {"__deleted": np.take(["false", "true"], GONE)}),
+    "a placeholder for a failed call": one(PLAIN | {"score": np.where(GONE, -1, SCORE)}),
+    "a placeholder beside percentages": one(PLAIN | {"score": np.where(GONE, 9999, 100 * SCORE)}),
     "a soft delete": one(_SPOILED | {"is_deleted": GONE * 1}),
     "a flag by another word": one(_SPOILED | {"is_removed": GONE}),
     "a sign": one(_SPOILED | {"_sign": 1 - 2 * GONE, "_version": ID % 3}),

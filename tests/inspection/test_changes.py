@@ -9,7 +9,21 @@ import pytest
 from monitor.inspection.mapping import tables
 from monitor.inspection.mapping.choice import DoubtError
 from monitor.inspection.mapping.sql import absent_sql, highest_sql
-from tests.inspection.logs import GONE, LABEL, NOISE, PLAIN, RIGHT, RIGHT_OF_KEPT, ROWS, SCORE, TIME, change_log
+from tests.inspection.logs import (
+    COIN,
+    GONE,
+    KEYS,
+    LABEL,
+    NOISE,
+    PLAIN,
+    RIGHT,
+    RIGHT_OF_KEPT,
+    ROWS,
+    SCORE,
+    TIME,
+    change_log,
+    later,
+)
 from tests.inspection.test_layouts import assert_right, hazards
 
 NEVER = datetime(9999, 12, 31)  # noqa: DTZ001
@@ -55,6 +69,16 @@ def in_json(columns, name, *keys):
     return columns | {name: nested}
 
 
+def with_lsn(columns):
+    return columns | {"__$start_lsn": [f"0x{row:020X}" for row in range(len(columns["id"]))]}
+
+
+def with_flag(columns):
+    del columns["opened"]
+    flag = {"is_current": [end is None for end in columns.pop("until")]}
+    return columns | flag
+
+
 LOGS = {
     "Delta Lake": log("_change_type", ["insert", "update_postimage", "delete", "update_preimage"], "_commit_timestamp"),
     "Flink": log("rowkind", ["+I", "+U", "-D", "-U"], "updated_at"),
@@ -68,6 +92,8 @@ LOGS = {
     "MaterializedPostgreSQL": log("_sign", [1, 1, -1], counter="_version"),
     "PeerDB": log("_peerdb_is_deleted", [0, 0, 1], counter="_peerdb_version"),
     "an audit trigger": log("action", ["INSERT", "UPDATE", "DELETE"], "action_tstamp"),
+    "SQL Server": with_lsn(log("__$operation", [2, 4, 1, 3])),
+    "a history with a flag": with_flag(history("opened", "until")),
     "a history with open ends": history("opened", "until"),
     "a history that ends in 9999": history("SysStartTime", "SysEndTime", NEVER),
 }
@@ -83,12 +109,34 @@ def test_a_log_is_read_unasked_and_check_tells_it_from_a_plain_reading(desk, nam
 
 
 @pytest.mark.parametrize(
-    "name", ["Delta Lake", "Datastream", "CollapsingMergeTree", "PeerDB", "a history that ends in 9999"]
+    "name", ["Delta Lake", "Datastream", "CollapsingMergeTree", "PeerDB", "SQL Server", "a history that ends in 9999"]
 )
 def test_the_condition_for_a_log_runs_on_each_database(any_desk, name):
     any_desk.store("t", LOGS[name])
     assert_right(any_desk, RIGHT_OF_KEPT)
     assert any_desk.engine.name != "postgresql" or " IN (SELECT" not in any_desk.model.source.where
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_log_of_labels_is_read_by_the_same_rules(desk, name):
+    desk.store("t", {"id": np.arange(ROWS), "score": SCORE, "created_at": TIME})
+    desk.store("labels", {key: values for key, values in LOGS[name].items() if key not in ("score", "created_at")})
+    desk.init("t")
+    assert desk.figures() == pytest.approx(RIGHT_OF_KEPT, abs=1e-3), desk.text
+    assert not hazards(desk)
+    labels = {"table": "labels", "columns": {"labeled_at": None}}
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at"}, label_source=labels)
+    assert any("label_source.where" in text for text in hazards(desk))
+
+
+def test_labels_of_several_outcomes_are_asked_about(desk):
+    kinds = {"kind": np.repeat(["returned", "disputed"], ROWS), "created_at": TIME + later(minutes=1)}
+    desk.store("t", KEYS | {"score": SCORE})
+    desk.store("labels", {"id": np.tile(KEYS["id"], 2), "label": np.r_[COIN, LABEL]} | kinds)
+    with pytest.raises(DoubtError, match=r"a label for each kind of an id.*--label: labels\.label"):
+        desk.init()
+    assert_right(desk, RIGHT, label="labels.label")
+    assert "only the last would count" in desk.check().text
 
 
 def test_changes_that_lie_beyond_the_first_rows_show_the_predictions_id(desk, monkeypatch):

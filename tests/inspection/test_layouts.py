@@ -65,6 +65,7 @@ def test_a_layout_gives_the_right_figure_unasked_and_check_finds_no_hazard_in_it
         "a row for each of three classes",
         "Fivetran",
         "a log with a flag",
+        "a placeholder for a failed call",
     ],
 )
 def test_the_sql_that_a_layout_needs_runs_on_each_database(any_desk, name):
@@ -107,6 +108,18 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             "label",
             ["label", "is_fraud"],
             "is_fraud",
+        ),
+        (
+            KEYS | {"label": [f"LABEL_{each}" for each in logs.SAID], "score": logs.CONFIDENCE, "gold": LABEL},
+            "label",
+            ["label", "gold"],
+            "gold",
+        ),
+        (
+            KEYS | {"label": logs.WORDS[(SCORE > 0.3 + 0.3 * COIN) * 1], "score": SCORE, "analyst": logs.WORDS[LABEL]},
+            "label",
+            ["label", "analyst"],
+            "analyst",
         ),
         (KEYS | {"label": LABEL, "ip_score": NOISE, "pct": 100 * SCORE}, "score", ["pct", "ip_score"], "pct"),
         *(
@@ -199,6 +212,10 @@ def test_two_tables_of_labels_are_a_doubt(desk):
         ),
         (logs.one(KEYS | {"label": LABEL, "actual_score": LABEL * 1.0, "latency_ms": NOISE}), "named like a score"),
         (logs.one(KEYS | {"label": LABEL, "confidence": logs.CONFIDENCE}), "a class that no column holds"),
+        (
+            logs.one(KEYS | {"score": SCORE, "action": logs.SAID, "outcome": (logs.SAID == LABEL) * 1}),
+            "outcome only says whether action was right",
+        ),
         (logs.one(KEYS | {"label": logs.KIND, "score": SCORE}), "which values of label a high score means"),
         (
             logs.one(KEYS | {"label": logs.KIND, "pred": logs.SHARES.argmax(1), "confidence": logs.SHARES.max(1)}),
@@ -324,6 +341,15 @@ def test_a_column_that_parts_the_scores_of_an_id_is_asked_about(desk):
     assert "set for_each: flavor" in hazards(desk)[0]
 
 
+def test_rows_that_each_have_their_own_label_are_several_models_and_not_classes(desk):
+    both = {"score": np.r_[SCORE, NOISE], "label": np.r_[LABEL, COIN], "category": np.repeat(["a", "b"], ROWS)}
+    desk.store("t", logs.rows_of(KEYS, np.r_[ID - 1, ID - 1]) | both)
+    with pytest.raises(DoubtError, match="--for-each: category, none"):
+        desk.init()
+    desk.model = desk.init(for_each="category").member("a")
+    assert desk.figures() == approx(RIGHT, abs=1e-3)
+
+
 def test_a_models_name_on_a_column_that_parts_an_id_settles_it(desk):
     both = {"score": np.r_[SCORE, NOISE], "model": np.repeat(["a", "b"], ROWS)}
     desk.store("t", logs.rows_of(PLAIN, np.r_[ID - 1, ID - 1]) | both)
@@ -419,6 +445,7 @@ _JOINED = {"table": "ground_truth", "columns": {"id": "eventId", "labeled_at": N
         ("a row for each of two classes", {"id": "row_id", "score": "prob"}, "a row for each value of label"),
         ("a change log with a loader's id", {"id": "_dlt_id"}, "rows that share transaction_id"),
         ("Fivetran", {}, f"_fivetran_deleted marks {logs.GONE.sum()} of {ROWS}"),
+        ("a placeholder for a failed call", {}, f"score is -1 in {logs.GONE.sum()} sampled rows"),
         ("Airbyte", {"predicted_at": "_airbyte_extracted_at"}, "set columns.predicted_at to created_at"),
     ],
 )

@@ -2,28 +2,17 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
+from itertools import product
 
 from monitor.errors import ConfigError, SourceError
-from monitor.inspection.check.notes import Note, hazard, hint
+from monitor.inspection.check.notes import Note, hazard, hint, warning
 from monitor.inspection.delays import wait_for_labels, waits_as_negative
-from monitor.inspection.mapping import identity, labels, naming, timing
-from monitor.inspection.mapping.changes import coarser_id, find_deletes, present_rows_sql
+from monitor.inspection.mapping import changes, confidence, identity, joins, labels, members, naming, scores, timing
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, listed
 from monitor.inspection.mapping.class_rows import find_class_rows
 from monitor.inspection.mapping.classes import Classes, find_classes
-from monitor.inspection.mapping.confidence import find_prediction
-from monitor.inspection.mapping.deletions import find_deletion
-from monitor.inspection.mapping.joins import Join, find_join, has_own_scores
-from monitor.inspection.mapping.members import find_groups, suspect_fleet
+from monitor.inspection.mapping.last_rows import coarser_id
 from monitor.inspection.mapping.reading import Reading
-from monitor.inspection.mapping.scores import (
-    Output,
-    find_output,
-    is_named_as_score,
-    is_probability,
-    output_with,
-    rank_alike,
-)
 from monitor.inspection.mapping.tables import Table, sample_table
 from monitor.inspection.sample import Values, count_distinct
 from monitor.settings import sources
@@ -45,7 +34,9 @@ def find_hazards(model: Model, now: int) -> Iterator[Note]:
 
         try:
             label_table = sample(model.label_source) if model.label_source else None
-            yield from map(hazard, _hazards(model, _as_configured(model, sample(model.source), label_table), now))
+            reading = _as_configured(model, sample(model.source), label_table)
+            yield from map(hazard, _hazards(model, reading, now))
+            yield from map(warning, filter(None, [changes.rival_labels((reading.join or reading).log)]))
         except (ConfigError, SourceError) as error:
             # The sample takes in columns that the daemon never reads, so its failure is not the model's.
             cause = error.cause if isinstance(error, DoubtError) else error
@@ -62,44 +53,39 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
         label = label_table.named(theirs.label, "label") if theirs.label else None
         fleet = column(model.for_each)
         place = int(len(ids) > 1 and ids[0] is fleet)
-        join = Join(ids[place], label_table, label_table.named(theirs.id[place], "id"), label, fleet)
+        join = joins.Join(ids[place], label_table, label_table.named(theirs.id[place], "id"), label, fleet)
     truth = join.truth if join else table.named(columns.label or "", "label")
     kinds = {each: model.label_classes.get(normal_label(each)) for each in truth.categories}
     high, low = ([each for each in kinds if kinds[each] == kind] for kind in (POSITIVE, NEGATIVE))
     spellings = {normal_label(each): each for each in kinds}
-    scores = {
+    by_class = {
         spellings.get(normal_label(of), of): table.named(name, "score") for of, name in model.score_columns.items()
     }
     times = column(columns.predicted_at), None if join else column(columns.labeled_at), column(columns.updated_at)
     groups = column(columns.version), column(model.for_each)
     segments = [table.named(name, "segment") for name in model.segments]
-    return Reading(table, Classes(scores, high, low, []), truth, join, ids, *times, *groups, segments)
+    return Reading(table, Classes(by_class, high, low, []), truth, join, ids, *times, *groups, segments)
 
 
 def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
-    table, output = reading.table, Output(tuple(reading.classes.scores.values()))
-    for key, each in (("source", table), ("label_source", reading.join and reading.join.table)):
-        deletion = each and find_deletion(each, ColumnOptions(label=reading.label.name))
-        deletion = deletion or (find_deletes(reading) if each is table else None)
-        if each and deletion and deletion.rows.any() and not (deletion.doubt and deletion.column in reading.segments):
-            yield (
-                f"{deletion.column.name} marks {deletion.rows.sum():,} of {each.rows:,} sampled rows as gone, and they "
-                f"are read all the same: set {key}.where to {deletion.kept_sql}, or as `aucmon init` does for a log"
-            ) + ". If it means something else, list it under segments" * bool(deletion.doubt)
+    table, output = reading.table, reading.output
+    logs = {"source": reading.log} | ({"label_source": reading.join.log} if reading.join else {})
+    for (key, log), find in product(logs.items(), changes.FINDERS):
+        for cut in find(log, ColumnOptions(label=reading.label.name)):
+            if cut.seen_in and not (cut.doubt and (key != "source" or cut.seen_in in reading.segments)):
+                otherwise = ". If it means something else, list it under segments" * bool(cut.doubt)
+                yield f"{cut.cause}, and they count all the same: add to {key}.where: {cut.kept_sql}{otherwise}"
     if (rows := find_class_rows(table, output.columns[0])) and rows.classes not in reading.groups:
         yield f"a prediction has a row for each value of {rows.classes.name}, each with that class's score: {_ASK_INIT}"
         return
-    times = [values for values in table.columns if timing.holds_times(values)]
-    taken = (*times, *output.columns, *reading.groups, reading.label)
-    free = [values for values in table.columns if values not in taken]
-    marks = identity.Marks(table.name, output.columns[0], reading.predicted_at, reading.groups)
+    free = table.besides(*output.columns, *reading.groups, reading.label)
     for found in (
         _of_class_columns(model, reading),
-        _of_score(reading, output, free),
-        _of_label(reading, output, free, marks),
-        _of_models(reading, free, marks),
-        _of_time(reading.predicted_at, times),
-        _of_ids(reading, free, marks),
+        _of_score(reading, free),
+        _of_label(reading, free),
+        _of_models(reading, free),
+        _of_time(reading.predicted_at, table.times),
+        _of_ids(reading, free),
     ):
         with suppress(ConfigError):  # what `init` would ask about, the config has settled
             yield from found
@@ -114,7 +100,7 @@ def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
 
 def _of_class_columns(model: Model, reading: Reading) -> Iterator[str]:
     classes = reading.classes
-    fellows = output_with(next(iter(classes.scores.values())), reading.table.columns)
+    fellows = scores.output_with(reading.marks.score, reading.table.columns)
     if len(fellows.columns) > 1 and model.higher_score_means == "positive":
         meant = classes.positive if len(fellows.columns) == 2 or model.classes.positive else ()
         right = find_classes(reading.label, fellows, None, meant)
@@ -124,26 +110,26 @@ def _of_class_columns(model: Model, reading: Reading) -> Iterator[str]:
             yield f"{listed(fellows.columns)} are the scores of one class each: set columns.score to {spelled}"
 
 
-def _of_score(reading: Reading, output: Output, free: list[Values]) -> Iterator[str]:
-    table, label, (score, *more) = reading.table, reading.label, output.columns
-    if prediction := find_prediction(free, output, label):
-        yield (
-            f"{score.name} is the confidence in {prediction.name}, whichever class that is, and not the positive "
-            f"class's probability: {_ASK_INIT}"
-        )
-    plausible = is_named_as_score(score.name) or is_probability(score)
+def _of_score(reading: Reading, free: list[Values]) -> Iterator[str]:
+    table, label, output, (score, *more) = reading.table, reading.label, reading.output, reading.output.columns
+    if said := confidence.find_prediction(free, output, label):
+        if labels.is_own_cut(said, output):
+            yield f"{label.name} only says whether {said.name} was right: {confidence.MAKE_TRUTH}"
+        else:
+            yield f"{score.name} is the confidence in {said.name}, whichever class that is: {_ASK_INIT}"
+    plausible = scores.is_named_as_score(score.name) or scores.is_probability(score)
     if more or (plausible and labels.is_predicted(label, output)):
         return
-    rivals = (Output((each,)) for each in labels.rival_scores(output, label, free))
-    for other in (find_output(table.name, [score, *free, label]), *rivals):
-        if not rank_alike(output, other) and (not plausible or labels.is_predicted(label, other)):
+    rivals = (scores.Output((each,)) for each in labels.rival_scores(output, label, free))
+    for other in (scores.find_output(table.name, [score, *free, label]), *rivals):
+        if not scores.rank_alike(output, other) and (not plausible or labels.is_predicted(label, other)):
             inside = f", inside JSON: {_ASK_INIT}" if other.name in table.added else ""
             yield f"the model's output seems to be not {score.name} but {other.name}{inside}"
             return
 
 
-def _of_label(reading: Reading, output: Output, free: list[Values], marks: identity.Marks) -> Iterator[str]:
-    table, join, label = reading.table, reading.join, reading.label
+def _of_label(reading: Reading, free: list[Values]) -> Iterator[str]:
+    table, join, label, output = reading.table, reading.join, reading.label, reading.output
     if labels.is_own_cut(label, output):
         yield (
             f"{label.name} follows from {output.name} in every row: either the score is a copy of the truth, or the "
@@ -156,13 +142,13 @@ def _of_label(reading: Reading, output: Output, free: list[Values], marks: ident
         if names := [each.name for each in others if labels.is_predicted(each, output)]:
             yield f"{output.name} does not predict {label.name}, but does {listed(names)}: check which is the outcome"
     elif len(reading.ids) == 1:
-        if has_own_scores(theirs := join.table.base):
+        if joins.has_own_scores(theirs := join.table.base):
             yield (
                 f"{join.table.name} has scores of its own, and {output.name} does not predict its labels: they may "
                 "be another model's"
             )
-        ids = identity.possible_ids(free, marks)
-        other = find_join(table, ids, output, [theirs] * bool(theirs.table), join.name, join.for_each)
+        ids = identity.possible_ids(free, reading.marks)
+        other = joins.find_join(table, ids, output, [theirs] * bool(theirs.table), join.name, join.for_each)
         if other and labels.is_predicted(other.truth, output):
             yield (
                 f"the labels belong to the predictions by other ids: set columns.id to {other.own_id.name}, and "
@@ -170,10 +156,10 @@ def _of_label(reading: Reading, output: Output, free: list[Values], marks: ident
             )
 
 
-def _of_models(reading: Reading, free: list[Values], marks: identity.Marks) -> Iterator[str]:
+def _of_models(reading: Reading, free: list[Values]) -> Iterator[str]:
     free = [each for each in free if each not in reading.segments]
-    suspect = None if reading.for_each else suspect_fleet(free, marks, reading.label)
-    fleet = find_groups(reading.table, free)[1] or (suspect and suspect[0])
+    suspect = None if reading.for_each else members.suspect_fleet(free, reading.marks, reading.label)
+    fleet = members.find_groups(reading.table, free)[1] or (suspect and suspect[0])
     if fleet and fleet.distinct_count > 1:
         yield (
             f"{fleet.name} seems to name {fleet.distinct_count:,} models, whose rows are pooled in one figure: set "
@@ -197,15 +183,13 @@ def _of_time(time: Values | None, times: list[Values]) -> Iterator[str]:
             )
 
 
-def _of_ids(reading: Reading, free: list[Values], marks: identity.Marks) -> Iterator[str]:
+def _of_ids(reading: Reading, free: list[Values]) -> Iterator[str]:
     table, groups = reading.table, reading.groups
-    if present := present_rows_sql(reading, is_settled=True):
-        yield f"some predictions count in an outdated state: set source.where to {present}"
     if own := coarser_id(reading):
         yield f"among the last rows, those that share {own.name} are one prediction's: make that columns.id"
-    elif ids := identity.find_ids(free, marks):
-        counted = identity.count_predictions(reading.ids, groups) if reading.ids else table.rows
-        if (fewer := identity.count_predictions(ids, groups) + int((~ids[0].present).sum())) < counted:
+    elif ids := identity.find_ids(free, reading.marks):
+        counted = identity.count_predictions([*reading.ids, *groups]) if reading.ids else table.rows
+        if (fewer := identity.count_predictions([*ids, *groups]) + int((~ids[0].present).sum())) < counted:
             yield (
                 f"rows that share {listed(ids)} are one prediction's, so {counted:,} are counted "
                 f"for {fewer:,} predictions: make that columns.id"

@@ -1,17 +1,19 @@
-"""Reads a table that has a row for each change of a prediction."""
+"""Finds the rows of a table of predictions or of labels that must not count: deleted, outdated and failed ones."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import permutations
+from typing import NamedTuple
 
 import numpy as np
 
-from monitor.inspection.mapping import identity, naming, timing
-from monitor.inspection.mapping.choice import DoubtError, listed
-from monitor.inspection.mapping.deletions import Deletion, by_operation, by_value
-from monitor.inspection.mapping.last_rows import with_last_rows
-from monitor.inspection.mapping.reading import Reading
+from monitor.arrays import Mask
+from monitor.inspection.mapping import evidence, identity, naming
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, listed
+from monitor.inspection.mapping.deletions import Deletion, by_operation, by_value, find_deletion
 from monitor.inspection.mapping.sql import highest_sql
+from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values, combined_keys, count_distinct
+from monitor.settings.spec import POSITIVE
 from monitor.sync.merging import SCRAMBLE
 from monitor.times import DAY
 
@@ -19,28 +21,109 @@ _ENOUGH_COPIES, _MAX_KINDS = 10, 6
 _OPEN_ENDED = 50 * 365 * DAY
 
 
-def coarser_id(reading: Reading) -> Values | None:
-    """A log's first rows may come before any change, so that the row's id passes for the prediction's."""
-    table, time, score = reading.table, reading.predicted_at, next(iter(reading.classes.scores.values()))
-    if table.whole or reading.join or not time or len(reading.ids) != 1:
-        return None
-    marks = identity.Marks(table.name, score, time, reading.groups)
-    named = [each for each in table.columns if identity.is_named(each.name) and each not in reading.key]
-    if not (rivals := identity.possible_ids(named, marks)):
-        return None
-    score, time, own, *rest = with_last_rows(reading, [score, time, *reading.ids, *rivals, *reading.groups])
-    groups = rest[len(rivals) :]
-    ids = identity.find_ids([own, *rest[: len(rivals)]], identity.Marks(table.name, score, time, groups))
-    fewer = len(ids) == 1 and count_distinct([*ids, *groups]) < count_distinct([own, *groups])
-    return table.find(ids[0].name) if fewer and ids[0].present.all() else None
+class Log(NamedTuple):
+    """A table that may have a row for each change. A part that it lacks is empty."""
+
+    table: Table
+    key: Sequence[Values]
+    """What the rows of one prediction share, as far as SQL can compare it."""
+    label: Sequence[Values]
+    stamps: Sequence[Values]
+    """The times by which the daemon tells which row came last."""
+    scores: Sequence[Values] = ()
+
+    @classmethod
+    def of(cls, table: Table, *parts: Sequence[Values | None]) -> "Log":
+        """With the table's own columns of these names."""
+        return cls(table, *([*filter(None, (table.find(each.name) for each in part if each))] for part in parts))
+
+    @property
+    def repeats(self) -> bool:
+        return bool(self.key) and identity.repeats(self.key)
+
+    @property
+    def labeled(self) -> Mask:
+        return self.key[0].present & (self.label or self.key)[0].present
 
 
-def find_deletes(reading: Reading) -> Deletion | None:
+class Cut(NamedTuple):
+    cause: str
+    kept_sql: str
+    seen_in: Values | None
+    """The column that shows it. None if the sample has no row to leave out."""
+    doubt: DoubtError | None = None
+
+
+def _deleted(log: Log, options: ColumnOptions) -> Iterator[Cut]:
+    if found := find_deletion(log.table, options) or (log.repeats and not options.deleted and _find_deletes(log)):
+        cause = f"{found.column.name} marks {found.rows.sum():,} of {log.table.rows:,} sampled rows as gone"
+        sql = found.log_sql(log.table, log.key) if log.key and _deletes_ids(log, found) else found.kept_sql
+        yield Cut(cause, sql, found.column if found.rows.any() else None, found.doubt)
+
+
+def _outdated(log: Log, _: ColumnOptions) -> Iterator[Cut]:
+    if log.repeats and (sql := next(_present_rows(log), None)):
+        yield Cut("some rows hold an outdated state", sql, log.key[0])
+
+
+def _failed(log: Log, options: ColumnOptions) -> Iterator[Cut]:
+    """Calls that failed share one whole number, such as -1, that lies outside the scale of all the other scores."""
+    for score in (each for each in log.scores[:1] if each.fractional and options.deleted != "none"):
+        for mark in (np.nanmin(score.numbers), np.nanmax(score.numbers)):
+            scale = evidence.full_scale(score.numbers[~(rows := score.numbers == mark)])
+            if scale and not 0 <= mark <= scale and mark.is_integer() and rows.sum() > 1 and not score.categories:
+                cause = f"{score.name} is {mark:.0f} in {rows.sum():,} sampled rows, as a placeholder"
+                yield Cut(cause, by_value(log.table, score, f"{mark:.0f}").kept_sql, score)
+
+
+FINDERS = (_deleted, _outdated, _failed)
+
+
+def present_state(log: Log, sample: Table, options: ColumnOptions) -> tuple[Log, list[Cut]]:
+    """Of the whole `sample`, with each cut that is in no doubt made. The next is looked for in what it leaves."""
+    log, cuts = Log.of(sample, *log[1:]), []
+    for find in FINDERS:
+        cuts += (found := [*find(log, options)])
+        for cut in (each for each in found if not each.doubt):
+            log = Log.of(log.table.sampled(condition=cut.kept_sql), *log[1:])
+    return log, cuts
+
+
+def rival_labels(log: Log) -> str | None:
+    """Why the label that the daemon would take of an id's several need not be the right one."""
+    if not (log.repeats and _count_rivals(log, ())):
+        return None
+    for kind in identity.parting(log.table.besides(*log.label), log.key):
+        mixed = all(count_distinct(log.label, kind.among([each]) & log.labeled) > 1 for each in kind.categories)
+        if mixed and not (by_operation(log.table, kind) or naming.says(kind.name, naming.COUNTER)):
+            cause = f"{log.table.name} has a label for each {kind.name} of an id, and only the last would count"
+            return f"{cause}. If {listed(kind.categories)} are different outcomes, keep one in a view"
+    cause = f"{(rivals := _count_rivals(log, log.stamps)):,} predictions have several labels, and nothing says which"
+    return f"{cause} came last. Under {listed(log.key)} a positive one would count" if rivals else None
+
+
+def _count_rivals(log: Log, stamps: Sequence[Values]) -> int:
+    """How many labels contradict another with the same id and stamps. A few strays are as none."""
+    tied = [*log.key, *stamps]
+    rivals = count_distinct([*tied, *log.label], log.labeled) - count_distinct(tied, log.labeled)
+    return rivals if rivals > identity.STRAY_SHARE * count_distinct(log.key) else 0
+
+
+def _deletes_ids(log: Log, deletion: Deletion) -> bool:
+    """In a log, a delete is a copy of an earlier row, which stays unmarked. A row that another replaced is no copy."""
+    if deletion.is_event is not None:
+        return deletion.is_event
+    if not log.repeats:  # the first rows of a loader's table may not show it
+        return not log.table.whole and naming.is_loaders(deletion.column.name)
+    ids, states, kept = combined_keys(log.key), combined_keys([*log.key, *log.label]), log.labeled & ~deletion.rows
+    rivaled = log.labeled & deletion.rows & np.isin(ids, ids[kept])
+    return bool(2 * np.isin(states[rivaled], states[kept]).sum() >= rivaled.sum())
+
+
+def _find_deletes(log: Log) -> Deletion | None:
     """In a log with marks of any name: a value that only some ids get, once, on a row that changes nothing else."""
-    table, key, label = reading.table, reading.key, reading.label
-    if not reading.ids or not identity.repeats(key, ()):
-        return None
-    ids, states = combined_keys(key), combined_keys([*key, label])
+    table, key = log.table, log.key
+    ids, states = combined_keys(key), combined_keys([*key, *log.label])
     for values in (each for each in table.columns if 1 < len(each.categories) <= _MAX_KINDS):
         if operation := by_operation(table, values):
             if operation.rows.any() and np.isin(ids[operation.rows], ids[~operation.rows]).all():
@@ -56,39 +139,26 @@ def find_deletes(reading: Reading) -> Deletion | None:
     return None
 
 
-def present_rows_sql(reading: Reading, *, is_settled: bool) -> str | None:
-    """A condition, if one is needed. It is a doubt if an id has several labels and nothing says which came last."""
-    if reading.join or not reading.ids or not identity.repeats(reading.ids, reading.groups):
-        return None
-    table, key = reading.table, reading.key
-    times = [each for each in table.columns if timing.holds_times(each)]
-    if open_rows := next(filter(None, (_open_rows_sql(reading, *pair) for pair in permutations(times, 2))), None):
-        return open_rows
-    tied = [*key, *filter(None, [reading.predicted_at, reading.labeled_at, reading.updated_at])]
-    labeled = reading.label.present & key[0].present
-    rivals = count_distinct([*tied, reading.label], labeled) - count_distinct(tied, labeled)
-    if rivals <= identity.STRAY_SHARE * count_distinct(key):
-        return None
-    if counter := next((each for each in table.columns if _counts_changes(each, key)), None):
-        return highest_sql(table.backend, table.base.from_sql, [*map(table.sql, key)], table.number_sql(counter))
-    if is_settled:
-        return None
-    cause = f"{rivals:,} predictions have several labels, and nothing says which came last. Under {listed(key)}"
-    raise DoubtError(f"{cause} a positive one would count", "id", reading.ids)
-
-
-def _open_rows_sql(reading: Reading, start: Values, end: Values) -> str | None:
-    """A history table ends each row when its next one starts. The last has no end, or one in the far future."""
-    starts, ends, table = start.instants, end.instants, reading.table
-    closed = end.present & (ends < starts.max() + _OPEN_ENDED)
-    keys = combined_keys(reading.key) * SCRAMBLE
-    followed = closed & (ends > starts) & np.isin(keys + ends, keys + starts)
-    if 2 * followed.sum() <= closed.sum() or count_distinct(reading.key, ~closed) < max(1, (~closed).sum()):
-        return None
-    last = f"{table.sql(end)} = (SELECT max({table.sql(end)}) FROM {table.base.from_sql})"
-    return last if end.present.all() else f"{table.sql(end)} IS NULL"
-
-
-def _counts_changes(values: Values, key: Sequence[Values]) -> bool:
-    named = naming.says(values.name, naming.COUNTER) or (np.diff(values.numbers) > 0).all()
-    return bool(named and np.isfinite(values.numbers).all() and count_distinct([*key, values]) == len(values.numbers))
+def _present_rows(log: Log) -> Iterator[str]:
+    """The conditions that would find each id's last row, the surest first."""
+    table, key = log.table, log.key
+    # A history table ends each row when its next one starts. The last has no end, or one in the far future.
+    for start, end in permutations(table.times, 2):
+        starts, ends, ids = start.instants, end.instants, combined_keys(key) * SCRAMBLE
+        closed = end.present & (ends < starts.max() + _OPEN_ENDED)
+        followed = closed & (ends > starts) & np.isin(ids + ends, ids + starts)
+        if 2 * followed.sum() > closed.sum() and 0 < count_distinct(key, ~closed) == (~closed).sum():
+            last = f"= (SELECT max({table.sql(end)}) FROM {table.base.from_sql})" if end.present.all() else "IS NULL"
+            yield f"{table.sql(end)} {last}"
+    # A loan may be current too, but then in several of its rows.
+    for flag in (each for each in table.columns if naming.says(each.name, {"current", "latest"})):
+        rows = flag.among(on := evidence.of_class(flag, POSITIVE))
+        if rows.sum() == count_distinct(key, rows) > count_distinct(key) / 2:
+            yield table.among_sql(flag, on)
+    # Numbers count changes if they are named so or rise from row to row. Texts, such as an LSN, need both.
+    for each in table.columns if _count_rivals(log, log.stamps) else ():
+        named, is_number = naming.says(each.name, naming.COUNTER), np.isfinite(each.numbers).all()
+        rises = (np.diff(each.numbers) > 0).all() if is_number else named and each.texts == sorted(each.texts)
+        if (rises or (named and is_number)) and each.present.all() and count_distinct([*key, each]) == table.rows:
+            counter = table.number_sql(each) if is_number else table.sql(each)
+            yield highest_sql(table.backend, table.base.from_sql, [*map(table.sql, key)], counter)

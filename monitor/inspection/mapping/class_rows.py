@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from monitor.inspection.mapping import evidence, naming, timing
-from monitor.inspection.mapping.identity import could_be_id
+from monitor.inspection.mapping import evidence, identity, naming
+from monitor.inspection.mapping.labels import is_plainly_named
 from monitor.inspection.mapping.scores import is_named_as_score
 from monitor.inspection.mapping.tables import Table, sample_table
-from monitor.inspection.sample import Values, combined_keys, count_distinct
+from monitor.inspection.sample import Values, count_distinct, group_numbers
 from monitor.settings import sources
 from monitor.source.catalog import describe
 
@@ -26,23 +26,22 @@ class ClassRows(NamedTuple):
 def find_class_rows(table: Table, score: Values | None) -> ClassRows | None:
     """Rows that share an id, differ in a class, and have scores that sum to one or a column that is named so."""
     scores = [score] if score else [each for each in table.columns if is_named_as_score(each.name) and each.fractional]
-    times = [each for each in table.columns if naming.says(each.name, naming.TIME) and timing.holds_times(each)][:2]
-    ids = [values for values in table.columns if could_be_id(values) and not timing.holds_times(values)]
+    times = [each for each in table.times if naming.says(each.name, naming.TIME)][:2]
+    ids = [each for each in table.besides() if identity.could_be_id(each)]
+    kinds = [
+        each
+        for each in table.besides()
+        if not (each.fractional or naming.says(each.name, {"rank"}) or naming.names_version(each.name))
+    ]
+    truths = [*filter(is_plainly_named, kinds)]
     for key in [[each] for each in ids] + [[each, time] for each in ids for time in times] + [[each] for each in times]:
-        if not 1 < (groups := count_distinct(key)) <= table.rows / 1.9:
+        if not (1 < (groups := count_distinct(key)) <= table.rows / 1.9 and (parting := identity.parting(kinds, key))):
             continue
-        parting = [
-            each
-            for each in table.columns
-            if 1 < len(each.categories) <= 1.1 * table.rows / groups
-            and not (each.fractional or naming.says(each.name, {"rank"}) or naming.names_version(each.name))
-            and count_distinct([*key, each]) == table.rows
-        ]
-        if not parting:
+        # Rows that each have a truth of their own are the predictions of several models.
+        if any(each not in parting and count_distinct([*key, each]) > groups for each in truths):
             continue
         named = [each for each in parting if naming.says(each.name, {"label", "class", "category"})]
-        is_named = named and groups >= _LEAST_PREDICTIONS
-        which = np.unique(combined_keys(key), return_inverse=True)[1]
+        is_named, which = named and groups >= _LEAST_PREDICTIONS, group_numbers(key)
         for values in scores:
             sums, differ = np.bincount(which, values.numbers), count_distinct([*key, values]) > 1.5 * groups
             if differ and (is_named or evidence.is_whole(sums.astype(float), len(parting[0].categories))):

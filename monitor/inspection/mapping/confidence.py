@@ -16,15 +16,17 @@ from monitor.inspection.sample import Values
 from monitor.settings.values import normal_label
 
 PROBABILITY = "positive_probability"
+MAKE_TRUTH = "make the true class of the two in a view"
 
 _MAX_PAIRED = 12
-_TRUTH_LIKE = (naming.TRUTH | {"target", "outcome", "y", "human"}, naming.OUTCOME - {"class", "result"}, naming.OUTCOME)
+_TRUTH = naming.TRUTH | {"target", "outcome", "y", "human"}
+"""Not `label`, which is also what pipelines call their answer."""
 
 
 def could_be_confidence(output: Output, classes: int = 2) -> bool:
     """The likeliest class never has less than an even share."""
     score, *others = output.columns
-    scale = None if others else evidence.full_scale(score)
+    scale = None if others else evidence.full_scale(score.numbers)
     return scale is not None and bool(np.nanmin(score.numbers) >= scale * (1 / max(2, classes) - 0.005))
 
 
@@ -41,7 +43,7 @@ def find_prediction(columns: Sequence[Values], output: Output, truth: Values) ->
         fits = could_be_confidence(output, max(len(each.classes), len(truth.classes)))
         # Beside a class that is named so, it may also be a logarithm, a margin, or the first of several by rank.
         named = naming.says(each.name, naming.PREDICTED | {"class"} if output.columns[1:] else naming.PREDICTED)
-        if (fits or named) and _turns(each, output, truth):
+        if (fits or named or labels.is_own_cut(each, output)) and _turns(each, output, truth):
             return each
         if fits and not labels.is_cut(each, output):
             # Few rows or a bad model show nothing, and then a name or the label's own values have to do.
@@ -78,8 +80,7 @@ def _turns(prediction: Values, output: Output, truth: Values) -> bool:
 
 def _likeness_to_truth(values: Values) -> tuple[bool, ...]:
     """Only the truth is ever still to come."""
-    by_name = (naming.says(values.name, words) for words in _TRUTH_LIKE)
-    return not naming.says(values.name, naming.NO_LABEL), not values.present.all(), *by_name
+    return not naming.says(values.name, naming.NO_LABEL), not values.present.all(), naming.says(values.name, _TRUTH)
 
 
 def with_probability(
@@ -87,6 +88,8 @@ def with_probability(
 ) -> tuple[Table, tuple[str, ...]]:
     """The table with `PROBABILITY` in place of the two columns, and the labels that it is the probability of."""
     confidence, said = output.columns[0], prediction.classes
+    if labels.is_own_cut(prediction, output):
+        raise UnsuitableError(f"{truth.name} only says whether {prediction.name} was right: {MAKE_TRUTH}")
     cause = f"{confidence.name} is only the confidence in {prediction.name}"
     if len(said) > 2 or (len(truth.classes) > 2 and not could_be_confidence(output)):
         raise UnsuitableError(
@@ -97,6 +100,7 @@ def with_probability(
         raise UnsuitableError(f"{cause}, and is no probability: make the positive class's score of the two in a view")
     high, low = sides_by_words(truth, positive)
     known = dict.fromkeys(map(normal_label, high), 1) | dict.fromkeys(map(normal_label, low), -1)
+    known |= {f"label_{each}": side for each, side in known.items()}  # as pipelines spell a class that has no name
     sides = {each: known.get(normal_label(each)) or side_of(each) for each in said}
     if len(set(sides.values()) - {0}) < len(said):
         raise UnsuitableError(
@@ -104,7 +108,7 @@ def with_probability(
             "the two in a view"
         )
     number, negative = table.number_sql(confidence), [each for each in said if sides[each] < 0]
-    turned = f"WHEN {table.among_sql(prediction, negative)} THEN {evidence.full_scale(confidence)} - {number}"
+    turned = f"WHEN {table.among_sql(prediction, negative)} THEN {evidence.full_scale(confidence.numbers)} - {number}"
     sql = f"CASE {turned} WHEN {table.sql(prediction)} IS NOT NULL THEN {number} END"
     table = replace(table, left_out={*table.left_out, prediction.name, confidence.name})
     return table.sampled({PROBABILITY: sql}), tuple(high)

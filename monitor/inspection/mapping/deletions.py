@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from monitor.arrays import Mask
-from monitor.inspection.mapping import evidence, naming, timing
+from monitor.inspection.mapping import evidence, naming
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError
 from monitor.inspection.mapping.scores import is_named_as_score
 from monitor.inspection.mapping.sql import absent_sql, text_literal
 from monitor.inspection.mapping.tables import Table
-from monitor.inspection.sample import Values, combined_keys
+from monitor.inspection.sample import Values, group_numbers
 from monitor.settings.spec import NEGATIVE, POSITIVE
 from monitor.settings.values import normal_label
 
@@ -41,7 +41,7 @@ class Deletion(NamedTuple):
             marked = [each.replace(envelope["after"], envelope["before"]) for each in own]
         rows = f"{table.base.from_sql} WHERE " + " AND ".join(f"{each} IS NOT NULL" for each in marked)
         # Where a change cancels the old row and adds a new one, an id lasts while it has a row that is not cancelled.
-        which = np.unique(combined_keys(ids), return_inverse=True)[1]
+        which = group_numbers(ids)
         left = np.bincount(which, np.where(self.rows, -1, 1))
         cancels = _is_sign(self.column) or (left[which[self.rows]] > 0).any()
         if cancels and left.max(initial=0) <= 1 and not self.new_sql:
@@ -67,6 +67,11 @@ def find_deletion(table: Table, options: ColumnOptions) -> Deletion | None:
     return by_value(table, values, mark) if mark else by_operation(table, values) or _flag(table, values)
 
 
+def without_marked(table: Table, options: ColumnOptions) -> Table:
+    deletion = find_deletion(table, options)
+    return table.sampled(condition=deletion.kept_sql) if deletion and not deletion.doubt else table
+
+
 def _mark(table: Table, values: Values) -> Deletion | None:
     name, sql, last = values.name, table.sql(values), naming.words(values.name)[-2:]
     own = naming.is_loaders(name) or naming.says(name, {"metadata"})
@@ -86,11 +91,11 @@ def _mark(table: Table, values: Values) -> Deletion | None:
     if own and last in (["valid", "to"], ["end", "at"]) and not values.present.all():
         return Deletion(values, values.present, f"{sql} IS NULL", False)
     is_flag = values.distinct_count <= 2 and evidence.are_usual(values.categories)
-    if is_flag and own and last[-1:] == ["active"] and (live := _of_class(values, POSITIVE)):
+    if is_flag and own and last[-1:] == ["active"] and (live := evidence.of_class(values, POSITIVE)):
         return Deletion(values, ~values.among(live), table.among_sql(values, live), False)
     # `app_deleted` is a feature or an outcome, where `row_deleted` speaks of the row.
     of_row = own or not naming.subject(name, naming.TIME | naming.GONE | {"row", "record", "soft", "marked", "ind"})
-    if of_row and naming.says(name, naming.GONE) and (is_flag or timing.holds_times(values)):
+    if of_row and naming.says(name, naming.GONE) and (is_flag or values in table.times):
         found = _flag(table, values)
         if not own and any((evidence.auc(each.numbers, found.rows, ~found.rows) or 0) > _DECIDED for each in scores):
             cause = f"{name} goes with high scores, so it may be a decision and not a deletion"
@@ -107,7 +112,7 @@ def by_value(table: Table, values: Values, mark: str) -> Deletion:
 def _flag(table: Table, values: Values) -> Deletion:
     """Whatever is neither blank nor false is a mark."""
     sql = table.sql(values)
-    kept = table.among_sql(values, ["", *(live := _of_class(values, NEGATIVE))])
+    kept = table.among_sql(values, ["", *(live := evidence.of_class(values, NEGATIVE))])
     return Deletion(values, values.present & ~values.among(live), f"{sql} IS NULL" + f" OR {kept}" * (kept != "1 = 0"))
 
 
@@ -127,7 +132,3 @@ def by_operation(table: Table, values: Values) -> Deletion | None:
 
 def _is_sign(values: Values) -> bool:
     return naming.words(values.name) == ["sign"] and "1" in values.categories and {*values.categories} <= {"1", "-1"}
-
-
-def _of_class(values: Values, kind: int) -> list[str]:
-    return [each for each in values.categories if evidence.usual_class(each) == kind]

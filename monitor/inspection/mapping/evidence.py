@@ -43,6 +43,10 @@ def usual_class(label: str) -> int | None:
     return next((kind for kind in (POSITIVE, NEGATIVE) if normal_label(label) in USUAL_LABELS[kind]), None)
 
 
+def of_class(values: Values, kind: int) -> list[str]:
+    return [each for each in values.categories if usual_class(each) == kind]
+
+
 def are_usual(labels: Iterable[str]) -> bool:
     return None not in map(usual_class, labels)
 
@@ -53,12 +57,10 @@ def mirrors(one: Values, other: Values) -> bool:
     return 1 < one.distinct_count == other.distinct_count == count_distinct([one, other], both)
 
 
-def full_scale(values: Values) -> int | None:
+def full_scale(numbers: Floats) -> int | None:
     """1 for probabilities, 100 for what could be percentages, and otherwise None."""
-    finite = values.numbers[np.isfinite(values.numbers)]
-    if not len(finite) or finite.min() < 0:
-        return None
-    return next((scale for scale in (1, 100) if finite.max() <= scale), None)
+    finite = numbers[np.isfinite(numbers)]
+    return next((scale for scale in (1, 100) if len(finite) and 0 <= finite.min() <= finite.max() <= scale), None)
 
 
 def is_whole(sums: Floats, parts: int) -> bool:

@@ -8,10 +8,11 @@ from itertools import groupby
 
 from monitor.errors import AucmonError, ConfigError
 from monitor.inspection.mapping import identity, naming
-from monitor.inspection.mapping.changes import coarser_id, find_deletes, present_rows_sql
+from monitor.inspection.mapping.changes import present_state, rival_labels
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed
 from monitor.inspection.mapping.class_rows import find_class_rows, with_class_columns
-from monitor.inspection.mapping.deletions import find_deletion
+from monitor.inspection.mapping.deletions import without_marked
+from monitor.inspection.mapping.last_rows import coarser_id
 from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.mapping.roles import Others, assign
 from monitor.inspection.mapping.scores import is_named_as_score
@@ -75,42 +76,33 @@ def read_database(database: Database, options: ColumnOptions) -> Reading:
 
 
 def _read(sample: Table, options: ColumnOptions, others: Others) -> Reading:
-    table, reasons = sample, []
-    if (deletion := find_deletion(table, options)) and not deletion.doubt:
-        table = table.sampled(condition=deletion.kept_sql)
+    table, reasons = without_marked(sample, options), []
     if class_rows := find_class_rows(table, table.find(options.score or "")):
-        table, options = with_class_columns(table, class_rows), options._replace(score=None)
+        sample = table = with_class_columns(table, class_rows)
+        options = options._replace(score=None, deleted=options.deleted and "none")
         reasons.append(f"makes one row of those that {class_rows.classes.name} gives each class")
     reading = assign(table, options, others)
     if not options.id and (own_id := coarser_id(reading)):
         reading = reading._replace(ids=[own_id])
-    ids, key = ([*filter(None, (sample.find(each.name) for each in own))] for own in (reading.ids, reading.key))
-    settled, has_version = options._replace(id=tuple(each.name for each in ids)), bool(reading.version)
-    if deletion := deletion or (None if options.deleted or class_rows else find_deletes(reading)):
-        if deletion.doubt:
-            raise deletion.doubt
-        reasons.append(f"leaves out the rows that {deletion.column.name} marks as gone")
-    # In a log, a deleted prediction's earlier rows stay unmarked. The first rows of a loader's table may not show it.
-    if deletion and deletion.is_event is not False and ids and not class_rows:
-        unseen = not sample.whole and naming.is_loaders(deletion.column.name)
-        if deletion.is_event or unseen or identity.repeats(key, ()):
-            table = sample.sampled(condition=deletion.log_sql(sample, key))
-            reading = assign(table, settled, others)
-    if present := present_rows_sql(reading, is_settled=bool(options.id)):
-        reading = assign(table.sampled(condition=present), settled, others)
-        reasons.append("keeps the present state of each prediction")
+    has_version, (log, cuts) = bool(reading.version), present_state(reading.log, sample, options)
+    if doubt := next((cut.doubt for cut in cuts if cut.doubt), None):
+        raise doubt
+    if not options.id and (cause := rival_labels(log)):
+        raise DoubtError(cause, "id", reading.ids)
+    if log.table.conditions != table.conditions:
+        settled = options._replace(id=tuple(each.name for each in reading.ids if sample.find(each.name)))
+        reading = assign(log.table, settled, others)
     # Only a row's earlier states show that its `version` is not the model's.
     reading = without_defaults(reading if has_version else reading._replace(version=None), options.undated)
-    return reading._replace(reasons=(*reasons, *reading.reasons))
+    return reading._replace(reasons=(*reasons, *(cut.cause for cut in cuts), *reading.reasons))
 
 
 def _ids_repeat(reading: Reading) -> bool:
     """A file's rows may come again far from their first place, so past the sample it is sampled by id."""
-    table = reading.table
-    if (in_sample := identity.repeats(reading.ids, reading.groups)) or table.whole or table.backend != "duckdb":
+    table, own = reading.table, [*reading.ids, *reading.groups]
+    if (in_sample := identity.repeats(own)) or table.whole or table.backend != "duckdb":
         return in_sample
-    own = [*reading.ids, *reading.groups]
-    marks = [next(iter(reading.classes.scores.values())), *filter(None, [reading.predicted_at])]
+    marks = [reading.marks.score, *filter(None, [reading.predicted_at])]
     relation = table.relation([each.name for each in (*own, *marks)])
     key, mark = (f"hash({', '.join(table.quote(each.name) for each in columns)})" for columns in (own, marks))
     hashes = relation.select([f"{key} AS own", f"{mark} AS mark"], f"{table.quote(own[0].name)} IS NOT NULL")

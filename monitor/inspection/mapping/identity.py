@@ -30,7 +30,7 @@ class Marks(NamedTuple):
     groups: Sequence[Values]
 
     def agree_by(self, key: Sequence[Values], slack: float = 0) -> bool:
-        ids, rows = count_predictions(key, self.groups), key[0].present
+        ids, rows = count_predictions([*key, *self.groups]), key[0].present
         marked = count_distinct([*key, *self.groups, *filter(None, [self.score, self.time])], rows)
         return bool(rows.sum() <= _MAX_CHANGES * ids and ids >= (1 - slack) * marked)
 
@@ -50,7 +50,7 @@ def find_ids(columns: Sequence[Values], marks: Marks) -> list[Values]:
     keys = [[each] for each in ids if is_named(each.name) and not (time and is_scored_again(each.name))]
     # Nothing says that a value without an id's name will not come again. A number may be the feature that gives the
     # score, so only times that tell the rows apart show it to be an id.
-    for each in (each for each in ids if not is_named(each.name) and repeats([each], ())):
+    for each in (each for each in ids if not is_named(each.name) and repeats([each])):
         borne_out = not np.isfinite(each.numbers).any() or (time and 2 * time.distinct_count > each.distinct_count)
         keys += [[each, time or score]] if borne_out else []
     # A log may stamp each change with its own time, but a prediction's id says that it is no other prediction.
@@ -63,18 +63,26 @@ def find_ids(columns: Sequence[Values], marks: Marks) -> list[Values]:
     def rank(key: list[Values]) -> tuple[object, ...]:
         name, rows = key[0].name, key[0].present
         # Two requests for one customer may come in the same second, which makes no change log.
-        left = count_distinct([*key, *groups], rows) + int((~rows).sum()) + STRAY_SHARE * len(rows) * (len(key) - 1)
+        left = count_predictions([*key, *groups]) + int((~rows).sum()) + STRAY_SHARE * len(rows) * (len(key) - 1)
         return naming.is_loaders(name), left, not rows.all(), not _is_own(name, table), not naming.says(name, naming.ID)
 
     return min(keys, key=rank, default=[])
 
 
-def count_predictions(ids: Sequence[Values], groups: Sequence[Values]) -> int:
-    return count_distinct([*ids, *groups], ids[0].present)
+def count_predictions(key: Sequence[Values]) -> int:
+    """Of the rows that have the key's first column, which is the id."""
+    return count_distinct(key, key[0].present)
 
 
-def repeats(ids: Sequence[Values], groups: Sequence[Values]) -> bool:
-    return count_predictions(ids, groups) < int(ids[0].present.sum())
+def repeats(key: Sequence[Values]) -> bool:
+    return count_predictions(key) < int(key[0].present.sum())
+
+
+def parting(columns: Sequence[Values], key: Sequence[Values], spare: float = 1.1) -> list[Values]:
+    """Those whose values a key has one row each of. There may be `spare` times as many values as a key has rows."""
+    rows = len(key[0].present)
+    most = spare * rows / max(1, count_distinct(key))
+    return [each for each in columns if 1 < len(each.categories) <= most and count_distinct([*key, each]) == rows]
 
 
 def stand_in_ids(columns: Sequence[Values], score: Values, time: Values, groups: Sequence[Values]) -> list[Values]:
@@ -86,7 +94,7 @@ def stand_in_ids(columns: Sequence[Values], score: Values, time: Values, groups:
         if not any(gains.values()):
             break
         chosen.append(max(gains, key=gains.__getitem__))
-    return [] if repeats(chosen, groups) else chosen
+    return [] if repeats([*chosen, *groups]) else chosen
 
 
 def is_named(name: str) -> bool:

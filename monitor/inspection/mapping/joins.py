@@ -8,16 +8,16 @@ from itertools import product
 import numpy as np
 
 from monitor.arrays import Ints
-from monitor.inspection.mapping import labels, naming, timing
-from monitor.inspection.mapping.choice import ColumnOptions, the_one, unbeaten
-from monitor.inspection.mapping.deletions import find_deletion
+from monitor.inspection.mapping import labels, naming
+from monitor.inspection.mapping.changes import Log, present_state, rival_labels
+from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, the_one, unbeaten
+from monitor.inspection.mapping.deletions import without_marked
 from monitor.inspection.mapping.identity import could_be_id
 from monitor.inspection.mapping.scores import Output, is_named_as_score
 from monitor.inspection.mapping.tables import Table, sample_table
-from monitor.inspection.sample import Values
+from monitor.inspection.sample import Values, combined_keys
 from monitor.source.decoding.cells import Cells
 from monitor.source.relation import Kind, Relation
-from monitor.sync.merging import SCRAMBLE
 
 _MAX_TRIED = 8
 
@@ -46,9 +46,8 @@ class Join:
     @cached_property
     def places(self) -> Ints:
         """Each prediction's last row among the sampled labels, or -1."""
-        ours, theirs = self.own_id.keys, self.id.keys
-        if self.for_each and self.member:
-            ours, theirs = ours * SCRAMBLE + self.for_each.keys, theirs * SCRAMBLE + self.member.keys
+        pairs = [(self.own_id, self.id), *([(self.for_each, self.member)] if self.for_each and self.member else [])]
+        ours, theirs = map(combined_keys, zip(*pairs, strict=True))
         order = theirs.argsort(kind="stable")
         found = np.isin(ours, theirs[self.id.present]) & self.own_id.present
         return np.append(order, -1)[np.where(found, theirs.searchsorted(ours, "right", order) - 1, -1)]
@@ -63,11 +62,13 @@ class Join:
     @property
     def labeled_at(self) -> Values | None:
         """Of each prediction."""
-        times = [
-            each.at(self.places) for each in self.table.columns if each is not self.id and timing.holds_times(each)
-        ]
+        times = [each.at(self.places) for each in self.table.times if each is not self.id]
         naming_it = (naming.OF_LABELING, naming.OF_CHANGING, {"created"})
         return max(times, key=lambda each: [naming.says(each.name, said) for said in naming_it], default=None)
+
+    @property
+    def log(self) -> Log:
+        return Log.of(self.table, [self.id, self.member], [self.label], [self.labeled_at])
 
 
 def find_join(
@@ -80,10 +81,9 @@ def find_join(
 ) -> Join | None:
     """`ids` are the columns that could be the id, and `wanted` is the user's `--label`."""
     signs: dict[Join, tuple[object, ...]] = {}
-    for relation in _candidates(table, others, wanted):
-        other = sample_table(table.database, relation)
-        if (deletion := find_deletion(other, ColumnOptions())) and not deletion.doubt:
-            other = other.sampled(condition=deletion.kept_sql)
+    samples = [sample_table(table.database, relation) for relation in _candidates(table, others, wanted)]
+    unmarked = {without_marked(sample, ColumnOptions()): sample for sample in samples}
+    for other in unmarked:
         named = naming.says(other.name, naming.LABELS_TABLE)
         for join in _joins(ids, output, other, wanted, for_each):
             predicted, matches = labels.is_predicted(join.truth, output), (join.places >= 0).any()
@@ -96,7 +96,10 @@ def find_join(
         return None
     join = the_one(left, f"several tables or columns could hold the labels of {table.name}", "label")
     the_one([each.own_id for each in left], f"the labels in {join.table.name} match several ids", "id")
-    return join
+    log, _ = present_state(join.log, unmarked[join.table], ColumnOptions())
+    if not wanted and (cause := rival_labels(log)):
+        raise DoubtError(cause, "label", [join])
+    return replace(join, table=log.table, id=log.key[0], label=next(iter(log.label), None))
 
 
 def has_own_scores(relation: Relation) -> bool:
@@ -119,7 +122,7 @@ def _candidates(table: Table, others: Sequence[Relation], wanted: str | None) ->
 def _joins(
     ids: Sequence[Values], output: Output, other: Table, wanted: str | None, for_each: Values | None
 ) -> Iterator[Join]:
-    columns = [each for each in other.columns if not timing.holds_times(each)]
+    columns = other.besides()
     keys = [each for each in columns if could_be_id(each) or each.name in {own.name for own in ids}]
     for key, own_id in product(keys, ids):
         bare = Join(own_id, other, key, None, for_each)

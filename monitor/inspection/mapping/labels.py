@@ -46,9 +46,8 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
             each: (naming.says(each.name, naming.TRUTH), each in predicted, not is_cut(each, output)) for each in plain
         }
         left = unbeaten(signs, evidence.mirrors)
-        # One that the score all but decides may be the model's decision, with a few overrides.
-        doubted = any(_is_nearly_cut(each, output) and not naming.says(each.name, naming.TRUTH) for each in left)
-        rivals = [each for each in outcomes if doubted and each in predicted and not _is_nearly_cut(each, output)]
+        doubted = [each for each in left if each in predicted and not naming.says(each.name, naming.TRUTH)]
+        rivals = [each for each in predicted if any(_may_be_decision(own, each, output) for own in doubted)]
         # One that is never positive may be a flag of the tool that gathers the labels.
         unused = all(len(each.classes) == 1 and evidence.usual_class(each.classes[0]) == NEGATIVE for each in left)
         return left + rivals + [each for each in predicted if unused and _is_named(each, output)]
@@ -100,8 +99,8 @@ def rival_scores(output: Output, label: Values, columns: Sequence[Values]) -> li
         by_form = is_probability(values) and (is_named_as_score(values.name) or not score.fractional)
         return better and fits if is_plain else better or fits or (by_form and not naming.akin(score.name, label.name))
 
-    ranged = [each for each in columns if each.fractional and (evidence.full_scale(each) or (each.numbers < 0).any())]
-    return [each for each in ranged if not naming.says(each.name, naming.NO_SCORE) and is_rival(each)]
+    graded = [each for each in columns if each.fractional and not naming.says(each.name, naming.NO_SCORE)]
+    return [*filter(is_rival, (each for each in graded if evidence.full_scale(each.numbers) or any(each.numbers < 0)))]
 
 
 def is_own_cut(label: Values, output: Output) -> bool:
@@ -132,7 +131,7 @@ def _strength(label: Values, output: Output) -> float:
 
 def _fits(label: Values, output: Output) -> bool:
     """Whether the score could be the probability of the class that it goes with."""
-    if not (is_predicted(label, output) and (scale := evidence.full_scale(output.columns[0]))):
+    if not (is_predicted(label, output) and (scale := evidence.full_scale(output.columns[0].numbers))):
         return False
     scores, common, rest = _contrasts(label, output)[0]
     rows = (common | rest) & np.isfinite(scores)
@@ -153,8 +152,10 @@ def is_cut(label: Values, output: Output) -> bool:
     return all(tops[:, label.among([each])].all(axis=1).any() for each in label.classes)
 
 
-def _is_nearly_cut(label: Values, output: Output) -> bool:
-    return any(abs((evidence.auc(*each) or 0.5) - 0.5) > _NEARLY_CUT - 0.5 for each in _contrasts(label, output))
+def _may_be_decision(label: Values, rival: Values, output: Output) -> bool:
+    """Whether the score follows it more closely than an outcome, and either all but decides it or fits that outcome."""
+    own, other = (abs((evidence.auc(*_contrasts(each, output)[0]) or 0.5) - 0.5) for each in (label, rival))
+    return own > other and is_outcome(rival, output) and (own > _NEARLY_CUT - 0.5 or _fits(rival, output))
 
 
 def _contrasts(label: Values, output: Output) -> list[tuple[Floats, Mask, Mask]]:

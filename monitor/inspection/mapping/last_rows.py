@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from monitor.inspection.mapping import naming, tables
+from monitor.inspection.mapping import identity, naming, tables
 from monitor.inspection.mapping.reading import Reading
-from monitor.inspection.sample import Values, read_sample
+from monitor.inspection.sample import Values, count_distinct, read_sample
 from monitor.source.relation import Kind
 
 
@@ -30,3 +30,18 @@ def with_last_rows(reading: Reading, columns: Sequence[Values]) -> Sequence[Valu
         return columns
     pairs = zip(columns, last_rows(reading, columns), strict=True)
     return [Values(first.column, [*first.pages, *last.pages]) for first, last in pairs]
+
+
+def coarser_id(reading: Reading) -> Values | None:
+    """A log's first rows may come before any change, so that the row's id passes for the prediction's."""
+    table, time, marks = reading.table, reading.predicted_at, reading.marks
+    if table.whole or reading.join or not time or len(reading.ids) != 1:
+        return None
+    named = [each for each in table.columns if identity.is_named(each.name) and each not in reading.log.key]
+    if not (rivals := identity.possible_ids(named, marks)):
+        return None
+    score, time, own, *rest = with_last_rows(reading, [marks.score, time, *reading.ids, *rivals, *reading.groups])
+    groups = rest[len(rivals) :]
+    ids = identity.find_ids([own, *rest[: len(rivals)]], identity.Marks(table.name, score, time, groups))
+    fewer = len(ids) == 1 and count_distinct([*ids, *groups]) < count_distinct([own, *groups])
+    return table.find(ids[0].name) if fewer and ids[0].present.all() else None

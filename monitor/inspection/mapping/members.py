@@ -52,15 +52,13 @@ def suspect_fleet(columns: Sequence[Values], marks: identity.Marks, label: Value
 
 
 def _parts_an_id(few: Sequence[Values], columns: Sequence[Values], marks: identity.Marks) -> Values | None:
-    rows = len(marks.score.present)
     keys = [each for each in columns if identity.is_named(each.name) and each.present.all() and not each.categories]
-    for key, time in product(keys if few else (), dict.fromkeys([marks.time, None])):
+    for key, time in product([each for each in keys if identity.repeats([each])], dict.fromkeys([marks.time, None])):
         shared = [key, *marks.groups, *filter(None, [time])]
-        if (time or not identity.is_scored_again(key.name)) and key.distinct_count < rows:
-            ids = count_distinct(shared)
-            for each in few if count_distinct([*shared, marks.score]) > 1.5 * ids else ():
-                fits = 0 < len(each.categories) <= 1.5 * rows / ids and count_distinct([*shared, each]) == rows
-                if fits and (time or _run_side_by_side(each, marks.time)):
+        scored_apart = count_distinct([*shared, marks.score]) > 1.5 * count_distinct(shared)
+        if scored_apart and (time or not identity.is_scored_again(key.name)):
+            for each in identity.parting(few, shared, spare=1.5):
+                if time or _run_side_by_side(each, marks.time):
                     return each
     return None
 

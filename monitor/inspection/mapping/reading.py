@@ -2,8 +2,11 @@
 
 from typing import Any, NamedTuple
 
+from monitor.inspection.mapping.changes import Log
 from monitor.inspection.mapping.classes import Classes
+from monitor.inspection.mapping.identity import Marks
 from monitor.inspection.mapping.joins import Join
+from monitor.inspection.mapping.scores import Output
 from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values
 from monitor.source.files.sql import quoted
@@ -31,9 +34,18 @@ class Reading(NamedTuple):
         return [*filter(None, [self.for_each, self.version])]
 
     @property
-    def key(self) -> list[Values]:
-        """What the rows of one prediction share, as far as SQL can compare it."""
-        return [*self.ids, *(each for each in self.groups if each.present.all())]
+    def output(self) -> Output:
+        return Output(tuple(self.classes.scores.values()))
+
+    @property
+    def marks(self) -> Marks:
+        return Marks(self.table.name, self.output.columns[0], self.predicted_at, self.groups)
+
+    @property
+    def log(self) -> Log:
+        key = [*self.ids, *(each for each in self.groups if self.ids and each.present.all())]
+        label, labeled_at = (None, None) if self.join else (self.label, self.labeled_at)
+        return Log.of(self.table, key, [label], [self.predicted_at, labeled_at, self.updated_at], self.output.columns)
 
     def settings(self) -> dict[str, Any]:
         """A model's part of a config. `source` lacks its URL, and its table too if the relation was none."""

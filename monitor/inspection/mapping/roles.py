@@ -22,18 +22,16 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     """For a table with a row for each prediction, or for each change of one."""
     segments = [table.named(name, "segment") for name in options.segment]
     ids = [table.named(name, "id") for name in options.id]
-    times = [values for values in table.columns if timing.holds_times(values)]
-    free = _without(table.columns, *times)
-    version, for_each = find_groups(table, _without(free, *segments))
+    version, for_each = find_groups(table, table.besides(*segments))
     if options.for_each:
         for_each = None if options.for_each.casefold() == "none" else table.named(options.for_each, "for-each")
     groups = [*filter(None, [for_each, version])]
     label = table.find(options.label or "")
-    free = _without(free, *groups)
+    free = table.besides(*groups)
 
     score = table.named(options.score, "score") if options.score else None
     output = output_with(score, free) if score else find_output(table.name, free)
-    time = _find_time(table, options, times, free, optional=not others)
+    time = _find_time(table, options, free, optional=not others)
     free = _without(free, *output.columns, time, label)
     marks = identity.Marks(table.name, output.columns[-1], time, groups)
 
@@ -64,7 +62,7 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
         sign = sign or f"{column.name} holds {listed([*column.categories][:3]) or 'many values'}"
         raise DoubtError(f"{sign}, as in a table of several models", "for_each", [column, "none"])
 
-    later = _without(times, time)
+    later = _without(table.times, time)
     labeled_at = join.labeled_at if join else timing.find_labeled_at(later, label)
     # A column that spells the label another way changes with it.
     steady = [each for each in free if not evidence.mirrors(each, label)]
@@ -75,9 +73,8 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     return Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
 
 
-def _find_time(
-    table: Table, options: ColumnOptions, times: Sequence[Values], others: Sequence[Values], *, optional: bool
-) -> Values | None:
+def _find_time(table: Table, options: ColumnOptions, others: Sequence[Values], *, optional: bool) -> Values | None:
+    times = table.times
     if options.time:
         if (time := table.named(options.time, "time")) not in times and not (time.instants > UNREADABLE).any():
             timing.refuse_ambiguous_dates([time])

@@ -136,7 +136,7 @@ def _spells_a_class(values: Values, columns: Sequence[Values]) -> bool:
 
 
 def is_probability(values: Values) -> bool:
-    return values.fractional and evidence.full_scale(values) == 1
+    return values.fractional and evidence.full_scale(values.numbers) == 1
 
 
 def _class_sets(columns: Sequence[Values]) -> Iterator[Output]:
@@ -159,7 +159,7 @@ def _class_sets(columns: Sequence[Values]) -> Iterator[Output]:
 
 def _summing_to_one(columns: Sequence[Values]) -> Iterator[Output]:
     """Of those that stand side by side."""
-    shares = [each for each in columns if evidence.full_scale(each)]
+    shares = [each for each in columns if evidence.full_scale(each.numbers)]
     for start in range(len(shares)):
         sums = accumulate(each.numbers for each in shares[start : start + MAX_CLASSES])
         if count := next((n for n, each in enumerate(sums, 1) if n > 1 and evidence.is_whole(each, n)), 0):

@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from sqlalchemy import inspect
 
 from monitor.errors import SourceError
-from monitor.inspection.mapping import naming
+from monitor.inspection.mapping import naming, timing
 from monitor.inspection.mapping.choice import DoubtError, UnsuitableError
 from monitor.inspection.mapping.nested import json_fields
 from monitor.inspection.mapping.sql import as_number, text_literal
@@ -58,6 +59,14 @@ class Table:
     @property
     def rows(self) -> int:
         return len(self.columns[0].numbers)
+
+    @cached_property
+    def times(self) -> list[Values]:
+        return [each for each in self.columns if timing.holds_times(each)]
+
+    def besides(self, *taken: Values | None) -> list[Values]:
+        """The other columns, without the times."""
+        return [each for each in self.columns if each not in (*self.times, *taken)]
 
     def sampled(self, added: Mapping[str, str] | None = None, condition: str | None = None) -> "Table":
         """With further columns, or fewer rows."""
@@ -131,8 +140,7 @@ def sample_table(database: Database, relation: Relation, name: tuple[str, ...] =
     fields: dict[str, str] = {}
     left_out = set()
     for values in peeked:
-        texts = [text for cells in values.pages for part in cells.parts for text in cells.texts(part.values)]
-        own = json_fields(backend, values.column, texts)
+        own = json_fields(backend, values.column, texts := values.texts)
         if own or not 0 < len(values.name) <= MAX_TEXT - 2 or any(len(text) > MAX_TEXT for text in texts):
             left_out.add(values.name)
         fields |= own

@@ -12,7 +12,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Floats, Indices, Ints, Mask, distinct
+from monitor.arrays import Floats, Ints, Mask, distinct
 from monitor.settings.values import MAX_TEXT, normal_label
 from monitor.source.decoding.cells import Cells
 from monitor.source.decoding.ids import read_ids
@@ -142,19 +142,6 @@ def _numbers_in(cells: Cells) -> Floats:
     return np.full(cells.size, np.nan) if np.isnan(tried).all() else cells.numbers()
 
 
-def limited(
-    session: Session,
-    relation: Relation,
-    expressions: Sequence[str],
-    rows: int,
-    condition: str | None = None,
-    last_by: str = "",
-) -> str:
-    """A query for any `rows` rows, or for those that come last by a column."""
-    order = f" ORDER BY {last_by} DESC" if last_by else ""
-    return session.dialect.first_rows(relation.select(dict.fromkeys(expressions), condition) + order, rows)
-
-
 def read_sample(
     session: Session,
     relation: Relation,
@@ -163,25 +150,17 @@ def read_sample(
     condition: str | None = None,
     last_by: str = "",
 ) -> list[Values]:
-    query = limited(session, relation, [column.sql for column in columns], rows, condition, last_by)
+    """Any `rows` rows, or those that come last by a column."""
+    query = relation.select(dict.fromkeys(column.sql for column in columns), condition)
+    query = session.dialect.first_rows(f"{query} ORDER BY {last_by} DESC" if last_by else query, rows)
     some = Relation(f"({query}) some_rows")
     pages = [list(page) for page in session.dialect.pages(session, some, columns, Selection.everything(columns[0]))]
     return [Values(column, [page[index] for page in pages]) for index, column in enumerate(columns)]
 
 
-def count_up_to(session: Session, relation: Relation, rows: int, condition: str | None = None) -> int:
-    query = limited(session, relation, ["1 AS one"], rows, condition)
-    return int(session.rows(f"SELECT count(*) FROM ({query}) some_rows")[0][0])
-
-
 def combined_keys(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> Ints:
     """Equal for rows that are equal in all these columns, in this sample or in another."""
     return read_ids([Cells.of_array(values.keys[rows], Kind.INTEGER) for values in columns])[0]
-
-
-def group_numbers(columns: Sequence[Values]) -> Indices:
-    """From 0 up, one for each combination of these columns' values."""
-    return np.unique(combined_keys(columns), return_inverse=True)[1]
 
 
 def count_distinct(columns: Sequence[Values], rows: Mask | slice = slice(None)) -> int:

@@ -467,6 +467,12 @@ def test_check_takes_a_probability_of_any_name_and_not_the_feature_beside_it(des
         assert hazards(desk) == found
 
 
+def test_check_finds_a_label_that_says_whether_the_model_was_right(desk):
+    desk.store("t", PLAIN | {"predicted": logs.SAID, "label": (logs.SAID == LABEL) * 1})
+    desk.configure(source={"table": "t"}, columns={"predicted_at": "created_at", "labeled_at": None})
+    assert "label only says whether predicted was right" in hazards(desk)[0]
+
+
 def test_check_names_the_id_that_joins(desk):
     store(desk, LAYOUTS["labels under the other id"][0])
     columns = {"id": "eventId", "score": "endpointOutput", "predicted_at": "inferenceTime"}

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, TypeVar
 
-from monitor.inspection.check.probes import Probe
-from monitor.inspection.sample import count_up_to, instants_in, limited, read_sample
+from monitor.inspection.check.probes import Probe, count_up_to
+from monitor.inspection.sample import instants_in, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.decoding.instants import EARLIEST, UNREADABLE
@@ -40,7 +40,7 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
     """The newest rows, and the newest mature ones. None if the table is small enough to read as the daemon does."""
     time = probe.roles.times[0]
     with probe.open() as opened:
-        if count_up_to(opened.session, opened.relation, max_rows + 1) <= max_rows:
+        if count_up_to(opened, max_rows + 1) <= max_rows:
             return None
         ends = sorted({now - model.maturity + 1, now + 1})
         stretches = [_newest(opened, time, end, max_rows // len(ends)) for end in ends]
@@ -48,9 +48,9 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
         condition = opened.select(time, spans).sql
         source, dated_only = model.source, False
         # With no readable time at all, any rows will show why.
-        if cut_short := not spans or count_up_to(opened.session, opened.relation, most + 1, condition) > most:
+        if cut_short := not spans or count_up_to(opened, most + 1, condition) > most:
             source = _with_limit(model.source, opened, max_rows, condition if spans else None)
-        elif count_up_to(opened.session, opened.relation, most + 1, opened.select(time, [UNDATED, *spans]).sql) > most:
+        elif count_up_to(opened, most + 1, opened.select(time, [UNDATED, *spans]).sql) > most:
             source, dated_only = _with_limit(model.source, opened, most, condition), True
         model = model.model_copy(update={"source": source})
         oldest = opened.oldest(time)
@@ -60,7 +60,7 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
             # A label seldom comes long before its prediction.
             since = [Span(spans[0].start - DAY if spans else NO_TIME, FOREVER)]
             recent = opened.select(labels.roles.times[0], since).sql if labels.roles.times else None
-            cut_short |= count_up_to(opened.session, opened.relation, most + 1, recent) > most
+            cut_short |= count_up_to(opened, most + 1, recent) > most
             label_source = _with_limit(model.label_source, opened, most, recent)
             model = model.model_copy(update={"label_source": label_source})
     return Bounds(model, spans, stretches[0], now if oldest is None else oldest, cut_short, dated_only)
@@ -72,7 +72,7 @@ def _newest(opened: OpenRelation, time: str, end: int, rows: int) -> Span:
     # An engine that has partitions in place of indexes sorts whatever the condition leaves, so leave it little.
     reaches = _REACHES if session.dialect.has_index(session, relation, column) is None else ()
     conditions = (opened.select(time, [Span(end - reach, end)]).sql for reach in reaches)
-    enough = (condition for condition in conditions if count_up_to(session, relation, rows, condition) == rows)
+    enough = (condition for condition in conditions if count_up_to(opened, rows, condition) == rows)
     condition = next(enough, opened.select(time, [Span(EARLIEST, end)]).sql)
     times = instants_in(read_sample(session, relation, [column], rows, condition, column.sql)[0].pages, opened.zone)
     times = times[(times > UNREADABLE) & (times < end)]
@@ -80,7 +80,6 @@ def _newest(opened: OpenRelation, time: str, end: int, rows: int) -> Span:
 
 
 def _with_limit(named: _Named, opened: OpenRelation, rows: int, condition: str | None) -> _Named:
-    query = limited(
-        opened.session, opened.relation, [column.sql for column in opened.relation.columns], rows, condition
-    )
+    query = opened.relation.select([column.sql for column in opened.relation.columns], condition)
+    query = opened.session.dialect.first_rows(query, rows)
     return named.model_copy(update={"table": None, "where": None, "query": query})

@@ -175,7 +175,7 @@ def _of_models(reading: Reading, free: list[Values]) -> Iterator[str]:
 
 def _of_time(time: Values | None, times: list[Values]) -> Iterator[str]:
     if time and (timing.is_loaders(time, times) or naming.says(time.name, naming.OF_CHANGING)):
-        own = timing.find_predicted_at(times, [])
+        own = timing.find_predicted_at(times)
         if own and not timing.agree(time, own):
             yield (
                 f"{time.name} is when a row was loaded or changed: set columns.predicted_at to {own.name}, and "
@@ -184,13 +184,8 @@ def _of_time(time: Values | None, times: list[Values]) -> Iterator[str]:
 
 
 def _of_ids(reading: Reading, free: list[Values]) -> Iterator[str]:
-    table, groups = reading.table, reading.groups
-    if own := coarser_id(reading):
-        yield f"among the last rows, those that share {own.name} are one prediction's: make that columns.id"
-    elif ids := identity.find_ids(free, reading.marks):
+    table, groups, own = reading.table, reading.groups, coarser_id(reading)
+    if ids := [own] if own else identity.find_ids(free, reading.marks):
         counted = identity.count_predictions([*reading.ids, *groups]) if reading.ids else table.rows
-        if (fewer := identity.count_predictions([*ids, *groups]) + int((~ids[0].present).sum())) < counted:
-            yield (
-                f"rows that share {listed(ids)} are one prediction's, so {counted:,} are counted "
-                f"for {fewer:,} predictions: make that columns.id"
-            )
+        if own or identity.count_predictions([*ids, *groups]) + int((~ids[0].present).sum()) < counted:
+            yield f"rows that share {listed(ids)} are one prediction's, and each of them counts: make that columns.id"

@@ -7,7 +7,7 @@ import numpy as np
 
 from monitor.errors import SourceError
 from monitor.inspection.check.notes import Note, hint, warning
-from monitor.inspection.sample import count_distinct, count_up_to, instants_in, read_sample
+from monitor.inspection.sample import count_distinct, instants_in, read_sample
 from monitor.settings import sources
 from monitor.settings.schema import Model
 from monitor.source.database import Database
@@ -22,6 +22,11 @@ REPEATED_SHARE = 0.1
 _FUTURE_ROWS = 10_000
 _CLOCK_SKEW = 2 * MINUTE
 _WIDEST_ZONE = 26 * HOUR
+
+
+def count_up_to(opened: OpenRelation, rows: int, condition: str | None = None) -> int:
+    query = opened.session.dialect.first_rows(opened.relation.select(["1 AS one"], condition), rows)
+    return int(opened.session.rows(f"SELECT count(*) FROM ({query}) some_rows")[0][0])
 
 
 class Probe:
@@ -58,7 +63,7 @@ class Probe:
 
     def row_security(self) -> Iterator[Note]:
         with self.open() as opened:
-            is_empty = not count_up_to(opened.session, opened.relation, 1)
+            is_empty = not count_up_to(opened, 1)
             if not opened.session.dialect.hides_rows(opened.session, opened.relation):
                 return
         if is_empty:

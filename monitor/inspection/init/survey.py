@@ -10,7 +10,6 @@ from monitor.inspection.init.pace import Pace, choose_maturity, choose_windows
 from monitor.inspection.mapping import naming
 from monitor.inspection.mapping.last_rows import last_rows
 from monitor.inspection.mapping.reading import Reading
-from monitor.inspection.mapping.waiting import defaults_of
 from monitor.inspection.sample import Values
 from monitor.settings.values import parse_duration
 from monitor.source.decoding.instants import UNREADABLE
@@ -73,7 +72,7 @@ def _changed_by_labeling(reading: Reading, *, waits: bool) -> Values | None:
 
 def _implies_negatives(reading: Reading, members: dict[str, Mask]) -> bool:
     """Whether only positives get a label."""
-    if (reading.join and reading.join.label is None) or defaults_of(reading).any():
+    if (reading.join and reading.join.label is None) or reading.awaits_positives:
         return True
     one_sided = not (reading.classes.multiclass or reading.classes.negative or members["positive"].all())
     return one_sided and int(members["positive"].sum()) >= _ENOUGH_TO_MISS_NEGATIVES

@@ -9,7 +9,7 @@ from monitor.inspection.mapping import evidence, identity, naming
 from monitor.inspection.mapping.labels import is_plainly_named
 from monitor.inspection.mapping.scores import is_named_as_score
 from monitor.inspection.mapping.tables import Table, sample_table
-from monitor.inspection.sample import Values, count_distinct, group_numbers
+from monitor.inspection.sample import Values, combined_keys, count_distinct
 from monitor.settings import sources
 from monitor.source.catalog import describe
 
@@ -41,7 +41,8 @@ def find_class_rows(table: Table, score: Values | None) -> ClassRows | None:
         if any(each not in parting and count_distinct([*key, each]) > groups for each in truths):
             continue
         named = [each for each in parting if naming.says(each.name, {"label", "class", "category"})]
-        is_named, which = named and groups >= _LEAST_PREDICTIONS, group_numbers(key)
+        is_named = named and groups >= _LEAST_PREDICTIONS
+        which = np.unique(combined_keys(key), return_inverse=True)[1]
         for values in scores:
             sums, differ = np.bincount(which, values.numbers), count_distinct([*key, values]) > 1.5 * groups
             if differ and (is_named or evidence.is_whole(sums.astype(float), len(parting[0].categories))):

@@ -11,7 +11,7 @@ from monitor.inspection.mapping.choice import ColumnOptions, DoubtError
 from monitor.inspection.mapping.scores import is_named_as_score
 from monitor.inspection.mapping.sql import absent_sql, text_literal
 from monitor.inspection.mapping.tables import Table
-from monitor.inspection.sample import Values, group_numbers
+from monitor.inspection.sample import Values, combined_keys
 from monitor.settings.spec import NEGATIVE, POSITIVE
 from monitor.settings.values import normal_label
 
@@ -41,7 +41,7 @@ class Deletion(NamedTuple):
             marked = [each.replace(envelope["after"], envelope["before"]) for each in own]
         rows = f"{table.base.from_sql} WHERE " + " AND ".join(f"{each} IS NOT NULL" for each in marked)
         # Where a change cancels the old row and adds a new one, an id lasts while it has a row that is not cancelled.
-        which = group_numbers(ids)
+        which = np.unique(combined_keys(ids), return_inverse=True)[1]
         left = np.bincount(which, np.where(self.rows, -1, 1))
         cancels = _is_sign(self.column) or (left[which[self.rows]] > 0).any()
         if cancels and left.max(initial=0) <= 1 and not self.new_sql:

@@ -56,17 +56,12 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
     flags = [each for each in predicted if evidence.are_usual(each.classes) or _is_named(each, output)]
     # Beside an outcome's name, a mere hint counts only where the score tells more of it.
     bar = max((_strength(each, output) for each in sure), default=0)
-    hinted = [each for each in flags if _is_hinted(each, output) and _strength(each, output) >= bar]
+    hinted = [each for each in flags if is_hinted(each, output) and _strength(each, output) >= bar]
     signs = {each: (each in sure, output.is_for(each), each in predicted, each in hinted) for each in candidates}
     left = unbeaten({each: own for each, own in signs.items() if each in sure + flags}, evidence.mirrors)
     if left and not set(left) & set(sure):  # no better than any other that is predicted
         return unbeaten(dict.fromkeys(flags + predicted, ()), evidence.mirrors)
     return left
-
-
-def is_no_feature(label: Values, output: Output) -> bool:
-    """A score predicts the features that its model leans on as it does the outcome, so that alone shows nothing."""
-    return is_outcome(label, output) or _is_hinted(label, output)
 
 
 def comes_late(label: Values, times: Ints) -> bool:
@@ -120,7 +115,7 @@ def is_outcome(values: Values, output: Output) -> bool:
     return naming.names_outcome(name) or naming.akin(output.name, name) or output.is_for(values) or is_status
 
 
-def _is_hinted(values: Values, output: Output) -> bool:
+def is_hinted(values: Values, output: Output) -> bool:
     """Whether it is named as something that happened, as `repaid` is, and happens as often as the score says."""
     return naming.tells_of_an_event(values.name) and _fits(values, output)
 

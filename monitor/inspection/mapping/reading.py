@@ -27,6 +27,8 @@ class Reading(NamedTuple):
     segments: list[Values]
     reasons: tuple[str, ...] = ()
     """Why the source has a query or a condition."""
+    awaits_positives: bool = False
+    """Whether a row is negative until a positive label comes."""
 
     @property
     def groups(self) -> list[Values]:

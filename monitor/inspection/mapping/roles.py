@@ -31,7 +31,7 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
 
     score = table.named(options.score, "score") if options.score else None
     output = output_with(score, free) if score else find_output(table.name, free)
-    time = _find_time(table, options, free, optional=not others)
+    time = _find_time(table, options.time, optional=not others)
     free = _without(free, *output.columns, time, label)
     marks = identity.Marks(table.name, output.columns[-1], time, groups)
 
@@ -73,17 +73,18 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     return Reading(table, classes, label, join, ids, time, labeled_at, updated_at, version, for_each, segments)
 
 
-def _find_time(table: Table, options: ColumnOptions, others: Sequence[Values], *, optional: bool) -> Values | None:
-    times = table.times
-    if options.time:
-        if (time := table.named(options.time, "time")) not in times and not (time.instants > UNREADABLE).any():
-            timing.refuse_ambiguous_dates([time])
-            raise UnsuitableError(f"{time.name} holds no times: they are timestamps, ISO 8601 text or epoch numbers")
+def _find_time(table: Table, wanted: str | None, *, optional: bool) -> Values | None:
+    time = table.named(wanted, "time") if wanted else timing.find_predicted_at(table.times)
+    if time and (time in table.times or (time.instants > UNREADABLE).any()):
         return time
-    if (found := timing.find_predicted_at(times, others)) or optional:
-        return found
-    if times:
-        raise DoubtError(f"no time in {table.name} seems to be the prediction's", "time", times)
+    events = [each for each in table.besides() if not naming.says(each.name, naming.NO_EVENT)]
+    timing.refuse_ambiguous_dates([time] if time else [each for each in events if naming.says(each.name, naming.TIME)])
+    if time:
+        raise UnsuitableError(f"{time.name} holds no times: they are timestamps, ISO 8601 text or epoch numbers")
+    if optional:
+        return None
+    if table.times:
+        raise DoubtError(f"no time in {table.name} seems to be the prediction's", "time", table.times)
     raise UnsuitableError(f"{table.name} has no column of times: add one that says when each prediction was made")
 
 
@@ -102,7 +103,8 @@ def _find_label(
         late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants)]
         label = the_one(late or left, f"several columns of {marks.table} could be the label", "label")
         logs_no_features = all(each is label or identity.could_be_id(each) for each in columns)
-        if late or logs_no_features or labels.is_no_feature(label, output):
+        # A score predicts the features that its model leans on as it does the outcome, so that alone shows nothing.
+        if late or logs_no_features or labels.is_outcome(label, output) or labels.is_hinted(label, output):
             return label, None
         cause = f"{output.name} predicts {label.name}, which may be the outcome or a feature that the model leans on"
         raise DoubtError(cause, "label", [label, *possible])

@@ -30,7 +30,7 @@ def holds_times(values: Values) -> bool:
     return bool((times > UNREADABLE).any() and (times == UNREADABLE).sum() <= _UNREADABLE_SHARE * values.present.sum())
 
 
-def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Values | None:
+def find_predicted_at(times: Sequence[Values]) -> Values | None:
     """None if there is no time that could be the prediction's."""
     filled = [values for values in times if 2 * values.present.sum() >= len(values.present)]
     own = [
@@ -53,9 +53,6 @@ def find_predicted_at(times: Sequence[Values], others: Sequence[Values]) -> Valu
         # Rows that were stamped in bulk may have been loaded then, or scored then.
         longer = [each for each in own if each.present.all() and _reach(each) > max(DAY, 20 * _reach(left[0]))]
         left += [each for each in longer if _reach(left[0]) < HOUR or _is_coarser(left[0], each)]
-    if not left:
-        dates = (each for each in others if naming.says(each.name, naming.TIME))
-        refuse_ambiguous_dates([each for each in dates if not naming.says(each.name, naming.NO_EVENT)])
     return the_one(left, "several columns could say when a prediction was made", "time") if left else None
 
 

@@ -27,23 +27,16 @@ def possible_defaults(times: Ints, negative: Mask, timeless: Mask) -> Mask:
     return found & bool(found.sum() >= ENOUGH_ROWS and not by_chance and (~timeless & ~negative).any())
 
 
-def defaults_of(reading: Reading) -> Mask:
-    if reading.join or not (reading.predicted_at and reading.labeled_at):
-        return np.zeros(reading.table.rows, bool)
-    negative = reading.label.among(reading.classes.negative)
-    return possible_defaults(reading.predicted_at.instants, negative, ~reading.labeled_at.present)
-
-
 def without_defaults(reading: Reading, undated: str | None) -> Reading:
     """With a label that is NULL until it has a time, unless the user or the rows say that `undated` ones are real."""
     table, label, time, labeled_at = reading.table, reading.label, reading.predicted_at, reading.labeled_at
-    if undated == "negative" or reading.join or not (time and labeled_at):
+    if reading.join or not (time and labeled_at):
         return reading
     label, time, labeled_at = with_last_rows(reading, [label, time, labeled_at])
     negative, times = label.among(reading.classes.negative), time.instants
     defaults, dated = possible_defaults(times, negative, ~labeled_at.present), negative & labeled_at.present
-    if not (defaults.any() and dated.any()):  # with no dated negative, only positives get a label
-        return reading
+    if undated == "negative" or not (defaults.any() and dated.any()):
+        return reading._replace(awaits_positives=bool(defaults.any()))
     older = times <= np.median(times[dated])
     if not undated and (defaults & older).sum() > 0.05 * (dated & older).sum():
         cause = f"{label.name} is negative in {defaults.sum():,} rows without a {labeled_at.name}, maybe by default"

@@ -1,6 +1,7 @@
 """Which model of a fleet a record belongs to."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from monitor.arrays import Ints, starts_of_runs
 from monitor.errors import AucmonError
 from monitor.records.fields import MEMBER
 from monitor.records.layout import BLANK, Flaw, Records, text_code
-from monitor.records.operations import pick
+from monitor.records.operations import pick, stable_order
 
 MAX_MEMBERS = 1000
 NAMELESS = "(none)"
@@ -26,9 +27,10 @@ def of_member(records: Records, value: str) -> Records:
 def by_member(records: Records) -> Iterator[tuple[int, Records]]:
     """Each member's records, in the order that they came in. A label that waits for its prediction is nobody's."""
     if len(records := pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)):
-        order = (codes := _codes(records)).argsort(kind="stable")
-        starts = np.flatnonzero(starts_of_runs(codes[order]))
-        yield from zip(codes[order[starts]].tolist(), np.split(pick(records, order), starts[1:]), strict=True)
+        order = stable_order(codes := _codes(records))
+        starts = np.flatnonzero(starts_of_runs(codes.take(order))).tolist()
+        for start, end in pairwise([*starts, len(order)]):
+            yield int(codes[order[start]]), pick(records, order[start:end])
 
 
 def check_member_count(count: int) -> None:

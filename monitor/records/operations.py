@@ -37,8 +37,8 @@ def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
     """The records in order of one or two integer fields. Input that is in order already costs one comparison."""
     keys = np.ascontiguousarray(records[major])
     if descents := np.count_nonzero(keys[1:] < keys[:-1]):
-        # The stable sort merges ordered runs, which is quicker while there are few.
-        order = keys.argsort(kind="stable") if descents < _FEW_RUNS else _argsort(keys)
+        # NumPy's own merges ordered runs, which is quicker while there are few.
+        order = keys.argsort(kind="stable") if descents < _FEW_RUNS else stable_order(keys)
         records, keys = pick(records, order), keys[order]
     if minor is None or not (tied := keys[1:] == keys[:-1]).any():
         return records
@@ -51,7 +51,7 @@ def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
     return pick(records, order)
 
 
-def _argsort(keys: Ints) -> Indices:
+def stable_order(keys: Ints) -> Indices:
     """NumPy sorts values several times as fast as indices, so each index rides in its key's lowest bits."""
     bits, packed = len(keys).bit_length(), (keys - keys.min()).view(np.uint64)
     lost_bits = max(0, int(packed.max()).bit_length() + bits - 64)

@@ -103,6 +103,7 @@ class _Part:
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         rows = self._rows[bisect_left(self._lasts, span.start) : bisect_left(self._lasts, span.end - 1) + 1]
+        rows = rows[:: -max(1, sample * len(rows) // _PIECES_AT_ONCE)][::-1]
         for first in range(0, len(rows), _PIECES_AT_ONCE):
             records = self._read(rows[first : first + _PIECES_AT_ONCE])
             if len(records := records[_ORDER.position(records, span.start, 0) : _ORDER.position(records, span.end, 0)]):
@@ -121,16 +122,19 @@ class _Part:
             pieces = _cut(records[start:end])
             self._lasts[home : home + 1] = [int(piece["time"][-1]) for piece in pieces]
             self._rows[home : home + 1] = [
-                self._file.execute("INSERT INTO pieces VALUES (?)", [piece.tobytes()]).lastrowid for piece in pieces
+                self._file.execute("INSERT INTO pieces VALUES (?)", [piece.view(np.uint8).data]).lastrowid
+                for piece in pieces
             ]
 
     def _read(self, rows: list[int | None]) -> Records:
-        found = (self._file.execute("SELECT data FROM pieces WHERE rowid = ?", [row]).fetchone()[0] for row in rows)
-        return np.frombuffer(b"".join(found), self._dtype)
+        found = dict(
+            self._file.execute(f"SELECT rowid, data FROM pieces WHERE rowid IN ({','.join('?' * len(rows))})", rows)
+        )
+        return np.frombuffer(b"".join(map(found.__getitem__, rows)), self._dtype)
 
 
 def _cut(ordered: Records) -> list[Records]:
     """A piece may grow to twice its size before it splits, so that scattered inserts leave no slivers."""
     if len(ordered) <= 2 * _PIECE_ROWS:
         return [ordered] if len(ordered) else []
-    return np.split(ordered, _ORDER.cut_points(ordered, _PIECE_ROWS)[1:])
+    return [ordered[start:end] for start, end in pairwise([*_ORDER.cut_points(ordered, _PIECE_ROWS), len(ordered)])]

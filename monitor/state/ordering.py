@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.arrays import Ints
 from monitor.records.layout import Records
-from monitor.records.operations import pick, sort_by
+from monitor.records.operations import sort_by
 
 _SIGN = np.uint64(1 << 63)
 
@@ -37,9 +37,10 @@ class Order(NamedTuple):
     def cut_points(self, ordered: Records, size: int) -> list[int]:
         """Where pieces of about `size` records start, such that equal keys stay together."""
         starts = np.arange(0, len(ordered), size)
-        (majors, minors), before = self.keys(pick(ordered, starts)), self.keys(pick(ordered, starts - 1))
-        for index in np.flatnonzero((majors == before[0]) & (minors == before[1])):
-            starts[index] = self.position(ordered, majors[index], minors[index])
+        majors = ordered[self.major]
+        for index in np.flatnonzero(majors[starts] == majors[starts - 1]):
+            first = ordered[starts[index]]
+            starts[index] = self.position(ordered, first[self.major], first[self.minor] if self.minor else 0)
         return list(dict.fromkeys(starts.tolist()))
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from monitor.arrays import Floats, Indices, distinct, starts_of_runs
+from monitor.arrays import Floats, Indices, starts_of_runs
 
 KINDS = 4
 
@@ -155,10 +155,10 @@ class Sparse:
         first, past, _ = groups.indices(self.shape.groups)
         part = slice(*self._keys.searchsorted(np.array([first, past]) * self.shape.bins * KINDS))
         (members,), kinds, bins, _ = Sparse(self.shape, self._keys[part], self._amounts[:, part]).occupied()
-        used = distinct(bins)
-        amounts = np.zeros((self.shape.layers, past - first, KINDS, len(used)))
-        amounts[:, members - first, kinds, used.searchsorted(bins)] = self._amounts[:, part]
-        return used, amounts
+        is_used = np.bincount(bins) > 0
+        amounts = np.zeros((self.shape.layers, past - first, KINDS, np.count_nonzero(is_used)))
+        amounts[:, members - first, kinds, is_used.cumsum().take(bins) - 1] = self._amounts[:, part]
+        return np.flatnonzero(is_used), amounts
 
     def blocks(self) -> Iterator[Block]:
         """Each group has only the bins that it uses, and groups that use about as many go together."""

@@ -35,18 +35,21 @@ class Sketch:
     def add(self, values: Floats, masses: Floats) -> None:
         if not len(values):
             return
+        # Only now that more has come: a small sample is one part, which thinning would cost more than it saves.
+        self._parts[-1:] = [self._thinned(*part) for part in self._parts[-1:]]
+        if sum(len(values) for values, _ in self._parts) > 4 * _SKETCH_SIZE:
+            self._parts = [self._thinned(*self.distribution())]
         if (masses == masses[0]).all():
             # Sorting values alone is many times faster than sorting their masses along with them.
             values, repeats = np.unique(values, return_counts=True)
-            self._parts.append(self._thinned(values, repeats * masses[0]))
+            self._parts.append((values, repeats * masses[0]))
         else:
             self._parts.append(_summed(values, masses))
-        if sum(len(values) for values, _ in self._parts) > 4 * _SKETCH_SIZE:
-            self._parts = [self._thinned(*self.distribution())]
 
     def distribution(self) -> tuple[Floats, Floats]:
         """The distinct values in order, and the mass of each."""
         if len(self._parts) > 1:
+            self._parts[-1] = self._thinned(*self._parts[-1])
             self._parts = [_summed(*map(np.concatenate, zip(*self._parts, strict=True)))]
         return self._parts[0] if self._parts else (np.empty(0), np.empty(0))
 

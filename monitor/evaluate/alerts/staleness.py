@@ -61,9 +61,10 @@ class Arrivals:
         starts, ends = self._bursts(ordered_times, ordered_times)
         # Only the bursts that the new ones can touch are merged again.
         first = int(self._ends.searchsorted(starts[0] - self._least_gap))
-        starts, ends = np.concatenate([self._starts[first:], starts]), np.concatenate([self._ends[first:], ends])
-        order = starts.argsort(kind="stable")
-        starts, ends = self._bursts(starts[order], np.maximum.accumulate(ends[order]))
+        if first < len(self._ends):
+            starts, ends = np.concatenate([self._starts[first:], starts]), np.concatenate([self._ends[first:], ends])
+            order = starts.argsort(kind="stable")
+            starts, ends = self._bursts(starts[order], np.maximum.accumulate(ends[order]))
         self._starts = np.concatenate([self._starts[:first], starts])
         self._ends = np.concatenate([self._ends[:first], ends])
 

@@ -12,7 +12,7 @@ from monitor.records.layout import Flaw, Records
 from monitor.records.operations import pick
 from monitor.state.ordering import BY_ID, Order
 from monitor.state.spill import Spill
-from monitor.sync.merging import SCRAMBLE, Step, labels_in, latest, marked, out_of_place, places
+from monitor.sync.merging import SCRAMBLE, Step, changed_ids, labels_in, latest, marked, out_of_place, places, with_ids
 from monitor.sync.retention import Losses
 from monitor.times import NO_TIME
 
@@ -51,6 +51,8 @@ class Comparison(ExitStack):
         self._spills, self._dtype, self._is_history = spills, dtype, label_classes.ever_usable
         pairings = [(_time_and_score, Order("time")), (_id_and_score, BY_ID)]
         (second, second_order), (third, third_order) = reversed(pairings) if edited else pairings
+        # A record that has been joined to its label is never the same as its row.
+        self._changed = spills if spills.labels.rows else self._without_the_same(spills)
         held, incoming = self._out_of_place(second_order)
         self._lost, self._gained = self._unpaired(self._unpaired([held, incoming], second, third_order), third, BY_ID)
         self.repeated = 0
@@ -100,8 +102,11 @@ class Comparison(ExitStack):
         kept = (self._kept(lost, before) for lost in self._lost)
         return max((int(rows["time"].max()) + 1 for rows in kept if len(rows)), default=NO_TIME)
 
-    def steps(self, before: int) -> Iterator[Step]:
-        for held, predictions, labels, lost in Spill.in_step([*self._spills, self._lost]):
+    def steps(self, before: int, *, of_all: bool) -> Iterator[Step]:
+        """Unless `of_all`, they may leave out ids that the source has just as they are held."""
+        for held, predictions, labels, lost in Spill.in_step(
+            [*(self._spills if of_all else self._changed), self._lost]
+        ):
             yield Step(held, self._kept(lost, before), predictions, labels)
 
     def _kept(self, lost: Records, before: int) -> Records:
@@ -109,10 +114,18 @@ class Comparison(ExitStack):
         # Without their version column, the rows that two versions made at once are one prediction.
         return pick(kept, np.sort(np.unique(places(kept), return_index=True)[1]))
 
+    def _without_the_same(self, spills: Spills) -> Spills:
+        changed = Spills(self._spill(BY_ID), self._spill(BY_ID), spills.labels)
+        for held, rows in Spill.in_step(spills[:2]):
+            if len(ids := changed_ids(held, rows)):
+                changed.held.add(with_ids(held, ids))
+                changed.predictions.add(with_ids(rows, ids))
+        return changed
+
     def _out_of_place(self, order: Order) -> list[Spill]:
         """The held and the incoming predictions whose id and time the other side lacks."""
         lost, gained = self._spill(order), self._spill(order)
-        for records, rows in Spill.in_step([self._spills.held, self._spills.predictions]):
+        for records, rows in Spill.in_step(self._changed[:2]):
             old = pick(records, records["flaw"] != Flaw.LABEL_ONLY.value)
             if not np.array_equal(places(old), places(rows)):
                 lost.add(pick(old, out_of_place(old, rows)))

@@ -182,7 +182,7 @@ class RowsSync(SyncById):
             with Comparison(read._replace(held=held), dtype, self.label_classes, edited=edited) as comparison:
                 if kept := self._carried(comparison, history, now):
                     settle = AfterReading([ALWAYS], NO_TIME), AfterReading([ALWAYS], kept.labels_before)
-                    chunks = (self._resolve(step, *settle) for step in comparison.steps(kept.before))
+                    chunks = (self._resolve(step, *settle) for step in comparison.steps(kept.before, of_all=True))
                     self.publish_generation(history.carried_on(fresh), chunks, cursors, kept.labels_before)
         return kept is not None
 
@@ -241,7 +241,7 @@ class RowsSync(SyncById):
         self, comparison: Comparison, kept: Kept, settle: Sequence[Settle]
     ) -> Iterator[tuple[Ints, Step, Records]]:
         """The ids on which ledger and source differ, their rows, and what should stand for them."""
-        for step in comparison.steps(kept.before):
+        for step in comparison.steps(kept.before, of_all=False):
             # The other labels belong to predictions outside the audited spans.
             if len(labels := step.labels):
                 labels = with_ids(labels, distinct(np.concatenate([step.held["id"], step.predictions["id"]])))

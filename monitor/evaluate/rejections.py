@@ -44,7 +44,7 @@ class Rejections:
         """The day is taken in whole hours. A row without a time is dated by the first call that knows of it."""
         day, hours = Span(now - DAY, now + 1), range((now - DAY) // HOUR, now // HOUR + 1)
         self._date_undated(hours)
-        rejected = sum(self._by_hour[hour] + self._undated_by_hour[hour] for hour in hours)
+        rejected = sum(self._by_hour.get(hour, 0) for hour in hours) + self._undated_by_hour.total()
         if rejected < FEWEST_IN_A_DAY:
             return 0
         usable = sum(hourly.rows_in(day) for hourly in totals.hourly_counts.values())
@@ -59,7 +59,7 @@ class Rejections:
         growth = 0 if self._undated is None else undated - self._undated
         self._undated, dated = undated, Counter[int]()
         # Rows that were mended are taken to be the newest.
-        for hour in reversed(hours):
+        for hour in reversed(hours) if growth or self._undated_by_hour else ():
             rows = self._undated_by_hour[hour] + growth
             dated[hour], growth = max(0, rows), min(0, rows)
         self._undated_by_hour = +dated

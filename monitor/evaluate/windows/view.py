@@ -89,7 +89,7 @@ class ViewSpec:
         return self.purpose is Purpose.PUBLISHED and not self.lag
 
     @property
-    def kind(self) -> Hashable:
+    def kind(self) -> tuple[object, ...]:
         """Views of one kind hold the same if their spans are the same."""
         return type(self), self.version, self.purpose, self.segmented, self.periods, self.only, self.delays
 

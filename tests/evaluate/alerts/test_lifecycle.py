@@ -55,8 +55,8 @@ def test_an_alert_does_not_resolve_because_data_stopped(traffic, site):
 
 def test_an_alert_resolves_when_the_model_recovers(traffic):
     assert auc_drop([traffic.healthy_then(auc=0.65)]) == [1]
-    # Three hours have 30 positives, too few to show a recovery by 4.25 standard errors.
-    assert auc_drop(traffic.run(3 * HOUR, HOUR, auc=0.86)) == [1, 1, 1]
+    # An hour has about 10 positives, and it takes 20 to judge any rows.
+    assert auc_drop(traffic.run(HOUR, 30 * MINUTE, auc=0.86)) == [1, 1]
     assert traffic.run(2 * DAY, 6 * HOUR, auc=0.86)[-1].firing() == set()
     fired, resolved = traffic.events()
     assert (resolved.firing, resolved.fired_at) == (False, fired.at)

@@ -83,7 +83,7 @@ class Feed:
                 selection = self._everything(opened)
                 if times:
                     selection = opened.select(times[0], joined_by_date(opened.columns[times[0]], spans))
-                yield from self._batches(opened, selection, sightings, edges, files)
+                yield from self._batches(opened, replace(selection, is_bulk=True), sightings, edges, files)
             if cursors and files:
                 self._finish(files, opened, cursors)
             elif cursors:

@@ -74,6 +74,8 @@ class Selection:
     """Whether the rows where it is NULL are selected too."""
     only: str | None = None
     """A further condition on all of them."""
+    is_bulk: bool = False
+    """Whether they are a load's or an audit's, and so often many, where a poll's are few."""
 
     @classmethod
     def everything(cls, column: Column) -> "Selection":

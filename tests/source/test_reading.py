@@ -10,6 +10,7 @@ from monitor.source import database
 from monitor.source.catalog import describe
 from monitor.source.cursors import Cursors
 from monitor.source.databases import packing, postgresql, sqlite_scan
+from monitor.source.transaction import Transaction
 from monitor.times import ALWAYS, DAY, FOREVER, HOUR, MINUTE, SECOND, UNDATED, Span
 from tests.source.tables import NOW, Source, at, gathered, ids
 
@@ -67,6 +68,25 @@ def test_one_packed_query_gives_the_same_bytes_everywhere(source, expected):
 def test_pages_and_streams_give_the_same_bytes(source, expected, relation, options):
     fill(source, **options)
     assert source.read(relation, SPANS, **SETTINGS).tobytes() == expected.tobytes()
+
+
+@pytest.mark.usefixtures("small_pages")
+def test_a_load_of_the_newest_rows_does_not_scan_the_history_before_them(postgres, monkeypatch):
+    postgres.create()
+    postgres.add(id=list(range(20_000)), predicted_at=[at(NOW - age * SECOND) for age in range(20_000, 0, -1)])
+    postgres.execute("ANALYZE p")
+    scanned, rows = [], Transaction.rows
+
+    def metered(session, sql):
+        found = rows(session, sql)
+        scanned.extend(*rows(session, "SELECT pg_stat_get_xact_tuples_returned('p'::regclass)"))
+        return found
+
+    feed = postgres.feed()
+    feed.oldest()
+    monkeypatch.setattr(Transaction, "rows", metered)
+    assert len(ids(feed.read([UNDATED, Span(NOW - 2000 * SECOND, FOREVER)]))) >= 2000
+    assert scanned[-1] - scanned[0] < 2000
 
 
 def test_the_plain_path_gives_the_same_bytes(source, expected, monkeypatch):

@@ -48,9 +48,10 @@ def find_bounds(model: Model, probe: Probe, now: int, max_rows: int) -> Bounds |
         condition = opened.select(time, spans).sql
         source, dated_only = model.source, False
         # With no readable time at all, any rows will show why.
-        if cut_short := not spans or count_up_to(opened, most + 1, condition) > most:
+        too_many = not spans or count_up_to(opened, most + 1, opened.select(time, [UNDATED, *spans]).sql) > most
+        if cut_short := too_many and (not spans or count_up_to(opened, most + 1, condition) > most):
             source = _with_limit(model.source, opened, max_rows, condition if spans else None)
-        elif count_up_to(opened, most + 1, opened.select(time, [UNDATED, *spans]).sql) > most:
+        elif too_many:
             source, dated_only = _with_limit(model.source, opened, most, condition), True
         model = model.model_copy(update={"source": source})
         oldest = opened.oldest(time)

@@ -145,10 +145,19 @@ class PostgreSQL(PackingDialect):
         steps = {step["Node Type"] for step in _steps(_plan(session, sql))}
         return "Sort" not in steps and any(step.startswith("Index") for step in steps)
 
+    def pages(
+        self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
+    ) -> Generator[Page]:
+        """To find any one page of many rows, the planner scans from the table's start, though they lie at its end."""
+        projection = Projection(session, relation, columns)
+        if selection.is_bulk and _plan(session, projection.select(selection.sql))["Plan Rows"] > PAGE_ROWS:
+            return self.many_pages(projection, selection)
+        return super().pages(session, relation, columns, selection)
+
     def many_pages(self, projection: Projection, selection: Selection) -> Generator[Page]:
         session, relation = projection.session, projection.relation
         heap = self._heap(session, relation)
-        # A table too small for the rows that it gave keeps them elsewhere, as distributed ones do.
+        # A table too small for a page of rows keeps them elsewhere, as distributed ones do.
         if heap and heap.blocks * _MAX_ROWS_IN_BLOCK >= PAGE_ROWS:
             plan = _plan(session, projection.select(selection.sql))
             scans = any(step["Node Type"] == "Seq Scan" for step in _steps(plan))

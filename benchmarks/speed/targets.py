@@ -131,8 +131,9 @@ def _costs(bench: Bench, table: Table, setup: Setup, members: int) -> dict[str, 
         return 1000 * daemon.poll_seconds(change, rounds=3)
 
     with setup.daemon("5s") as daemon:
-        daemon.until(lambda text: any(values(text, "source_up")), pause=1)
+        loaded = daemon.until(lambda text: any(values(text, "source_up")), pause=1)
         return {
+            "first load, s": values(loaded, "poll_duration_seconds")[0],
             "first load, CPU s": daemon.cpu_seconds,
             "poll of 1,000 changes to all, ms": poll(bench.thousand_changes(table)),
             "poll of 100 changes to one, ms": poll(lambda: table.correct([members * n for n in range(1, 101)])),

@@ -103,7 +103,8 @@ class _Part:
 
     def scan(self, span: Span, *, sample: bool = False) -> Iterator[Records]:
         rows = self._rows[bisect_left(self._lasts, span.start) : bisect_left(self._lasts, span.end - 1) + 1]
-        rows = rows[:: -max(1, sample * len(rows) // _PIECES_AT_ONCE)][::-1]
+        stride = max(1, len(rows) // _PIECES_AT_ONCE) if sample else 1
+        rows = rows[::-stride][::-1]
         for first in range(0, len(rows), _PIECES_AT_ONCE):
             records = self._read(rows[first : first + _PIECES_AT_ONCE])
             if len(records := records[_ORDER.position(records, span.start, 0) : _ORDER.position(records, span.end, 0)]):

@@ -293,6 +293,30 @@ BINARY = {
         PLAIN | {"band": np.where(SCORE > 0.4, "high", "low"), "task_id": ID + 500}
     ),
     "a bureau's score with a placeholder": one(PLAIN | {"bureau_score": np.where(GONE, -1, NOISE)}),
+    "a feature that is called current, and a row sent twice": one(
+        rows_of(PLAIN | {"is_current_customer": ~GONE}, np.r_[ID - 1, GONE.argmax()])
+    ),
+    "a loan that is current until it defaults": one(change_log(PLAIN, is_current=(1, 0))),
+    "a label beside a narrower outcome": one(PLAIN | {"chargeback": LABEL * (NOISE < 0.85)}),
+    "a confidence, its result and an outcome": one(KEYS | {"result": SAID, "confidence": CONFIDENCE, "is_spam": LABEL}),
+    "a provisional label and a final one": {
+        "t": _UNLABELED,
+        "labels": {
+            "id": np.r_[ID, ID],
+            "label": np.r_[LABEL ^ (NOISE < 0.05), LABEL],
+            "stage": np.repeat(["provisional", "final"], ROWS),
+            "labeled_at": later(minutes=1) + later(minutes=9),
+        },
+    },
+    "a label that was withdrawn and then confirmed": {
+        "t": _UNLABELED,
+        "labels": {
+            "id": np.r_[ID, ID[GONE]],
+            "label": np.r_[LABEL, LABEL[GONE]],
+            "is_deleted": np.r_[GONE, ~GONE[GONE]],
+            "labeled_at": later(minutes=1) + np.array(later(minutes=9))[GONE].tolist(),
+        },
+    },
     "a label that was withdrawn and given again": {
         "t": _UNLABELED,
         "labels": {

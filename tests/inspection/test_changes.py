@@ -129,6 +129,27 @@ def test_a_log_of_labels_is_read_by_the_same_rules(desk, name):
     assert any("label_source.where" in text for text in hazards(desk))
 
 
+def test_a_withdrawn_copy_of_a_chargeback_leaves_the_other_standing(desk):
+    charged = np.r_[KEYS["id"][LABEL == 1], KEYS["id"][(LABEL == 1) & GONE]]
+    desk.store("t", KEYS | {"score": SCORE})
+    desk.store("chargebacks", {"id": charged, "is_deleted": np.arange(len(charged)) >= LABEL.sum()})
+    desk.init("t")
+    assert desk.figures() == pytest.approx(RIGHT, abs=1e-3), desk.text
+
+
+def test_labels_under_an_id_of_two_columns_are_no_change_log(desk):
+    key = {"order_id": np.arange(ROWS) // 4, "line": np.arange(ROWS) % 4}
+    desk.store("t", key | {"score": SCORE, "created_at": TIME})
+    desk.store("labels", {"id": KEYS["id"]} | key | {"label": LABEL})
+    desk.configure(
+        source={"table": "t"},
+        columns={"id": list(key), "predicted_at": "created_at"},
+        label_source={"table": "labels", "columns": {"id": list(key), "labeled_at": None}},
+        segments=["line"],
+    )
+    assert not hazards(desk)
+
+
 def test_labels_of_several_outcomes_are_asked_about(desk):
     kinds = {"kind": np.repeat(["returned", "disputed"], ROWS), "created_at": TIME + later(minutes=1)}
     desk.store("t", KEYS | {"score": SCORE})

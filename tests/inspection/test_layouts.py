@@ -116,7 +116,7 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             "gold",
         ),
         (
-            KEYS | {"label": logs.WORDS[(SCORE > 0.3 + 0.3 * COIN) * 1], "score": SCORE, "analyst": logs.WORDS[LABEL]},
+            KEYS | {"label": logs.WORDS[(SCORE > 0.4 + 0.1 * COIN) * 1], "score": SCORE, "analyst": logs.WORDS[LABEL]},
             "label",
             ["label", "analyst"],
             "analyst",

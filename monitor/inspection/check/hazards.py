@@ -35,8 +35,9 @@ def find_hazards(model: Model, now: int) -> Iterator[Note]:
         try:
             label_table = sample(model.label_source) if model.label_source else None
             reading = _as_configured(model, sample(model.source), label_table)
-            yield from map(hazard, _hazards(model, reading, now))
-            yield from map(warning, filter(None, [changes.rival_labels((reading.join or reading).log)]))
+            logs = _logs(model, reading)
+            yield from map(hazard, _hazards(model, reading, logs, now))
+            yield from map(warning, filter(None, [changes.rival_labels([*logs.values()][-1])]))
         except (ConfigError, SourceError) as error:
             # The sample takes in columns that the daemon never reads, so its failure is not the model's.
             cause = error.cause if isinstance(error, DoubtError) else error
@@ -67,9 +68,18 @@ def _as_configured(model: Model, table: Table, label_table: Table | None) -> Rea
     return Reading(table, Classes(by_class, high, low, []), truth, join, ids, *times, *groups, segments)
 
 
-def _hazards(model: Model, reading: Reading, now: int) -> Iterator[str]:
+def _logs(model: Model, reading: Reading) -> dict[str, changes.Log]:
+    """By their keys in the config, the one that has the labels last."""
+    logs = {"source": reading.log}
+    if model.label_source and (join := reading.join):
+        # A join goes by one column, where a config may name several.
+        ids = [join.table.named(name, "id") for name in model.label_source.columns.id]
+        logs["label_source"] = join.log._replace(key=list(dict.fromkeys([*join.log.key, *ids])))
+    return logs
+
+
+def _hazards(model: Model, reading: Reading, logs: dict[str, changes.Log], now: int) -> Iterator[str]:
     table, output = reading.table, reading.output
-    logs = {"source": reading.log} | ({"label_source": reading.join.log} if reading.join else {})
     for (key, log), find in product(logs.items(), changes.FINDERS):
         for cut in find(log, ColumnOptions(label=reading.label.name)):
             if cut.seen_in and not (cut.doubt and (key != "source" or cut.seen_in in reading.segments)):

@@ -15,7 +15,7 @@ from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values, combined_keys, count_distinct
 from monitor.settings.spec import POSITIVE
 from monitor.sync.merging import SCRAMBLE
-from monitor.times import DAY
+from monitor.times import DAY, NO_TIME
 
 _ENOUGH_COPIES, _MAX_KINDS = 10, 6
 _OPEN_ENDED = 50 * 365 * DAY
@@ -36,6 +36,20 @@ class Log(NamedTuple):
     def of(cls, table: Table, *parts: Sequence[Values | None]) -> "Log":
         """With the table's own columns of these names."""
         return cls(table, *([*filter(None, (table.find(each.name) for each in part if each))] for part in parts))
+
+    def on(self, table: Table) -> "Log":
+        """The same parts of another sample."""
+        return Log.of(table, self.key, self.label, self.stamps, self.scores)
+
+    @property
+    def newest(self) -> Mask:
+        """The rows after which, by the stamps, their id has no other."""
+        which = np.unique(combined_keys(self.key), return_inverse=True)[1]
+        last = np.full(len(which), NO_TIME)
+        times = np.max([last, *(each.instants for each in self.stamps)], axis=0)
+        np.maximum.at(last, which, times)
+        newest: Mask = times == last[which]
+        return newest
 
     @property
     def repeats(self) -> bool:
@@ -62,7 +76,7 @@ def _deleted(log: Log, options: ColumnOptions) -> Iterator[Cut]:
 
 
 def _outdated(log: Log, _: ColumnOptions) -> Iterator[Cut]:
-    if log.repeats and (sql := next(_present_rows(log), None)):
+    if log.repeats and (sql := _present_rows(log)):
         yield Cut("some rows hold an outdated state", sql, log.key[0])
 
 
@@ -72,7 +86,7 @@ def _failed(log: Log, options: ColumnOptions) -> Iterator[Cut]:
         for mark in (np.nanmin(score.numbers), np.nanmax(score.numbers)):
             scale = evidence.full_scale(score.numbers[~(rows := score.numbers == mark)])
             if scale and not 0 <= mark <= scale and mark.is_integer() and rows.sum() > 1 and not score.categories:
-                cause = f"{score.name} is {mark:.0f} in {rows.sum():,} sampled rows, as a placeholder"
+                cause = f"{score.name} is {mark:.0f} in {rows.sum():,} sampled rows that seem to be failed calls"
                 yield Cut(cause, by_value(log.table, score, f"{mark:.0f}").kept_sql, score)
 
 
@@ -81,24 +95,27 @@ FINDERS = (_deleted, _outdated, _failed)
 
 def present_state(log: Log, sample: Table, options: ColumnOptions) -> tuple[Log, list[Cut]]:
     """Of the whole `sample`, with each cut that is in no doubt made. The next is looked for in what it leaves."""
-    log, cuts = Log.of(sample, *log[1:]), []
+    log, cuts = log.on(sample), []
     for find in FINDERS:
         cuts += (found := [*find(log, options)])
         for cut in (each for each in found if not each.doubt):
-            log = Log.of(log.table.sampled(condition=cut.kept_sql), *log[1:])
+            log = log.on(log.table.sampled(condition=cut.kept_sql))
     return log, cuts
 
 
 def rival_labels(log: Log) -> str | None:
     """Why the label that the daemon would take of an id's several need not be the right one."""
-    if not (log.repeats and _count_rivals(log, ())):
+    if not (log.repeats and (differing := _count_rivals(log, ()))):
         return None
-    for kind in identity.parting(log.table.besides(*log.label), log.key):
+    rivals, [label] = _count_rivals(log, log.stamps), log.label
+    # Labels that come in order and mostly agree, even on the rarer class, are corrections.
+    are_corrections = not rivals and 2 * differing < label.among(label.classes[1:]).sum()
+    for kind in () if are_corrections else identity.parting(log.table.besides(label), log.key):
         mixed = all(count_distinct(log.label, kind.among([each]) & log.labeled) > 1 for each in kind.categories)
         if mixed and not (by_operation(log.table, kind) or naming.says(kind.name, naming.COUNTER)):
             cause = f"{log.table.name} has a label for each {kind.name} of an id, and only the last would count"
             return f"{cause}. If {listed(kind.categories)} are different outcomes, keep one in a view"
-    cause = f"{(rivals := _count_rivals(log, log.stamps)):,} predictions have several labels, and nothing says which"
+    cause = f"{rivals:,} predictions have several labels, and nothing says which"
     return f"{cause} came last. Under {listed(log.key)} a positive one would count" if rivals else None
 
 
@@ -110,14 +127,17 @@ def _count_rivals(log: Log, stamps: Sequence[Values]) -> int:
 
 
 def _deletes_ids(log: Log, deletion: Deletion) -> bool:
-    """In a log, a delete is a copy of an earlier row, which stays unmarked. A row that another replaced is no copy."""
+    """In a log, a delete is its id's newest row, and repeats an earlier one, which stays unmarked."""
     if deletion.is_event is not None:
         return deletion.is_event
+    is_loaders = naming.is_loaders(deletion.column.name)
     if not log.repeats:  # the first rows of a loader's table may not show it
-        return not log.table.whole and naming.is_loaders(deletion.column.name)
-    ids, states, kept = combined_keys(log.key), combined_keys([*log.key, *log.label]), log.labeled & ~deletion.rows
-    rivaled = log.labeled & deletion.rows & np.isin(ids, ids[kept])
-    return bool(2 * np.isin(states[rivaled], states[kept]).sum() >= rivaled.sum())
+        return is_loaders and not log.table.whole
+    ids, states, kept = combined_keys(log.key), combined_keys([*log.key, *log.label]), ~deletion.rows
+    repeating = np.where(log.labeled, np.isin(states, states[kept]), np.isin(ids, ids[kept]))
+    # In a list of positives every row of an id repeats the others, so only a loader's mark says that it is a log.
+    can_tell = bool(log.label or log.scores or is_loaders)
+    return can_tell and bool(2 * (deletion.rows & log.newest & repeating).sum() >= deletion.rows.sum())
 
 
 def _find_deletes(log: Log) -> Deletion | None:
@@ -139,8 +159,8 @@ def _find_deletes(log: Log) -> Deletion | None:
     return None
 
 
-def _present_rows(log: Log) -> Iterator[str]:
-    """The conditions that would find each id's last row, the surest first."""
+def _present_rows(log: Log) -> str | None:
+    """The surest condition that finds each id's last row."""
     table, key = log.table, log.key
     # A history table ends each row when its next one starts. The last has no end, or one in the far future.
     for start, end in permutations(table.times, 2):
@@ -149,16 +169,22 @@ def _present_rows(log: Log) -> Iterator[str]:
         followed = closed & (ends > starts) & np.isin(ids + ends, ids + starts)
         if 2 * followed.sum() > closed.sum() and 0 < count_distinct(key, ~closed) == (~closed).sum():
             last = f"= (SELECT max({table.sql(end)}) FROM {table.base.from_sql})" if end.present.all() else "IS NULL"
-            yield f"{table.sql(end)} {last}"
-    # A loan may be current too, but then in several of its rows.
+            return f"{table.sql(end)} {last}"
+    # A loan or a customer may be current too. A history's flag passes from each id's older rows to its newest.
     for flag in (each for each in table.columns if naming.says(each.name, {"current", "latest"})):
         rows = flag.among(on := evidence.of_class(flag, POSITIVE))
-        if rows.sum() == count_distinct(key, rows) > count_distinct(key) / 2:
-            yield table.among_sql(flag, on)
+        passed_on = rows & np.isin(ids := combined_keys(key), ids[~rows])
+        if (
+            rows.sum() == count_distinct(key, rows)
+            and passed_on.sum() >= _ENOUGH_COPIES
+            and log.newest[passed_on].all()
+        ):
+            return table.among_sql(flag, on)
     # Numbers count changes if they are named so or rise from row to row. Texts, such as an LSN, need both.
     for each in table.columns if _count_rivals(log, log.stamps) else ():
         named, is_number = naming.says(each.name, naming.COUNTER), np.isfinite(each.numbers).all()
         rises = (np.diff(each.numbers) > 0).all() if is_number else named and each.texts == sorted(each.texts)
         if (rises or (named and is_number)) and each.present.all() and count_distinct([*key, each]) == table.rows:
             counter = table.number_sql(each) if is_number else table.sql(each)
-            yield highest_sql(table.backend, table.base.from_sql, [*map(table.sql, key)], counter)
+            return highest_sql(table.backend, table.base.from_sql, [*map(table.sql, key)], counter)
+    return None

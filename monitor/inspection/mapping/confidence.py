@@ -19,8 +19,7 @@ PROBABILITY = "positive_probability"
 MAKE_TRUTH = "make the true class of the two in a view"
 
 _MAX_PAIRED = 12
-_TRUTH = naming.TRUTH | {"target", "outcome", "y", "human"}
-"""Not `label`, which is also what pipelines call their answer."""
+_TRUTH_LIKE = (naming.TRUTH | {"target", "outcome", "y", "human"}, naming.OUTCOME - {"class", "result"})
 
 
 def could_be_confidence(output: Output, classes: int = 2) -> bool:
@@ -60,7 +59,9 @@ def find_paired_truth(columns: Sequence[Values], output: Output) -> Values | Non
     binary = sorted(binary, key=_likeness_to_truth, reverse=True)[:_MAX_PAIRED]
     for truth, other in combinations(binary, 2):
         if not naming.says(truth.name, naming.NO_LABEL) and _turns(other, output, truth):
-            if _likeness_to_truth(truth) == _likeness_to_truth(other):
+            # `label` is also what pipelines call their answer, so beside it an outcome's name says too little.
+            signs = slice(-1 if any(naming.says(each.name, {"label"}) for each in (truth, other)) else None)
+            if _likeness_to_truth(truth)[signs] == _likeness_to_truth(other)[signs]:
                 cause = f"{output.name} is the confidence in one of two columns, and the other is the truth"
                 raise DoubtError(cause, "label", [truth.name, other.name])
             return truth
@@ -80,7 +81,8 @@ def _turns(prediction: Values, output: Output, truth: Values) -> bool:
 
 def _likeness_to_truth(values: Values) -> tuple[bool, ...]:
     """Only the truth is ever still to come."""
-    return not naming.says(values.name, naming.NO_LABEL), not values.present.all(), naming.says(values.name, _TRUTH)
+    by_name = (naming.says(values.name, words) for words in _TRUTH_LIKE)
+    return not naming.says(values.name, naming.NO_LABEL), not values.present.all(), *by_name
 
 
 def with_probability(

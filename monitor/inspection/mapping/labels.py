@@ -148,9 +148,9 @@ def is_cut(label: Values, output: Output) -> bool:
 
 
 def _may_be_decision(label: Values, rival: Values, output: Output) -> bool:
-    """Whether the score follows it more closely than an outcome, and either all but decides it or fits that outcome."""
+    """Whether the score all but decides it, as it does a decision with a few overrides, and not another outcome."""
     own, other = (abs((evidence.auc(*_contrasts(each, output)[0]) or 0.5) - 0.5) for each in (label, rival))
-    return own > other and is_outcome(rival, output) and (own > _NEARLY_CUT - 0.5 or _fits(rival, output))
+    return own > _NEARLY_CUT - 0.5 > other and is_outcome(rival, output)
 
 
 def _contrasts(label: Values, output: Output) -> list[tuple[Floats, Mask, Mask]]:

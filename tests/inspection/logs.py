@@ -24,6 +24,7 @@ SAID = (SCORE > 0.5).astype(int)
 CONFIDENCE = np.maximum(SCORE, 1 - SCORE)
 LEANED_ON = (SCORE + NOISE > 1) * 1
 WEAK = 0.4 * SCORE + 0.6 * NOISE
+LOGITS = {"logit_0": 5 * NOISE, "logit_1": 5 * NOISE + np.log(SCORE / (1 - SCORE))}
 WORDS = np.array(["legit", "fraud"])
 
 ANIMALS = np.array(["cat", "dog", "o'fox"])
@@ -179,6 +180,13 @@ BINARY = {
     ),
     "a pipeline's label and score": one(
         KEYS | {"label": np.take(["NEGATIVE", "POSITIVE"], SAID), "score": CONFIDENCE, "target": LABEL}
+    ),
+    "two logits": one(KEYS | {"label": LABEL} | LOGITS),
+    "two logits inside JSON": one(
+        KEYS | {"label": LABEL, "reply": as_json(lambda *x: {"logits": x}, *LOGITS.values())}
+    ),
+    "the logits of a model that diverged": one(
+        KEYS | {"label": LABEL} | LOGITS | {"logit_1": np.where(SCORE.max() == SCORE, 1e9, LOGITS["logit_1"])}
     ),
     "a confidence inside JSON": one(
         KEYS
@@ -350,6 +358,11 @@ THREE_CLASSES = {
         "labels": {"id": np.r_[ID[::-1], 0], "label": np.r_[KIND[::-1], 0]},
     },
     "lists of classes and scores": one(KEYS | {"label": ANIMALS[KIND], "prediction": as_json(vertex, *SHARES.T)}),
+    "three logits": one(
+        KEYS
+        | {"label": ANIMALS[KIND]}
+        | {f"logit {of}": np.log(SHARES[:, at]) + NOISE for at, of in enumerate(ANIMALS)}
+    ),
     "a row for each of three classes": one(
         class_rows(ANIMALS.tolist(), SHARES, {"true_label": ANIMALS[KIND].tolist()})
     ),

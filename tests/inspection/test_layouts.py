@@ -60,6 +60,8 @@ def test_a_layout_gives_the_right_figure_unasked_and_check_finds_no_hazard_in_it
     "name",
     [
         "a confidence inside JSON",
+        "two logits inside JSON",
+        "the logits of a model that diverged",
         "BigQuery ML",
         "Debezium",
         "a row for each of three classes",
@@ -150,6 +152,18 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             ["result", "churn_30d"],
             "churn_30d",
         ),
+        (
+            KEYS | {"churn_score": SCORE, "churned_30d": LABEL * COIN, "churned_90d": LABEL},
+            "label",
+            ["churned_30d", "churned_90d"],
+            "churned_90d",
+        ),
+        (
+            KEYS | {"label": LABEL, "ip_score": WEAK} | logs.LOGITS,
+            "score",
+            ["softmax_prob_1", "ip_score"],
+            "softmax_prob_1",
+        ),
         (KEYS | {"label": LABEL, "proba_0": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
         (
             KEYS | {"score": SCORE, "has_car": (SCORE + NOISE > 1) * 1, "gekauft": np.take(["nein", "ja"], LABEL)},
@@ -169,6 +183,19 @@ def test_a_doubt_names_the_candidates_and_the_option_that_settles_it(desk, colum
         desk.init()
     assert (raised.value.option, raised.value.candidates) == (option, candidates)
     assert_right(desk, RIGHT, **{option: answer})
+
+
+def test_a_logged_probability_needs_no_query_for_the_logits_beside_it(desk):
+    desk.store("t", PLAIN | logs.LOGITS)
+    model = desk.init()
+    assert (model.columns.score, model.source.query) == ("score", None)
+
+
+def test_one_of_two_opposite_logits_is_a_score(desk):
+    logit = np.log(SCORE / (1 - SCORE))
+    desk.store("t", KEYS | {"label": LABEL, "logit_0": -logit, "logit_1": logit})
+    assert_right(desk, RIGHT, score="logit_1")
+    assert (desk.model.source.query, list(find_hazards(desk.model, START))) == (None, [])
 
 
 def test_two_tables_of_labels_are_a_doubt(desk):
@@ -432,6 +459,7 @@ _JOINED = {"table": "ground_truth", "columns": {"id": "eventId", "labeled_at": N
         ("the truth as a score", {"score": "actual_score", "label": "actual_label"}, "copy of the truth"),
         ("two numbered columns", {"score": "PREDICT_PROBA_0"}, "set columns.score to PREDICT_PROBA_1"),
         ("three numbered columns", {"score": "PREDICT_PROBA_1"}, "{0: PREDICT_PROBA_0, 1: PREDICT_PROBA_1, 2: "),
+        ("two logits", {"score": "logit_1"}, "logit_0, logit_1 are logits"),
         ("a confidence", {"score": "confidence"}, "is the confidence in predicted_label"),
         (
             "a bureau's score beside the model's",

@@ -57,6 +57,8 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
     # Beside an outcome's name, a mere hint counts only where the score tells more of it.
     bar = max((_strength(each, output) for each in sure), default=0)
     hinted = [each for each in flags if is_hinted(each, output) and _strength(each, output) >= bar]
+    # Of one outcome at two horizons, a score that was never calibrated may fit the wrong one.
+    hinted += [each for each in flags if any(naming.akin(each.name, other.name) for other in hinted)]
     signs = {each: (each in sure, output.is_for(each), each in predicted, each in hinted) for each in candidates}
     left = unbeaten({each: own for each, own in signs.items() if each in sure + flags}, evidence.mirrors)
     if left and not set(left) & set(sure):  # no better than any other that is predicted

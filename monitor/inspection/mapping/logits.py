@@ -1,0 +1,43 @@
+"""A logit for each class. Adding one number to all of a row's changes nothing, so none of them is a score alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.inspection.mapping import naming
+from monitor.inspection.mapping.scores import Output, is_named_as_score
+from monitor.inspection.mapping.tables import Table
+from monitor.inspection.sample import Values
+
+_WIDEST_GAP = 100
+"""A broken model may log any number, and databases fail a query in which EXP overflows."""
+
+
+def find_logits(columns: Sequence[Values]) -> Output | None:
+    """Those that are numbered from 0, or named after a column's values."""
+    graded = (each for each in columns if each.fractional and is_named_as_score(each.name))
+    logits = Output(tuple(each for each in graded if naming.says(each.name, {"logit", "logits"})))
+    count = len(logits.columns)
+    is_numbered = {*logits.class_names} == {*map(str, range(count))}
+    labels = (each for each in columns if len(each.classes) == count)
+    return logits if count > 1 and (is_numbered or any(map(logits.is_for, labels))) else None
+
+
+def are_centered(logits: Output) -> bool:
+    """Of two whose sum never varies, either ranks the rows as its probability does."""
+    one, other, *more = (each.numbers for each in logits.columns)
+    return not more and bool(np.nanstd(one + other) < np.nanstd(one) / 100)
+
+
+def with_softmax(table: Table, logits: Output) -> Table:
+    """The table with each class's probability in place of its logit. By their names, these yield to a logged one."""
+    numbers, added = [table.number_sql(each) for each in logits.columns], {}
+    for own, name in zip(numbers, logits.class_names, strict=True):
+        odds = (_exp(f"{other} - {own}") for other in numbers if other != own)
+        added["_".join(["softmax_prob", *name.split()])] = f"1 / (1 + {' + '.join(odds)})"
+    return replace(table, left_out={*table.left_out, *(each.name for each in logits.columns)}).sampled(added)
+
+
+def _exp(gap: str) -> str:
+    return f"EXP(CASE WHEN ABS({gap}) > {_WIDEST_GAP} THEN {_WIDEST_GAP} * SIGN({gap}) ELSE {gap} END)"

@@ -363,6 +363,13 @@ THREE_CLASSES = {
         | {"label": ANIMALS[KIND]}
         | {f"logit {of}": np.log(SHARES[:, at]) + NOISE for at, of in enumerate(ANIMALS)}
     ),
+    "three logarithms": one(KEYS | {"label": KIND} | {f"log_prob_{at}": np.log(SHARES[:, at]) for at in range(3)}),
+    "a row for each of three logits": one(
+        {
+            name.replace("prob", "logit"): values
+            for name, values in class_rows(range(3), np.log(SHARES) + NOISE[:, None], {"true_label": KIND}).items()
+        }
+    ),
     "a row for each of three classes": one(
         class_rows(ANIMALS.tolist(), SHARES, {"true_label": ANIMALS[KIND].tolist()})
     ),

@@ -191,11 +191,17 @@ def test_a_logged_probability_needs_no_query_for_the_logits_beside_it(desk):
     assert (model.columns.score, model.source.query) == ("score", None)
 
 
-def test_one_of_two_opposite_logits_is_a_score(desk):
-    logit = np.log(SCORE / (1 - SCORE))
-    desk.store("t", KEYS | {"label": LABEL, "logit_0": -logit, "logit_1": logit})
+@pytest.mark.parametrize("pair", [np.log([1 / SCORE - 1, SCORE / (1 - SCORE)]), np.log([1 - SCORE, SCORE])])
+def test_a_logit_that_ranks_as_its_probability_does_is_a_score(desk, pair):
+    desk.store("t", KEYS | {"label": LABEL, "logit_0": pair[0], "logit_1": pair[1]})
     assert_right(desk, RIGHT, score="logit_1")
     assert (desk.model.source.query, list(find_hazards(desk.model, START))) == (None, [])
+
+
+def test_a_model_whose_favourite_class_never_changes_is_not_taken_for_a_copy_of_its_labels(desk):
+    shares = (logs.SHARES + np.eye(3)[0]) / 2
+    desk.store("t", KEYS | {"label": logs.KIND} | {f"prob_{at}": shares[:, at] for at in range(3)})
+    assert_right(desk, logs.RIGHT_OF_THREE)
 
 
 def test_two_tables_of_labels_are_a_doubt(desk):
@@ -228,7 +234,7 @@ def test_two_tables_of_labels_are_a_doubt(desk):
         ),
         (
             logs.one(KEYS | {"label": logs.KIND} | {f"prob_{k}": np.sort(logs.SHARES)[:, 2 - k] for k in range(3)}),
-            "in every row",
+            "like scores by rank and not by class",
         ),
         (
             logs.one(

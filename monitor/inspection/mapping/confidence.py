@@ -19,6 +19,7 @@ PROBABILITY = "positive_probability"
 MAKE_TRUTH = "make the true class of the two in a view"
 
 _MAX_PAIRED = 12
+_FEW_ROWS = 20
 _TRUTH_LIKE = (naming.TRUTH | {"target", "outcome", "y", "human"}, naming.OUTCOME - {"class", "result"})
 
 
@@ -33,6 +34,14 @@ def seems_confidence(output: Output, truth: Values) -> bool:
     """Of two classes, a queue of high scores looks the same, so it takes a name too."""
     named = naming.says(output.name, {"confidence", "conf", "top", "max"})
     return (named or len(truth.classes) > 2) and could_be_confidence(output, len(truth.classes))
+
+
+def seems_ranked(output: Output) -> bool:
+    """Whether numbered columns are the highest score, the second highest and so on."""
+    if len(output.columns) < 3 or not all(map(str.isdigit, output.class_names)):
+        return False
+    steps = np.diff([each.numbers for each in output.columns], axis=0)
+    return steps.shape[1] > _FEW_ROWS and not (steps > 0).any()
 
 
 def find_prediction(columns: Sequence[Values], output: Output, truth: Values) -> Values | None:

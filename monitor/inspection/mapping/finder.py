@@ -13,7 +13,7 @@ from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, Unsuita
 from monitor.inspection.mapping.class_rows import find_class_rows, with_class_columns
 from monitor.inspection.mapping.deletions import without_marked
 from monitor.inspection.mapping.last_rows import coarser_id
-from monitor.inspection.mapping.logits import find_logits, with_softmax
+from monitor.inspection.mapping.logits import with_softmax
 from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.mapping.roles import Others, assign
 from monitor.inspection.mapping.scores import is_named_as_score
@@ -77,11 +77,10 @@ def read_database(database: Database, options: ColumnOptions) -> Reading:
 
 
 def _read(sample: Table, options: ColumnOptions, others: Others) -> Reading:
-    if (logits := find_logits(sample.columns)) and sample.find(options.score or "") not in logits.columns:
-        sample = with_softmax(sample, logits)
+    sample = with_softmax(sample, options.score)
     table, reasons = without_marked(sample, options), []
     if class_rows := find_class_rows(table, table.find(options.score or "")):
-        sample = table = with_class_columns(table, class_rows)
+        sample = table = with_softmax(with_class_columns(table, class_rows), None)
         options = options._replace(score=None, deleted=options.deleted and "none")
         reasons.append(f"makes one row of those that {class_rows.classes.name} gives each class")
     reading = assign(table, options, others)

@@ -146,7 +146,9 @@ def is_cut(label: Values, output: Output) -> bool:
         return any(evidence.is_cut(*each) for each in _contrasts(label, output)[:1])
     shares = np.array([values.numbers for values in output.columns])
     tops = shares == shares.max(axis=0)
-    return all(tops[:, label.among([each])].all(axis=1).any() for each in label.classes)
+    # Where scores are sorted by size, the first is the highest whatever the label.
+    varies = ~tops.all(axis=1)
+    return all((tops[:, label.among([each])].all(axis=1) & varies).any() for each in label.classes)
 
 
 def _may_be_decision(label: Values, rival: Values, output: Output) -> bool:

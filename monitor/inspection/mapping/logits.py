@@ -17,21 +17,25 @@ _WIDEST_GAP = 100
 def find_logits(columns: Sequence[Values]) -> Output | None:
     """Those that are numbered from 0, or named after a column's values."""
     graded = (each for each in columns if each.fractional and is_named_as_score(each.name))
-    logits = Output(tuple(each for each in graded if naming.says(each.name, {"logit", "logits"})))
+    logits = Output(tuple(each for each in graded if naming.says(each.name, naming.LOGIT)))
     count = len(logits.columns)
     is_numbered = {*logits.class_names} == {*map(str, range(count))}
     labels = (each for each in columns if len(each.classes) == count)
     return logits if count > 1 and (is_numbered or any(map(logits.is_for, labels))) else None
 
 
-def are_centered(logits: Output) -> bool:
-    """Of two whose sum never varies, either ranks the rows as its probability does."""
-    one, other, *more = (each.numbers for each in logits.columns)
-    return not more and bool(np.nanstd(one + other) < np.nanstd(one) / 100)
+def rank_as_probabilities(logits: Output) -> bool:
+    """As two do whose sum never varies, and any that are the logarithms of probabilities."""
+    rows = np.array([each.numbers for each in logits.columns])
+    with np.errstate(invalid="ignore"):
+        levels = [np.logaddexp.reduce(rows), *[rows.sum(axis=0)] * (len(rows) == 2)]
+        return any(np.nanstd(each) < np.nanstd(rows) / 100 for each in levels)
 
 
-def with_softmax(table: Table, logits: Output) -> Table:
+def with_softmax(table: Table, chosen: str | None) -> Table:
     """The table with each class's probability in place of its logit. By their names, these yield to a logged one."""
+    if not (logits := find_logits(table.columns)) or table.find(chosen or "") in logits.columns:
+        return table
     numbers, added = [table.number_sql(each) for each in logits.columns], {}
     for own, name in zip(numbers, logits.class_names, strict=True):
         odds = (_exp(f"{other} - {own}") for other in numbers if other != own)

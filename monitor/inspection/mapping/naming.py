@@ -13,6 +13,7 @@ PREDICTED = _set("pred preds predicted predict prediction predictions hat yhat")
 SCORE = _set("score scores prob probs probability probabilities proba probas")
 OUTPUT = SCORE | PREDICTED | _set("p confidence conf logit logits propensity likelihood risk pd pctr output outputs")
 PLAIN_OUTPUT = SCORE | _set("p y output outputs logit logits positive pos")
+LOGIT = _set("logit logits log")
 NO_SCORE = _set("id threshold cutoff weight amount price latency version year time ms count rank")
 
 TRUTH = _set("truth actual actuals true gt groundtruth observed obs")

@@ -52,6 +52,12 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     if not score and confidence.seems_confidence(output, label):
         cause = f"{output.name} is never under an even share, like the confidence in a class that no column holds"
         raise DoubtError(cause, "score", [output.name])
+    if not score and confidence.seems_ranked(output):
+        cause = (
+            f"{listed(output.columns)} fall in size in every row, like scores by rank and not by class. If they are, "
+            "give each class a column in a view, and if not, confirm them"
+        )
+        raise DoubtError(cause, "score", [output.name])
     if not score and (rivals := labels.rival_scores(output, label, free)):
         raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", [*rivals, output])
     classes = find_classes(label, output, score, options.positive)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -153,8 +153,8 @@ def read_sample(
     """Any `rows` rows, or those that come last by a column."""
     query = relation.select(dict.fromkeys(column.sql for column in columns), condition)
     query = session.dialect.first_rows(f"{query} ORDER BY {last_by} DESC" if last_by else query, rows)
-    some = Relation(f"({query}) some_rows")
-    pages = [list(page) for page in session.dialect.pages(session, some, columns, Selection.everything(columns[0]))]
+    some, selection = Relation(f"({query}) some_rows"), replace(Selection.everything(columns[0]), is_sample=True)
+    pages = [list(page) for page in session.dialect.pages(session, some, columns, selection)]
     return [Values(column, [page[index] for page in pages]) for index, column in enumerate(columns)]
 
 

@@ -76,6 +76,8 @@ class Selection:
     """A further condition on all of them."""
     is_bulk: bool = False
     """Whether they are a load's or an audit's, and so often many, where a poll's are few."""
+    is_sample: bool = False
+    """Whether they are held all at once, and so may as well come in the largest page."""
 
     @classmethod
     def everything(cls, column: Column) -> "Selection":

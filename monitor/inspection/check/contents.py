@@ -38,7 +38,9 @@ def describe_rows(model: Model, state: ModelState[StoredRecords], now: int) -> I
     yield fact(
         "rows", f"{len(usable):,} to count" + (f", from {first} to {last}" if model.columns.predicted_at else "")
     )
-    yield fact("classes", _spell_classes(model, Counter(classes.tolist())))
+    yield fact(
+        "classes", _spell_classes(model, Counter(dict(zip(*np.unique(classes, return_counts=True), strict=True))))
+    )
     if (classes != UNLABELED).any():
         yield from _describe_labels(model, usable, classes, now)
     elif waiting:

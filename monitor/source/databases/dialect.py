@@ -19,6 +19,7 @@ from monitor.source.relation import Column, Kind, Relation, Selection
 from monitor.source.transaction import Row, Transaction
 from monitor.times import DAY, SECOND, Span
 
+MAX_PAGE_ROWS = 131_072
 _PAGE_ROWS = 16_384
 _MAX_INDEX_NAME = 63
 _KINDS_OF_VALUES = {int: Kind.INTEGER, float: Kind.DOUBLE, Decimal: Kind.DECIMAL, str: Kind.TEXT, date: Kind.DATE}
@@ -106,7 +107,7 @@ class Dialect(Driver):
     def pages(
         self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
-        """The selected rows, each at least once, in pages of at most 131,072."""
+        """The selected rows, each at least once, in pages of at most `MAX_PAGE_ROWS`."""
         sql = relation.select(map(self.sent, columns), selection.sql)
         with closing(session.stream(sql, _PAGE_ROWS)) as fetches:
             for fetched in fetches:

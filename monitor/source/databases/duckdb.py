@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 from monitor.errors import SourceError
 from monitor.settings.urls import FILE_TABLE, FILES, GIVEN, DatabaseUrl
-from monitor.source.databases.dialect import Dialect
+from monitor.source.databases.dialect import MAX_PAGE_ROWS, Dialect
 from monitor.source.databases.duckdb_connection import Connection, connect, open_file, scratch_folder
 from monitor.source.decoding.cells import Cells, Page
 from monitor.source.files.folder import Folder
@@ -20,7 +20,6 @@ from monitor.source.relation import FILE, TIME_KINDS, Column, Kind, Relation, Se
 from monitor.source.transaction import Transaction
 from monitor.times import SECOND
 
-_PAGE_ROWS = 131_072
 _KINDS = {
     r"BOOLEAN": Kind.BOOLEAN,
     r"U?(TINYINT|SMALLINT|INTEGER)|BIGINT": Kind.INTEGER,
@@ -119,8 +118,8 @@ class DuckDB(Dialect):
             with session.deadline():
                 if (batch := next(batches, None)) is None:
                     return
-            for first in range(0, batch.num_rows, _PAGE_ROWS):
-                arrays = iter(batch.slice(first, min(_PAGE_ROWS, batch.num_rows - first)).columns)
+            for first in range(0, batch.num_rows, MAX_PAGE_ROWS):
+                arrays = iter(batch.slice(first, min(MAX_PAGE_ROWS, batch.num_rows - first)).columns)
                 yield [_received(column.kind, arrays) for column in columns]
 
 

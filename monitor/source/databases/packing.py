@@ -5,7 +5,7 @@ from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
-from monitor.source.databases.dialect import Dialect
+from monitor.source.databases.dialect import MAX_PAGE_ROWS, Dialect
 from monitor.source.databases.iso_text import digits_within
 from monitor.source.databases.prefetch import prefetched
 from monitor.source.decoding.cells import Page
@@ -60,8 +60,9 @@ class PackingDialect(Dialect, ABC):
         self, session: Transaction, relation: Relation, columns: Sequence[Column], selection: Selection
     ) -> Generator[Page]:
         projection = Projection(session, relation, columns)
-        count, _, page = self._page(projection, selection.column, selection.sql, in_order=False)
-        if count >= PAGE_ROWS or (count and page is None):
+        most = MAX_PAGE_ROWS if selection.is_sample else PAGE_ROWS
+        count, _, page = self._page(projection, selection.column, selection.sql, most, in_order=False)
+        if count >= most or (count and page is None):
             yield from self.many_pages(projection, selection)
         elif page:
             yield page
@@ -76,7 +77,7 @@ class PackingDialect(Dialect, ABC):
         key, unindexed = selection.column, []
         for each in selection.ranges:
             condition = replace(selection, ranges=(each,), nulls=False).sql
-            if self.is_in_index_order(projection.session, _first_rows(projection, key, condition, in_order=True)):
+            if self.is_in_index_order(projection.session, _first_rows(projection, key, condition, PAGE_ROWS, True)):
                 yield from self._keyset_pages(projection, key, condition)
             else:
                 unindexed.append(each)
@@ -87,7 +88,7 @@ class PackingDialect(Dialect, ABC):
         """A page may end amid equal keys, so the next starts at its last key and repeats a few rows."""
         remaining, previous = condition, None
         while True:
-            count, last, page = self._page(projection, key, remaining, in_order=True)
+            count, last, page = self._page(projection, key, remaining, PAGE_ROWS, in_order=True)
             if count and page is None:
                 yield from self.streamed(projection, remaining)
                 return
@@ -102,17 +103,17 @@ class PackingDialect(Dialect, ABC):
             remaining, previous = f"{condition} AND {key.sql} >= {last}", last
 
     def _page(
-        self, projection: Projection, key: Column, condition: str, in_order: bool
+        self, projection: Projection, key: Column, condition: str, most: int, in_order: bool
     ) -> tuple[int, str, Page | None]:
         """The number of rows, the last key if they are in order, and the rows."""
         last_key = self.literal_of(self.greatest(key), key.kind) if in_order else "''"
         figures = ", ".join(["count(*)", last_key, *self.packed(projection.columns)])
-        sql = f"SELECT {figures} FROM ({_first_rows(projection, key, condition, in_order)}) one_page"
+        sql = f"SELECT {figures} FROM ({_first_rows(projection, key, condition, most, in_order)}) one_page"
         [[count, last, *packed]] = projection.session.rows(sql)
         return count, last, self.unpack(projection.columns, count, packed) if count else None
 
 
-def _first_rows(projection: Projection, key: Column, condition: str, in_order: bool) -> str:
+def _first_rows(projection: Projection, key: Column, condition: str, most: int, in_order: bool) -> str:
     names = dict.fromkeys(column.sql for column in (*projection.columns, key))
     order = f" ORDER BY {key.sql}" if in_order else ""
-    return f"{projection.relation.select(names, condition)}{order} LIMIT {PAGE_ROWS}"
+    return f"{projection.relation.select(names, condition)}{order} LIMIT {most}"

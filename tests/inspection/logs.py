@@ -181,12 +181,14 @@ BINARY = {
     "a pipeline's label and score": one(
         KEYS | {"label": np.take(["NEGATIVE", "POSITIVE"], SAID), "score": CONFIDENCE, "target": LABEL}
     ),
-    "two logits": one(KEYS | {"label": LABEL} | LOGITS),
-    "two logits inside JSON": one(
-        KEYS | {"label": LABEL, "reply": as_json(lambda *x: {"logits": x}, *LOGITS.values())}
+    "features that are logarithms": one(
+        KEYS | {"label": LABEL, "fraud_risk": SCORE, "log_risk_0": np.log(NOISE), "log_risk_1": np.log(WEAK)}
     ),
-    "the logits of a model that diverged": one(
-        KEYS | {"label": LABEL} | LOGITS | {"logit_1": np.where(SCORE.max() == SCORE, 1e9, LOGITS["logit_1"])}
+    "a probability beside logits, one of them text": one(
+        PLAIN | LOGITS | {"logit_0": ["error", *map(str, LOGITS["logit_0"][1:])]}
+    ),
+    "a score that names its horizon": one(
+        KEYS | {"p_repaid_90d": SCORE, "repaid_30d": LABEL * COIN, "repaid_90d": LABEL}
     ),
     "a confidence inside JSON": one(
         KEYS
@@ -363,7 +365,11 @@ THREE_CLASSES = {
         | {"label": ANIMALS[KIND]}
         | {f"logit {of}": np.log(SHARES[:, at]) + NOISE for at, of in enumerate(ANIMALS)}
     ),
-    "three logarithms": one(KEYS | {"label": KIND} | {f"log_prob_{at}": np.log(SHARES[:, at]) for at in range(3)}),
+    "three logits whose classes sound like features": one(
+        KEYS
+        | {"label": np.take(["price", "time", "other"], KIND)}
+        | {f"logit_{of}": np.log(SHARES[:, at]) + NOISE for at, of in enumerate(["price", "time", "other"])}
+    ),
     "a row for each of three logits": one(
         {
             name.replace("prob", "logit"): values

@@ -60,8 +60,7 @@ def test_a_layout_gives_the_right_figure_unasked_and_check_finds_no_hazard_in_it
     "name",
     [
         "a confidence inside JSON",
-        "two logits inside JSON",
-        "the logits of a model that diverged",
+        "three logits",
         "BigQuery ML",
         "Debezium",
         "a row for each of three classes",
@@ -158,12 +157,6 @@ def test_a_response_that_is_no_json_is_one_rejected_row(any_desk):
             ["churned_30d", "churned_90d"],
             "churned_90d",
         ),
-        (
-            KEYS | {"label": LABEL, "ip_score": WEAK} | logs.LOGITS,
-            "score",
-            ["softmax_prob_1", "ip_score"],
-            "softmax_prob_1",
-        ),
         (KEYS | {"label": LABEL, "proba_0": 1 - SCORE}, "positive", ["0", "1"], ("0",)),
         (
             KEYS | {"score": SCORE, "has_car": (SCORE + NOISE > 1) * 1, "gekauft": np.take(["nein", "ja"], LABEL)},
@@ -185,17 +178,14 @@ def test_a_doubt_names_the_candidates_and_the_option_that_settles_it(desk, colum
     assert_right(desk, RIGHT, **{option: answer})
 
 
-def test_a_logged_probability_needs_no_query_for_the_logits_beside_it(desk):
-    desk.store("t", PLAIN | logs.LOGITS)
-    model = desk.init()
-    assert (model.columns.score, model.source.query) == ("score", None)
-
-
-@pytest.mark.parametrize("pair", [np.log([1 / SCORE - 1, SCORE / (1 - SCORE)]), np.log([1 - SCORE, SCORE])])
-def test_a_logit_that_ranks_as_its_probability_does_is_a_score(desk, pair):
-    desk.store("t", KEYS | {"label": LABEL, "logit_0": pair[0], "logit_1": pair[1]})
-    assert_right(desk, RIGHT, score="logit_1")
-    assert (desk.model.source.query, list(find_hazards(desk.model, START))) == (None, [])
+def test_thirty_classes_are_all_found(desk):
+    random = np.random.default_rng(0)
+    kind = np.arange(ROWS) % 30
+    odds = np.exp(random.normal(size=(ROWS, 30)) / 2 + 2 * np.eye(30)[kind])
+    shares = odds / odds.sum(axis=1, keepdims=True)
+    desk.store("t", KEYS | {"label": kind} | {f"prob_{at}": shares[:, at] for at in range(30)})
+    desk.init()
+    assert desk.figures() == approx((ROWS, logs.roc_auc_score(kind, shares, multi_class="ovr")), abs=1e-3)
 
 
 def test_a_model_whose_favourite_class_never_changes_is_not_taken_for_a_copy_of_its_labels(desk):
@@ -465,7 +455,6 @@ _JOINED = {"table": "ground_truth", "columns": {"id": "eventId", "labeled_at": N
         ("the truth as a score", {"score": "actual_score", "label": "actual_label"}, "copy of the truth"),
         ("two numbered columns", {"score": "PREDICT_PROBA_0"}, "set columns.score to PREDICT_PROBA_1"),
         ("three numbered columns", {"score": "PREDICT_PROBA_1"}, "{0: PREDICT_PROBA_0, 1: PREDICT_PROBA_1, 2: "),
-        ("two logits", {"score": "logit_1"}, "logit_0, logit_1 are logits"),
         ("a confidence", {"score": "confidence"}, "is the confidence in predicted_label"),
         (
             "a bureau's score beside the model's",

@@ -12,7 +12,7 @@ from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, listed
 from monitor.inspection.mapping.class_rows import find_class_rows
 from monitor.inspection.mapping.classes import Classes, find_classes
 from monitor.inspection.mapping.last_rows import coarser_id
-from monitor.inspection.mapping.logits import find_logits, rank_as_probabilities
+from monitor.inspection.mapping.logits import lacks_softmax
 from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.mapping.tables import Table, sample_table
 from monitor.inspection.sample import Values, count_distinct
@@ -110,9 +110,9 @@ def _hazards(model: Model, reading: Reading, logs: dict[str, changes.Log], now: 
 
 
 def _of_class_columns(model: Model, reading: Reading) -> Iterator[str]:
-    classes, logits = reading.classes, find_logits(reading.table.columns)
-    if logits and reading.marks.score in logits.columns and not rank_as_probabilities(logits):
-        yield f"{listed(logits.columns)} are logits, which mean something only against each other: {_ASK_INIT}"
+    classes = reading.classes
+    if lacks_softmax(reading):
+        yield "a class's logit counts only against the others': `aucmon init --score softmax` writes the query for it"
         return
     fellows = scores.output_with(reading.marks.score, reading.table.columns)
     if len(fellows.columns) > 1 and model.higher_score_means == "positive":

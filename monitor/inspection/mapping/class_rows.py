@@ -56,7 +56,7 @@ def with_class_columns(table: Table, found: ClassRows) -> Table:
     shared = [
         each for each in table.columns if count_distinct([*found.key, each]) == groups and each is not found.score
     ]
-    kind = "logit" if naming.says(found.score.name, naming.LOGIT) else "score"
+    kind = "logit" if naming.names_logit(found.score.name) else "score"
     scores = [
         f"max(CASE WHEN {table.among_sql(found.classes, [label])} THEN {table.sql(found.score)} END) "
         f"AS {table.quote(f'{kind}_{label}')}"

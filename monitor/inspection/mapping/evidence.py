@@ -68,3 +68,7 @@ def is_whole(sums: Floats, parts: int) -> bool:
     sums = sums[np.isfinite(sums)]
     near = (np.abs(sums / scale - 1) <= 0.005 * parts + 1e-9 for scale in (1, 100))
     return len(sums) > 1 and any(rows.mean() >= 0.95 for rows in near)
+
+
+def miss_of_whole(sums: Floats) -> float:
+    return min(float(np.nanmean(np.abs(sums / scale - 1))) for scale in (1, 100))

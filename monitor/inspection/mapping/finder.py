@@ -13,10 +13,9 @@ from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, Unsuita
 from monitor.inspection.mapping.class_rows import find_class_rows, with_class_columns
 from monitor.inspection.mapping.deletions import without_marked
 from monitor.inspection.mapping.last_rows import coarser_id
-from monitor.inspection.mapping.logits import with_softmax
 from monitor.inspection.mapping.reading import Reading
 from monitor.inspection.mapping.roles import Others, assign
-from monitor.inspection.mapping.scores import is_named_as_score
+from monitor.inspection.mapping.scores import SOFTMAX, is_named_as_score
 from monitor.inspection.mapping.tables import Table, list_tables, sample_table, table_name
 from monitor.inspection.mapping.waiting import without_defaults
 from monitor.settings import sources
@@ -77,11 +76,11 @@ def read_database(database: Database, options: ColumnOptions) -> Reading:
 
 
 def _read(sample: Table, options: ColumnOptions, others: Others) -> Reading:
-    sample = with_softmax(sample, options.score)
     table, reasons = without_marked(sample, options), []
     if class_rows := find_class_rows(table, table.find(options.score or "")):
-        sample = table = with_softmax(with_class_columns(table, class_rows), None)
-        options = options._replace(score=None, deleted=options.deleted and "none")
+        sample = table = with_class_columns(table, class_rows)
+        score = SOFTMAX if naming.names_logit(class_rows.score.name) else None
+        options = options._replace(score=score, deleted=options.deleted and "none")
         reasons.append(f"makes one row of those that {class_rows.classes.name} gives each class")
     reading = assign(table, options, others)
     if not options.id and (own_id := coarser_id(reading)):

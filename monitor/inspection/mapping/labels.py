@@ -58,7 +58,8 @@ def likeliest_labels(candidates: Sequence[Values], output: Output) -> list[Value
     bar = max((_strength(each, output) for each in sure), default=0)
     hinted = [each for each in flags if is_hinted(each, output) and _strength(each, output) >= bar]
     # Of one outcome at two horizons, a score that was never calibrated may fit the wrong one.
-    hinted += [each for each in flags if any(naming.akin(each.name, other.name) for other in hinted)]
+    unnamed = [each for each in hinted if not {*naming.words(each.name)} <= {*naming.words(output.name)}]
+    hinted += [each for each in flags if any(naming.akin(each.name, other.name) for other in unnamed)]
     signs = {each: (each in sure, output.is_for(each), each in predicted, each in hinted) for each in candidates}
     left = unbeaten({each: own for each, own in signs.items() if each in sure + flags}, evidence.mirrors)
     if left and not set(left) & set(sure):  # no better than any other that is predicted

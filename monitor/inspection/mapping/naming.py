@@ -13,7 +13,6 @@ PREDICTED = _set("pred preds predicted predict prediction predictions hat yhat")
 SCORE = _set("score scores prob probs probability probabilities proba probas")
 OUTPUT = SCORE | PREDICTED | _set("p confidence conf logit logits propensity likelihood risk pd pctr output outputs")
 PLAIN_OUTPUT = SCORE | _set("p y output outputs logit logits positive pos")
-LOGIT = _set("logit logits log")
 NO_SCORE = _set("id threshold cutoff weight amount price latency version year time ms count rank")
 
 TRUTH = _set("truth actual actuals true gt groundtruth observed obs")
@@ -118,6 +117,11 @@ def id_subjects(table: str) -> set[str]:
     """The words that may stand beside `id` in the name of this table's id."""
     own = words(table)[-1:]
     return {*own, *(word.removesuffix("s") for word in own), "prediction", "request", "inference"}
+
+
+def names_logit(name: str) -> bool:
+    """The logarithms of probabilities are logits too."""
+    return says(name, {"logit", "logits"}) or (says(name, {"log"}) and says(name, SCORE - {"score", "scores"}))
 
 
 def names_version(name: str) -> bool:

@@ -6,9 +6,10 @@ from monitor.inspection.mapping import confidence, evidence, identity, labels, n
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
 from monitor.inspection.mapping.classes import find_classes
 from monitor.inspection.mapping.joins import Join, find_join
+from monitor.inspection.mapping.logits import with_softmax
 from monitor.inspection.mapping.members import find_groups, suspect_fleet
 from monitor.inspection.mapping.reading import Reading
-from monitor.inspection.mapping.scores import Output, find_output, output_with
+from monitor.inspection.mapping.scores import SOFTMAX, Output, are_logits, find_output, output_with
 from monitor.inspection.mapping.tables import Table
 from monitor.inspection.sample import Values
 from monitor.source.decoding.instants import UNREADABLE
@@ -20,6 +21,9 @@ Others = Callable[[], Sequence[Relation]] | None
 
 def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     """For a table with a row for each prediction, or for each change of one."""
+    output = None
+    if options.score == SOFTMAX and not table.find(SOFTMAX):
+        table, output = with_softmax(table)
     segments = [table.named(name, "segment") for name in options.segment]
     ids = [table.named(name, "id") for name in options.id]
     version, for_each = find_groups(table, table.besides(*segments))
@@ -29,8 +33,10 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     label = table.find(options.label or "")
     free = table.besides(*groups)
 
-    score = table.named(options.score, "score") if options.score else None
-    output = output_with(score, free) if score else find_output(table.name, free)
+    score = table.named(options.score, "score") if options.score and not output else None
+    output = output or (output_with(score, free) if score else find_output(table.name, free))
+    if are_logits(output):
+        return assign(table, options._replace(score=SOFTMAX), others)
     time = _find_time(table, options.time, optional=not others)
     free = _without(free, *output.columns, time, label)
     marks = identity.Marks(table.name, output.columns[-1], time, groups)
@@ -52,7 +58,7 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
     if not score and confidence.seems_confidence(output, label):
         cause = f"{output.name} is never under an even share, like the confidence in a class that no column holds"
         raise DoubtError(cause, "score", [output.name])
-    if not score and confidence.seems_ranked(output):
+    if not options.score and confidence.seems_ranked(output):
         cause = (
             f"{listed(output.columns)} fall in size in every row, like scores by rank and not by class. If they are, "
             "give each class a column in a view, and if not, confirm them"

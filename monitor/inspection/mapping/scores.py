@@ -11,6 +11,9 @@ from monitor.inspection.mapping.choice import DoubtError, UnsuitableError, the_o
 from monitor.inspection.sample import Values
 from monitor.settings.columns import MAX_CLASSES
 
+SOFTMAX = "softmax"
+"""As `--score`, that of the columns named as logits."""
+
 _NUMERIC_SHARE = 0.8
 
 
@@ -55,16 +58,20 @@ def is_named_as_score(name: str) -> bool:
     return naming.says(name, naming.OUTPUT) and not naming.says(name, naming.NO_SCORE) and not of_truth
 
 
+def are_logits(output: Output) -> bool:
+    return len(output.columns) > 1 and all(naming.names_logit(each.name) for each in output.columns)
+
+
 def output_with(chosen: Values, columns: Sequence[Values]) -> Output:
     """The column, with those of the other classes if it has such fellows."""
     if not is_numeric(chosen):
         raise DoubtError(f"{chosen.name} does not hold numbers", "score", _numbers(columns))
-    return next((each for each in _class_sets(columns) if chosen in each.columns), Output((chosen,)))
+    return next((each for each in class_sets(columns) if chosen in each.columns), Output((chosen,)))
 
 
 def find_output(table: str, columns: Sequence[Values]) -> Output:
     """The AUC plays no part, since a feature or a leak may well beat the model."""
-    numbers, sets = _numbers(columns), list(_class_sets(columns))
+    numbers, sets = _numbers(columns), list(class_sets(columns))
     alone = [each for each in numbers if is_named_as_score(each.name) and all(each not in of.columns for of in sets)]
     # Text such as 12.5% is no score, but still says where the score is.
     alone += [
@@ -97,7 +104,11 @@ def find_output(table: str, columns: Sequence[Values]) -> Output:
                 "encoded response, unpack it in a view"
             )
         raise DoubtError(f"no column of {table} is named like a score", "score", numbers)
-    found = the_one(unbeaten(signs, rank_alike), f"several columns of {table} could be the score", "score")
+    left, cause = unbeaten(signs, rank_alike), f"several columns of {table} could be the score"
+    if sum(naming.names_logit(each.name) for each in left) > 1:
+        cause += ", and if the logits are those of one model's classes, it is their softmax"
+        raise DoubtError(cause, "score", [SOFTMAX, *left])
+    found = the_one(left, cause, "score")
     return found if is_numeric(found.columns[0]) else output_with(found.columns[0], columns)
 
 
@@ -139,10 +150,14 @@ def is_probability(values: Values) -> bool:
     return values.fractional and evidence.full_scale(values.numbers) == 1
 
 
-def _class_sets(columns: Sequence[Values]) -> Iterator[Output]:
+def class_sets(columns: Sequence[Values]) -> Iterator[Output]:
     """Columns that sum to one and are named as scores or after a column's values, or that are named as both."""
     numbers, taken = _numbers(columns), set[Values]()
-    named = [each for each in numbers if is_named_as_score(each.name) or "response" in each.name]
+    named = [
+        each
+        for each in numbers
+        if is_named_as_score(each.name) or "response" in each.name or naming.names_logit(each.name)
+    ]
     labels = [each for each in columns if not each.fractional and 1 < len(each.classes) <= MAX_CLASSES]
     found = [*_summing_to_one(named), *(run for run in _summing_to_one(numbers) if any(map(run.is_for, labels)))]
     # Scores of one class against the rest need not sum to one.
@@ -162,5 +177,7 @@ def _summing_to_one(columns: Sequence[Values]) -> Iterator[Output]:
     shares = [each for each in columns if evidence.full_scale(each.numbers)]
     for start in range(len(shares)):
         sums = accumulate(each.numbers for each in shares[start : start + MAX_CLASSES])
-        if count := next((n for n, each in enumerate(sums, 1) if n > 1 and evidence.is_whole(each, n)), 0):
+        whole = {n: each for n, each in enumerate(sums, 1) if n > 1 and evidence.is_whole(each, n)}
+        # Of many classes, all but one may sum to one as nearly as rounding would leave them.
+        if count := min(whole, key=lambda n: evidence.miss_of_whole(whole[n]), default=0):
             yield Output(tuple(shares[start : start + count]))

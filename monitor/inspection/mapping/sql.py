@@ -11,6 +11,11 @@ SAFE_KEY = re.compile(r"\w[\w .\-]*")
 
 _BACKSLASH_ESCAPES = ("mysql", "mariadb", "clickhousedb", "snowflake", "redshift", "bigquery", "databricks")
 _NO_DOUBLED_QUOTES = ("bigquery", "databricks")
+_SAFE_CASTS = {"bigquery": "SAFE_CAST"} | dict.fromkeys(
+    ("duckdb", "databricks", "mssql", "snowflake", "trino"), "TRY_CAST"
+)
+_MATCHES = {"postgresql": "~", "redshift": "~", "mysql": "REGEXP", "mariadb": "REGEXP"}
+_NUMBER = "^ *[-+]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][-+]?[0-9]+)? *$"
 _PREFERS_EXISTS = ("postgresql", "mssql", "bigquery")
 """PostgreSQL's NOT IN is quadratic past work_mem, and the others have no IN for several columns.
 
@@ -25,9 +30,14 @@ def text_literal(backend: str, text: str) -> str:
 
 
 def as_number(backend: str, text: str) -> str:
+    """NULL for a text that is no number, where a plain cast would fail the query or give 0."""
     kinds = {"postgresql": "DOUBLE PRECISION", "clickhousedb": "Nullable(Float64)", "bigquery": "FLOAT64"}
     kinds |= dict.fromkeys(("mssql", "redshift"), "FLOAT")
-    return f"CAST(NULLIF({text}, '') AS {kinds.get(backend, 'DOUBLE')})"
+    number = f"{_SAFE_CASTS.get(backend, 'CAST')}(NULLIF({text}, '') AS {kinds.get(backend, 'DOUBLE')})"
+    if backend in _MATCHES:
+        return f"CASE WHEN {text} {_MATCHES[backend]} '{_NUMBER}' THEN {number} END"
+    # SQLite makes a number of a text for a comparison only if all of it is one.
+    return f"CASE WHEN {number} = {text} THEN {number} END" if backend == "sqlite" else number
 
 
 def absent_sql(backend: str, own: Sequence[str], theirs: Sequence[str], rows: str) -> str:

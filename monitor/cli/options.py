@@ -84,7 +84,8 @@ def chosen_models(config: "Config", names: Sequence[str]) -> dict[str, "Model"]:
 
     for name in names:
         if config.owner(name) not in config.models:
-            raise ConfigError(f"the config has no model {name!r}: {suggestion(name, list(config.models))}")
+            members = [f"{fleet}/{name}" for fleet, model in config.models.items() if model.is_fleet]
+            raise ConfigError(f"the config has no model {name!r}: {suggestion(name, [*config.models, *members])}")
     chosen = {name: model for name, model in config.models.items() if not names or name in names}
     for name in names:
         if (fleet := config.owner(name)) not in chosen:

@@ -56,6 +56,12 @@ def test_a_logit_that_is_no_number_is_one_rejected_row(any_desk):
     assert any_desk.figures() == approx((ROWS - 3, logs.roc_auc_score(LABEL[3:], SCORE[3:])), abs=1e-3)
 
 
+def test_logits_in_order_of_size_are_not_taken_for_those_of_classes(desk):
+    desk.store("t", KEYS | {"label": KIND} | dict(zip(THREE, np.sort([*THREE.values()], axis=0)[::-1], strict=True)))
+    with pytest.raises(DoubtError, match="by rank"):
+        desk.init()
+
+
 def test_a_softmax_needs_logits(desk):
     desk.store("t", PLAIN)
     with pytest.raises(UnsuitableError, match="named as logits"):

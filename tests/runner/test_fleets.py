@@ -206,5 +206,6 @@ def test_commands_take_the_fleet_or_a_member(fleet):
     assert poor["cohorts"][0]["auc"] == pytest.approx(roc_auc_score(*rows["poor"]), abs=1e-5)
     assert fleet.command("explain", "-m", "m/good").stdout.startswith("m/good: ")
     assert "m/good: 400 rows" in fleet.command("check").stdout
+    assert "m/good" in fleet.command("check", "-m", "good").stderr
     assert "400 to count" in fleet.command("check", "-m", "m/good").stdout
     assert [*json.loads(fleet.command("backtest", "--step", "1h", "--format", "json").stdout)] == ["m/good", "m/poor"]

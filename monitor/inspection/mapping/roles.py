@@ -35,6 +35,12 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
 
     score = table.named(options.score, "score") if options.score and not output else None
     output = output or (output_with(score, free) if score else find_output(table.name, free))
+    if not options.score and confidence.seems_ranked(output):
+        cause = (
+            f"{listed(output.columns)} fall in size in every row, like scores by rank and not by class. If they are, "
+            "give each class a column in a view, and if not, confirm them"
+        )
+        raise DoubtError(cause, "score", [output.name])
     if are_logits(output):
         return assign(table, options._replace(score=SOFTMAX), others)
     time = _find_time(table, options.time, optional=not others)
@@ -57,12 +63,6 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
         return assign(table, settled, others)._replace(reasons=(reason,))
     if not score and confidence.seems_confidence(output, label):
         cause = f"{output.name} is never under an even share, like the confidence in a class that no column holds"
-        raise DoubtError(cause, "score", [output.name])
-    if not options.score and confidence.seems_ranked(output):
-        cause = (
-            f"{listed(output.columns)} fall in size in every row, like scores by rank and not by class. If they are, "
-            "give each class a column in a view, and if not, confirm them"
-        )
         raise DoubtError(cause, "score", [output.name])
     if not score and (rivals := labels.rival_scores(output, label, free)):
         raise DoubtError(f"{output.name} may be a feature, and another column the score", "score", [*rivals, output])

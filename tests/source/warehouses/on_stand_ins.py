@@ -127,3 +127,17 @@ def test_init_writes_a_config_for_a_named_table_and_leaves_the_pace_alone(engine
     [model] = load_config(site.path, {}).models.values()
     assert (model.columns.score.lower(), model.columns.label.lower()) == ("score", "label")
     assert model.interval == (HOUR if model.is_metered else None)
+
+
+def test_the_query_that_init_writes_for_logits_in_text_skips_what_is_no_number(engine, site, tmp_path):
+    log = Log(engine, site, "instant")
+    logits = ["error", *map(str, log.score[1:] - 0.5)]
+    rows = [
+        (str(key), "0.25", logit, str(int(log.label[key])), SPELLINGS["instant"](int(log.predicted_at[key])))
+        for key, logit in enumerate(logits)
+    ]
+    kinds = {"id": "integer", "logit_0": "real", "logit_1": "text", "label": "integer", "predicted_at": "instant"}
+    engine.write("predictions", kinds, rows)
+    with closing(database.Database(DatabaseUrl.parse(engine.url, tmp_path), 10 * MINUTE)) as source:
+        scores = read_database(source, ColumnOptions("predictions", score="softmax")).marks.score.numbers
+    assert np.sort(scores[np.isfinite(scores)]) == approx(np.sort(1 / (1 + np.exp(0.75 - log.score[1:]))), rel=1e-5)

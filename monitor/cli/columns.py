@@ -30,7 +30,7 @@ def with_column_options(command: Callable[..., None]) -> Callable[..., None]:
     @click.option("--id", multiple=True, metavar="COLUMN", help="What tells predictions apart; may be repeated.")
     @click.option("--segment", multiple=True, metavar="COLUMN", help="Also figures by its values; may be repeated.")
     @click.option("--for-each", metavar="COLUMN", help="The column that names the model in a table of many, or none.")
-    @click.option("--deleted", metavar="COLUMN[=VALUE]", help="What marks a deleted row, or none.")
+    @click.option("--deleted", metavar="COLUMN[=VALUE]", help="What marks a row to leave out, or none.")
     @click.option("--undated", type=click.Choice(["unlabeled", "negative"]), help="What a 0 without a label time is.")
     @wraps(command)
     def gathered(**arguments: Any) -> None:

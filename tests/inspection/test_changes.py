@@ -209,6 +209,34 @@ def test_the_user_may_name_any_flag_as_the_mark(desk):
     assert_right(desk, RIGHT_OF_KEPT, deleted="voided")
 
 
+@pytest.mark.parametrize("deleted", ["voided", "voided=1"])
+def test_a_named_mark_does_not_take_the_place_of_a_loaders(desk, deleted):
+    desk.store("t", PLAIN | {"voided": GONE * COIN, "_fivetran_deleted": GONE & (COIN == 0)})
+    assert_right(desk, RIGHT_OF_KEPT, deleted=deleted)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "mark"),
+    [("split", np.where(GONE, "TRAIN", np.take(["VALID", "TEST"], COIN)), "TRAIN"), ("is_train", GONE * 1, "1")],
+)
+def test_rows_that_the_model_was_trained_on_are_asked_about(desk, name, values, mark):
+    desk.store("t", PLAIN | {name: values})
+    with pytest.raises(DoubtError, match=f"--deleted: {name}={mark}, none"):
+        desk.init()
+    assert_right(desk, RIGHT_OF_KEPT, deleted=f"{name}={mark}")
+    assert not hazards(desk)
+    assert_right(desk, RIGHT, deleted="none")
+    assert "may have learned" in hazards(desk)[0]
+    for apart in ({"segment": (name,)}, {"for_each": name}):
+        desk.init(**apart)
+        assert not hazards(desk)
+
+
+def test_a_train_that_is_a_feature_is_not(desk):
+    desk.store("t", PLAIN | {"travels_by": np.take(["train", "car"], COIN), "has_training": GONE})
+    assert_right(desk, RIGHT)
+
+
 def test_labels_in_no_order_are_asked_about(desk):
     desk.store("t", columns_of([new for kind, _, new, _, _ in events() if kind != "D"]))
     with pytest.raises(DoubtError, match=r"nothing says which came last.*--id: id"):

@@ -83,7 +83,8 @@ def _hazards(model: Model, reading: Reading, logs: dict[str, changes.Log], now: 
     table, output = reading.table, reading.output
     for (key, log), find in product(logs.items(), changes.FINDERS):
         for cut in find(log, ColumnOptions(label=reading.label.name)):
-            if cut.seen_in and not (cut.doubt and (key != "source" or cut.seen_in in reading.segments)):
+            is_excused = key != "source" or cut.seen_in in (*reading.segments, *reading.groups)
+            if cut.seen_in and not (cut.doubt and is_excused):
                 otherwise = ". If it means something else, list it under segments" * bool(cut.doubt)
                 yield f"{cut.cause}, and they count all the same: add to {key}.where: {cut.kept_sql}{otherwise}"
     if (rows := find_class_rows(table, output.columns[0])) and rows.classes not in reading.groups:

@@ -1,4 +1,4 @@
-"""Finds the rows of a table of predictions or of labels that must not count: deleted, outdated and failed ones."""
+"""Finds the rows of a table of predictions or of labels that must not count: deleted and outdated ones, and such."""
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations
@@ -69,7 +69,11 @@ class Cut(NamedTuple):
 
 
 def _deleted(log: Log, options: ColumnOptions) -> Iterator[Cut]:
-    if found := find_deletion(log.table, options) or (log.repeats and not options.deleted and _find_deletes(log)):
+    if not (first := find_deletion(log.table, options) or (log.repeats and not options.deleted and _find_deletes(log))):
+        return
+    # A mark that the user names does not take the place of a loader's.
+    own = find_deletion(log.table, options._replace(deleted=None)) if options.deleted else None
+    for found in [first, own] if own and not own.doubt and own.column is not first.column else [first]:
         cause = f"{found.column.name} marks {found.rows.sum():,} of {log.table.rows:,} sampled rows as gone"
         sql = found.log_sql(log.table, log.key) if log.key and _deletes_ids(log, found) else found.kept_sql
         yield Cut(cause, sql, found.column if found.rows.any() else None, found.doubt)
@@ -90,7 +94,22 @@ def _failed(log: Log, options: ColumnOptions) -> Iterator[Cut]:
                 yield Cut(cause, by_value(log.table, score, f"{mark:.0f}").kept_sql, score)
 
 
-FINDERS = (_deleted, _outdated, _failed)
+def _trained_on(log: Log, options: ColumnOptions) -> Iterator[Cut]:
+    """Rows that a model has learned flatter it. Yet they may have been scored out of fold, and only the user knows."""
+    apart = [*log.label, *(log.table.find(name or "") for name in (options.for_each, *options.segment))]
+    for split in log.table.besides(*apart) if not options.deleted else ():
+        if naming.says_only(split.name, naming.TRAINING) and naming.says(split.name, {"is"}):
+            marks = evidence.of_class(split, POSITIVE)
+        else:
+            is_split = any(naming.says(each, naming.HELD_OUT) for each in split.categories)
+            marks = [each for each in split.categories if is_split and naming.says_only(each, naming.TRAINING)]
+        for mark in marks[:1] if split.distinct_count > 1 else ():
+            found = by_value(log.table, split, mark)
+            cause = f"{split.name} is {mark} in {found.rows.sum():,} sampled rows, which the model may have learned"
+            yield Cut(cause, found.kept_sql, split, DoubtError(cause, "deleted", [f"{split.name}={mark}", "none"]))
+
+
+FINDERS = (_deleted, _outdated, _failed, _trained_on)
 
 
 def present_state(log: Log, sample: Table, options: ColumnOptions) -> tuple[Log, list[Cut]]:

@@ -17,9 +17,8 @@ NO_SCORE = _set("id threshold cutoff weight amount price latency version year ti
 
 TRUTH = _set("truth actual actuals true gt groundtruth observed obs")
 LABEL = TRUTH | _set("label labels target outcome y")
-OUTCOME = LABEL | _set(
-    "result class fraud fraudulent churn churned default defaulted spam clicked click converted chargeback verdict"
-)
+EVENT = _set("fraud fraudulent churn churned default defaulted spam clicked click converted chargeback")
+OUTCOME = LABEL | EVENT | _set("result class verdict")
 NO_LABEL = PREDICTED | _set(
     "scored prob probability decision flagged version id at time date source model prev previous prior earlier past "
     "before had history"
@@ -33,6 +32,8 @@ OF_CHANGING = _set("updated modified changed")
 NO_EVENT = OF_LABELING | OF_CHANGING | _set("birth dob expires expiry due signup deleted valid")
 
 GONE = _set("deleted delete del removed purged erased discarded tombstone")
+TRAINING = _set("train training trainset")
+HELD_OUT = _set("test testing testset val valid validation dev eval evaluation holdout oot production")
 COUNTER = _set("version ver revision seq sequence lsn scn offset")
 
 ID = _set("id uuid guid key pk uid")

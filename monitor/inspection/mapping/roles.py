@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from monitor.inspection.mapping import confidence, evidence, identity, labels, naming, timing
+from monitor.inspection.mapping import confidence, events, evidence, identity, labels, naming, timing
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
 from monitor.inspection.mapping.classes import find_classes
 from monitor.inspection.mapping.joins import Join, find_join
@@ -52,10 +52,15 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
         return find_join(table, keys, output, others(), wanted, for_each) if others and keys and len(ids) < 2 else None
 
     if not options.label:
-        label, join = _find_label(_without(free, *segments, *ids), output, marks, join_for)
+        label, join = _find_label(_without(free, *segments, *ids), table.times, output, marks, join_for)
     else:
         join = None if label else join_for(options.label)
         label = join.truth if join else table.named(options.label, "label")
+    if label in table.times:
+        table, flag = events.with_flag(table, label)
+        reading = assign(table, options._replace(label=flag), others)
+        reasons = (f"a row is positive once it has a {label.name}", *reading.reasons)
+        return reading._replace(labeled_at=reading.table.find(label.name), reasons=reasons)
     if prediction := confidence.find_prediction(free := _without(free, label), output, label):
         table, positive = confidence.with_probability(table, output, prediction, label, options.positive)
         settled = options._replace(score=confidence.PROBABILITY, label=(join or label).name, positive=positive)
@@ -101,7 +106,11 @@ def _find_time(table: Table, wanted: str | None, *, optional: bool) -> Values | 
 
 
 def _find_label(
-    columns: Sequence[Values], output: Output, marks: identity.Marks, join_for: Callable[[None], Join | None]
+    columns: Sequence[Values],
+    times: Sequence[Values],
+    output: Output,
+    marks: identity.Marks,
+    join_for: Callable[[None], Join | None],
 ) -> tuple[Values, Join | None]:
     if paired := confidence.find_paired_truth(columns, output):
         return paired, None
@@ -111,8 +120,15 @@ def _find_label(
     named = any(naming.says_only(each.name, naming.OUTCOME) for each in left)
     if (not named or confidence.could_be_confidence(output)) and (join := join_for(None)):
         return join.truth, join
+    late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants)]
+    is_settled = late or any(labels.is_outcome(each, output) for each in left)
+    if not is_settled and (dated := events.find_events(_without(times, marks.time), output, marks.time, possible)):
+        if len(rivals := [*dated, *left, *possible]) == 1 and naming.says_only(
+            dated[0].name, naming.EVENT | naming.TIME
+        ):
+            return dated[0], None
+        raise DoubtError(f"the outcome may be whether a row has a {dated[0].name}", "label", rivals)
     if left:
-        late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants)]
         label = the_one(late or left, f"several columns of {marks.table} could be the label", "label")
         logs_no_features = all(each is label or identity.could_be_id(each) for each in columns)
         # A score predicts the features that its model leans on as it does the outcome, so that alone shows nothing.

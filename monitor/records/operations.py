@@ -38,8 +38,8 @@ def sort_by(records: Records, major: str, minor: str | None = None) -> Records:
     keys = np.ascontiguousarray(records[major])
     if descents := np.count_nonzero(keys[1:] < keys[:-1]):
         # NumPy's own merges ordered runs, which is quicker while there are few.
-        order = keys.argsort(kind="stable") if descents < _FEW_RUNS else stable_order(keys)
-        records, keys = pick(records, order), keys[order]
+        records = pick(records, keys.argsort(kind="stable") if descents < _FEW_RUNS else stable_order(keys))
+        keys = records[major]
     if minor is None or not (tied := keys[1:] == keys[:-1]).any():
         return records
     minors = records[minor]

@@ -69,8 +69,9 @@ def _from_epoch(numbers: Floats) -> Ints:
 
 def _from_calendar(readings: Ints, zone: ZoneInfo) -> Ints:
     instants = from_wall_clock(readings.clip(EARLIEST - DAY, _CALENDAR_END - 1), zone)
-    stand_ins = (instants < EARLIEST) | (instants == 0) | (readings == 0)
-    return np.select([stand_ins, readings >= _CALENDAR_END], [NO_TIME, UNREADABLE], instants)
+    instants[(instants < EARLIEST) | (instants == 0) | (readings == 0)] = NO_TIME
+    instants[readings >= _CALENDAR_END] = UNREADABLE
+    return instants
 
 
 def _from_texts(texts: Texts, zone: ZoneInfo) -> Ints:

@@ -217,7 +217,11 @@ def test_a_named_mark_does_not_take_the_place_of_a_loaders(desk, deleted):
 
 @pytest.mark.parametrize(
     ("name", "values", "mark"),
-    [("split", np.where(GONE, "TRAIN", np.take(["VALID", "TEST"], COIN)), "TRAIN"), ("is_train", GONE * 1, "1")],
+    [
+        ("dataset", np.where(GONE, "TRAIN", np.take(["VALID", "LIVE"], COIN)), "TRAIN"),
+        ("split", np.take(["later", "train"], GONE), "train"),
+        ("in_training_set", GONE * 1, "1"),
+    ],
 )
 def test_rows_that_the_model_was_trained_on_are_asked_about(desk, name, values, mark):
     desk.store("t", PLAIN | {name: values})
@@ -232,8 +236,19 @@ def test_rows_that_the_model_was_trained_on_are_asked_about(desk, name, values, 
         assert not hazards(desk)
 
 
-def test_a_train_that_is_a_feature_is_not(desk):
-    desk.store("t", PLAIN | {"travels_by": np.take(["train", "car"], COIN), "has_training": GONE})
+def test_so_are_training_rows_that_fill_the_sample(desk, monkeypatch):
+    monkeypatch.setattr(tables, "MAX_ROWS", 200)
+    monkeypatch.setattr(tables, "_MIN_ROWS", 200)
+    desk.store("t", PLAIN | {"split": ["train"] * 250 + ["test"] * (ROWS - 250)})
+    with pytest.raises(DoubtError, match="--deleted: split=train, none"):
+        desk.init()
+    desk.init(deleted="split=train")
+    assert desk.figures()[0] == ROWS - 250
+
+
+def test_training_that_is_a_feature_is_not(desk):
+    departments = np.take(["training", "production", "sales"], COIN + GONE)
+    desk.store("t", PLAIN | {"by": np.take(["train", "car"], COIN), "has_training": GONE, "department": departments})
     assert_right(desk, RIGHT)
 
 

@@ -1,4 +1,4 @@
-"""Finds the rows of a table of predictions or of labels that must not count: deleted and outdated ones, and such."""
+"""Finds the rows of a table of predictions or of labels that must not count, such as deleted or outdated ones."""
 
 from collections.abc import Iterator, Sequence
 from itertools import permutations
@@ -98,15 +98,19 @@ def _trained_on(log: Log, options: ColumnOptions) -> Iterator[Cut]:
     """Rows that a model has learned flatter it. Yet they may have been scored out of fold, and only the user knows."""
     apart = [*log.label, *(log.table.find(name or "") for name in (options.for_each, *options.segment))]
     for split in log.table.besides(*apart) if not options.deleted else ():
-        if naming.says_only(split.name, naming.TRAINING) and naming.says(split.name, {"is"}):
-            marks = evidence.of_class(split, POSITIVE)
-        else:
-            is_split = any(naming.says(each, naming.HELD_OUT) for each in split.categories)
-            marks = [each for each in split.categories if is_split and naming.says_only(each, naming.TRAINING)]
-        for mark in marks[:1] if split.distinct_count > 1 else ():
+        # Training rows come first, and may fill the sample.
+        if (mark := _training_mark(split)) and not (log.table.whole and split.among([mark]).all()):
             found = by_value(log.table, split, mark)
             cause = f"{split.name} is {mark} in {found.rows.sum():,} sampled rows, which the model may have learned"
             yield Cut(cause, found.kept_sql, split, DoubtError(cause, "deleted", [f"{split.name}={mark}", "none"]))
+
+
+def _training_mark(values: Values) -> str | None:
+    name, seen = values.name, values.categories
+    if naming.says(name, {"is", "in"}) and naming.says_only(name, naming.TRAINING | {"in", "set"}):
+        return next(iter(evidence.of_class(values, POSITIVE)), None)
+    is_split = naming.says(name, {"split"}) or all(naming.says(each, naming.SPLITS) for each in seen)
+    return next((each for each in seen if is_split and naming.says(each, naming.TRAINING)), None)
 
 
 FINDERS = (_deleted, _outdated, _failed, _trained_on)

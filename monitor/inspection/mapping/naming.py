@@ -33,7 +33,9 @@ NO_EVENT = OF_LABELING | OF_CHANGING | _set("birth dob expires expiry due signup
 
 GONE = _set("deleted delete del removed purged erased discarded tombstone")
 TRAINING = _set("train training trainset")
-HELD_OUT = _set("test testing testset val valid validation dev eval evaluation holdout oot production")
+SPLITS = TRAINING | _set(
+    "test testing val valid validation dev eval holdout oot live prod production serving inference"
+)
 COUNTER = _set("version ver revision seq sequence lsn scn offset")
 
 ID = _set("id uuid guid key pk uid")

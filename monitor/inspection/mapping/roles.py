@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
-from monitor.inspection.mapping import confidence, events, evidence, identity, labels, naming, timing
+from monitor.inspection.mapping import confidence, evidence, identity, labels, naming, timing
 from monitor.inspection.mapping.choice import ColumnOptions, DoubtError, UnsuitableError, listed, the_one
 from monitor.inspection.mapping.classes import find_classes
 from monitor.inspection.mapping.joins import Join, find_join
@@ -17,6 +17,8 @@ from monitor.source.relation import Relation
 
 Others = Callable[[], Sequence[Relation]] | None
 """The tables that could hold the labels. Files have none, and need neither an id nor a time."""
+
+_MAKE_LABEL = "make a label in a view that is 1 if it came within the time that the model predicts for, and else 0"
 
 
 def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
@@ -52,15 +54,12 @@ def assign(table: Table, options: ColumnOptions, others: Others) -> Reading:
         return find_join(table, keys, output, others(), wanted, for_each) if others and keys and len(ids) < 2 else None
 
     if not options.label:
-        label, join = _find_label(_without(free, *segments, *ids), table.times, output, marks, join_for)
+        label, join = _find_label(_without(free, *segments, *ids), _without(table.times, time), output, marks, join_for)
     else:
         join = None if label else join_for(options.label)
         label = join.truth if join else table.named(options.label, "label")
-    if label in table.times:
-        table, flag = events.with_flag(table, label)
-        reading = assign(table, options._replace(label=flag), others)
-        reasons = (f"a row is positive once it has a {label.name}", *reading.reasons)
-        return reading._replace(labeled_at=reading.table.find(label.name), reasons=reasons)
+    if label.present.any() and label.name in [each.name for each in (join.table if join else table).times]:
+        raise UnsuitableError(f"{label.name} holds times, and not classes: {_MAKE_LABEL}")
     if prediction := confidence.find_prediction(free := _without(free, label), output, label):
         table, positive = confidence.with_probability(table, output, prediction, label, options.positive)
         settled = options._replace(score=confidence.PROBABILITY, label=(join or label).name, positive=positive)
@@ -120,30 +119,25 @@ def _find_label(
     named = any(naming.says_only(each.name, naming.OUTCOME) for each in left)
     if (not named or confidence.could_be_confidence(output)) and (join := join_for(None)):
         return join.truth, join
-    late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants)]
-    is_settled = late or any(labels.is_outcome(each, output) for each in left)
-    if not is_settled and (dated := events.find_events(_without(times, marks.time), output, marks.time, possible)):
-        if len(rivals := [*dated, *left, *possible]) == 1 and naming.says_only(
-            dated[0].name, naming.EVENT | naming.TIME
-        ):
-            return dated[0], None
-        raise DoubtError(f"the outcome may be whether a row has a {dated[0].name}", "label", rivals)
+    event = timing.find_event(times, next(iter(left), None))
+    or_event = f". If {event.name} is the outcome, {_MAKE_LABEL}" if event else ""
     if left:
+        late = [each for each in left if marks.time and labels.comes_late(each, marks.time.instants)]
         label = the_one(late or left, f"several columns of {marks.table} could be the label", "label")
-        logs_no_features = all(each is label or identity.could_be_id(each) for each in columns)
+        is_alone = not event and all(each is label or identity.could_be_id(each) for each in columns)
         # A score predicts the features that its model leans on as it does the outcome, so that alone shows nothing.
-        if late or logs_no_features or labels.is_outcome(label, output) or labels.is_hinted(label, output):
+        if late or is_alone or labels.is_outcome(label, output) or labels.is_hinted(label, output):
             return label, None
         cause = f"{output.name} predicts {label.name}, which may be the outcome or a feature that the model leans on"
-        raise DoubtError(cause, "label", [label, *possible])
+        raise DoubtError(cause + or_event, "label", [label, *possible])
     if possible:
         cause = f"no column of {marks.table} is named like a label, or is a yes or no that {output.name} predicts"
         if cuts := listed(each for each in possible if labels.is_own_cut(each, output)):
             cause = f"{cuts} follows from {output.name} in every row, as a decision would and no outcome does"
-        raise DoubtError(cause, "label", possible)
+        raise DoubtError(cause + or_event, "label", possible)
     raise UnsuitableError(
         f"{marks.table} has no column that looks like a label, and no other table holds labels for its ids: name it "
-        "with --label, as COLUMN or TABLE.COLUMN, or write the config by hand"
+        f"with --label, as COLUMN or TABLE.COLUMN, or write the config by hand{or_event}"
     )
 
 

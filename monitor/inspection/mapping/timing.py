@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from monitor.inspection.mapping import naming
+from monitor.inspection.mapping import evidence, naming
 from monitor.inspection.mapping.choice import UnsuitableError, listed, the_one, unbeaten
 from monitor.inspection.sample import Values, count_distinct
 from monitor.source.decoding.instants import UNREADABLE
@@ -89,6 +89,17 @@ def find_labeled_at(times: Sequence[Values], label: Values) -> Values | None:
     alike = [each for each in times if not label.present.all() and (each.present == label.present).all()]
     named = [each for each in times if naming.says(each.name, topic)]
     return max(named + alike, key=lambda each: each in named and each in alike, default=None)
+
+
+def find_event(times: Sequence[Values], flag: Values | None) -> Values | None:
+    """A time that only some rows get may be the outcome, as `churned_at` is, unless it only dates the `flag`."""
+    own = [each for each in times if not naming.is_loaders(each.name)]
+    found = [each for each in own if each.present.any() and not each.present.all()]
+    if flag:
+        sides = flag.among(flag.classes[:1]), flag.among(flag.classes[1:])
+        found = [each for each in found if not evidence.is_cut(each.present.astype(float), *sides)]
+    named = [each for each in found if naming.says(each.name, naming.EVENT)]
+    return next(iter(named + [each for each in found if not naming.says(each.name, naming.NO_EVENT)]), None)
 
 
 def find_updated_at(times: Sequence[Values], key: Sequence[Values]) -> Values | None:

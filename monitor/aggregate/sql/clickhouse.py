@@ -1,7 +1,7 @@
 """Counting in ClickHouse."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,10 @@ class ClickHouseEngine(Engine):
         """`roundDown` gives the edge rather than its place, and the first edge for whatever lies below that."""
         named_edges = f"([{','.join(map(_literal, [-np.inf, *edges.tolist()]))}] AS v_edges)"
         return f"transform(roundDown({value}, {named_edges}), v_edges, range(toUInt16({len(edges) + 1})), toUInt16(0))"
+
+    def index_of(self, wanted: str, values: Sequence[str]) -> str:
+        """Older servers take only constants after the WHEN of a simple CASE."""
+        return f"greatest(indexOf([{', '.join(values)}], {wanted}), 1) - 1"
 
     def quantiles(self, value: str, count: int) -> str:
         ranks = f"arrayMap(level -> toUInt64(level * count()) + 1, [{listed(even_levels(count))}])"

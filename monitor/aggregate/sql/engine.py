@@ -70,6 +70,11 @@ class Engine(ABC):
     def unpack(self, packed: Row, *, weighted: bool) -> tuple[NDArray[Any], Floats]:
         """The occupied bins in rising order, and by [bin, layer] their rows, then any weights and squared weights."""
 
+    def index_of(self, wanted: str, values: Sequence[str]) -> str:
+        """The first place from 0 at which it is among the values, or 0."""
+        cases = " ".join(f"WHEN {value} THEN {index}" for index, value in enumerate(values))
+        return f"CASE {wanted} {cases} ELSE 0 END"
+
     def seconds(self, column: Column) -> str:
         if column.kind is _SECONDS:
             return column.sql

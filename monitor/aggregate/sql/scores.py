@@ -76,8 +76,7 @@ def money(tables: Tables) -> str | None:
 def likeliest(tables: Tables, direction: int) -> str:
     """The index of a row's highest score; of several, the first."""
     values = [Score(tables, index, direction).value for index in range(len(tables.predictions.roles.scores))]
-    cases = " ".join(f"WHEN {value} THEN {index}" for index, value in enumerate(values))
-    return f"CASE greatest({', '.join(values)}) {cases} ELSE 0 END"
+    return tables.engine.index_of(f"greatest({', '.join(values)})", values)
 
 
 def tamed(number: str) -> str:

@@ -1,5 +1,6 @@
 """ClickHouse's engine, from chdb, behind as much of its HTTP interface as the driver uses."""
 
+import atexit
 import re
 import socket
 import sys
@@ -18,8 +19,15 @@ _NOT_SETTINGS = {"query", "query_id", "database", "session_id", "client_protocol
 class _SharedConnection:
     """The chdb that holds ClickHouse 24.8 has one connection for a process, and no streams. This stands for another."""
 
-    _open = staticmethod(cache(chdb.connect))
+    _connect = staticmethod(chdb.connect)
     _lock = threading.Lock()
+
+    @classmethod
+    @cache
+    def _open(cls, path):
+        connection = cls._connect(path)
+        atexit.register(connection.close)  # or the engine crashes as the process ends
+        return connection
 
     def __init__(self, path):
         self._connection, self._database, self._settings = self._open(path or ":memory:"), "USE default", {}
